@@ -1,0 +1,1 @@
+//! A polled driver for Xilinx EQDMA queues.

@@ -1,0 +1,1 @@
+//! The Radeon E9171 through amdgpu's ioctls.

@@ -1,0 +1,11 @@
+//! Addresses, sizes and mapped device memory.
+
+mod address;
+mod function;
+mod mapping;
+mod size;
+
+pub use address::{BusAddr, CardAddr, CpuAddr, GpuAddr};
+pub use function::{PciAddress, PciAddressError};
+pub use mapping::{Be32, Le32, Le64, Mapping, OutOfRange, Word, barrier};
+pub use size::{NumberError, Size};

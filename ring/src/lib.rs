@@ -1,0 +1,1 @@
+//! The frame ring, and the traits of the devices that serve it.

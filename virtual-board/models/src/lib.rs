@@ -1,0 +1,1 @@
+//! The virtual T1040RDB's PCIe fabric and cards.
