@@ -1,0 +1,60 @@
+//! How a command ends: what it prints, and its exit status.
+
+use std::error::Error;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+
+/// What a command that ran has to say.
+pub struct Outcome {
+    /// For people.
+    pub text: String,
+    /// For `--json`: one object.
+    pub json: Value,
+    /// False for a finding or a failed run, which is exit status 1.
+    pub fine: bool,
+}
+
+/// Why a command could not do its work. The message is printed alone, so it holds its cause.
+pub enum Failure {
+    /// Bad usage or input: exit status 2.
+    Input(Box<dyn Error>),
+    /// A failed run: exit status 1.
+    Run(Box<dyn Error>),
+}
+
+impl Failure {
+    pub fn input(error: impl Into<Box<dyn Error>>) -> Self {
+        Self::Input(error.into())
+    }
+
+    pub fn run(error: impl Into<Box<dyn Error>>) -> Self {
+        Self::Run(error.into())
+    }
+}
+
+/// Prints the result and gives the exit status.
+pub fn finish(result: Result<Outcome, Failure>, as_json: bool) -> ExitCode {
+    let (text, object, status) = match result {
+        Ok(Outcome { text, json, fine }) => (text, json, u8::from(!fine)),
+        Err(Failure::Run(error)) => failed(&*error, 1),
+        Err(Failure::Input(error)) => failed(&*error, 2),
+    };
+    let output = if as_json { object.to_string() } else { text };
+    if output.is_empty() {
+        return ExitCode::from(status);
+    }
+    match writeln!(io::stdout(), "{}", output.trim_end()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            eprintln!("peerlane: cannot write to stdout: {error}");
+            ExitCode::from(status.max(1))
+        }
+        _ => ExitCode::from(status),
+    }
+}
+
+fn failed(error: &dyn Error, status: u8) -> (String, Value, u8) {
+    eprintln!("peerlane: {error}");
+    (String::new(), json!({ "error": error.to_string() }), status)
+}

@@ -1,0 +1,7 @@
+//! Moves frames between an FPGA and a GPU without the CPU touching them.
+
+pub mod config;
+pub mod design;
+pub mod device;
+pub mod setup;
+pub mod stream;
