@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The FPGA's PCI function: binding it, and starting and stopping its DMA.
+ *
+ * Only configuration space is touched here. A BAR access to a card that has
+ * gone is a fatal machine check on the e5500. The function is never reset
+ * either: an FLR hangs a design that advertises it without wiring it up.
+ */
+#include <linux/dma-mapping.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+
+#include "internal.h"
+
+/* Loading a new bitstream clears the memory enable, along with the BARs. */
+bool peerlane_function_usable(struct peerlane_function *fn)
+{
+	u16 command;
+
+	lockdep_assert_held(&fn->lock);
+	if (fn->gone)
+		return false;
+
+	pci_read_config_word(fn->pdev, PCI_COMMAND, &command);
+	return !PCI_POSSIBLE_ERROR(command) && (command & PCI_COMMAND_MEMORY);
+}
+
+int peerlane_function_start_dma(struct peerlane_function *fn)
+{
+	if (!peerlane_function_usable(fn))
+		return -ENODEV;
+
+	/* A status word must not overtake its frame, nor either bypass the caches. */
+	pcie_capability_clear_word(fn->pdev, PCI_EXP_DEVCTL,
+				   PCI_EXP_DEVCTL_RELAX_EN | PCI_EXP_DEVCTL_NOSNOOP_EN);
+	pci_set_master(fn->pdev);
+	return 0;
+}
+
+int peerlane_function_stop_dma(struct peerlane_function *fn)
+{
+	lockdep_assert_held(&fn->lock);
+	if (fn->gone || !pci_device_is_present(fn->pdev))
+		return -ENODEV;
+
+	pci_clear_master(fn->pdev);
+	/*
+	 * This waits up to 700 ms for the function's reads. It flushes its posted
+	 * writes too, because the answer to our status read cannot pass them.
+	 */
+	if (!pci_wait_for_pending_transaction(fn->pdev)) {
+		pci_err(fn->pdev, "DMA requests do not complete; reload the FPGA\n");
+		return -ETIMEDOUT;
+	}
+	return 0;
+}
+
+static void function_free(struct kref *ref)
+{
+	struct peerlane_function *fn = container_of(ref, struct peerlane_function, ref);
+
+	pci_dev_put(fn->pdev);
+	kfree(fn);
+}
+
+void peerlane_function_put(struct peerlane_function *fn)
+{
+	kref_put(&fn->ref, function_free);
+}
+
+static int function_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	struct peerlane_function *fn;
+	int err;
+
+	if (!pci_is_pcie(pdev) || pci_is_bridge(pdev))
+		return dev_err_probe(&pdev->dev, -EINVAL, "not a PCIe endpoint\n");
+
+	/* The boot loader leaves it on. */
+	pci_clear_master(pdev);
+
+	err = pcim_enable_device(pdev);
+	if (err)
+		return err;
+	err = dma_set_mask(&pdev->dev, DMA_BIT_MASK(64));
+	if (err)
+		return err;
+	/* After pcim_enable_device(), these are released on unbinding. */
+	err = pci_request_mem_regions(pdev, KBUILD_MODNAME);
+	if (err)
+		return err;
+
+	fn = kzalloc(sizeof(*fn), GFP_KERNEL);
+	if (!fn)
+		return -ENOMEM;
+	fn->pdev = pci_dev_get(pdev);
+	kref_init(&fn->ref);
+	mutex_init(&fn->lock);
+	snprintf(fn->name, sizeof(fn->name), "peerlane-%s", pci_name(pdev));
+	fn->misc = (struct miscdevice) {
+		.minor = MISC_DYNAMIC_MINOR,
+		.name = fn->name,
+		.fops = &peerlane_owner_fops,
+		.parent = &pdev->dev,
+		/* Nothing confines the FPGA's DMA, so its owner can reach all of RAM. */
+		.mode = 0600,
+	};
+	pci_set_drvdata(pdev, fn);
+
+	err = misc_register(&fn->misc);
+	if (err)
+		peerlane_function_put(fn);
+	return err;
+}
+
+/* Takes the function from its owner, who keeps the pool until it lets go. */
+static void function_shutdown(struct pci_dev *pdev)
+{
+	struct peerlane_function *fn = pci_get_drvdata(pdev);
+
+	guard(mutex)(&fn->lock);
+	if (fn->owner)
+		unmap_mapping_range(fn->owner->f_mapping, 0, 0, 1);
+	peerlane_function_stop_dma(fn);
+	fn->gone = true;
+}
+
+static void function_remove(struct pci_dev *pdev)
+{
+	struct peerlane_function *fn = pci_get_drvdata(pdev);
+
+	misc_deregister(&fn->misc);
+	function_shutdown(pdev);
+	peerlane_function_put(fn);
+}
+
+/* No ids: a design picks its own, so functions are bound by driver_override. */
+static struct pci_driver peerlane_driver = {
+	.name = KBUILD_MODNAME,
+	.probe = function_probe,
+	.remove = function_remove,
+	.shutdown = function_shutdown,
+};
+
+static int __init peerlane_init(void)
+{
+	return peerlane_pool_find() ?: pci_register_driver(&peerlane_driver);
+}
+module_init(peerlane_init);
+
+static void __exit peerlane_exit(void)
+{
+	pci_unregister_driver(&peerlane_driver);
+}
+module_exit(peerlane_exit);
+
+MODULE_DESCRIPTION("Frame pool and FPGA ownership for Peerlane");
+MODULE_LICENSE("GPL");
+MODULE_IMPORT_NS(DMA_BUF);
