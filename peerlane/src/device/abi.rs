@@ -1,0 +1,30 @@
+//! `kernel/uapi/peerlane.h`, under the same names.
+
+use nix::sys::ioctl::ioctl_num_type;
+use nix::{request_code_none, request_code_read, request_code_readwrite};
+
+pub const BARS: usize = 6;
+pub const BAR_SHIFT: u32 = 40;
+
+const TYPE: u8 = 0xb9;
+pub const GET_INFO: ioctl_num_type = request_code_read!(TYPE, 0, size_of::<Info>());
+pub const EXPORT: ioctl_num_type = request_code_readwrite!(TYPE, 1, size_of::<Export>());
+pub const ENABLE_DMA: ioctl_num_type = request_code_none!(TYPE, 2);
+pub const DISABLE_DMA: ioctl_num_type = request_code_none!(TYPE, 3);
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Info {
+    pub pool_size: u64,
+    pub bar_size: [u64; BARS],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Export {
+    pub offset: u64,
+    pub size: u64,
+    pub bus_address: u64,
+    pub flags: u32,
+    pub fd: i32,
+}

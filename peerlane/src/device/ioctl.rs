@@ -1,0 +1,41 @@
+//! The module's system calls.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+
+use nix::errno::Errno;
+use nix::libc::ioctl;
+use pcie::{BusAddr, Size};
+
+use super::abi;
+
+pub fn info(device: &File) -> Result<abi::Info, Errno> {
+    let mut info = abi::Info::default();
+    // SAFETY: the kernel writes one `Info`, for which any bytes are valid.
+    Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::GET_INFO, &raw mut info) })?;
+    Ok(info)
+}
+
+pub fn export(device: &File, offset: u64, size: Size) -> Result<(OwnedFd, BusAddr), Errno> {
+    let mut request = abi::Export {
+        offset,
+        size: size.0,
+        ..Default::default()
+    };
+    // SAFETY: the kernel reads and writes one `Export`, for which any bytes are valid.
+    Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::EXPORT, &raw mut request) })?;
+    // SAFETY: the call succeeded, so this is a new descriptor that nobody else owns.
+    let dma_buf = unsafe { OwnedFd::from_raw_fd(request.fd) };
+    Ok((dma_buf, BusAddr(request.bus_address)))
+}
+
+pub fn enable_dma(device: &File) -> Result<(), Errno> {
+    // SAFETY: the request takes no argument.
+    Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::ENABLE_DMA) }).map(drop)
+}
+
+pub fn disable_dma(device: &File) -> Result<(), Errno> {
+    // SAFETY: the request takes no argument.
+    Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::DISABLE_DMA) }).map(drop)
+}
