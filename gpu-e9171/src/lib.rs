@@ -1,1 +1,32 @@
-//! The Radeon E9171 through amdgpu's ioctls.
+//! The Radeon E9171 through amdgpu's ioctls: VRAM, imported dma-bufs, and copies between them.
+//!
+//! ```no_run
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let dma_buf = std::io::stdin();
+//! use gpu_e9171::{Command, Gpu};
+//! use std::time::Duration;
+//!
+//! let mut gpu = Gpu::open("0001:03:00.0".parse()?)?;
+//! let frame = gpu.import(&dma_buf)?;
+//! let vram = gpu.allocate_vram(frame.size())?;
+//! gpu.submit(&[Command::Copy { from: frame.at(0), to: vram.at(0), len: frame.size().0 }])?;
+//! gpu.finish(Duration::from_secs(1))?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod abi;
+mod command;
+mod discover;
+mod drm;
+mod error;
+mod gpu;
+mod memory;
+mod queue;
+mod sdma;
+
+pub use command::{Command, MAX_COMMANDS};
+pub use error::Error;
+pub use gpu::Gpu;
+pub use memory::{Buffer, Place};
+pub use queue::{Job, MAX_JOBS};

@@ -1,0 +1,178 @@
+//! Commands, and their checking: the kernel never looks inside an SDMA job.
+
+use pcie::GpuAddr;
+
+use crate::memory::SpaceId;
+use crate::sdma::{self, Packet};
+use crate::{Error, Place};
+
+/// The most commands in one job. A copy counts once for each 2 MiB that it starts.
+pub const MAX_COMMANDS: usize = 256;
+
+/// One step of a job. It starts after the one before it has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Command {
+    /// Copies bytes, at any alignment.
+    Copy {
+        /// The source.
+        from: Place,
+        /// The destination, which must not overlap the source.
+        to: Place,
+        /// How many bytes.
+        len: u64,
+    },
+    /// Writes a little-endian word.
+    Flag {
+        /// A multiple of four bytes into its buffer.
+        at: Place,
+        /// The word.
+        value: u32,
+    },
+}
+
+/// Replaces `packets` with those for `commands`: at least one, at most [`MAX_COMMANDS`].
+pub fn encode(
+    space: SpaceId,
+    commands: &[Command],
+    packets: &mut Vec<Packet>,
+) -> Result<(), Error> {
+    packets.clear();
+    let mut push = |packet| {
+        if packets.len() == MAX_COMMANDS {
+            return Err(Error::JobTooLong);
+        }
+        packets.push(packet);
+        Ok(())
+    };
+    for &command in commands {
+        match command {
+            Command::Copy { from, to, len } => {
+                let (from, to) = (from.resolve(space, len)?, to.resolve(space, len)?);
+                if from.0.abs_diff(to.0) < len {
+                    return Err(Error::Overlap);
+                }
+                for done in (0..len).step_by(sdma::MAX_COPY as usize) {
+                    let rest = u32::try_from(len - done).unwrap_or(u32::MAX);
+                    let (from, to) = (GpuAddr(from.0 + done), GpuAddr(to.0 + done));
+                    push(sdma::copy(from, to, rest.min(sdma::MAX_COPY)))?;
+                }
+            }
+            Command::Flag { at, value } => {
+                let at = at.resolve(space, 4)?;
+                if !at.0.is_multiple_of(4) {
+                    return Err(Error::MisalignedFlag);
+                }
+                push(sdma::fence(at, value))?;
+            }
+        }
+    }
+    if packets.is_empty() {
+        packets.push(sdma::IDLE);
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use pcie::Size;
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+    use crate::Buffer;
+    use crate::drm::Handle;
+
+    const SIZE: u64 = 9 << 20;
+
+    fn buffer(space: SpaceId, address: u64, size: u64) -> Buffer {
+        Buffer {
+            space,
+            handle: Handle(1),
+            address: GpuAddr(address),
+            size: Size(size),
+        }
+    }
+
+    fn encoded(space: SpaceId, commands: &[Command]) -> Result<Vec<Packet>, Error> {
+        let mut packets = vec![sdma::IDLE; 3];
+        encode(space, commands, &mut packets).map(|()| packets)
+    }
+
+    fn copy(from: Place, to: Place, len: u64) -> Command {
+        Command::Copy { from, to, len }
+    }
+
+    fn amount() -> impl Strategy<Value = u64> {
+        prop_oneof![0..3u64, 0..SIZE, SIZE - 2..SIZE + 2, u64::MAX - SIZE..]
+    }
+
+    proptest! {
+        #![proptest_config(Config {
+            cases: 2000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        })]
+
+        #[test]
+        fn a_copy_is_refused_or_covers_exactly_its_range(
+            from in amount(), to in amount(), len in amount().prop_map(|len| len.max(1)),
+        ) {
+            let space = SpaceId::unique();
+            // The source straddles 4 GiB, so that a carry between the halves shows.
+            let source = buffer(space, 0xffc0_0000, SIZE);
+            let target = buffer(space, 0x20_0000, SIZE);
+            let result = encoded(space, &[copy(source.at(from), target.at(to), len)]);
+            if u128::from(from.max(to)) + u128::from(len) > u128::from(SIZE) {
+                prop_assert!(matches!(result, Err(Error::OutOfBounds { .. })), "{result:?}");
+                return Ok(());
+            }
+            let join = |low, high| u64::from(high) << 32 | u64::from(low);
+            let mut done = 0;
+            for [_, _, count, _, from_low, from_high, to_low, to_high] in result.unwrap() {
+                prop_assert!((1..=0x3f_ff00).contains(&count));
+                prop_assert_eq!(join(from_low, from_high), source.address.0 + from + done);
+                prop_assert_eq!(join(to_low, to_high), target.address.0 + to + done);
+                done += u64::from(count);
+            }
+            prop_assert_eq!(done, len);
+        }
+    }
+
+    #[test]
+    fn copies_may_touch_but_not_overlap() {
+        let space = SpaceId::unique();
+        let one = buffer(space, 0x20_0000, SIZE);
+        for (from, to) in [(0, 100), (100, 0)] {
+            assert!(encoded(space, &[copy(one.at(from), one.at(to), 100)]).is_ok());
+            let result = encoded(space, &[copy(one.at(from), one.at(to), 101)]);
+            assert!(matches!(result, Err(Error::Overlap)));
+        }
+    }
+
+    #[test]
+    fn a_flag_is_aligned_and_inside_a_buffer_of_this_gpu() {
+        let space = SpaceId::unique();
+        let flag = |space_of_buffer, offset| {
+            let at = buffer(space_of_buffer, 0x20_0000, 10).at(offset);
+            encoded(space, &[Command::Flag { at, value: 7 }])
+        };
+        assert_eq!(
+            flag(space, 4).unwrap(),
+            [sdma::fence(GpuAddr(0x20_0004), 7)]
+        );
+        assert!(matches!(flag(space, 2), Err(Error::MisalignedFlag)));
+        assert!(matches!(flag(space, 8), Err(Error::OutOfBounds { .. })));
+        assert!(matches!(flag(SpaceId::unique(), 4), Err(Error::Foreign)));
+    }
+
+    #[test]
+    fn a_job_is_never_empty_and_never_outgrows_its_slot() {
+        let space = SpaceId::unique();
+        let huge = buffer(space, 0x20_0000, 1 << 31);
+        let job = |len| encoded(space, &[copy(huge.at(0), huge.at(1 << 30), len)]);
+        assert_eq!(job(0).unwrap(), [sdma::IDLE]);
+        assert_eq!(job(512 << 20).unwrap().len(), MAX_COMMANDS);
+        assert!(matches!(job((512 << 20) + 1), Err(Error::JobTooLong)));
+    }
+}

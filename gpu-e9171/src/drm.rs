@@ -1,0 +1,242 @@
+//! amdgpu's ioctls, one safe function each.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::time::{ClockId, clock_gettime};
+use pcie::{GpuAddr, Size};
+
+use crate::abi::{self, Request};
+
+/// How often a call is repeated when a signal or a moving buffer interrupts it.
+const ATTEMPTS: usize = 1000;
+
+/// A buffer's name within one open render node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Handle(pub u32);
+
+/// A stream of jobs that run in order.
+#[derive(Clone, Copy, Debug)]
+pub struct Context(u32);
+
+/// One SDMA job.
+pub struct Submission<'a> {
+    pub packets: GpuAddr,
+    pub packet_bytes: u32,
+    /// A page that receives the job's number when it ends.
+    pub fence: Handle,
+    /// Everything that the job touches, its packets included.
+    pub buffers: &'a [abi::BoListEntry],
+}
+
+/// An open render node, with its own GPU address space.
+#[derive(Debug)]
+pub struct Drm(pub File);
+
+impl AsFd for Drm {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+fn address_of<T>(pointer: *const T) -> u64 {
+    pointer.expose_provenance() as u64
+}
+
+fn size_u32<T>() -> u32 {
+    u32::try_from(size_of::<T>()).unwrap_or(u32::MAX)
+}
+
+fn chunk<T>(chunk_id: u32, data: &T) -> abi::CsChunk {
+    abi::CsChunk {
+        chunk_id,
+        length_dw: size_u32::<T>() / 4,
+        chunk_data: address_of(data),
+    }
+}
+
+impl Drm {
+    /// Returns the request as the kernel left it. Any bytes are valid for any of its members.
+    ///
+    /// # Safety
+    /// Each address in `request` must be valid for what the kernel does with it.
+    unsafe fn call<T: Request>(&self, request: T) -> Result<T, Errno> {
+        for _ in 0..ATTEMPTS {
+            // A failed attempt may have overwritten its copy.
+            let mut argument = request;
+            // SAFETY: the number encodes `T`'s size, and the kernel stays within that.
+            let result =
+                unsafe { nix::libc::ioctl(self.0.as_raw_fd(), T::NUMBER, &raw mut argument) };
+            match Errno::result(result) {
+                Err(Errno::EINTR | Errno::EAGAIN) => {}
+                result => return result.map(|_| argument),
+            }
+        }
+        Err(Errno::EAGAIN)
+    }
+
+    /// # Safety
+    /// Any bytes must be a valid `T`.
+    unsafe fn info<T: Default>(&self, query: u32, argument: u32) -> Result<T, Errno> {
+        let mut answer = T::default();
+        let request = abi::Info {
+            return_pointer: address_of(&raw mut answer),
+            return_size: size_u32::<T>(),
+            query,
+            read_mmr_reg: [argument, 0, 0, 0],
+        };
+        // SAFETY: the kernel writes at most `return_size` bytes to `answer`.
+        unsafe { self.call(request) }?;
+        Ok(answer)
+    }
+
+    pub fn acceleration_works(&self) -> Result<bool, Errno> {
+        // SAFETY: the answer is an integer.
+        unsafe { self.info::<u32>(abi::INFO_ACCEL_WORKING, 0) }.map(|answer| answer != 0)
+    }
+
+    pub fn sdma_info(&self) -> Result<abi::InfoHwIp, Errno> {
+        // SAFETY: the answer holds only integers.
+        unsafe { self.info(abi::INFO_HW_IP_INFO, abi::HW_IP_DMA) }
+    }
+
+    /// The latest page fault in this address space. Its status is 0 if there was none.
+    pub fn last_fault(&self) -> Result<abi::InfoGpuvmFault, Errno> {
+        // SAFETY: the answer holds only integers.
+        unsafe { self.info(abi::INFO_GPUVM_FAULT, 0) }
+    }
+
+    pub fn create(&self, size: Size, domains: u64, domain_flags: u64) -> Result<Handle, Errno> {
+        let input = abi::GemCreateIn {
+            bo_size: size.0,
+            alignment: 0,
+            domains,
+            domain_flags,
+        };
+        // SAFETY: the request holds no address, and its members only integers.
+        let out = unsafe { self.call(abi::GemCreate { input })?.out };
+        Ok(Handle(out.handle))
+    }
+
+    /// Where the kernel prefers to keep a buffer, which need not be what was asked for.
+    pub fn domains(&self, buffer: Handle) -> Result<u64, Errno> {
+        let mut answer = abi::GemCreateIn::default();
+        let request = abi::GemOp {
+            handle: buffer.0,
+            op: abi::GEM_OP_GET_GEM_CREATE_INFO,
+            value: address_of(&raw mut answer),
+        };
+        // SAFETY: the kernel writes one `GemCreateIn` to `answer`.
+        unsafe { self.call(request) }?;
+        Ok(answer.domains)
+    }
+
+    /// Importing the same dma-buf again gives the same handle.
+    pub fn import(&self, dma_buf: BorrowedFd<'_>) -> Result<Handle, Errno> {
+        let request = abi::PrimeHandle {
+            fd: dma_buf.as_raw_fd(),
+            ..Default::default()
+        };
+        // SAFETY: the request holds no address.
+        Ok(Handle(unsafe { self.call(request) }?.handle))
+    }
+
+    pub fn close(&self, Handle(handle): Handle) -> Result<(), Errno> {
+        // SAFETY: the request holds no address.
+        unsafe { self.call(abi::GemClose { handle, pad: 0 }) }.map(drop)
+    }
+
+    /// The offset in the render node at which the CPU can map a buffer.
+    pub fn mmap_offset(&self, Handle(handle): Handle) -> Result<u64, Errno> {
+        let input = abi::GemHandle { handle, _pad: 0 };
+        // SAFETY: the request holds no address, and its members only integers.
+        Ok(unsafe { self.call(abi::GemMmap { input })?.out }.addr_ptr)
+    }
+
+    pub fn map(&self, buffer: Handle, at: GpuAddr, size: Size) -> Result<(), Errno> {
+        let request = abi::GemVa {
+            handle: buffer.0,
+            operation: abi::VA_OP_MAP,
+            flags: abi::VM_PAGE_READABLE | abi::VM_PAGE_WRITEABLE,
+            va_address: at.0,
+            map_size: size.0,
+            ..Default::default()
+        };
+        // SAFETY: the request holds no CPU address.
+        unsafe { self.call(request) }.map(drop)
+    }
+
+    pub fn create_context(&self) -> Result<Context, Errno> {
+        let input = abi::CtxIn {
+            op: abi::CTX_OP_ALLOC_CTX,
+            ..Default::default()
+        };
+        // SAFETY: the request holds no address, and its members only integers.
+        let out = unsafe { self.call(abi::Ctx { input })?.alloc };
+        Ok(Context(out.ctx_id))
+    }
+
+    /// The `CTX_QUERY2_FLAGS` of a context.
+    pub fn context_flags(&self, context: Context) -> Result<u64, Errno> {
+        let input = abi::CtxIn {
+            op: abi::CTX_OP_QUERY_STATE2,
+            ctx_id: context.0,
+            ..Default::default()
+        };
+        // SAFETY: the request holds no address, and its members only integers.
+        Ok(unsafe { self.call(abi::Ctx { input })?.state }.flags)
+    }
+
+    /// Returns the job's number. Blocks if `sched_jobs` jobs of the context are unfinished.
+    pub fn submit(&self, context: Context, job: &Submission<'_>) -> Result<u64, Errno> {
+        let packets = abi::CsChunkIb {
+            va_start: job.packets.0,
+            ib_bytes: job.packet_bytes,
+            ip_type: abi::HW_IP_DMA,
+            ..Default::default()
+        };
+        let fence = abi::CsChunkFence {
+            handle: job.fence.0,
+            offset: 0,
+        };
+        let buffers = abi::BoListIn {
+            bo_number: u32::try_from(job.buffers.len()).map_err(|_| Errno::E2BIG)?,
+            bo_info_size: size_u32::<abi::BoListEntry>(),
+            bo_info_ptr: address_of(job.buffers.as_ptr()),
+            ..Default::default()
+        };
+        let chunks = [
+            chunk(abi::CHUNK_ID_IB, &packets),
+            chunk(abi::CHUNK_ID_FENCE, &fence),
+            chunk(abi::CHUNK_ID_BO_HANDLES, &buffers),
+        ];
+        let pointers: [u64; 3] = chunks.each_ref().map(|chunk| address_of(chunk));
+        let input = abi::CsIn {
+            ctx_id: context.0,
+            num_chunks: 3,
+            chunks: address_of(&raw const pointers),
+            ..Default::default()
+        };
+        // SAFETY: the kernel only reads the values above, which outlive the call.
+        Ok(unsafe { self.call(abi::Cs { input })?.out }.handle)
+    }
+
+    /// Whether the job ended within `limit`, which the kernel rounds down to whole ticks.
+    pub fn wait(&self, context: Context, job: u64, limit: Duration) -> Result<bool, Errno> {
+        let now = Duration::from(clock_gettime(ClockId::CLOCK_MONOTONIC)?);
+        // With its top bit set, the deadline would mean "for ever".
+        let deadline = i64::try_from(now.saturating_add(limit).as_nanos()).unwrap_or(i64::MAX);
+        let input = abi::WaitCsIn {
+            handle: job,
+            timeout: deadline.cast_unsigned(),
+            ip_type: abi::HW_IP_DMA,
+            ctx_id: context.0,
+            ..Default::default()
+        };
+        // SAFETY: the request holds no address, and its members only integers.
+        Ok(unsafe { self.call(abi::WaitCs { input })?.out }.status == 0)
+    }
+}

@@ -1,0 +1,180 @@
+//! Buffers, and the GPU address space that they are mapped into.
+
+use std::os::fd::BorrowedFd;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use nix::errno::Errno;
+use nix::unistd::{Whence, lseek};
+use pcie::{GpuAddr, Mapping, Size};
+
+use crate::drm::{Drm, Handle};
+use crate::{Error, abi};
+
+const PAGE: Size = Size::kib(4);
+/// Buffers start at multiples of this, for the TLB's sake, and at least this far apart, so that
+/// an overrun faults.
+const SPACING: Size = Size::mib(2);
+
+/// Tells one opening of a GPU from another, whose buffers may lie at the same addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SpaceId(u64);
+
+impl SpaceId {
+    pub fn unique() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// Memory that a [`Gpu`](crate::Gpu) can copy from and to. It lasts as long as that `Gpu`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Buffer {
+    pub(crate) space: SpaceId,
+    pub(crate) handle: Handle,
+    pub(crate) address: GpuAddr,
+    pub(crate) size: Size,
+}
+
+impl Buffer {
+    /// Its length.
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    /// Where the GPU finds it.
+    pub fn address(&self) -> GpuAddr {
+        self.address
+    }
+
+    /// The place `offset` bytes into it. Bounds are checked on submission.
+    pub fn at(self, offset: u64) -> Place {
+        Place {
+            buffer: self,
+            offset,
+        }
+    }
+}
+
+/// A position in a [`Buffer`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    buffer: Buffer,
+    offset: u64,
+}
+
+impl Place {
+    /// The address of `len` bytes from here, if they lie in a buffer of `space`.
+    pub(crate) fn resolve(self, space: SpaceId, len: u64) -> Result<GpuAddr, Error> {
+        let Self { buffer, offset } = self;
+        if buffer.space != space {
+            return Err(Error::Foreign);
+        }
+        let inside = offset
+            .checked_add(len)
+            .is_some_and(|end| end <= buffer.size.0);
+        let address = buffer.address.checked_add(offset).filter(|_| inside);
+        address.ok_or(Error::OutOfBounds {
+            offset,
+            len,
+            size: buffer.size,
+        })
+    }
+}
+
+/// All buffers of one open render node.
+#[derive(Debug)]
+pub struct AddressSpace {
+    pub id: SpaceId,
+    buffers: Vec<Buffer>,
+    /// The same buffers, as a job lists them.
+    list: Vec<abi::BoListEntry>,
+    free_from: GpuAddr,
+}
+
+impl AddressSpace {
+    pub fn new() -> Self {
+        Self {
+            id: SpaceId::unique(),
+            buffers: Vec::new(),
+            list: Vec::new(),
+            free_from: GpuAddr(SPACING.0),
+        }
+    }
+
+    pub fn list(&self) -> &[abi::BoListEntry] {
+        &self.list
+    }
+
+    pub fn allocate_vram(&mut self, drm: &Drm, size: Size) -> Result<Buffer, Error> {
+        let pages = size.0.checked_next_multiple_of(PAGE.0).map(Size);
+        let pages = pages
+            .filter(|pages| pages.0 > 0)
+            .ok_or(Error::NoVram(size))?;
+        let handle = drm
+            .create(pages, abi::GEM_DOMAIN_VRAM, abi::GEM_CREATE_VRAM_CLEARED)
+            .map_err(|cause| match cause {
+                Errno::ENOMEM => Error::NoVram(size),
+                _ => Error::system("allocate VRAM", cause),
+            })?;
+        // When VRAM is short, amdgpu hands out system memory without saying so.
+        let refusal = match drm.domains(handle) {
+            Ok(abi::GEM_DOMAIN_VRAM) => return self.add(drm, handle, size),
+            Ok(_) => Error::NoVram(size),
+            Err(cause) => Error::system("locate a new buffer", cause),
+        };
+        let _ = drm.close(handle);
+        Err(refusal)
+    }
+
+    /// System memory that the CPU shares with the GPU.
+    pub fn allocate_shared(&mut self, drm: &Drm, len: usize) -> Result<(Buffer, Mapping), Error> {
+        let size = Size(len as u64);
+        let handle = drm
+            .create(size, abi::GEM_DOMAIN_GTT, 0)
+            .map_err(|cause| Error::system("allocate a command buffer", cause))?;
+        let buffer = self.add(drm, handle, size)?;
+        let mapping = drm
+            .mmap_offset(handle)
+            .map_err(Into::into)
+            .and_then(|offset| Mapping::of_file(drm, offset, len))
+            .map_err(|cause| Error::system("map a command buffer", cause))?;
+        Ok((buffer, mapping))
+    }
+
+    pub fn import(&mut self, drm: &Drm, dma_buf: BorrowedFd<'_>) -> Result<Buffer, Error> {
+        let size = lseek(dma_buf, 0, Whence::SeekEnd)
+            .map_err(|cause| Error::system("read a dma-buf's size", cause))?;
+        let handle = drm.import(dma_buf).map_err(|cause| match cause {
+            Errno::ERANGE => Error::Unreachable,
+            _ => Error::system("import a dma-buf", cause),
+        })?;
+        match self.buffers.iter().find(|buffer| buffer.handle == handle) {
+            Some(&imported_before) => Ok(imported_before),
+            None => self.add(drm, handle, Size(size.cast_unsigned())),
+        }
+    }
+
+    /// Maps a buffer that the kernel has accepted, or else closes it.
+    fn add(&mut self, drm: &Drm, handle: Handle, size: Size) -> Result<Buffer, Error> {
+        let address = self.free_from;
+        let pages = Size(size.0.next_multiple_of(PAGE.0));
+        if let Err(cause) = drm.map(handle, address, pages) {
+            let _ = drm.close(handle);
+            return Err(Error::system("give a buffer a GPU address", cause));
+        }
+        // The mapping succeeded, so its end is within the GPU's 40 bits.
+        self.free_from = GpuAddr((address.0 + pages.0 + SPACING.0).next_multiple_of(SPACING.0));
+        let buffer = Buffer {
+            space: self.id,
+            handle,
+            address,
+            size,
+        };
+        self.buffers.push(buffer);
+        self.list.push(abi::BoListEntry {
+            bo_handle: handle.0,
+            bo_priority: 0,
+        });
+        Ok(buffer)
+    }
+}
