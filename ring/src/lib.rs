@@ -1,1 +1,14 @@
-//! The frame ring, and the traits of the devices that serve it.
+//! The frame ring, and the traits of the devices that serve it. No I/O happens here.
+//!
+//! A ring is a row of slots in memory that devices share. Each has a flag that says whether it
+//! is full, a header, and room for one frame. A [`Slot`] is the right to use one of them: it is
+//! given to a device and comes back when the device is done, so whoever lacks it cannot reach
+//! the bytes.
+
+mod layout;
+mod movers;
+mod slots;
+
+pub use layout::{EMPTY, FULL, HEADER_BYTES, Layout};
+pub use movers::{FrameSink, FrameSource, Gpu, Losses, Trip};
+pub use slots::{Error, Header, Ring, Slot};

@@ -1,0 +1,174 @@
+//! The host's side of a ring.
+
+use pcie::{Le32, Le64, Mapping, OutOfRange, barrier};
+
+use crate::layout::{EMPTY, FULL, LENGTH, Layout, SEQUENCE};
+
+/// A ring that does not hold what it should.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message describes its variant")]
+pub enum Error {
+    #[error("slot {slot} of the frame ring has the flag {found:#x}, where {wanted:#x} was due")]
+    Flag {
+        slot: usize,
+        found: u32,
+        wanted: u32,
+    },
+    #[error("slot {slot} of the frame ring cannot hold a frame of {length} bytes")]
+    Length { slot: usize, length: u32 },
+    #[error("frame ring: {0}")]
+    Access(#[from] OutOfRange),
+}
+
+/// What a full slot says of its frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header {
+    /// Counts from 0. A gap means that frames were lost.
+    pub sequence: u64,
+    /// In bytes.
+    pub length: u32,
+}
+
+/// The sole right to use one slot. Offsets count from the start of the ring's memory.
+#[derive(Debug)]
+pub struct Slot {
+    index: usize,
+    layout: Layout,
+    memory: Mapping,
+}
+
+impl Slot {
+    /// Its place in the ring.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// The offset of its flag.
+    pub fn flag_offset(&self) -> u64 {
+        self.record() as u64
+    }
+
+    /// The offset of its header.
+    pub fn header_offset(&self) -> u64 {
+        (self.record() + LENGTH) as u64
+    }
+
+    /// The offset of its frame.
+    pub fn frame_offset(&self) -> u64 {
+        self.layout.frame(self.index).0 as u64
+    }
+
+    /// Its room for a frame.
+    pub fn room(&self) -> Result<Mapping, Error> {
+        let (offset, len) = self.layout.frame(self.index);
+        Ok(self.memory.part(offset, len)?)
+    }
+
+    /// Marks an empty slot as full, once its frame is there.
+    pub fn publish(&mut self, header: Header) -> Result<(), Error> {
+        self.expect(EMPTY)?;
+        self.holds(header.length)?;
+        self.memory
+            .store(self.record() + LENGTH, Le32::new(header.length))?;
+        self.memory
+            .store(self.record() + SEQUENCE, Le64::new(header.sequence))?;
+        self.set(FULL)
+    }
+
+    /// The header of a full slot.
+    pub fn header(&self) -> Result<Header, Error> {
+        self.expect(FULL)?;
+        let length = self.memory.load::<Le32>(self.record() + LENGTH)?.get();
+        let sequence = self.memory.load::<Le64>(self.record() + SEQUENCE)?.get();
+        self.holds(length)?;
+        Ok(Header { sequence, length })
+    }
+
+    /// Marks a full slot as empty, once its frame has been read.
+    pub fn consume(&mut self) -> Result<(), Error> {
+        self.expect(FULL)?;
+        self.set(EMPTY)
+    }
+
+    fn record(&self) -> usize {
+        self.layout.record(self.index)
+    }
+
+    fn holds(&self, length: u32) -> Result<(), Error> {
+        let fits = u64::from(length) <= self.layout.stride().0;
+        if fits {
+            Ok(())
+        } else {
+            Err(Error::Length {
+                slot: self.index,
+                length,
+            })
+        }
+    }
+
+    /// Nothing that follows is read before the flag.
+    fn expect(&self, wanted: u32) -> Result<(), Error> {
+        let found = self.memory.load::<Le32>(self.record())?.get();
+        barrier();
+        if found == wanted {
+            Ok(())
+        } else {
+            Err(Error::Flag {
+                slot: self.index,
+                found,
+                wanted,
+            })
+        }
+    }
+
+    /// All that came before is done before the flag changes.
+    fn set(&mut self, flag: u32) -> Result<(), Error> {
+        barrier();
+        Ok(self.memory.store(self.record(), Le32::new(flag))?)
+    }
+}
+
+/// Hands out empty slots in turn, in whatever order they come back.
+#[derive(Debug)]
+pub struct Ring {
+    idle: Vec<Option<Slot>>,
+    next: usize,
+}
+
+impl Ring {
+    /// A ring of empty slots at the start of `memory`.
+    pub fn new(memory: &Mapping, layout: Layout) -> Result<Self, Error> {
+        let slot = |index| {
+            let mut slot = Slot {
+                index,
+                layout,
+                memory: memory.clone(),
+            };
+            slot.room()?;
+            slot.set(EMPTY)?;
+            Ok(Some(slot))
+        };
+        Ok(Self {
+            idle: (0..layout.slots())
+                .map(slot)
+                .collect::<Result<_, Error>>()?,
+            next: 0,
+        })
+    }
+
+    /// The slot whose turn it is, unless it is still out.
+    pub fn take(&mut self) -> Option<Slot> {
+        let slot = self.idle.get_mut(self.next)?.take()?;
+        self.next = (self.next + 1) % self.idle.len();
+        Some(slot)
+    }
+
+    /// Takes back one of its slots, which its consumer must have marked as empty.
+    pub fn recycle(&mut self, slot: Slot) -> Result<(), Error> {
+        slot.expect(EMPTY)?;
+        if let Some(place) = self.idle.get_mut(slot.index) {
+            *place = Some(slot);
+        }
+        Ok(())
+    }
+}
