@@ -1,0 +1,74 @@
+//! What can go wrong.
+
+use std::time::Duration;
+
+use pcie::{OutOfRange, Size};
+
+use crate::fault::Faults;
+use crate::grant::QueueName;
+use crate::variant::Variant;
+
+/// A refusal by the driver, or a failure of the device.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message describes its variant")]
+pub enum Error {
+    #[error("the FPGA reads as all ones; check its link, and that its bitstream is loaded")]
+    NoAnswer,
+    #[error(
+        "the BAR holds no QDMA (its first word is {identifier:#010x}); \
+         check the bitstream, and which BAR has the DMA registers"
+    )]
+    NotQdma { identifier: u32 },
+    #[error("QDMA version {version:#010x} is unknown; build the design with EQDMA 4.0 or 5.0")]
+    UnknownVersion { version: u32 },
+    #[error(
+        "the FPGA's DMA engine is {0}, which is not supported; \
+         build the design with EQDMA 4.0 or 5.0 (the soft QDMA of Vivado 2020.1 or later)"
+    )]
+    Unsupported(Variant),
+    #[error("the QDMA's BAR of {size} ends before the doorbells of {queue}; enlarge it")]
+    BarTooSmall { queue: QueueName, size: Size },
+    #[error("there is no {queue}: the design has {count} queues, numbered from 0")]
+    NoSuchQueue { queue: QueueName, count: u16 },
+    #[error("the design was built without an engine for {0}; choose the other mode")]
+    NoSuchEngine(QueueName),
+    #[error("{0} is in use; choose another")]
+    QueueInUse(QueueName),
+    #[error("{queue} cannot carry packets of {size} bytes; {rule}")]
+    PacketSize {
+        queue: QueueName,
+        size: u16,
+        rule: &'static str,
+    },
+    #[error("{queue} was given unusable memory: {why}")]
+    BadGrant { queue: QueueName, why: &'static str },
+    #[error("{queue} refused {len} bytes at {start}: it may touch only {allowed}")]
+    Forbidden {
+        queue: QueueName,
+        start: String,
+        len: u64,
+        allowed: String,
+    },
+    #[error("the QDMA did not finish context command {command:#x}; reset or reload the FPGA")]
+    ContextBusy { command: u32 },
+    #[error(
+        "{queue} stalled: none of its {pending} descriptors finished in {waited:?} ({faults}); \
+         check that the design serves this queue, or reset the FPGA"
+    )]
+    Stalled {
+        queue: QueueName,
+        pending: u16,
+        waited: Duration,
+        faults: Faults,
+    },
+    #[error("{queue} reported {what} ({faults}); check the design and its addresses")]
+    Failed {
+        queue: QueueName,
+        what: &'static str,
+        faults: Faults,
+    },
+    #[error("the QDMA reported errors ({0}); check the design and its addresses")]
+    Faulted(Faults),
+    #[error("QDMA: {0}")]
+    Access(#[from] OutOfRange),
+}
