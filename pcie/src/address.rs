@@ -16,6 +16,14 @@ fn write_grouped(address: u64, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     f.pad(&format!("0x{digits}"))
 }
 
+/// An address in any one space.
+pub trait Address: Copy + Ord + fmt::Display {
+    /// The address with this number.
+    fn from_raw(raw: u64) -> Self;
+    /// Its number.
+    fn raw(self) -> u64;
+}
+
 macro_rules! address_space {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -36,6 +44,16 @@ macro_rules! address_space {
             /// Whether this is a multiple of `size`.
             pub fn is_aligned_to(self, size: Size) -> bool {
                 self.0.is_multiple_of(size.0)
+            }
+        }
+
+        impl Address for $name {
+            fn from_raw(raw: u64) -> Self {
+                Self(raw)
+            }
+
+            fn raw(self) -> u64 {
+                self.0
             }
         }
 

@@ -59,7 +59,10 @@ impl Bar {
         let (sizes, rule) = match self.kind {
             BarKind::Io => (4..=256, "from 4 to 256 bytes for I/O"),
             BarKind::Prefetchable64 => (16..=1 << 40, "from 16 bytes to 1 TiB"),
-            _ => (16..=1 << 31, "from 16 bytes to 2 GiB unless it is 64-bit prefetchable"),
+            _ => (
+                16..=1 << 31,
+                "from 16 bytes to 2 GiB unless it is 64-bit prefetchable",
+            ),
         };
         if self.size.0.is_power_of_two() && sizes.contains(&self.size.0) {
             Ok(self)
@@ -74,7 +77,10 @@ impl FromStr for Bar {
 
     fn from_str(text: &str) -> Result<Self, BarError> {
         let lower = text.to_lowercase();
-        let mut words: Vec<_> = lower.split_whitespace().map(|w| w.trim_end_matches(',')).collect();
+        let mut words: Vec<_> = lower
+            .split_whitespace()
+            .map(|w| w.trim_end_matches(','))
+            .collect();
         let mut take = |spellings: &[&str]| {
             let before = words.len();
             words.retain(|word| !spellings.contains(word));

@@ -23,7 +23,10 @@ pub struct LinkError(String);
 
 impl Link {
     /// The T1040RDB's slot.
-    pub const GEN2_X1: Self = Self { generation: 2, lanes: 1 };
+    pub const GEN2_X1: Self = Self {
+        generation: 2,
+        lanes: 1,
+    };
 
     /// A link, if one can have this generation and width.
     pub fn new(generation: u8, lanes: u8) -> Option<Self> {
