@@ -1,0 +1,371 @@
+//! The running board against the plan. Nothing here writes, or touches a BAR.
+
+use std::fmt::Display;
+
+use pcie::sysfs::Function;
+use pcie::{BarKind, Size};
+
+use super::fabric::{bars_of, has_bars};
+use super::{DRIVER, Error, Fabric, Hardware};
+use crate::atmu::{Atmu, Inbound, Outbound, SPARE_INBOUND, Space};
+use crate::law::{self, Law};
+use crate::linux::bridges::{room_for, space_of};
+use crate::plan::{Origin, Plan};
+use crate::registers::Programmed;
+use crate::tree::AddressMap;
+use crate::{Finding, soc};
+
+pub(super) const RUN_APPLY: &str = "run `peerlane apply`";
+const BOOT_THE_PLAN: &str = "boot the board.dtb that was written with this plan.json";
+const LINK_STATE: u16 = 0x404;
+const LINK_IN_L0: u32 = 0x16;
+
+/// The first way in which the booted tree is not the plan's. Until there is none, it is not known
+/// that this is a T104x, and no register may be read.
+pub fn compare_tree(plan: &Plan, booted: &AddressMap) -> Result<(), Finding> {
+    let name = &plan.controller;
+    let Some(controller) = booted
+        .controllers
+        .iter()
+        .find(|c| c.name == *name && c.pex == Some(plan.pex) && c.is_enabled)
+    else {
+        let message = format!("the booted device tree has no enabled T1040 controller {name}");
+        return Err(Finding::error(
+            message,
+            "check board.controller against the board and its RCW",
+        ));
+    };
+    let ram = Size(
+        booted
+            .memory
+            .iter()
+            .map(|bank| bank.end())
+            .max()
+            .unwrap_or(0),
+    );
+    if ram != plan.ram {
+        return Err(Finding::error(
+            format!(
+                "Linux was given {ram} of RAM, and the plan is for {}",
+                plan.ram
+            ),
+            format!("plan again with board.ram = \"{ram}\", or correct U-Boot's bootm_size"),
+        ));
+    }
+    let laws: Vec<_> = plan.laws.iter().map(|law| law.span).collect();
+    let differing = if controller.ranges != plan.ranges {
+        format!("other ranges for {name}")
+    } else if controller.recorded_laws != Some(laws) {
+        format!("other LAWs for {name}")
+    } else if booted.pool != Some((plan.pool.place.cpu_span(), plan.pool.fixed_bus_address())) {
+        "another pool".into()
+    } else {
+        return Ok(());
+    };
+    Err(Finding::error(
+        format!("the booted device tree has {differing} than the plan"),
+        BOOT_THE_PLAN,
+    ))
+}
+
+/// The registers and functions of a board at one moment.
+#[derive(Clone, Debug)]
+pub struct State {
+    /// The system version register.
+    pub svr: u32,
+    /// Every enabled LAW.
+    pub laws: Vec<Programmed<Law>>,
+    /// Where the controller keeps its windows.
+    pub atmu: Atmu,
+    /// Its enabled outbound windows.
+    pub outbound: Vec<Programmed<Outbound>>,
+    /// Its enabled inbound windows.
+    pub inbound: Vec<Programmed<Inbound>>,
+    /// The state of the link's training.
+    pub link_state: u32,
+    /// The functions.
+    pub fabric: Fabric,
+}
+
+/// The windows that are only on one side.
+fn differences<W: Copy + PartialEq + Display>(
+    kind: &str,
+    planned: &[Programmed<W>],
+    found: &[Programmed<W>],
+) -> Vec<Finding> {
+    let describe = |window: Option<&Programmed<W>>| {
+        window.map_or("off".into(), |w| {
+            format!("{} ({:#010x})", w.window, w.attributes)
+        })
+    };
+    let differing = (1..=4).filter_map(|number| {
+        let [planned, found] =
+            [planned, found].map(|windows| windows.iter().find(|window| window.number == number));
+        let message = format!(
+            "{kind} window {number} is {}, and Linux was to make it {}",
+            describe(found),
+            describe(planned)
+        );
+        (planned != found).then(|| {
+            Finding::error(
+                message,
+                "boot without mem= or anything else that changes the controller's windows",
+            )
+        })
+    });
+    differing.collect()
+}
+
+impl State {
+    /// Reads the board.
+    pub fn read(hardware: &impl Hardware, plan: &Plan) -> Result<Self, Error> {
+        let failed = Error::io(
+            "read the SoC's registers through /dev/mem (with CONFIG_IO_STRICT_DEVMEM, boot with iomem=relaxed)",
+        );
+        let svr = hardware.read(soc::SVR).map_err(failed)?;
+        if !soc::is_t104x(svr) {
+            let message = format!("the SoC (SVR {svr:#010x}) is not a T1040 or T1042");
+            return Err(Finding::error(message, "boot this board's own device tree").into());
+        }
+        // Only a controller that Linux found is sure to be powered.
+        let fabric = Fabric::read(hardware, plan)?;
+        let atmu = Atmu::probe(hardware, plan.pex.offset()).map_err(failed)?;
+        Ok(Self {
+            svr,
+            laws: law::read_all(hardware).map_err(failed)?,
+            atmu,
+            outbound: atmu.outbound(hardware).map_err(failed)?,
+            inbound: atmu.inbound(hardware).map_err(failed)?,
+            link_state: hardware
+                .read_config(fabric.root.address, LINK_STATE)
+                .map_err(Error::io("read the link's state"))?,
+            fabric,
+        })
+    }
+
+    /// Whether the link to the switch is trained.
+    pub fn is_link_up(&self) -> bool {
+        self.link_state >= LINK_IN_L0 && self.link_state != u32::MAX
+    }
+
+    /// What differs from the plan and is not for `apply` to change.
+    pub(super) fn premises(&self, plan: &Plan) -> Vec<Finding> {
+        let mut findings = differences("outbound", &plan.linux.outbound, &self.outbound);
+        let of_linux: Vec<_> = self
+            .inbound
+            .iter()
+            .copied()
+            .filter(|window| window.number != SPARE_INBOUND)
+            .collect();
+        findings.extend(differences("inbound", &plan.linux.inbound, &of_linux));
+        let planned = plan.traffic.link;
+        match self.fabric.root.express.and_then(|express| express.link) {
+            _ if !self.is_link_up() => findings.push(Finding::error(
+                format!("the link of {} is down (state {:#x})", plan.controller, self.link_state),
+                "check the switch's seat and power, and board.controller",
+            )),
+            Some(link) if link.raw_rate() < planned.raw_rate() => findings.push(Finding::warning(
+                format!("the link trained to {link}, and the plan reckons with {planned}"),
+                "a Gen1 link points to an RCW without the workaround for erratum A-007662; otherwise correct board.link",
+            )),
+            _ => {}
+        }
+        findings
+    }
+
+    /// The LAWs and windows that `apply` has yet to set.
+    fn missing_windows(&self, plan: &Plan) -> Vec<Finding> {
+        let kept = |span| {
+            plan.laws
+                .iter()
+                .any(|law| law.span == span && law.origin == Origin::Stock)
+        };
+        let laws = plan.law_spans().into_iter().filter(|&span| !law::covers(&self.laws, plan.pex, span)).map(|span| {
+            let whose = if kept(span) { "U-Boot's LAW" } else { "the LAW" };
+            format!("{whose} for {span} is missing, so an access to {} there would be a machine check", plan.pex)
+        });
+        let window = plan
+            .pool
+            .own_window()
+            .filter(|window| !self.inbound.contains(&window.programmed(SPARE_INBOUND)));
+        let window =
+            window.map(|window| format!("the pool's inbound window ({window}) is missing"));
+        laws.chain(window)
+            .map(|message| Finding::error(message, RUN_APPLY))
+            .collect()
+    }
+
+    fn is_switch_set_up(&self) -> bool {
+        !self.fabric.is_held() && !self.fabric.below.is_empty()
+    }
+
+    /// What is wrong on the way from the CPU to the switch.
+    pub(super) fn window_faults(&self, plan: &Plan) -> Vec<Finding> {
+        let mut findings = self.premises(plan);
+        findings.extend(self.missing_windows(plan));
+        if self.is_link_up() && !self.is_switch_set_up() {
+            findings.push(Finding::error("the switch has not been set up", RUN_APPLY));
+        }
+        findings
+    }
+
+    /// Every way in which the board is not as planned, the errors first.
+    pub fn findings(&self, plan: &Plan) -> Vec<Finding> {
+        let mut findings = self.window_faults(plan);
+        if self.is_switch_set_up() {
+            findings.extend(self.fabric.faults(plan));
+            findings.extend(self.fabric.fpga_findings(plan));
+            findings.extend(self.fabric.redirection(plan));
+        }
+        findings.sort_by_key(|finding| finding.severity);
+        findings
+    }
+}
+
+impl Fabric {
+    fn unreachable_bars(&self, plan: &Plan, function: &Function) -> Vec<Finding> {
+        let memory_bars = function.bars.iter().filter(|bar| bar.kind != BarKind::Io);
+        let unreachable = memory_bars.filter(|bar| {
+            let is_routed = |span| {
+                self.bridges_above(function)
+                    .all(|above| above.bridge.is_some_and(|b| b.forwards(span)))
+            };
+            let cpu = bar
+                .bus_span()
+                .filter(|&span| is_routed(span))
+                .and_then(|span| plan.range_of(span)?.to_cpu(span.start));
+            cpu.is_none() || cpu != bar.assigned.map(|span| span.start)
+        });
+        let finding = |number| {
+            Finding::error(
+                format!(
+                    "BAR{number} of {} has no place inside the planned windows",
+                    function.address
+                ),
+                "list every card's BARs in the configuration (`peerlane init` reads them), plan again and reboot",
+            )
+        };
+        unreachable.map(|bar| finding(bar.number)).collect()
+    }
+
+    /// What a fresh scan of the switch might put right.
+    pub(super) fn faults(&self, plan: &Plan) -> Vec<Finding> {
+        let mut faults: Vec<_> = self
+            .below
+            .iter()
+            .flat_map(|function| self.unreachable_bars(plan, function))
+            .collect();
+        match self.gpu(plan) {
+            Err(fault) => faults.push(fault),
+            Ok(gpu) => {
+                let size = |number| {
+                    gpu.bars
+                        .iter()
+                        .find(|bar| bar.number == number)?
+                        .request()
+                        .map(|bar| bar.size)
+                };
+                if size(0) != Some(plan.gpu.vram_bar) || size(2).is_none() || size(5).is_none() {
+                    let message = format!(
+                        "the GPU {} lacks its {} VRAM BAR, its doorbells or its registers",
+                        gpu.address, plan.gpu.vram_bar
+                    );
+                    faults.push(Finding::error(
+                        message,
+                        "unload amdgpu and run `peerlane apply`",
+                    ));
+                }
+            }
+        }
+        faults
+    }
+
+    /// Whether a port's windows have the room that is kept for an absent FPGA.
+    pub(super) fn has_room_for_fpga(port: &Function, plan: &Plan) -> bool {
+        let windows = port.bridge.map(|bridge| {
+            [
+                (Space::Memory, bridge.memory),
+                (Space::Prefetchable, bridge.prefetchable),
+            ]
+        });
+        windows
+            .into_iter()
+            .flatten()
+            .all(|(space, window)| window.map(|span| span.size) >= room_for(&plan.fpga.bars, space))
+    }
+
+    fn fpga_findings(&self, plan: &Plan) -> Vec<Finding> {
+        let fpga = match self.fpga(plan) {
+            Ok(Some(fpga)) => fpga,
+            Ok(None) => return vec![absent_fpga(plan)],
+            Err(ambiguous) => return vec![ambiguous],
+        };
+        let mut findings = Vec::new();
+        if fpga.driver_override.as_deref() != Some(DRIVER) {
+            findings.push(Finding::error(
+                format!("the FPGA {} is not reserved for our module", fpga.address),
+                RUN_APPLY,
+            ));
+        }
+        if !has_bars(fpga, &plan.fpga.bars) {
+            let found = bars_of(fpga);
+            let count = |bars: &[pcie::Bar]| {
+                bars.iter()
+                    .filter(|&&bar| space_of(bar) != Space::Io)
+                    .count()
+            };
+            let note = if count(&found) < count(&plan.fpga.bars) {
+                " (one that found no room would not show)"
+            } else {
+                ""
+            };
+            findings.push(Finding::warning(
+                format!(
+                    "the FPGA {} has other BARs than planned: {:?}{note}",
+                    fpga.address,
+                    Vec::from_iter(found.iter().map(ToString::to_string))
+                ),
+                "correct fpga.bars and plan again",
+            ));
+        }
+        findings
+    }
+
+    /// The ports that would send traffic between the FPGA and the GPU upstream.
+    fn redirection(&self, plan: &Plan) -> Option<Finding> {
+        let ends = [self.gpu(plan).ok(), self.fpga(plan).ok().flatten()];
+        let ports = ends
+            .into_iter()
+            .flatten()
+            .flat_map(|end| self.bridges_above(end));
+        let ports: Vec<_> = ports
+            .filter(|port| port.acs.is_some_and(|acs| acs.redirects()))
+            .map(|port| port.address.to_string())
+            .collect();
+        (!ports.is_empty()).then(|| {
+            Finding::warning(
+                format!(
+                    "ACS redirects peer traffic at {}, so only the bounce route works",
+                    ports.join(" and ")
+                ),
+                format!(
+                    "for the direct routes, boot with pci=disable_acs_redir={}",
+                    ports.join(";")
+                ),
+            )
+        })
+    }
+}
+
+/// What to say when no FPGA is there.
+pub fn absent_fpga(plan: &Plan) -> Finding {
+    let message = format!("no FPGA answers behind {}", plan.controller);
+    if plan.fpga.loaded_late {
+        Finding::warning(message, "load its bitstream and run `peerlane fpga attach`")
+    } else {
+        Finding::error(
+            message,
+            "after `peerlane fpga detach`, run `peerlane fpga attach`; if it has no bitstream at boot, plan with fpga.loaded_late = true",
+        )
+    }
+}

@@ -1,0 +1,178 @@
+//! Every way in which `apply` looks at a board or changes it.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+use pcie::PciAddress;
+use pcie::config_space::ConfigSpace;
+use pcie::sysfs::{self, Function};
+
+use crate::registers::{Ccsr, RegisterWrite, Registers};
+use crate::soc::{self, Pex};
+
+/// One change to the board.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Write {
+    /// A register of the SoC.
+    Register(RegisterWrite),
+    /// A register in a function's configuration space.
+    Config(ConfigWrite),
+    /// Names the only driver that may bind to a function.
+    Override(PciAddress, Option<String>),
+    /// Takes a function from its driver.
+    Unbind(PciAddress),
+    /// Offers a function to the drivers that are loaded.
+    Probe(PciAddress),
+    /// Makes Linux forget a function and all below it.
+    Remove(PciAddress),
+    /// Makes Linux scan everything on and below the bus that a function is on.
+    Rescan(PciAddress),
+    /// Makes Linux scan only the bus below a bridge, which leaves its neighbours undisturbed.
+    RescanBelow(PciAddress, u8),
+}
+
+/// A value for a configuration register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ConfigWrite {
+    /// Whose register it is.
+    pub function: PciAddress,
+    /// What it holds.
+    pub name: &'static str,
+    /// Its offset.
+    pub offset: u16,
+    /// The value.
+    pub value: ConfigValue,
+}
+
+/// A 16-bit register must be written alone, or the status bits beside it would be cleared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ConfigValue {
+    /// 16 bits.
+    Half(u16),
+    /// 32 bits.
+    Word(u32),
+}
+
+/// A running board.
+pub trait Hardware: Registers {
+    /// The functions behind a controller, its root port first.
+    fn functions(&self, pex: Pex) -> io::Result<Vec<Function>>;
+    /// Reads 32 bits of configuration space.
+    fn read_config(&self, function: PciAddress, offset: u16) -> io::Result<u32>;
+    /// Makes one change.
+    fn perform(&mut self, write: &Write) -> io::Result<()>;
+}
+
+/// The board that this program runs on.
+#[derive(Debug)]
+pub struct Live(Ccsr);
+
+impl Live {
+    /// Only for a board whose device tree says that it is a T104x.
+    pub fn open() -> io::Result<Self> {
+        Ccsr::open(soc::CCSR).map(Self)
+    }
+}
+
+fn folder(function: PciAddress) -> PathBuf {
+    Path::new(sysfs::DEVICES).join(function.to_string())
+}
+
+impl Registers for Live {
+    fn read(&self, offset: u32) -> io::Result<u32> {
+        self.0.read(offset)
+    }
+}
+
+impl Hardware for Live {
+    fn functions(&self, pex: Pex) -> io::Result<Vec<Function>> {
+        let controller = format!("/{:x}.", pex.registers().0);
+        sysfs::functions(Path::new(sysfs::DEVICES), |folder| {
+            folder.to_string_lossy().contains(&controller)
+        })
+    }
+
+    fn read_config(&self, function: PciAddress, offset: u16) -> io::Result<u32> {
+        ConfigSpace::open(&folder(function), false)?.read32(offset)
+    }
+
+    fn perform(&mut self, write: &Write) -> io::Result<()> {
+        let store = |function: &PciAddress, file: &str, text: &str| {
+            fs::write(folder(*function).join(file), text)
+        };
+        match write {
+            Write::Register(register) => self.0.write(register.offset, register.value),
+            Write::Config(ConfigWrite {
+                function,
+                offset,
+                value,
+                ..
+            }) => {
+                let config = ConfigSpace::open(&folder(*function), true)?;
+                match *value {
+                    ConfigValue::Half(value) => config.write16(*offset, value),
+                    ConfigValue::Word(value) => config.write32(*offset, value),
+                }
+            }
+            Write::Override(function, driver) => store(
+                function,
+                "driver_override",
+                driver.as_deref().unwrap_or("\n"),
+            ),
+            Write::Unbind(function) => store(function, "driver/unbind", &function.to_string()),
+            Write::Probe(function) => fs::write("/sys/bus/pci/drivers_probe", function.to_string()),
+            Write::Remove(function) => store(function, "remove", "1"),
+            Write::Rescan(function) => store(function, "rescan", "1"),
+            Write::RescanBelow(bridge, bus) => store(
+                bridge,
+                &format!("pci_bus/{:04x}:{bus:02x}/rescan", bridge.domain),
+                "1",
+            ),
+        }
+    }
+}
+
+impl ConfigWrite {
+    /// The write that would put back what the register holds now.
+    pub(super) fn current(self, hardware: &impl Hardware) -> io::Result<Self> {
+        let word = hardware.read_config(self.function, self.offset & !3)?;
+        let value = match self.value {
+            ConfigValue::Half(_) => {
+                ConfigValue::Half((word >> (8 * (self.offset & 2)) & 0xffff) as u16)
+            }
+            ConfigValue::Word(_) => ConfigValue::Word(word),
+        };
+        Ok(Self { value, ..self })
+    }
+}
+
+impl fmt::Display for Write {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Register(register) => register.fmt(f),
+            Self::Config(ConfigWrite {
+                function,
+                name,
+                offset,
+                value,
+            }) => match value {
+                ConfigValue::Half(value) => {
+                    write!(f, "{function} {name} ({offset:#x}) = {value:#06x}")
+                }
+                ConfigValue::Word(value) => {
+                    write!(f, "{function} {name} ({offset:#x}) = {value:#010x}")
+                }
+            },
+            Self::Override(function, driver) => write!(
+                f,
+                "{function} driver_override = {}",
+                driver.as_deref().unwrap_or("(none)")
+            ),
+            Self::Unbind(function) => write!(f, "{function} unbind its driver"),
+            Self::Probe(function) => write!(f, "{function} probe for a driver"),
+            Self::Remove(function) => write!(f, "{function} remove"),
+            Self::Rescan(function) => write!(f, "{function} rescan"),
+            Self::RescanBelow(bridge, bus) => write!(f, "{bridge} rescan bus {bus:02x}"),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Sets a running board up as planned.
+//!
+//! Each run works out its writes from what the board holds now, and orders them so that every
+//! prefix is safe. That is why a second run writes nothing, and a killed one needs only a rerun.
+
+mod compare;
+mod fabric;
+pub mod fpga;
+mod hardware;
+mod journal;
+mod switch;
+
+use std::io;
+
+pub use compare::{State, absent_fpga, compare_tree};
+pub use fabric::{Fabric, bars_of, is_gpu};
+pub use hardware::{ConfigValue, ConfigWrite, Hardware, Live, Write};
+
+use crate::plan::Plan;
+use crate::{Finding, law};
+use journal::Journal;
+
+/// The `driver_override` with which the kernel keeps drivers off a function at boot.
+pub const HELD: &str = "peerlane-held";
+/// Our module's driver.
+pub const DRIVER: &str = "peerlane";
+
+/// Why the board is not, or could not be, set up.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The board is not as planned.
+    #[error(transparent)]
+    Finding(#[from] Finding),
+    /// The kernel refused.
+    #[error("cannot {doing}: {source}")]
+    Io {
+        /// What was tried.
+        doing: String,
+        /// The kernel's answer.
+        source: io::Error,
+    },
+    /// Taking the writes back failed too.
+    #[error("{cause}; undoing failed as well ({undoing}), so reboot before loading any driver")]
+    NotUndone {
+        /// The first failure.
+        cause: Box<Error>,
+        /// The second.
+        undoing: Box<Error>,
+    },
+}
+
+impl Error {
+    /// Names what was being tried.
+    pub fn io(doing: &str) -> impl Fn(io::Error) -> Self + Copy {
+        move |source| Self::Io {
+            doing: doing.to_owned(),
+            source,
+        }
+    }
+}
+
+/// What a run did, or would do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Applied {
+    /// The writes, in order.
+    pub writes: Vec<Write>,
+    /// What works, but perhaps not as meant.
+    pub warnings: Vec<Finding>,
+}
+
+fn only_warnings(findings: Vec<Finding>) -> Result<Vec<Finding>, Finding> {
+    findings
+        .into_iter()
+        .map(|finding| {
+            if finding.is_error() {
+                Err(finding)
+            } else {
+                Ok(finding)
+            }
+        })
+        .collect()
+}
+
+/// The LAWs and the pool's window come before anything that lets a driver bind.
+fn first_writes(state: &State, plan: &Plan) -> Result<Vec<Write>, Finding> {
+    only_warnings(state.premises(plan))?;
+    let mut registers = law::changes(&state.laws, plan.pex, &plan.law_spans())?;
+    if let Some(window) = plan.pool.own_window() {
+        registers.extend(state.atmu.open_spare_inbound(&state.inbound, window)?);
+    }
+    let mut writes: Vec<_> = registers.into_iter().map(Write::Register).collect();
+    let fabric = &state.fabric;
+    if fabric.below.is_empty() {
+        writes.push(Write::Rescan(fabric.root.address));
+    } else if !fabric.is_laid_out(plan) {
+        writes.extend(fabric.lay_out(plan)?);
+    }
+    Ok(writes)
+}
+
+/// The writes that [`apply`] would make, as far as they can be known before the rescan.
+pub fn dry_run(hardware: &impl Hardware, plan: &Plan) -> Result<Applied, Error> {
+    let state = State::read(hardware, plan)?;
+    let mut writes = first_writes(&state, plan)?;
+    if let Ok(Some(fpga)) = state.fabric.fpga(plan) {
+        writes.extend(Fabric::reserve_fpga(fpga));
+    }
+    Ok(Applied {
+        writes,
+        warnings: only_warnings(state.premises(plan))?,
+    })
+}
+
+/// Sets the board up, or leaves it as it was. The booted tree has passed [`compare_tree`].
+pub fn apply(hardware: &mut impl Hardware, plan: &Plan) -> Result<Applied, Error> {
+    let before = State::read(hardware, plan)?;
+    let writes = first_writes(&before, plan)?;
+    let mut journal = Journal::new(hardware);
+    match carry_out(&mut journal, plan, &before.fabric, writes) {
+        Ok(warnings) => Ok(Applied {
+            writes: journal.done,
+            warnings,
+        }),
+        Err(cause) => Err(match journal.undo(plan, &before.fabric) {
+            Ok(()) => cause,
+            Err(undoing) => Error::NotUndone {
+                cause: Box::new(cause),
+                undoing: Box::new(undoing),
+            },
+        }),
+    }
+}
+
+fn carry_out(
+    journal: &mut Journal<impl Hardware>,
+    plan: &Plan,
+    before: &Fabric,
+    writes: Vec<Write>,
+) -> Result<Vec<Finding>, Error> {
+    journal.perform(writes)?;
+    let mut fabric = Fabric::read(journal.hardware, plan)?;
+    // A run was killed between removing the switch and finding it again.
+    if before.below.is_empty() && !fabric.is_laid_out(plan) {
+        journal.perform(fabric.lay_out(plan)?)?;
+        fabric = Fabric::read(journal.hardware, plan)?;
+    }
+    only_warnings(fabric.faults(plan))?;
+    journal.perform(fabric.restore_acs(before))?;
+    if let Some(fpga) = fabric.fpga(plan)? {
+        journal.perform(Fabric::reserve_fpga(fpga))?;
+    }
+    Ok(only_warnings(
+        State::read(journal.hardware, plan)?.findings(plan),
+    )?)
+}

@@ -1,0 +1,285 @@
+//! The controller's two memory ranges, and the LAWs that lead to them.
+
+use pcie::{BusAddr, CpuAddr, Size, Span};
+use serde::{Deserialize, Serialize};
+
+use super::Request;
+use super::refusal::{Fault, Limit};
+use super::site::Site;
+use crate::atmu::{Outbound, Space};
+use crate::check::hidden_ram;
+use crate::linux::Windows;
+use crate::soc;
+
+const FOUR_GIB: u64 = 1 << 32;
+/// It leaves room for hot-plug ports and for small BARs that nobody listed.
+const SMALLEST_RANGE: Size = Size::mib(16);
+/// Where ranges below 4 GiB start, the stock place first. All are clear of PEXCSRBAR's usual place
+/// and of the RAM that U-Boot uses.
+const LOW_BUS_STARTS: [u64; 3] = [0xe000_0000, 0xc000_0000, 0x8000_0000];
+
+/// Where a LAW comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// U-Boot has set it.
+    Stock,
+    /// `apply` rewrites the controller's stock LAW.
+    Moved,
+    /// `apply` takes a free LAW.
+    Added,
+}
+
+/// A LAW that the plan relies on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlannedLaw {
+    /// What it sends to the controller.
+    #[serde(flatten)]
+    pub span: Span<CpuAddr>,
+    /// Who sets it.
+    pub origin: Origin,
+}
+
+pub(super) struct Layout {
+    pub memory: Outbound,
+    pub prefetchable: Outbound,
+    pub laws: Vec<PlannedLaw>,
+    pub windows: Windows,
+    /// RAM to keep out of use, since its bus address leads elsewhere.
+    pub shadows: Vec<Span<CpuAddr>>,
+}
+
+/// What a layout can fail on, in the order that it is tried.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Obstacle {
+    CpuSpace,
+    Laws,
+    Reach,
+    DmaOffset,
+}
+
+/// The smallest range in which Linux finds room for everything, with the FPGA or without it.
+fn range_size(request: &Request, space: Space, largest: Size) -> Option<Size> {
+    let switches = [
+        request.switch(false),
+        request.switch(request.fpga_loaded_late),
+    ];
+    let sizes = (SMALLEST_RANGE.0.ilog2()..=largest.0.ilog2()).map(|bits| Size(1 << bits));
+    sizes.into_iter().find(|&size| {
+        switches
+            .iter()
+            .all(|switch| switch.assign(space, Span::at(0, size)).is_some())
+    })
+}
+
+fn low_bus_spans(size: Size) -> impl Iterator<Item = Span<BusAddr>> {
+    let spans = LOW_BUS_STARTS
+        .into_iter()
+        .map(move |start| Span::at(start, size));
+    spans.filter(|span| span.is_naturally_aligned() && span.end() < FOUR_GIB)
+}
+
+/// Every pair of ranges worth trying, the best first.
+///
+/// Best is a prefetchable range whose CPU and bus addresses agree, and a 32-bit range that stays in
+/// the stock LAW. One offset for both makes Linux see the true start of the 32-bit range. A
+/// prefetchable range below 4 GiB costs RAM, but a 32-bit device can reach it.
+fn candidates(site: &Site, low: Span<BusAddr>, high: Size) -> Vec<[Outbound; 2]> {
+    let mut ranked = Vec::new();
+    for place in site.places(high) {
+        let beside = place.start.0 + high.max(low.size).0;
+        let homes = [
+            site.pex.stock_memory().start.0,
+            beside,
+            soc::SPARE_SPACE.start.0 + low.start.0,
+        ];
+        for (home_rank, home) in homes.into_iter().enumerate() {
+            let same_offset = (place.start.0 + low.start.0)
+                .checked_sub(home)
+                .filter(|&bus| bus >= FOUR_GIB);
+            let buses = [Some(place.start.0), same_offset]
+                .into_iter()
+                .chain(low_bus_spans(high).map(|span| Some(span.start.0)));
+            for (bus_rank, bus) in buses
+                .enumerate()
+                .filter_map(|(rank, bus)| Some((rank, BusAddr(bus?))))
+            {
+                let memory = Outbound {
+                    space: Space::Memory,
+                    cpu: CpuAddr(home),
+                    bus: low.start,
+                    size: low.size,
+                };
+                let prefetchable = Outbound {
+                    space: Space::Prefetchable,
+                    cpu: place.start,
+                    bus,
+                    size: high,
+                };
+                ranked.push(((bus_rank, home_rank), [memory, prefetchable]));
+            }
+        }
+    }
+    ranked.sort_by_key(|&(rank, _)| rank);
+    let is_sound = |[memory, prefetchable]: &[Outbound; 2]| {
+        memory.is_one_window()
+            && prefetchable.is_one_window()
+            && site.is_spare(memory.cpu_span())
+            && !memory.cpu_span().overlaps(prefetchable.cpu_span())
+            && !memory.bus_span().overlaps(prefetchable.bus_span())
+    };
+    ranked
+        .into_iter()
+        .map(|(_, pair)| pair)
+        .filter(is_sound)
+        .collect()
+}
+
+fn laws(
+    site: &Site,
+    memory: Span<CpuAddr>,
+    prefetchable: Span<CpuAddr>,
+) -> Option<Vec<PlannedLaw>> {
+    let law = |span, origin| PlannedLaw { span, origin };
+    let stock = site.pex.stock_memory();
+    if stock.contains(memory) && !stock.overlaps(prefetchable) && site.free_laws > 0 {
+        return Some(vec![
+            law(stock, Origin::Stock),
+            law(prefetchable, Origin::Added),
+        ]);
+    }
+    // A LAW translates nothing, so one can hold both ranges and the gap between them.
+    let (first, last) = (
+        memory.start.min(prefetchable.start).0,
+        memory.end().max(prefetchable.end()) - 1,
+    );
+    let size = 2 << (first ^ last).checked_ilog2()?;
+    let around = Span::at(first / size * size, Size(size));
+    if site.is_spare(around) {
+        return Some(vec![law(around, Origin::Moved)]);
+    }
+    (site.free_laws > 0).then(|| vec![law(memory, Origin::Moved), law(prefetchable, Origin::Added)])
+}
+
+fn judge(
+    site: &Site,
+    request: &Request,
+    [memory, prefetchable]: [Outbound; 2],
+) -> Result<Layout, Obstacle> {
+    let laws = laws(site, memory.cpu_span(), prefetchable.cpu_span()).ok_or(Obstacle::Laws)?;
+    let ranges = [memory, prefetchable, site.io_range()];
+    let windows = Windows::predict(&ranges, request.ram).ok_or(Obstacle::Laws)?;
+    // With two offsets Linux can put PEXCSRBAR anywhere.
+    let mut closed = vec![windows.csr_bar];
+    closed.extend(
+        windows
+            .inbound
+            .iter()
+            .skip(1)
+            .map(|inbound| inbound.window.bus_span()),
+    );
+    let collides = |range: Outbound| closed.iter().any(|span| span.overlaps(range.bus_span()));
+    if collides(memory)
+        || collides(prefetchable)
+        || windows.csr_bar.start.0 < soc::boot_ram(request.ram).end()
+    {
+        return Err(Obstacle::Laws);
+    }
+    if request.fpga_reaches_vram && prefetchable.bus_span().end() > request.fpga.reach() {
+        return Err(Obstacle::Reach);
+    }
+    if site
+        .others_use_offset
+        .is_some_and(|others| others != windows.dma_offset.is_some())
+    {
+        return Err(Obstacle::DmaOffset);
+    }
+    // All of it, even what Linux means to bounce: U-Boot's dma-ranges lifts that limit again.
+    let reserved = || site.rest.reserved.iter().map(|region| region.span);
+    let mut shadows: Vec<_> = hidden_ram(&ranges, &windows, request.ram)
+        .into_iter()
+        .flat_map(|span| span.without(reserved()))
+        .collect();
+    shadows.sort();
+    Ok(Layout {
+        memory,
+        prefetchable,
+        laws,
+        windows,
+        shadows,
+    })
+}
+
+/// The layouts that work, the best first; there is at least one.
+pub(super) fn find(site: &Site, request: &Request) -> Result<Vec<Layout>, Fault> {
+    let blame =
+        |limit, spaces: &[Space], message| Fault::of_largest_bar(limit, message, request, spaces);
+    let low = range_size(request, Space::Memory, Size::gib(1))
+        .and_then(|size| low_bus_spans(size).next());
+    let Some(low) = low else {
+        let message = "all BARs but 64-bit prefetchable ones must lie below 4 GiB, and they need more than the 1 GiB of bus addresses to be had there";
+        return Err(blame(Limit::LowBusSpace, &[Space::Memory], message.into()));
+    };
+    let Some(high) = range_size(request, Space::Prefetchable, Size::gib(16)) else {
+        let message = "with Linux's rounding of bridge windows the prefetchable BARs need more than 16 GiB, the largest free block of CPU addresses";
+        return Err(blame(
+            Limit::CpuSpace,
+            &[Space::Prefetchable],
+            message.into(),
+        ));
+    };
+
+    let mut layouts = Vec::new();
+    let mut furthest = Obstacle::CpuSpace;
+    for pair in candidates(site, low, high) {
+        match judge(site, request, pair) {
+            Ok(layout) => layouts.push(layout),
+            Err(obstacle) => furthest = furthest.max(obstacle),
+        }
+    }
+    if !layouts.is_empty() {
+        return Ok(layouts);
+    }
+    let both = [Space::Memory, Space::Prefetchable];
+    let ranges = format!(
+        "a {} memory range and a {high} prefetchable range",
+        low.size
+    );
+    Err(match furthest {
+        Obstacle::CpuSpace => blame(
+            Limit::CpuSpace,
+            &both,
+            format!("the base tree leaves no free CPU addresses for {ranges}"),
+        ),
+        Obstacle::Laws => blame(
+            Limit::Laws,
+            &both,
+            format!(
+                "{ranges} need two LAWs, and U-Boot leaves none free beside the controller's own"
+            ),
+        ),
+        Obstacle::Reach => {
+            let message = format!(
+                "direct-push needs the VRAM BAR within the FPGA's {} address bits, and {ranges} do not fit there",
+                request.fpga.dma_bits
+            );
+            let pull = Request {
+                fpga_reaches_vram: false,
+                ..request.clone()
+            };
+            let fault = blame(Limit::Reach, &both, message);
+            if fault.next.is_some() {
+                fault
+            } else {
+                fault.repaired(pull)
+            }
+        }
+        Obstacle::DmaOffset => {
+            let message = format!(
+                "with {} of RAM and {ranges}, the controllers would disagree on the one DMA offset that Linux keeps for all",
+                request.ram
+            );
+            blame(Limit::DmaOffset, &both, message)
+        }
+    })
+}

@@ -1,0 +1,281 @@
+//! The pool's place in RAM and on the bus.
+
+use pcie::{Address, BusAddr, CpuAddr, Size, Span};
+use serde::{Deserialize, Serialize};
+
+use super::Request;
+use super::layout::Layout;
+use super::refusal::{Fault, Limit};
+use super::site::Site;
+use crate::atmu::Inbound;
+use crate::check::homeless;
+use crate::registers::SMALLEST_WINDOW;
+use crate::soc;
+
+/// The RAM that a plan leaves to Linux at the least.
+const LINUX_RAM: Size = Size::mib(256);
+
+/// How devices reach the pool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PoolPath {
+    /// At the address that Linux's DMA API gives them.
+    DmaApi,
+    /// At its physical address, since the DMA API's is beyond some device's reach.
+    Physical,
+    /// Through an inbound window of its own.
+    OwnWindow,
+}
+
+/// The reserved region of DDR.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pool {
+    /// Its place in RAM and on the bus.
+    #[serde(flatten)]
+    pub place: Inbound,
+    /// How devices reach it.
+    pub path: PoolPath,
+}
+
+impl Pool {
+    /// The bus address that the tree fixes for every device.
+    pub fn fixed_bus_address(self) -> Option<BusAddr> {
+        (self.path != PoolPath::DmaApi).then_some(self.place.bus)
+    }
+
+    /// The inbound window that `apply` opens.
+    pub fn own_window(self) -> Option<Inbound> {
+        (self.path == PoolPath::OwnWindow).then_some(self.place)
+    }
+}
+
+/// An address space, as far as the pool may use it.
+struct Room<A> {
+    all: Span<A>,
+    taken: Vec<(String, Span<A>)>,
+    size: Size,
+    alignment: Size,
+}
+
+impl<A: Address> Room<A> {
+    fn nearest(&self, wanted: u64) -> Option<Span<A>> {
+        let gaps = self.all.without(self.taken.iter().map(|&(_, span)| span));
+        let places = gaps
+            .into_iter()
+            .rev()
+            .filter_map(|gap| gap.place_near(wanted, self.size, self.alignment));
+        places.min_by_key(|place| place.start.raw().abs_diff(wanted))
+    }
+
+    fn occupant(&self, span: Span<A>) -> Option<String> {
+        let (name, taken) = self.taken.iter().find(|(_, taken)| taken.overlaps(span))?;
+        Some(format!("a pool of {span} overlaps {name} ({taken})"))
+    }
+}
+
+fn smaller(request: &Request, limit: Limit, message: String) -> Fault {
+    let fault = Fault::new(limit, "pool.size", message);
+    let pool_size = Size(1 << (request.pool_size.min(request.ram).0 - 1).ilog2());
+    if pool_size < SMALLEST_WINDOW {
+        fault
+    } else {
+        fault.repaired(Request {
+            pool_size,
+            ..request.clone()
+        })
+    }
+}
+
+fn reach(request: &Request) -> (u64, String) {
+    let (device, bits) = request.shortest_reach();
+    (
+        1 << bits,
+        format!("beyond the {bits} address bits of the {device}"),
+    )
+}
+
+fn in_ram(site: &Site, layout: &Layout, request: &Request) -> Result<Span<CpuAddr>, Fault> {
+    let (size, ram) = (request.pool_size, request.ram);
+    let mut taken: Vec<_> = site
+        .rest
+        .reserved
+        .iter()
+        .map(|region| (region.name.clone(), region.span))
+        .collect();
+    taken.extend(
+        layout
+            .shadows
+            .iter()
+            .map(|&span| ("RAM whose bus address leads to a BAR".to_owned(), span)),
+    );
+    let mut reserved: Vec<_> = taken.iter().map(|&(_, span)| span).collect();
+    taken.extend(soc::boot_regions(ram).map(|(name, span)| (name.to_owned(), span)));
+
+    let sizes = reserved
+        .iter()
+        .map(|span| span.size)
+        .chain(site.rest.floating.iter().map(|region| region.size));
+    let left = sizes
+        .chain([LINUX_RAM])
+        .fold(ram.0, |left, size| left.saturating_sub(size.0));
+    if size.0 > left {
+        let message = format!(
+            "a pool of {size} and the other reserved regions leave Linux less than {LINUX_RAM} of the {ram} of RAM"
+        );
+        return Err(smaller(request, Limit::Ram, message));
+    }
+
+    let (reach, beyond_reach) = reach(request);
+    let has_window = request.pool_bus_address.is_some();
+    let plain_end = layout
+        .windows
+        .inbound
+        .first()
+        .map_or(0, |first| first.window.size.0);
+    let reachable = match layout.windows.dma_offset {
+        Some(offset) if !has_window => reach.saturating_sub(offset.0).max(plain_end).min(ram.0),
+        _ => ram.0,
+    };
+    let room = Room {
+        all: Span::between(0, reachable),
+        taken,
+        size,
+        alignment: if has_window { size } else { SMALLEST_WINDOW },
+    };
+    // Boot loaders fill RAM from both ends.
+    let wanted = request
+        .pool_address
+        .map_or(soc::boot_ram(ram).end() / 2, |address| address.0);
+    let Some(nearest) = room.nearest(wanted) else {
+        let message = format!(
+            "the {ram} of RAM have no free {size} that is aligned to {} and that every device can reach",
+            room.alignment
+        );
+        return Err(smaller(request, Limit::Ram, message));
+    };
+
+    if let Some(start) = request
+        .pool_address
+        .filter(|&address| address != nearest.start)
+    {
+        let span = Span { start, size };
+        let (limit, message) = if has_window && !start.is_aligned_to(size) {
+            (
+                Limit::InboundWindow,
+                format!(
+                    "a pool of {span} cannot be one inbound window, which is aligned to its size"
+                ),
+            )
+        } else if span.end() > ram.0 {
+            (
+                Limit::Ram,
+                format!("a pool of {span} lies outside the {ram} of RAM"),
+            )
+        } else if let Some(message) = room.occupant(span) {
+            (Limit::Ram, message)
+        } else if span.end() > reachable {
+            (
+                Limit::Reach,
+                format!("a pool of {span} lies {beyond_reach}"),
+            )
+        } else {
+            (
+                Limit::Value,
+                format!("a pool of {span} does not start on a {SMALLEST_WINDOW} page"),
+            )
+        };
+        let next = Request {
+            pool_address: Some(nearest.start),
+            ..request.clone()
+        };
+        return Err(Fault::new(limit, "pool.address", message).repaired(next));
+    }
+    reserved.push(nearest);
+    match homeless(&site.rest.floating, ram, reserved) {
+        Some(region) => Err(smaller(
+            request,
+            Limit::Ram,
+            format!("a pool of {nearest} leaves no room for {}", region.name),
+        )),
+        None => Ok(nearest),
+    }
+}
+
+fn check_own_window(layout: &Layout, request: &Request, span: Span<BusAddr>) -> Result<(), Fault> {
+    let inbound = layout.windows.inbound.iter();
+    let mut taken: Vec<_> = inbound
+        .map(|w| {
+            (
+                format!("Linux's inbound window {}", w.number),
+                w.window.bus_span(),
+            )
+        })
+        .collect();
+    taken.push(("PEXCSRBAR".into(), layout.windows.csr_bar));
+    taken.extend([layout.memory, layout.prefetchable].map(|range| {
+        (
+            format!("the {} bridge window", range.space),
+            range.bus_span(),
+        )
+    }));
+    let (reach, beyond_reach) = reach(request);
+    let room = Room {
+        all: Span::between(0, reach),
+        taken,
+        size: span.size,
+        alignment: span.size,
+    };
+    let nearest = room.nearest(span.start.0);
+    if nearest == Some(span) {
+        return Ok(());
+    }
+    let (limit, message) = match room.occupant(span) {
+        _ if span.end() > reach => (
+            Limit::Reach,
+            format!("a pool of {span} lies {beyond_reach}"),
+        ),
+        Some(message) => (Limit::InboundWindow, message),
+        None => (
+            Limit::InboundWindow,
+            format!("a pool of {span} cannot be one inbound window, which is aligned to its size"),
+        ),
+    };
+    let next = Request {
+        pool_bus_address: nearest.map(|place| place.start),
+        ..request.clone()
+    };
+    Err(Fault::new(limit, "pool.bus_address", format!("on the bus, {message}")).repaired(next))
+}
+
+pub(super) fn place(site: &Site, layout: &Layout, request: &Request) -> Result<Pool, Fault> {
+    let size = request.pool_size;
+    if request.pool_bus_address.is_some() && !size.0.is_power_of_two() {
+        let message =
+            format!("a pool of {size} cannot be one inbound window, whose size is a power of two");
+        let next = Request {
+            pool_size: Size(size.min(request.ram).0.next_power_of_two()),
+            ..request.clone()
+        };
+        return Err(Fault::new(Limit::InboundWindow, "pool.size", message).repaired(next));
+    }
+    let span = in_ram(site, layout, request)?;
+    let offset = layout.windows.dma_offset.unwrap_or_default().0;
+    let (bus, path) = match request.pool_bus_address {
+        Some(start) => {
+            check_own_window(layout, request, Span { start, size })?;
+            (start, PoolPath::OwnWindow)
+        }
+        None if offset + span.end() > reach(request).0 => {
+            (BusAddr(span.start.0), PoolPath::Physical)
+        }
+        None => (BusAddr(offset + span.start.0), PoolPath::DmaApi),
+    };
+    Ok(Pool {
+        place: Inbound {
+            bus,
+            cpu: span.start,
+            size,
+        },
+        path,
+    })
+}
