@@ -1,6 +1,12 @@
 //! The `peerlane` program.
 
+mod apply;
+mod check;
+mod fpga;
 mod outcome;
+mod plan;
+mod report;
+mod status;
 mod stream;
 
 use std::process::ExitCode;
@@ -20,6 +26,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Plan(plan::Args),
+    Check(check::Args),
+    Apply(apply::Args),
+    Status(status::Args),
+    Fpga(fpga::Args),
     Stream(stream::Args),
 }
 
@@ -29,6 +40,11 @@ fn main() -> ExitCode {
         .format_target(false)
         .init();
     let result = match &cli.command {
+        Command::Plan(args) => plan::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Apply(args) => apply::run(args),
+        Command::Status(args) => status::run(args),
+        Command::Fpga(args) => fpga::run(args),
         Command::Stream(args) => stream::run(args),
     };
     outcome::finish(result, cli.json)

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use board_t1040::Finding;
 use serde_json::{Value, json};
 
 /// What a command that ran has to say.
@@ -22,6 +23,8 @@ pub enum Failure {
     Input(Box<dyn Error>),
     /// A failed run: exit status 1.
     Run(Box<dyn Error>),
+    /// A finding that stops the work, and an object of details for `--json`: exit status 1.
+    Finding(Finding, Value),
 }
 
 impl Failure {
@@ -39,6 +42,12 @@ pub fn finish(result: Result<Outcome, Failure>, as_json: bool) -> ExitCode {
     let (text, object, status) = match result {
         Ok(Outcome { text, json, fine }) => (text, json, u8::from(!fine)),
         Err(Failure::Run(error)) => failed(&*error, 1),
+        Err(Failure::Finding(finding, mut details)) => {
+            let (text, object, status) = failed(&finding, 1);
+            details["error"] = object["error"].clone();
+            details["findings"] = json!([finding]);
+            (text, details, status)
+        }
         Err(Failure::Input(error)) => failed(&*error, 2),
     };
     let output = if as_json { object.to_string() } else { text };

@@ -22,7 +22,11 @@ pub struct FileError {
 impl FileError {
     /// A fault of the whole file.
     pub fn new(path: &Path, cause: impl ToString) -> Self {
-        Self { path: path.to_owned(), line: None, cause: cause.to_string() }
+        Self {
+            path: path.to_owned(),
+            line: None,
+            cause: cause.to_string(),
+        }
     }
 
     /// The same fault, at the line of `text` that holds byte `offset`.

@@ -2,21 +2,22 @@
 
 mod file;
 mod route;
+mod text;
 
 use std::path::{Path, PathBuf};
 
+use board_t1040::plan::{self, Request};
 use pcie::{Bar, BusAddr, CpuAddr, Link, PciAddress, Size};
 use serde::Deserialize;
 
 pub use file::{FileError, read_bytes, read_text};
 pub use route::{Route, UnknownRoute};
+pub use text::ConfigFile;
 
 use crate::design;
 
 /// Where a board keeps its configuration.
 pub const DEFAULT_PATH: &str = "/etc/peerlane.toml";
-
-const LARGEST_FILE: Size = Size::mib(1);
 
 /// The whole file.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -57,6 +58,8 @@ pub struct Board {
     pub controller: String,
     /// The link between that controller and the switch, if it is not Gen2 x1.
     pub link: Option<Link>,
+    /// How many LAWs U-Boot leaves free, if it is not the stock one.
+    pub free_laws: Option<u8>,
 }
 
 /// The reserved region of DDR that bounced frames pass through.
@@ -73,7 +76,11 @@ pub struct Pool {
 
 impl Default for Pool {
     fn default() -> Self {
-        Self { size: Size::mib(64), address: None, bus_address: None }
+        Self {
+            size: Size::mib(64),
+            address: None,
+            bus_address: None,
+        }
     }
 }
 
@@ -97,7 +104,10 @@ pub struct Gpu {
 
 impl Default for Gpu {
     fn default() -> Self {
-        Self { vram_bar: Size::mib(256), address: None }
+        Self {
+            vram_bar: Size::mib(256),
+            address: None,
+        }
     }
 }
 
@@ -162,16 +172,55 @@ pub struct Stream {
 
 impl Default for Stream {
     fn default() -> Self {
-        Self { route: Route::Auto, frame_size: Size::mib(1), slots: None, frame_rate: None }
+        Self {
+            route: Route::Auto,
+            frame_size: Size::mib(1),
+            slots: None,
+            frame_rate: None,
+        }
     }
 }
 
 impl Config {
-    /// Reads and checks a configuration file.
+    /// Reads a configuration file.
     pub fn load(path: &Path) -> Result<Self, FileError> {
-        let text = read_text(path, LARGEST_FILE)?;
-        toml::from_str(&text).map_err(|error| {
-            FileError::new(path, error.message()).at(&text, error.span().map(|span| span.start))
-        })
+        ConfigFile::read(path)?.parse()
+    }
+
+    /// What this asks of the planner.
+    pub fn request(&self) -> Request {
+        let device = |name: &str, bars: &[Bar], dma_bits: Option<u8>| plan::Device {
+            name: name.to_owned(),
+            bars: bars.to_vec(),
+            dma_bits: dma_bits.unwrap_or(64),
+        };
+        Request {
+            ram: self.board.ram,
+            controller: self.board.controller.clone(),
+            free_laws: self.board.free_laws,
+            link: self.board.link.unwrap_or(Link::GEN2_X1),
+            pool_size: self.pool.size,
+            pool_address: self.pool.address,
+            pool_bus_address: self.pool.bus_address,
+            switch_bars: self.switch.bars.clone(),
+            vram_bar: self.gpu.vram_bar,
+            gpu_address: self.gpu.address,
+            fpga: device(plan::FPGA, &self.fpga.bars, self.fpga.dma_bits),
+            fpga_address: self.fpga.address,
+            fpga_loaded_late: self.fpga.loaded_late,
+            fpga_reaches_vram: self.stream.route == Route::DirectPush,
+            devices: self
+                .devices
+                .iter()
+                .map(|d| device(&d.name, &d.bars, d.dma_bits))
+                .collect(),
+            frame_size: self.stream.frame_size,
+            frame_rate: self.stream.frame_rate,
+            link_crossings: match self.stream.route {
+                // Bounce is what auto may come to.
+                Route::Auto | Route::Bounce => 1 + u8::from(self.sink.is_some()),
+                Route::DirectPull | Route::DirectPush => 0,
+            },
+        }
     }
 }

@@ -1,0 +1,47 @@
+//! `peerlane apply`.
+
+use std::path::PathBuf;
+
+use board_t1040::apply::Applied;
+use peerlane::setup::{Board, DEFAULT_PLAN, SetupError};
+use serde_json::json;
+
+use crate::outcome::{Failure, Outcome};
+use crate::report::{of_setup, with_findings};
+
+/// Set the LAWs, the windows and the switch as planned; run at boot, before amdgpu loads
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  peerlane apply && modprobe amdgpu && modprobe peerlane")]
+pub struct Args {
+    /// Print each write and make none
+    #[arg(long)]
+    dry_run: bool,
+    /// The plan
+    #[arg(long, value_name = "FILE", default_value = DEFAULT_PLAN)]
+    plan: PathBuf,
+}
+
+pub fn run(args: &Args) -> Result<Outcome, Failure> {
+    of_setup(apply(args))
+}
+
+fn apply(args: &Args) -> Result<Outcome, SetupError> {
+    let mut board = Board::open(&args.plan)?;
+    let Applied { writes, warnings } = if args.dry_run {
+        board.dry_run()
+    } else {
+        board.apply()
+    }?;
+    let writes: Vec<_> = writes.iter().map(ToString::to_string).collect();
+    let controller = &board.plan().controller;
+    let text = match writes.len() {
+        0 => format!("{controller} is set up already; nothing to write\n"),
+        _ if args.dry_run => writes.join("\n") + "\n",
+        count => format!("{controller} is set up, with {count} writes\n"),
+    };
+    Ok(with_findings(
+        text,
+        json!({ "dry_run": args.dry_run, "writes": writes }),
+        &warnings,
+    ))
+}

@@ -1,0 +1,76 @@
+//! `peerlane fpga`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use peerlane::config::{Config, DEFAULT_PATH, ResetLine};
+use peerlane::setup::{Board, DEFAULT_PLAN, SetupError};
+use serde_json::json;
+
+use crate::outcome::{Failure, Outcome};
+use crate::report::{of_setup, with_findings};
+
+const EXAMPLE: &str =
+    "Example:\n  peerlane fpga detach && openFPGALoader design.bit && peerlane fpga attach";
+
+/// Load a new bitstream without a reboot
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
+pub struct Args {
+    #[command(subcommand)]
+    step: Step,
+    /// The plan
+    #[arg(long, global = true, value_name = "FILE", default_value = DEFAULT_PLAN)]
+    plan: PathBuf,
+}
+
+#[derive(clap::Subcommand)]
+enum Step {
+    /// Stop the FPGA's DMA and take it off the bus
+    #[command(after_help = EXAMPLE)]
+    Detach,
+    /// Pulse fpga.reset if it is set, find the FPGA again, and check its BARs and ACS
+    #[command(after_help = EXAMPLE)]
+    Attach {
+        /// The configuration
+        #[arg(long, value_name = "FILE", default_value = DEFAULT_PATH)]
+        config: PathBuf,
+        /// How long to wait for the card to answer
+        #[arg(long, value_name = "SECONDS", default_value_t = 5)]
+        timeout: u16,
+    },
+}
+
+pub fn run(args: &Args) -> Result<Outcome, Failure> {
+    of_setup(match &args.step {
+        Step::Detach => Board::open(&args.plan).and_then(detach),
+        Step::Attach { config, timeout } => {
+            let reset = Config::load(config).map_err(Failure::input)?.fpga.reset;
+            let patience = Duration::from_secs((*timeout).into());
+            Board::open(&args.plan).and_then(|board| attach(board, reset.as_ref(), patience))
+        }
+    })
+}
+
+fn detach(mut board: Board) -> Result<Outcome, SetupError> {
+    let fpga = board.detach_fpga()?;
+    let state = fpga.map_or("the FPGA is off the bus already".into(), |address| {
+        format!("{address} is off the bus")
+    });
+    let text = format!("{state}; load the bitstream, then run `peerlane fpga attach`");
+    Ok(with_findings(text, json!({ "fpga": fpga }), &[]))
+}
+
+fn attach(
+    mut board: Board,
+    reset: Option<&ResetLine>,
+    patience: Duration,
+) -> Result<Outcome, SetupError> {
+    let fpga = board.attach_fpga(reset, patience)?;
+    let findings = board.state()?.findings(board.plan());
+    Ok(with_findings(
+        format!("the FPGA is at {fpga}\n"),
+        json!({ "fpga": fpga }),
+        &findings,
+    ))
+}

@@ -1,0 +1,45 @@
+//! Writing a set of files that belong together.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use peerlane::config::FileError;
+use tempfile::{Builder, NamedTempFile};
+
+fn stage(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    if folder.join(name).is_dir() {
+        return Err(io::ErrorKind::IsADirectory.into());
+    }
+    let mut file = Builder::new()
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+/// Replaces no file until every one is written in full.
+pub fn write_all(folder: &Path, files: &[(&str, Vec<u8>)]) -> Result<(), FileError> {
+    let failed = |path: &Path, error: io::Error| {
+        FileError::new(
+            path,
+            format!("cannot write it: {error}; choose another --out"),
+        )
+    };
+    fs::create_dir_all(folder).map_err(|error| failed(folder, error))?;
+    let mut staged = Vec::new();
+    for (name, bytes) in files {
+        let path = folder.join(name);
+        staged.push((
+            stage(folder, name, bytes).map_err(|error| failed(&path, error))?,
+            path,
+        ));
+    }
+    for (file, path) in staged {
+        file.persist(&path)
+            .map_err(|error| failed(&path, error.error))?;
+    }
+    Ok(())
+}

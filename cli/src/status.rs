@@ -1,0 +1,208 @@
+//! `peerlane status`.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use board_t1040::Finding;
+use board_t1040::apply::{Error, State};
+use board_t1040::errors::Errors;
+use board_t1040::linux::bridges::Role;
+use board_t1040::plan::Plan;
+use board_t1040::registers::Programmed;
+use pcie::sysfs::Function;
+use pcie::{BusAddr, PciAddress, Span};
+use peerlane::setup::{Board, DEFAULT_PLAN, SetupError};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::outcome::{Failure, Outcome};
+use crate::report::{of_setup, table, with_findings};
+
+/// Show the LAWs, windows, link, BARs and error registers beside the plan
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  peerlane status")]
+pub struct Args {
+    /// The plan
+    #[arg(long, value_name = "FILE", default_value = DEFAULT_PLAN)]
+    plan: PathBuf,
+}
+
+/// A memory BAR or a bridge window below the root port.
+#[derive(Serialize)]
+struct Found {
+    function: PciAddress,
+    name: String,
+    role: Role,
+    #[serde(flatten)]
+    bus: Span<BusAddr>,
+    /// Whom the plan has there.
+    planned_for: Option<String>,
+}
+
+pub fn run(args: &Args) -> Result<Outcome, Failure> {
+    of_setup(Board::open(&args.plan).and_then(|board| status(&board)))
+}
+
+fn places(function: &Function, plan: &Plan) -> Vec<Found> {
+    let memory = function
+        .bars
+        .iter()
+        .filter(|bar| bar.kind != pcie::BarKind::Io);
+    let bars = memory.map(|bar| (format!("BAR{}", bar.number), Role::Bar, bar.bus_span()));
+    let windows = function.bridge.iter().flat_map(|bridge| {
+        [
+            ("memory", bridge.memory),
+            ("prefetchable", bridge.prefetchable),
+        ]
+    });
+    let windows = windows.map(|(space, span)| (format!("{space} window"), Role::Window, span));
+    let found = bars.chain(windows).filter_map(|(name, role, bus)| {
+        let bus = bus?;
+        let planned = plan
+            .places
+            .iter()
+            .rfind(|place| (place.role, place.bus) == (role, bus));
+        Some(Found {
+            function: function.address,
+            name,
+            role,
+            bus,
+            planned_for: planned.map(|place| place.owner.clone()),
+        })
+    });
+    found.collect()
+}
+
+fn window_rows<W: Copy + PartialEq + Display>(
+    prefix: &str,
+    planned: &[Programmed<W>],
+    found: &[Programmed<W>],
+) -> Vec<[String; 4]> {
+    let row = |number| {
+        let [planned, found] =
+            [planned, found].map(|windows| windows.iter().find(|window| window.number == number));
+        planned.or(found)?;
+        let describe =
+            |window: Option<&Programmed<W>>| window.map_or("off".into(), |w| w.window.to_string());
+        let verdict = if planned == found {
+            "as planned".into()
+        } else {
+            describe(planned)
+        };
+        let attributes = found
+            .map(|window| format!("{:#010x}", window.attributes))
+            .unwrap_or_default();
+        Some([
+            format!("{prefix}{number}"),
+            attributes,
+            describe(found),
+            verdict,
+        ])
+    };
+    (1..=4).filter_map(row).collect()
+}
+
+fn registers_table(state: &State, plan: &Plan) -> String {
+    let wanted = plan.law_spans();
+    let laws = state.laws.iter().map(
+        |Programmed {
+             number,
+             window,
+             attributes,
+         }| {
+            let is_own = window.target == plan.pex.law_target();
+            let verdict = match wanted.iter().any(|&span| window.span.contains(span)) {
+                true if is_own => "as planned",
+                _ if is_own => "not needed",
+                _ => "",
+            };
+            [
+                format!("LAW{number}"),
+                format!("{attributes:#010x}"),
+                format!("{} to {}", window.span, window.target_name()),
+                verdict.into(),
+            ]
+        },
+    );
+    let windows = [
+        window_rows("OW", &plan.linux.outbound, &state.outbound),
+        window_rows("IW", &plan.inbound(), &state.inbound),
+    ];
+    table(
+        ["Window", "Attributes", "On the board", "In the plan"],
+        laws.chain(windows.concat()),
+    )
+}
+
+fn status(board: &Board) -> Result<Outcome, SetupError> {
+    let (state, plan) = (board.state()?, board.plan());
+    let errors =
+        Errors::read(board.hardware(), plan.pex).map_err(Error::io("read the error registers"))?;
+    let express = state.fabric.root.express.filter(|_| state.is_link_up());
+    let link = express.and_then(|express| express.link);
+    let payload = express.map(|express| express.payload());
+    let found: Vec<_> = state
+        .fabric
+        .below
+        .iter()
+        .flat_map(|function| places(function, plan))
+        .collect();
+
+    let mut findings = state.findings(plan);
+    if errors.are_notable() {
+        let message = format!(
+            "the controller has latched errors: {}",
+            errors.names.join(", ")
+        );
+        findings.push(Finding::warning(
+            message,
+            "look for their cause in the kernel's log",
+        ));
+    }
+    let link_text = link.zip(payload).map_or("down".into(), |(link, bytes)| {
+        format!("{link}, {bytes}-byte payloads")
+    });
+    let rows = found.iter().map(|place| {
+        let verdict = place
+            .planned_for
+            .as_ref()
+            .map_or("not predicted".into(), |owner| {
+                format!("as planned ({owner})")
+            });
+        [
+            place.function.to_string(),
+            place.name.clone(),
+            place.bus.to_string(),
+            verdict,
+        ]
+    });
+    let text = [
+        format!(
+            "{} ({}), SVR {:#010x}, {} of RAM",
+            plan.controller, plan.pex, state.svr, plan.ram
+        ),
+        format!(
+            "Link: {link_text} (state {:#x}); planned {}",
+            state.link_state, plan.traffic.link
+        ),
+        format!(
+            "Errors: ERR_DR {:#010x} [{}], captured {:08x?}\n",
+            errors.detected,
+            errors.names.join(", "),
+            errors.captured
+        ),
+        registers_table(&state, plan),
+        table(["Function", "What", "On the bus", "In the plan"], rows),
+    ];
+    let json = json!({
+        "controller": plan.controller,
+        "svr": state.svr,
+        "link": { "trained": link, "payload": payload, "state": state.link_state },
+        "errors": errors,
+        "laws": state.laws,
+        "outbound": state.outbound,
+        "inbound": state.inbound,
+        "places": found,
+    });
+    Ok(with_findings(text.join("\n"), json, &findings))
+}

@@ -1,0 +1,83 @@
+//! Changing the FPGA's bitstream without a reboot.
+
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use board_t1040::Finding;
+use board_t1040::apply::{self, fpga};
+use embedded_hal::delay::DelayNs;
+use embedded_hal::digital::{OutputPin, PinState};
+use linux_embedded_hal::gpio_cdev::{Chip, LineRequestFlags};
+use linux_embedded_hal::{CdevPin, Delay};
+use pcie::PciAddress;
+
+use super::{Board, SetupError};
+use crate::config::ResetLine;
+
+const RESET_MS: u32 = 10;
+/// PCIe gives a device this long after a reset before it need answer.
+const RECOVERY_MS: u32 = 100;
+const BETWEEN_SCANS: Duration = Duration::from_millis(100);
+
+/// Resets a card through a pin, and waits until it may be spoken to.
+pub fn pulse_reset<P: OutputPin>(
+    pin: &mut P,
+    active: PinState,
+    delay: &mut impl DelayNs,
+) -> Result<(), P::Error> {
+    pin.set_state(active)?;
+    delay.delay_ms(RESET_MS);
+    pin.set_state(!active)?;
+    delay.delay_ms(RECOVERY_MS);
+    Ok(())
+}
+
+fn pulse(reset: &ResetLine) -> io::Result<()> {
+    let line = Chip::new(&reset.chip).and_then(|mut chip| chip.get_line(reset.line));
+    let handle = line.and_then(|line| {
+        line.request(
+            LineRequestFlags::OUTPUT,
+            (!reset.active_high).into(),
+            "peerlane",
+        )
+    });
+    let mut pin = handle.and_then(CdevPin::new).map_err(io::Error::other)?;
+    pulse_reset(&mut pin, reset.active_high.into(), &mut Delay).map_err(io::Error::other)
+}
+
+impl Board {
+    /// Stops the FPGA's DMA and takes it off the bus. `None` if it was gone already.
+    pub fn detach_fpga(&mut self) -> Result<Option<PciAddress>, SetupError> {
+        let _lock = Self::lock()?;
+        Ok(fpga::detach(&mut self.hardware, &self.plan)?)
+    }
+
+    /// Resets a detached FPGA if there is a line for it, and looks for it until `patience` ends.
+    pub fn attach_fpga(
+        &mut self,
+        reset: Option<&ResetLine>,
+        patience: Duration,
+    ) -> Result<PciAddress, SetupError> {
+        let _lock = Self::lock()?;
+        let is_detached = self.state()?.fabric.fpga(&self.plan)?.is_none();
+        if let Some(reset) = reset.filter(|_| is_detached) {
+            let doing = format!(
+                "pulse line {} of {} (fpga.reset)",
+                reset.line,
+                reset.chip.display()
+            );
+            pulse(reset).map_err(apply::Error::io(&doing))?;
+        }
+        let start = Instant::now();
+        loop {
+            if let Some(address) = fpga::attach(&mut self.hardware, &self.plan)? {
+                return Ok(address);
+            }
+            if start.elapsed() >= patience {
+                let message = format!("no FPGA answered within {} s", patience.as_secs());
+                return Err(Finding::error(message, "load its bitstream first; a card that needs a reset after that takes fpga.reset").into());
+            }
+            thread::sleep(BETWEEN_SCANS);
+        }
+    }
+}
