@@ -1,0 +1,155 @@
+//! `peerlane stream`.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::thread;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use nix::sys::signal::{SigSet, Signal};
+use pcie::Size;
+use peerlane::config::{self, Config, Route};
+use peerlane::stream::{self, Counts, Expected, Options, Report, Stream};
+use serde_json::json;
+
+use crate::outcome::{Failure, Outcome};
+
+/// Move frames from the FPGA through VRAM and back
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  peerlane stream --frames 1000 --frame-size 1M --verify
+  peerlane stream --frames 60 --output capture.raw
+  peerlane stream --verify=capture.raw
+
+The exit status is 1 if a frame was lost or corrupt, or the run failed.")]
+pub struct Args {
+    /// The configuration, whose [source] and [sink] describe the FPGA's design
+    #[arg(long, value_name = "FILE", default_value = config::DEFAULT_PATH)]
+    config: PathBuf,
+    /// auto or bounce [default: stream.route]
+    #[arg(long)]
+    route: Option<Route>,
+    /// The bytes in a frame, such as 4097 or 8M [default: stream.frame_size]
+    #[arg(long, value_name = "SIZE")]
+    frame_size: Option<Size>,
+    /// Stop after this many frames [default: run until Ctrl-C]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    frames: Option<u64>,
+    /// Compare every byte with a 32-bit little-endian counter, or with the frames in a file
+    #[arg(long, value_name = "REFERENCE_FILE")]
+    verify: Option<Option<PathBuf>>,
+    /// Save the good frames to this file, end to end
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Result<Outcome, Failure> {
+    let mut config = Config::load(&args.config).map_err(Failure::input)?;
+    config.stream.route = args.route.unwrap_or(config.stream.route);
+    let frame_size = args.frame_size.unwrap_or(config.stream.frame_size);
+    config.stream.frame_size = frame_size;
+    let options = Options {
+        frames: args.frames,
+        verify: args
+            .verify
+            .clone()
+            .map(|file| file.map_or(Expected::Counter, Expected::File)),
+        output: args.output.clone(),
+    };
+    let stream = Stream::prepare(config, options).map_err(blame)?;
+
+    let signal = catch_stop_signals()?;
+    let bar = progress_bar(args.frames)?;
+    let mut shown = None;
+    let report = stream.run(|counts| {
+        if shown.replace(counts) != Some(counts) && !bar.is_hidden() {
+            bar.set_message(format!("{} lost, {} corrupt", counts.lost, counts.corrupt));
+            bar.set_position(counts.frames);
+        }
+        signal
+            .get()
+            .map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
+    });
+    if report.is_ok() {
+        bar.abandon();
+    }
+    Ok(outcome(
+        &report.map_err(blame)?,
+        frame_size,
+        args.verify.is_some(),
+        signal.get().copied(),
+    ))
+}
+
+fn blame(error: stream::Error) -> Failure {
+    if error.is_bad_input() {
+        Failure::input(error)
+    } else {
+        Failure::run(error)
+    }
+}
+
+/// From now on Ctrl-C and SIGTERM only fill the cell.
+fn catch_stop_signals() -> Result<Arc<OnceLock<Signal>>, Failure> {
+    let signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM]);
+    signals.thread_block().map_err(Failure::run)?;
+    let caught = Arc::new(OnceLock::new());
+    let cell = Arc::clone(&caught);
+    let wait = move || signals.wait().map(|signal| cell.set(signal));
+    thread::Builder::new().spawn(wait).map_err(Failure::run)?;
+    Ok(caught)
+}
+
+/// Draws on stderr, and only if that is a terminal.
+fn progress_bar(frames: Option<u64>) -> Result<ProgressBar, Failure> {
+    let template = match frames {
+        Some(_) => "{wide_bar} {pos}/{len} frames, {msg}",
+        None => "{pos} frames, {msg} (Ctrl-C stops)",
+    };
+    let style = ProgressStyle::with_template(template).map_err(Failure::run)?;
+    // A serial console is slow, and the stream waits while we write to it.
+    let target = ProgressDrawTarget::stderr_with_hz(5);
+    Ok(ProgressBar::with_draw_target(frames, target).with_style(style))
+}
+
+fn outcome(report: &Report, frame_size: Size, verified: bool, signal: Option<Signal>) -> Outcome {
+    let Counts {
+        frames,
+        lost,
+        corrupt,
+    } = report.counts;
+    let seconds = report.elapsed.as_secs_f64();
+    let rate = frames as f64 * frame_size.0 as f64 / seconds / 1e6;
+    let mut json = json!({
+        "route": report.route,
+        "frames": frames,
+        "lost": lost,
+        "corrupt": corrupt,
+        "verified": verified,
+        "frame_size": frame_size,
+        "slots": report.slots,
+        "seconds": seconds,
+        "megabytes_per_second": rate,
+        "signal": signal.map(Signal::as_str),
+    });
+    if let Some(error) = &report.failure {
+        eprintln!("peerlane: {error}");
+        json["error"] = error.to_string().into();
+    }
+    let checked = if verified {
+        "every byte checked"
+    } else {
+        "not verified"
+    };
+    let text = format!(
+        "{}: {frames} frames of {frame_size}, {lost} lost, {corrupt} corrupt ({checked}); \
+         {seconds:.3} s, {rate:.1} MB/s",
+        report.route
+    );
+    Outcome {
+        text,
+        json,
+        fine: report.is_clean(),
+    }
+}

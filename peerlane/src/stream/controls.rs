@@ -1,0 +1,244 @@
+//! The design's own registers: starting, stopping and counting.
+
+use std::time::{Duration, Instant};
+
+use pcie::{Le32, Mapping, Size};
+
+use super::Error;
+use crate::design::{DesignError, Port, Register, RegisterWrite};
+
+/// One register of a mapped BAR.
+#[derive(Clone)]
+struct Word {
+    register: Register,
+    memory: Mapping,
+}
+
+impl Word {
+    fn read(&self) -> Result<u32, Error> {
+        Ok(self.memory.read_register::<Le32>(0)?.get())
+    }
+
+    fn write(&self, value: u32) -> Result<(), Error> {
+        Ok(self.memory.write_register(0, Le32::new(value))?)
+    }
+}
+
+/// A 32-bit counter, followed across its wrap.
+struct Counter {
+    word: Word,
+    last: u32,
+    total: u64,
+}
+
+impl Counter {
+    fn read(&mut self) -> Result<u64, Error> {
+        let (from, to) = (self.last, self.word.read()?);
+        let step = u64::try_from(to.wrapping_sub(from).cast_signed());
+        let register = self.word.register;
+        self.total += step.map_err(|_| Error::NotACounter { register, from, to })?;
+        self.last = to;
+        Ok(self.total)
+    }
+}
+
+/// The registers of a source or a sink. Dropping them stops what they started.
+pub struct Controls {
+    start: Vec<(Word, u32)>,
+    stop: Vec<(Word, u32)>,
+    ready: Option<Counter>,
+    mishaps: Option<Counter>,
+    acknowledge: Option<Word>,
+    start_clears_counters: bool,
+    /// The design's number for our frame 0.
+    origin: u32,
+    running: bool,
+}
+
+impl Controls {
+    /// Finds every register in `bar`, and touches none. `mishaps` is `dropped` or `errors`.
+    pub fn new(
+        table: &'static str,
+        port: &Port,
+        mishaps: Option<Register>,
+        bar: Option<&Mapping>,
+        frame_size: Size,
+    ) -> Result<Self, DesignError> {
+        let word = |register: Register| {
+            let memory = bar.and_then(|bar| bar.part(register.offset(), 4).ok());
+            memory.map(|memory| Word { register, memory }).ok_or_else(|| {
+                let size = Size(bar.map_or(0, Mapping::len) as u64);
+                let why = format!(
+                    "register {register} lies outside its BAR of {size}; check it and register_bar"
+                );
+                DesignError { table, why }
+            })
+        };
+        let step = |write: &RegisterWrite| {
+            let value = write.value.resolve(port, frame_size);
+            Ok((
+                word(write.register)?,
+                value.map_err(|why| DesignError { table, why })?,
+            ))
+        };
+        let counter = |register| {
+            Ok(Counter {
+                word: word(register)?,
+                last: 0,
+                total: 0,
+            })
+        };
+        Ok(Self {
+            start: port.start.iter().map(step).collect::<Result<_, _>>()?,
+            stop: port.stop.iter().map(step).collect::<Result<_, _>>()?,
+            ready: port.ready.map(counter).transpose()?,
+            mishaps: mishaps.map(counter).transpose()?,
+            acknowledge: port.acknowledge.map(word).transpose()?,
+            start_clears_counters: port.start_clears_counters,
+            origin: 0,
+            running: false,
+        })
+    }
+
+    pub fn start(&mut self) -> Result<(), Error> {
+        if !self.start_clears_counters {
+            for counter in self.ready.iter_mut().chain(&mut self.mishaps) {
+                counter.last = counter.word.read()?;
+            }
+            self.origin = self.ready.as_ref().map_or(0, |ready| ready.last);
+            self.acknowledge(0)?;
+        }
+        self.running = true;
+        self.start
+            .iter()
+            .try_for_each(|(word, value)| word.write(*value))
+    }
+
+    pub fn stop(&mut self) -> Result<(), Error> {
+        self.running = false;
+        self.stop
+            .iter()
+            .try_for_each(|(word, value)| word.write(*value))
+    }
+
+    /// The frames that the design has finished since the start, if it tells.
+    pub fn ready(&mut self) -> Result<Option<u64>, Error> {
+        self.ready.as_mut().map(Counter::read).transpose()
+    }
+
+    /// The frames that it has dropped, or found bad, since the start.
+    pub fn mishaps(&mut self) -> Result<u64, Error> {
+        self.mishaps.as_mut().map_or(Ok(0), Counter::read)
+    }
+
+    /// Tells the design that we are done with `frames` frames.
+    pub fn acknowledge(&self, frames: u64) -> Result<(), Error> {
+        let count = (self.number_of(frames) & 0xffff_ffff) as u32;
+        self.acknowledge
+            .as_ref()
+            .map_or(Ok(()), |word| word.write(count))
+    }
+
+    /// The design's own number for a frame, which decides its buffer.
+    pub fn number_of(&self, frame: u64) -> u64 {
+        u64::from(self.origin) + frame
+    }
+}
+
+impl Drop for Controls {
+    fn drop(&mut self) {
+        if self.running
+            && let Err(error) = self.stop()
+        {
+            log::warn!("stopping the design: {error}");
+        }
+    }
+}
+
+/// How long a device has kept us waiting.
+pub struct Patience {
+    pub limit: Duration,
+    since: Option<Instant>,
+}
+
+impl Patience {
+    pub fn new(limit: Duration) -> Self {
+        Self { limit, since: None }
+    }
+
+    /// The device has done something, or is not being waited for.
+    pub fn renew(&mut self) {
+        self.since = None;
+    }
+
+    /// Notes that a look, begun at `now`, found nothing; and says whether that is too late.
+    pub fn is_spent(&mut self, now: Instant) -> bool {
+        now - *self.since.get_or_insert(now) > self.limit
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::design::Source;
+
+    fn controls(extra: &str, bar: &Mapping) -> Result<Controls, DesignError> {
+        let source: Source = toml::from_str(&format!(
+            "queue = 0\nmode = 'mm'\nmemory = 0\nbuffer_size = 64\nregister_bar = 2
+             start = [{{ register = 0, value = 'frame_size' }}]
+             stop = [{{ register = 0, value = 7 }}]
+             ready = 4\nacknowledge = 8\n{extra}"
+        ))
+        .unwrap();
+        Controls::new("source", &source.port, source.dropped, Some(bar), Size(48))
+    }
+
+    fn get(bar: &Mapping, offset: usize) -> u32 {
+        bar.load::<Le32>(offset).unwrap().get()
+    }
+
+    #[test]
+    fn what_was_started_is_stopped_and_nothing_else() {
+        let bar = Mapping::anonymous(16).unwrap();
+        drop(controls("", &bar));
+        assert_eq!(get(&bar, 0), 0);
+        let mut started = controls("", &bar).unwrap();
+        started.start().unwrap();
+        assert_eq!(get(&bar, 0), 48);
+        drop(started);
+        assert_eq!(get(&bar, 0), 7);
+    }
+
+    #[test]
+    fn a_counter_that_keeps_its_value_is_followed_across_the_wrap() {
+        let bar = Mapping::anonymous(16).unwrap();
+        bar.store(4, Le32::new(u32::MAX - 1)).unwrap();
+        let mut controls = controls("start_clears_counters = false", &bar).unwrap();
+        controls.start().unwrap();
+        assert_eq!(
+            (controls.ready().unwrap(), get(&bar, 8)),
+            (Some(0), u32::MAX - 1)
+        );
+
+        bar.store(4, Le32::new(3)).unwrap();
+        controls.acknowledge(4).unwrap();
+        assert_eq!((controls.ready().unwrap(), get(&bar, 8)), (Some(5), 2));
+
+        bar.store(4, Le32::new(2)).unwrap();
+        assert!(matches!(
+            controls.ready(),
+            Err(Error::NotACounter { from: 3, to: 2, .. })
+        ));
+    }
+
+    #[test]
+    fn a_register_past_the_end_of_its_bar_is_refused() {
+        let bar = Mapping::anonymous(16).unwrap();
+        assert!(controls("dropped = 12", &bar).is_ok());
+        let error = controls("dropped = 16", &bar).err().unwrap();
+        assert!(
+            error.why.contains("0x10 lies outside its BAR of 16 bytes"),
+            "{error}"
+        );
+    }
+}

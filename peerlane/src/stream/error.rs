@@ -1,0 +1,128 @@
+//! Why a stream does not start, or does not go on.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use fpga_qdma::Faults;
+use pcie::{OutOfRange, Size};
+
+use crate::config::Route;
+use crate::design::{DesignError, Register};
+use crate::{device, setup};
+
+/// A cause, with its fix.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each message describes its variant")]
+pub enum Error {
+    #[error("route {0} is not available in this version; use bounce")]
+    RouteUnavailable(Route),
+    #[error(
+        "the configuration has no [source] table, which says how to drive the FPGA's design; \
+         start from examples/virtual-design.toml"
+    )]
+    NoSource,
+    #[error(transparent)]
+    Design(#[from] DesignError),
+    #[error("a frame of {size} is not possible; choose a size from {least} to {most}")]
+    FrameSize { size: Size, least: Size, most: Size },
+    #[error("stream.slots is {slots}; choose from 1 to {most}")]
+    Slots { slots: u32, most: u32 },
+    #[error(
+        "frames of {frame_size} with stream.slots = {slots} need a pool of {need}, but it is \
+         {have}; use smaller frames or fewer slots, or raise pool.size and plan again"
+    )]
+    PoolTooSmall {
+        frame_size: Size,
+        slots: u32,
+        need: Size,
+        have: Size,
+    },
+    #[error("cannot use {} as the {role}: {why}", path.display())]
+    BadFile {
+        path: PathBuf,
+        role: &'static str,
+        why: String,
+    },
+
+    #[error(transparent)]
+    Setup(#[from] setup::SetupError),
+    #[error(transparent)]
+    Device(#[from] device::Error),
+    #[error(transparent)]
+    Qdma(#[from] fpga_qdma::Error),
+    #[error(transparent)]
+    Gpu(#[from] gpu_e9171::Error),
+    #[error(transparent)]
+    Ring(#[from] ring::Error),
+    #[error(transparent)]
+    Access(#[from] OutOfRange),
+    #[error("cannot {action} {}: {cause}", path.display())]
+    File {
+        action: &'static str,
+        path: PathBuf,
+        cause: io::Error,
+    },
+    #[error(
+        "the source was silent for {0:?}; check its start writes and its ready register, \
+         or raise source.timeout_seconds"
+    )]
+    NoFrames(Duration),
+    #[error(
+        "the source was silent for {0:?} ({1}); check its start writes and its queue, \
+         or raise source.timeout_seconds"
+    )]
+    NoPackets(Duration, Faults),
+    #[error(
+        "for {0:?} the source overwrote every frame before it could be fetched; \
+         slow it down, or give it more buffers"
+    )]
+    Overrun(Duration),
+    #[error(
+        "the source sent a packet of {found} bytes where one of {due} was due; \
+         make source.packet_size and the frame size agree with the design"
+    )]
+    Framing { found: u16, due: u64 },
+    #[error(
+        "the sink took no frame for {0:?}; check its start writes and its ready register, \
+         or raise sink.timeout_seconds"
+    )]
+    SinkStuck(Duration),
+    #[error(
+        "the sink claims {taken} frames but was given {given}; \
+         check sink.ready and sink.start_clears_counters"
+    )]
+    SinkAhead { taken: u64, given: u64 },
+    #[error(
+        "register {register} went from {from:#x} to {to:#x}; \
+         it must be a 32-bit counter that only counts up, in a design that stays loaded"
+    )]
+    NotACounter {
+        register: Register,
+        from: u32,
+        to: u32,
+    },
+    #[error("the GPU hung: a frame's copies did not finish in {0:?}; see dmesg")]
+    GpuHung(Duration),
+    #[error("the GPU returned frame {found} where {due} was due; see dmesg")]
+    WrongFrame { found: u64, due: u64 },
+}
+
+impl Error {
+    /// Whether the configuration, an option or a file is to blame, rather than the run.
+    pub fn is_bad_input(&self) -> bool {
+        use fpga_qdma::Error::{NoSuchEngine, NoSuchQueue, PacketSize};
+        matches!(
+            self,
+            Self::RouteUnavailable(_)
+                | Self::NoSource
+                | Self::Design(_)
+                | Self::FrameSize { .. }
+                | Self::Slots { .. }
+                | Self::PoolTooSmall { .. }
+                | Self::BadFile { .. }
+                | Self::Device(device::Error::NoSuchBar(..))
+                | Self::Qdma(NoSuchQueue { .. } | NoSuchEngine(_) | PacketSize { .. })
+        )
+    }
+}

@@ -1,0 +1,112 @@
+//! Dividing the pool: the QDMA's rings, then one frame ring, or two if frames come back.
+
+use fpga_qdma::{RING_MEMORY, receive_buffer_size};
+use pcie::Size;
+use ring::Layout;
+
+use super::Error;
+use crate::config::Config;
+use crate::design::Mode;
+
+/// What the source's queue and the sink's need between them.
+pub const QUEUE_MEMORY: Size = Size(2 * RING_MEMORY.0);
+
+const SMALLEST_FRAME: Size = Size(4);
+/// Both copies of such a frame fit in one job of the GPU.
+const LARGEST_FRAME: Size = Size::mib(128);
+const USUAL_SLOTS: u32 = 8;
+const MOST_SLOTS: u32 = 256;
+
+/// The shape of the frame rings that this configuration gives, or why they do not fit the pool.
+pub fn ring_layout(config: &Config) -> Result<Layout, Error> {
+    layout(config, config.sink.is_some())
+}
+
+pub fn layout(config: &Config, frames_return: bool) -> Result<Layout, Error> {
+    let frame_size = config.stream.frame_size;
+    if !(SMALLEST_FRAME..=LARGEST_FRAME).contains(&frame_size) {
+        let (least, most) = (SMALLEST_FRAME, LARGEST_FRAME);
+        return Err(Error::FrameSize {
+            size: frame_size,
+            least,
+            most,
+        });
+    }
+    // The card may fill the last of a frame's receive buffers to its end.
+    let granule = match config.source.as_ref().map(|source| source.port.mode) {
+        Some(Mode::Streaming { packet_size }) => receive_buffer_size(packet_size),
+        _ => None,
+    };
+    let room = Size(frame_size.0.next_multiple_of(granule.unwrap_or(1).into()));
+    let fit = |slots| {
+        let layout = Layout::new(slots, room).filter(|_| slots <= MOST_SLOTS);
+        let layout = layout.ok_or(Error::Slots {
+            slots,
+            most: MOST_SLOTS,
+        })?;
+        let need = pool_needed(layout, frames_return);
+        if need > config.pool.size {
+            return Err(Error::PoolTooSmall {
+                frame_size,
+                slots,
+                need,
+                have: config.pool.size,
+            });
+        }
+        Ok(layout)
+    };
+    let most_that_fit = || {
+        (1..=USUAL_SLOTS)
+            .rfind(|&slots| fit(slots).is_ok())
+            .unwrap_or(1)
+    };
+    fit(config.stream.slots.unwrap_or_else(most_that_fit))
+}
+
+fn pool_needed(layout: Layout, frames_return: bool) -> Size {
+    let rings = if frames_return { 2 } else { 1 };
+    Size(QUEUE_MEMORY.0 + rings * layout.size().0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn layout_of(stream: &str, packet_size: u16, frames_return: bool) -> Result<Layout, Error> {
+        let config = format!(
+            "board = {{ ram = '2G', controller = '' }}\nfpga.bars = []\n[stream]\n{stream}
+             [source]\nqueue = 0\nmode = 'st'\npacket_size = {packet_size}"
+        );
+        layout(&toml::from_str(&config).unwrap(), frames_return)
+    }
+
+    #[test]
+    fn the_pool_is_given_as_many_slots_as_fit() {
+        let slots = |size, returns| layout_of(&format!("frame_size = '{size}'"), 4096, returns);
+        assert_eq!(slots("64", true).unwrap().slots(), 8);
+        assert_eq!(slots("8M", true).unwrap().slots(), 3);
+        assert_eq!(slots("8M", false).unwrap().slots(), 7);
+        assert!(matches!(
+            slots("32M", true),
+            Err(Error::PoolTooSmall { slots: 1, .. })
+        ));
+    }
+
+    #[test]
+    fn a_slot_holds_all_of_the_last_receive_buffer() {
+        assert_eq!(
+            layout_of("frame_size = 4000", 3000, true).unwrap().stride(),
+            Size(8192)
+        );
+    }
+
+    #[test]
+    fn impossible_rings_are_bad_input() {
+        for stream in ["slots = 0", "slots = 257", "slots = 32", "frame_size = 3"] {
+            assert!(
+                layout_of(stream, 4096, true).unwrap_err().is_bad_input(),
+                "{stream}"
+            );
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The only code that touches a frame with the CPU: verifying it and saving it.
+
+use pcie::Size;
+use ring::Slot;
+
+use super::output::Output;
+use super::verify::{Expected, Verifier};
+use super::{Error, Options};
+
+const WIPE: [u8; 4096] = [0xa5; 4096];
+const MOST_WARNINGS: u64 = 10;
+
+pub struct Inspector {
+    verifier: Option<Verifier>,
+    output: Option<Output>,
+    length: usize,
+    corrupt: u64,
+}
+
+impl Inspector {
+    pub fn open(options: &Options, frame_size: Size) -> Result<Self, Error> {
+        let reference = match &options.verify {
+            Some(Expected::File(path)) => Some(path.as_path()),
+            _ => None,
+        };
+        let verifier = options
+            .verify
+            .as_ref()
+            .map(|it| Verifier::open(it, frame_size));
+        Ok(Self {
+            verifier: verifier.transpose()?,
+            output: options
+                .output
+                .as_ref()
+                .map(|path| Output::open(path, reference))
+                .transpose()?,
+            length: usize::try_from(frame_size.0).unwrap_or(usize::MAX),
+            corrupt: 0,
+        })
+    }
+
+    /// Whether frames have to come back from VRAM for it.
+    pub fn wants_frames(&self) -> bool {
+        self.verifier.is_some() || self.output.is_some()
+    }
+
+    pub fn corrupt(&self) -> u64 {
+        self.corrupt
+    }
+
+    /// The frames that it found to be missing between others.
+    pub fn skipped(&self) -> u64 {
+        self.verifier.as_ref().map_or(0, Verifier::skipped)
+    }
+
+    /// Readies a slot for a device to fill.
+    ///
+    /// A device's writes are posted, so one that goes astray reports success and leaves the slot
+    /// as it was. What is left must not be able to pass verification.
+    pub fn prepare(&self, slot: &Slot) -> Result<(), Error> {
+        if self
+            .verifier
+            .as_ref()
+            .is_some_and(|it| it.could_pass_stale(self.length))
+        {
+            let room = slot.room()?;
+            for offset in (0..self.length).step_by(WIPE.len()) {
+                room.write_bytes(offset, &WIPE[..WIPE.len().min(self.length - offset)])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the frame in a full slot is good, as far as can be told. Only then is it saved.
+    pub fn accept(&mut self, slot: &Slot, dropped: u64) -> Result<bool, Error> {
+        let header = slot.header()?;
+        let frame = slot.room()?.part(0, self.length)?;
+        if let Some(verifier) = &mut self.verifier
+            && let Some(offset) = verifier.first_error(header, &frame, dropped)?
+        {
+            self.corrupt += 1;
+            if self.corrupt <= MOST_WARNINGS {
+                log::warn!(
+                    "frame {} is corrupt, first at byte {offset}",
+                    header.sequence
+                );
+            }
+            return Ok(false);
+        }
+        self.output
+            .as_mut()
+            .map_or(Ok(()), |output| output.append(&frame))?;
+        Ok(true)
+    }
+
+    pub fn finish(&mut self) -> Result<(), Error> {
+        self.output.as_mut().map_or(Ok(()), Output::finish)
+    }
+}

@@ -1,0 +1,128 @@
+//! Moving frames from the FPGA through VRAM and back.
+//!
+//! ```text
+//! source ─QDMA─► inbound ring ─SDMA─► VRAM ─SDMA─► outbound ring ─QDMA─► sink
+//! ```
+//!
+//! Both rings lie in the pool. The CPU passes their slots from one device to the next, and reads
+//! a frame only to verify or save it.
+
+mod bounce;
+mod controls;
+mod error;
+mod geometry;
+mod inspect;
+mod memory_source;
+mod output;
+mod overrun;
+mod packet_source;
+mod pump;
+mod sink;
+mod verify;
+mod vram;
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Serialize;
+
+pub use error::Error;
+pub use geometry::ring_layout;
+pub use verify::Expected;
+
+use crate::config::{Config, Route};
+use crate::design::{self, Source};
+use inspect::Inspector;
+
+/// What one run is to do, beyond what the configuration says.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Ends the run after this many frames.
+    pub frames: Option<u64>,
+    /// Compares every byte that comes back from VRAM.
+    pub verify: Option<Expected>,
+    /// Saves the good frames, end to end.
+    pub output: Option<PathBuf>,
+}
+
+/// What has become of the source's frames.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Counts {
+    /// Those that passed through VRAM, corrupt ones included.
+    pub frames: u64,
+    /// Those that were dropped or overwritten before we had all of them.
+    pub lost: u64,
+    /// Those that failed verification, or that the sink found bad.
+    pub corrupt: u64,
+}
+
+/// How a run ended.
+#[derive(Debug)]
+pub struct Report {
+    /// The route that was taken.
+    pub route: Route,
+    /// The slots in each ring.
+    pub slots: usize,
+    /// The final counts.
+    pub counts: Counts,
+    /// From the start of the source to the end of the last frame.
+    pub elapsed: Duration,
+    /// What cut the run short, if anything did.
+    pub failure: Option<Error>,
+}
+
+impl Report {
+    /// Whether nothing failed, and no frame was lost or corrupt.
+    pub fn is_clean(&self) -> bool {
+        self.failure.is_none() && self.counts.lost == 0 && self.counts.corrupt == 0
+    }
+}
+
+/// A stream whose settings and files are good, and which has touched no device yet.
+pub struct Stream {
+    config: Config,
+    source: Source,
+    frames: Option<u64>,
+    inspector: Inspector,
+}
+
+impl Stream {
+    /// Checks all that can be checked without the hardware. No existing file is changed.
+    pub fn prepare(config: Config, options: Options) -> Result<Self, Error> {
+        match config.stream.route {
+            Route::Auto => log::info!("route auto takes bounce, the only route in this version"),
+            Route::Bounce => {}
+            direct => return Err(Error::RouteUnavailable(direct)),
+        }
+        let source = config.source.clone().ok_or(Error::NoSource)?;
+        design::check(&config)?;
+        let inspects = options.verify.is_some() || options.output.is_some();
+        geometry::layout(&config, inspects || config.sink.is_some())?;
+        let inspector = Inspector::open(&options, config.stream.frame_size)?;
+        Ok(Self {
+            config,
+            source,
+            frames: options.frames,
+            inspector,
+        })
+    }
+
+    /// Runs until the last frame, a failure, or until `watch` says to stop.
+    ///
+    /// `watch` is called about every millisecond or more often. After it breaks, the frames that
+    /// have arrived are still seen through. An `Err` means that the stream did not start.
+    pub fn run(self, watch: impl FnMut(Counts) -> ControlFlow<()>) -> Result<Report, Error> {
+        let mut bounce = bounce::Bounce::open(self)?;
+        let (elapsed, result) = bounce.pump.run(watch);
+        let (slots, counts) = (bounce.slots, bounce.pump.counts());
+        let failure = result.and_then(|()| bounce.close()).err();
+        Ok(Report {
+            route: Route::Bounce,
+            slots,
+            counts,
+            elapsed,
+            failure,
+        })
+    }
+}

@@ -1,0 +1,110 @@
+//! A source that sends its frames as packets, to an ST queue.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use fpga_qdma::ReceiveQueue;
+use pcie::BusAddr;
+use ring::{FrameSource, Header, Losses, Slot};
+
+use super::Error;
+use super::controls::{Controls, Patience};
+
+/// Posts each slot as a row of buffers, so that a frame's packets land end to end.
+pub struct PacketSource {
+    // Dropped in this order: the design stops before its queue does.
+    controls: Controls,
+    queue: ReceiveQueue,
+    packet_size: u16,
+    ring_at: BusAddr,
+    length: u32,
+    slots: VecDeque<Slot>,
+    /// The bytes that the oldest slot has received.
+    received: u64,
+    sequence: u64,
+    dropped: u64,
+    patience: Patience,
+}
+
+impl PacketSource {
+    pub fn new(
+        timeout: Duration,
+        controls: Controls,
+        queue: ReceiveQueue,
+        packet_size: u16,
+        ring_at: BusAddr,
+        length: u32,
+    ) -> Self {
+        Self {
+            controls,
+            queue,
+            packet_size,
+            ring_at,
+            length,
+            slots: VecDeque::new(),
+            received: 0,
+            sequence: 0,
+            dropped: 0,
+            patience: Patience::new(timeout),
+        }
+    }
+}
+
+impl FrameSource for PacketSource {
+    type Error = Error;
+
+    fn offer(&mut self, slot: Slot) -> Result<(), Error> {
+        self.queue.post(
+            BusAddr(self.ring_at.0 + slot.frame_offset()),
+            self.length.into(),
+        )?;
+        self.slots.push_back(slot);
+        Ok(())
+    }
+
+    fn start(&mut self) -> Result<(), Error> {
+        self.controls.start()
+    }
+
+    fn poll(&mut self) -> Result<Option<Slot>, Error> {
+        let now = Instant::now();
+        let length = u64::from(self.length);
+        while let Some(packet) = self.queue.poll()? {
+            self.patience.renew();
+            // Lengths are all that marks a frame's end, so after a wrong one nothing can be placed.
+            let due = (length - self.received).min(self.packet_size.into());
+            if u64::from(packet.len) != due {
+                return Err(Error::Framing {
+                    found: packet.len,
+                    due,
+                });
+            }
+            self.received += due;
+            if let Some(mut slot) = self.slots.pop_front_if(|_| self.received == length) {
+                slot.publish(Header {
+                    sequence: self.sequence,
+                    length: self.length,
+                })?;
+                self.received = 0;
+                self.sequence += 1;
+                self.dropped = self.controls.mishaps()?;
+                return Ok(Some(slot));
+            }
+        }
+        if !self.slots.is_empty() && self.patience.is_spent(now) {
+            return Err(Error::NoPackets(self.patience.limit, self.queue.faults()));
+        }
+        Ok(None)
+    }
+
+    fn drops_when_starved(&self) -> bool {
+        true
+    }
+
+    fn losses(&self) -> Losses {
+        Losses {
+            overwritten: 0,
+            dropped: self.dropped,
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Giving frames back to the design, through card memory or as packets.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use fpga_qdma::{MemoryQueue, SendQueue};
+use pcie::BusAddr;
+use ring::{FrameSink, Slot};
+
+use super::Error;
+use super::controls::{Controls, Patience};
+use crate::design::CardMemory;
+
+pub enum SinkQueue {
+    Memory(MemoryQueue, CardMemory),
+    Packets(SendQueue),
+}
+
+/// A frame is `sent` to the queue, then `stored` on the card, then `taken` by the design.
+pub struct Sink {
+    // Dropped in this order: the queue can drain only while the design runs.
+    queue: SinkQueue,
+    controls: Controls,
+    ring_at: BusAddr,
+    /// Of these, the first `sending` are with the queue.
+    slots: VecDeque<Slot>,
+    sending: usize,
+    stored: u64,
+    /// Unknown for a design that does not tell.
+    taken: Option<u64>,
+    rejected: u64,
+    patience: Patience,
+}
+
+impl Sink {
+    pub fn start(
+        timeout: Duration,
+        mut controls: Controls,
+        queue: SinkQueue,
+        ring_at: BusAddr,
+    ) -> Result<Self, Error> {
+        controls.start()?;
+        Ok(Self {
+            taken: controls.ready()?,
+            queue,
+            controls,
+            ring_at,
+            slots: VecDeque::new(),
+            sending: 0,
+            stored: 0,
+            rejected: 0,
+            patience: Patience::new(timeout),
+        })
+    }
+
+    fn sent(&self) -> u64 {
+        self.stored + self.sending as u64
+    }
+
+    /// Starts a transfer for each waiting frame that the card has room for.
+    fn send(&mut self) -> Result<(), Error> {
+        while let Some(slot) = self.slots.get(self.sending) {
+            let frame = self.sent();
+            let host = BusAddr(self.ring_at.0 + slot.frame_offset());
+            let length = slot.header()?.length.into();
+            match &mut self.queue {
+                SinkQueue::Packets(queue) => queue.submit(host, length)?,
+                SinkQueue::Memory(queue, memory) => {
+                    if self
+                        .taken
+                        .is_some_and(|taken| frame >= taken + memory.buffers())
+                    {
+                        break;
+                    }
+                    queue.submit(
+                        host,
+                        memory.buffer_of(self.controls.number_of(frame)),
+                        length,
+                    )?;
+                }
+            }
+            self.sending += 1;
+        }
+        Ok(())
+    }
+
+    /// Follows the design's count of frames, while it is behind.
+    fn follow(&mut self) -> Result<(), Error> {
+        if self.taken.is_none_or(|taken| taken == self.stored) {
+            return Ok(());
+        }
+        let now = Instant::now();
+        let taken = self.controls.ready()?;
+        if let Some(taken) = taken.filter(|&taken| taken > self.sent()) {
+            return Err(Error::SinkAhead {
+                taken,
+                given: self.sent(),
+            });
+        }
+        if taken != self.taken {
+            self.taken = taken;
+            self.rejected = self.controls.mishaps()?;
+            self.patience.renew();
+        } else if taken < Some(self.stored) && self.patience.is_spent(now) {
+            return Err(Error::SinkStuck(self.patience.limit));
+        }
+        Ok(())
+    }
+}
+
+impl FrameSink for Sink {
+    type Error = Error;
+
+    fn submit(&mut self, slot: Slot) -> Result<(), Error> {
+        self.slots.push_back(slot);
+        self.send()
+    }
+
+    fn poll(&mut self) -> Result<Option<Slot>, Error> {
+        self.follow()?;
+        self.send()?;
+        let finished = match &mut self.queue {
+            SinkQueue::Memory(queue, _) => queue.poll()?,
+            SinkQueue::Packets(queue) => queue.poll()?,
+        };
+        let Some(mut slot) = self.slots.pop_front_if(|_| finished > self.stored) else {
+            return Ok(None);
+        };
+        self.sending -= 1;
+        self.stored += 1;
+        self.controls.acknowledge(self.stored)?;
+        if self.taken.is_none() {
+            self.rejected = self.controls.mishaps()?;
+        }
+        slot.consume()?;
+        Ok(Some(slot))
+    }
+
+    fn is_drained(&self) -> bool {
+        self.slots.is_empty() && self.taken.is_none_or(|taken| taken == self.stored)
+    }
+
+    fn rejected(&self) -> u64 {
+        self.rejected
+    }
+}

@@ -1,0 +1,130 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+fn counter_frame(number: u64, length: usize) -> Vec<u8> {
+    let first = number * length.div_ceil(4) as u64;
+    (first..)
+        .flat_map(|word| word.to_le_bytes().into_iter().take(4))
+        .take(length)
+        .collect()
+}
+
+fn first_error(
+    verifier: &mut Verifier,
+    sequence: u64,
+    bytes: &[u8],
+    dropped: u64,
+) -> Option<usize> {
+    let frame = Mapping::anonymous(bytes.len()).unwrap();
+    frame.write_bytes(0, bytes).unwrap();
+    let header = Header {
+        sequence,
+        length: bytes.len().try_into().unwrap(),
+    };
+    verifier.first_error(header, &frame, dropped).unwrap()
+}
+
+fn counter() -> Verifier {
+    Verifier::open(&Expected::Counter, Size(4)).unwrap()
+}
+
+fn reference(contents: &[u8], frame_size: u64) -> Result<Verifier, Error> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, contents).unwrap();
+    Verifier::open(&Expected::File(file.path().into()), Size(frame_size))
+}
+
+#[test]
+fn every_single_flipped_bit_spoils_one_frame_and_hides_none() {
+    for length in [4, 5, 7, 8, 9, 64] {
+        for bit in 0..8 * length {
+            let mut verifier = counter();
+            let errors = [0, 1, 2].map(|number| {
+                let mut frame = counter_frame(number, length);
+                frame[bit / 8] ^= u8::from(number == 1) << (bit % 8);
+                first_error(&mut verifier, number, &frame, 0)
+            });
+            assert_eq!(
+                (errors, verifier.skipped()),
+                ([None, Some(bit / 8), None], 0)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_later_frame_shows_a_gap_and_an_earlier_one_is_corrupt() {
+    let mut verifier = counter();
+    assert_eq!(
+        first_error(&mut verifier, 0, &counter_frame(3, 4097), 0),
+        None
+    );
+    assert_eq!(
+        first_error(&mut verifier, 1, &counter_frame(3, 4097), 0),
+        Some(0)
+    );
+    assert_eq!(
+        first_error(&mut verifier, 2, &counter_frame(5, 4097), 0),
+        None
+    );
+    assert_eq!(verifier.skipped(), 3);
+}
+
+#[test]
+fn a_frame_of_one_word_shows_a_gap_only_if_the_source_admits_it() {
+    assert_eq!(
+        first_error(&mut counter(), 0, &counter_frame(2, 4), 1),
+        Some(0)
+    );
+    assert_eq!(
+        first_error(&mut counter(), 0, &counter_frame(2, 4), 2),
+        None
+    );
+}
+
+#[test]
+fn a_reference_repeats_and_is_searched_only_for_admitted_drops() {
+    let mut verifier = reference(b"one two six ", 4).unwrap();
+    assert_eq!(first_error(&mut verifier, 4, b"two ", 0), None);
+    assert_eq!(first_error(&mut verifier, 5, b"sit ", 9), Some(2));
+    assert_eq!(first_error(&mut verifier, 6, b"six ", 1), Some(0));
+    assert_eq!(first_error(&mut verifier, 6, b"six ", 2), None);
+    assert_eq!(first_error(&mut verifier, 7, b"one ", 2), None);
+    assert_eq!(verifier.skipped(), 2);
+}
+
+#[test]
+fn a_reference_must_hold_whole_frames() {
+    for contents in [&b""[..], b"abc", b"abcde"] {
+        let error = reference(contents, 4).err().unwrap();
+        assert!(
+            error.is_bad_input() && error.to_string().contains("whole frames"),
+            "{error}"
+        );
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_wrong_byte_is_found_in_any_chunk_on_any_lap_of_the_counter(
+        number in 0..1u64 << 36,
+        length in 4..3 * CHUNK,
+        place: prop::sample::Index,
+        bit in 0..8u8,
+    ) {
+        let mut frame = counter_frame(number, length);
+        let mut verifiers = [counter(), reference(&frame, length as u64).unwrap()];
+        for verifier in &mut verifiers {
+            prop_assert_eq!(first_error(verifier, number, &frame, 0), None);
+        }
+        let at = place.index(length);
+        frame[at] ^= 1u8 << bit;
+        for verifier in &mut verifiers {
+            prop_assert_eq!(first_error(verifier, number, &frame, 0), Some(at));
+        }
+    }
+}
