@@ -1,0 +1,142 @@
+//! Prints what our Rust believes about the kernel's interfaces, for `tests/tests/gpu_abi.rs`.
+//!
+//! Each line is a value, a space, and a C expression that must have that value.
+#![allow(dead_code)]
+
+#[path = "../../gpu-e9171/src/abi.rs"]
+mod amdgpu;
+#[path = "../src/device/abi.rs"]
+mod module;
+#[path = "../../gpu-e9171/src/sdma.rs"]
+mod sdma;
+
+use std::mem::offset_of;
+
+use amdgpu::*;
+use pcie::GpuAddr;
+
+fn claim(value: impl std::fmt::Display, expression: &str) {
+    println!("{value} {expression}");
+}
+
+fn claim_member(c_type: &str, member: &str, offset: usize, size: usize) {
+    claim(offset, &format!("offsetof({c_type}, {member})"));
+    claim(size, &format!("sizeof((({c_type} *)0)->{member})"));
+}
+
+/// The pattern makes it an error to leave a field out.
+macro_rules! structs {
+    ($($rust:path = $c:literal { $($field:ident)* })*) => {$({
+        use $rust as Type;
+        let Type { $($field),* } = Default::default();
+        claim(size_of::<Type>(), concat!("sizeof(", $c, ")"));
+        $(claim_member($c, stringify!($field), offset_of!(Type, $field), size_of_val(&$field));)*
+    })*};
+}
+
+macro_rules! constants {
+    ($prefix:literal, $module:ident: $($name:ident)*) => {
+        $(claim($module::$name, concat!($prefix, stringify!($name)));)*
+    };
+}
+
+fn amdgpu_numbers() {
+    // Each number holds the size of its argument, which covers the unions.
+    claim(GemClose::NUMBER, "DRM_IOCTL_GEM_CLOSE");
+    claim(PrimeHandle::NUMBER, "DRM_IOCTL_PRIME_FD_TO_HANDLE");
+    claim(GemCreate::NUMBER, "DRM_IOCTL_AMDGPU_GEM_CREATE");
+    claim(GemMmap::NUMBER, "DRM_IOCTL_AMDGPU_GEM_MMAP");
+    claim(GemOp::NUMBER, "DRM_IOCTL_AMDGPU_GEM_OP");
+    claim(GemVa::NUMBER, "DRM_IOCTL_AMDGPU_GEM_VA");
+    claim(Ctx::NUMBER, "DRM_IOCTL_AMDGPU_CTX");
+    claim(Cs::NUMBER, "DRM_IOCTL_AMDGPU_CS");
+    claim(WaitCs::NUMBER, "DRM_IOCTL_AMDGPU_WAIT_CS");
+    claim(Info::NUMBER, "DRM_IOCTL_AMDGPU_INFO");
+    constants!("AMDGPU_", amdgpu:
+        GEM_DOMAIN_GTT GEM_DOMAIN_VRAM GEM_CREATE_VRAM_CLEARED GEM_OP_GET_GEM_CREATE_INFO
+        VA_OP_MAP VM_PAGE_READABLE VM_PAGE_WRITEABLE CTX_OP_ALLOC_CTX CTX_OP_QUERY_STATE2
+        CTX_QUERY2_FLAGS_RESET CTX_QUERY2_FLAGS_VRAMLOST CTX_QUERY2_FLAGS_GUILTY
+        CTX_QUERY2_FLAGS_RESET_IN_PROGRESS HW_IP_DMA CHUNK_ID_IB CHUNK_ID_FENCE
+        CHUNK_ID_BO_HANDLES INFO_ACCEL_WORKING INFO_HW_IP_INFO INFO_GPUVM_FAULT
+    );
+}
+
+fn amdgpu_layouts() {
+    structs! {
+        GemClose = "struct drm_gem_close" { handle pad }
+        PrimeHandle = "struct drm_prime_handle" { handle flags fd }
+        GemCreateIn = "struct drm_amdgpu_gem_create_in" { bo_size alignment domains domain_flags }
+        GemHandle = "struct drm_amdgpu_gem_create_out" { handle _pad }
+        GemHandle = "struct drm_amdgpu_gem_mmap_in" { handle _pad }
+        GemMmapOut = "struct drm_amdgpu_gem_mmap_out" { addr_ptr }
+        GemOp = "struct drm_amdgpu_gem_op" { handle op value }
+        GemVa = "struct drm_amdgpu_gem_va" {
+            handle _pad operation flags va_address offset_in_bo map_size
+        }
+        CtxIn = "struct drm_amdgpu_ctx_in" { op flags ctx_id priority }
+        CtxAlloc = "typeof((union drm_amdgpu_ctx_out){}.alloc)" { ctx_id _pad }
+        CtxState = "typeof((union drm_amdgpu_ctx_out){}.state)" { flags hangs reset_status }
+        CsIn = "struct drm_amdgpu_cs_in" { ctx_id bo_list_handle num_chunks flags chunks }
+        CsOut = "struct drm_amdgpu_cs_out" { handle }
+        CsChunk = "struct drm_amdgpu_cs_chunk" { chunk_id length_dw chunk_data }
+        CsChunkIb = "struct drm_amdgpu_cs_chunk_ib" {
+            _pad flags va_start ib_bytes ip_type ip_instance ring
+        }
+        CsChunkFence = "struct drm_amdgpu_cs_chunk_fence" { handle offset }
+        BoListIn = "struct drm_amdgpu_bo_list_in" {
+            operation list_handle bo_number bo_info_size bo_info_ptr
+        }
+        BoListEntry = "struct drm_amdgpu_bo_list_entry" { bo_handle bo_priority }
+        WaitCsIn = "struct drm_amdgpu_wait_cs_in" { handle timeout ip_type ip_instance ring ctx_id }
+        WaitCsOut = "struct drm_amdgpu_wait_cs_out" { status }
+        Info = "struct drm_amdgpu_info" { return_pointer return_size query read_mmr_reg }
+        InfoHwIp = "struct drm_amdgpu_info_hw_ip" {
+            hw_ip_version_major hw_ip_version_minor capabilities_flags ib_start_alignment
+            ib_size_alignment available_rings ip_discovery_version
+        }
+        InfoGpuvmFault = "struct drm_amdgpu_info_gpuvm_fault" { addr status vmhub }
+    }
+    let first_argument = offset_of!(Info, read_mmr_reg);
+    claim_member(
+        "struct drm_amdgpu_info",
+        "query_hw_ip.type",
+        first_argument,
+        4,
+    );
+}
+
+fn module_interface() {
+    constants!("PEERLANE_", module: BARS BAR_SHIFT GET_INFO EXPORT ENABLE_DMA DISABLE_DMA);
+    structs! {
+        module::Info = "struct peerlane_info" { pool_size bar_size }
+        module::Export = "struct peerlane_export" { offset size bus_address flags fd }
+    }
+}
+
+/// `copy_packet`, `fence_packet` and `idle_packet` are built from the driver's field macros.
+fn sdma_packets() {
+    let (from, to) = (GpuAddr(0xa_1234_5671), GpuAddr(0x5_89ab_cdec));
+    let copy = |len| {
+        let call = format!("copy_packet({}, {}, {len})", from.0, to.0);
+        (sdma::copy(from, to, len), call)
+    };
+    let fence = (
+        sdma::fence(to, 0xf1e2_d3c4),
+        format!("fence_packet({}, 0xf1e2d3c4)", to.0),
+    );
+    let idle = (sdma::IDLE, "idle_packet()".to_owned());
+    for (packet, call) in [copy(1), copy(4097), copy(sdma::MAX_COPY), fence, idle] {
+        for (index, word) in packet.iter().enumerate() {
+            claim(word, &format!("{call}.word[{index}]"));
+        }
+    }
+}
+
+fn main() {
+    let big_endian = u8::from(cfg!(target_endian = "big"));
+    claim(big_endian, "__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__");
+    amdgpu_numbers();
+    amdgpu_layouts();
+    module_interface();
+    sdma_packets();
+}
