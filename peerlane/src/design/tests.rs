@@ -26,8 +26,8 @@ fn names_take_the_values_of_their_own_table() {
     assert_eq!(start_values(&sink), [4097, 0x200_0000, 8 << 20, 4, 1]);
     assert_eq!(sink.memory().unwrap().buffer_of(6), CardAddr(0x300_0000));
     assert_eq!(
-        start_values(&read(ST).unwrap().sink.unwrap().port),
-        [4097, 1, 4096, 3]
+        start_values(&read(ST).unwrap().source.unwrap().port),
+        [4097, 0, 4096, 3]
     );
 }
 
