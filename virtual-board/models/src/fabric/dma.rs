@@ -1,0 +1,257 @@
+//! The one way for a card to reach the bus. Everything here takes time.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use futures::channel::oneshot;
+
+use super::link::{Arrival, Direction, Train};
+use super::route::{Path, Target};
+use super::topology::ROOT;
+use super::{Fabric, Node};
+use crate::pieces;
+use crate::rule::{Checked, require};
+use crate::sim::{Nanos, Signal};
+
+/// No packet crosses a 4 KiB boundary; those in between travel as one train.
+const TRAIN: u64 = 4096;
+/// Stands for flow-control credits.
+const WRITES_IN_FLIGHT: usize = 2;
+/// Stands for tags.
+const READS_IN_FLIGHT: usize = 8;
+/// From a read's arrival to its first completion.
+const MEMORY_DELAY: Nanos = 300;
+
+/// What one function has on the wire.
+#[derive(Default)]
+pub struct InFlight {
+    /// By serial number.
+    writes: RefCell<VecDeque<(u64, Target, Vec<u8>)>>,
+    writes_sent: Cell<u64>,
+    pub reads: Cell<usize>,
+    changed: Signal,
+}
+
+impl InFlight {
+    pub fn is_busy(&self) -> bool {
+        self.reads.get() > 0 || !self.writes.borrow().is_empty()
+    }
+}
+
+/// A function's bus master.
+#[derive(Clone)]
+pub struct Dma {
+    pub fabric: Rc<Fabric>,
+    pub node: Node,
+}
+
+impl Dma {
+    fn in_flight(&self) -> &InFlight {
+        &self.fabric.functions[self.node].in_flight
+    }
+
+    pub fn is_master(&self) -> bool {
+        self.fabric.config(self.node).is_master()
+    }
+
+    /// Sends a write. As on a real bus, nothing says when it has arrived.
+    pub fn post(&self, address: u64, data: &[u8]) -> Checked {
+        for (address, part) in pieces(address, data.len(), TRAIN) {
+            let (path, target) = self.fabric.route(self.node, address, part.len())?;
+            let train = self.fabric.train(
+                self.node,
+                &path.receivers,
+                part.len(),
+                usize::MAX,
+                Train::overhead_at(address),
+            )?;
+            let serial = self
+                .in_flight()
+                .writes_sent
+                .replace(self.in_flight().writes_sent.get() + 1);
+            self.fabric.count_overlap();
+            self.in_flight()
+                .writes
+                .borrow_mut()
+                .push_back((serial, target, data[part].to_vec()));
+            let Self { fabric, node } = self.clone();
+            self.fabric.sim.launch(async move {
+                fabric.travel(path.hops.into_iter(), train).await;
+                fabric.deliver_writes(node, |other, to| {
+                    other == serial || (other < serial && to.is_beside(target))
+                })
+            });
+        }
+        Ok(())
+    }
+
+    /// Sends writes no faster than the bus takes them.
+    pub async fn write(&self, address: u64, data: &[u8]) -> Checked {
+        for (address, part) in pieces(address, data.len(), TRAIN) {
+            self.in_flight()
+                .changed
+                .until(|| self.in_flight().writes.borrow().len() < WRITES_IN_FLIGHT)
+                .await;
+            self.post(address, &data[part])?;
+        }
+        Ok(())
+    }
+
+    pub async fn read(&self, address: u64, len: usize) -> Checked<Vec<u8>> {
+        let mut answers = Vec::new();
+        for (address, part) in pieces(address, len, TRAIN) {
+            self.in_flight()
+                .changed
+                .until(|| self.in_flight().reads.get() < READS_IN_FLIGHT)
+                .await;
+            answers.push(self.request(address, part.len())?);
+        }
+        let mut data = Vec::with_capacity(len);
+        for answer in answers {
+            match answer.await {
+                Ok(part) => data.extend_from_slice(&part),
+                // The read broke a rule, so the run is over.
+                Err(oneshot::Canceled) => std::future::pending().await,
+            }
+        }
+        Ok(data)
+    }
+
+    /// Looks at memory in no time, for a check that the silicon would not make.
+    pub fn peek(&self, address: u64, len: usize) -> Checked<Vec<u8>> {
+        self.fabric
+            .read_target(self.fabric.route(self.node, address, len)?.1, len)
+    }
+
+    fn request(&self, address: u64, len: usize) -> Checked<oneshot::Receiver<Vec<u8>>> {
+        let Self { fabric, node } = self.clone();
+        let (
+            Path {
+                hops,
+                mut receivers,
+                turning_port,
+            },
+            target,
+        ) = fabric.route(node, address, len)?;
+        require!(
+            !turning_port.is_some_and(|port| fabric.config(port).redirects_completions()),
+            "completion redirected",
+            "ACS sends the answer to {}'s read at bus address {address:#x} to the root port, which does not turn it around",
+            fabric.functions[node].name
+        );
+        let longest = fabric.config(node).read_request();
+        let requests = Train {
+            packets: len.div_ceil(longest),
+            overhead: Train::overhead_at(address),
+            payload: 0,
+        };
+        let completer = receivers.pop().unwrap_or(ROOT);
+        receivers.push(node);
+        let completions = fabric.train(completer, &receivers, len, longest, 20)?;
+
+        fabric.count_overlap();
+        self.in_flight().reads.update(|reads| reads + 1);
+        let (answer, receiver) = oneshot::channel();
+        self.fabric.sim.launch(async move {
+            fabric.travel(hops.iter().copied(), requests).await;
+            fabric.sim.sleep(MEMORY_DELAY).await;
+            let data = fabric.read_target(target, len)?;
+            fabric
+                .travel(
+                    hops.iter()
+                        .rev()
+                        .map(|&(port, direction)| (port, direction.reversed())),
+                    completions,
+                )
+                .await;
+            fabric.count_overlap();
+            let in_flight = &fabric.functions[node].in_flight;
+            in_flight.reads.update(|reads| reads - 1);
+            in_flight.changed.notify();
+            // An engine that was stopped no longer listens.
+            let _ = answer.send(data);
+            Ok(())
+        });
+        Ok(receiver)
+    }
+}
+
+impl Target {
+    /// Whether the same links lead to both, so that writes to them stay in order.
+    fn is_beside(self, other: Self) -> bool {
+        let node = |target| {
+            if let Self::Bar { node, .. } = target {
+                node
+            } else {
+                ROOT
+            }
+        };
+        node(self) == node(other)
+    }
+}
+
+impl Fabric {
+    /// Cuts `len` bytes into the sender's packets, which no receiver on the way may find too long.
+    fn train(
+        &self,
+        sender: Node,
+        receivers: &[Node],
+        len: usize,
+        longest: usize,
+        overhead: usize,
+    ) -> Checked<Train> {
+        let payload = self.config(sender).payload().min(longest).min(len);
+        for &receiver in receivers {
+            let limit = self.config(receiver).payload();
+            require!(
+                payload <= limit,
+                "payload too large",
+                "{} sends {payload} bytes in a packet, and {} takes {limit}",
+                self.functions[sender].name,
+                self.functions[receiver].name
+            );
+        }
+        Ok(Train {
+            packets: len.div_ceil(payload),
+            overhead,
+            payload: len,
+        })
+    }
+
+    async fn travel(&self, hops: impl Iterator<Item = (Node, Direction)>, train: Train) {
+        let mut arrival = Arrival {
+            head: self.sim.now(),
+            tail: self.sim.now(),
+        };
+        for (port, direction) in hops {
+            self.sim.sleep_until(arrival.head).await;
+            if let Some(link) = &self.functions[port].link {
+                arrival = link.send(direction, train, arrival);
+            }
+        }
+        self.sim.sleep_until(arrival.tail).await;
+    }
+
+    /// Lands those of `node`'s writes that have `arrived`, oldest first.
+    pub(super) fn deliver_writes(
+        &self,
+        node: Node,
+        arrived: impl Fn(u64, Target) -> bool,
+    ) -> Checked {
+        let function = &self.functions[node];
+        self.count_overlap();
+        let next = || {
+            let mut writes = function.in_flight.writes.borrow_mut();
+            let index = writes
+                .iter()
+                .position(|&(serial, target, _)| arrived(serial, target))?;
+            writes.remove(index)
+        };
+        while let Some((_, target, data)) = next() {
+            self.write_target(function.name, target, &data)?;
+            function.in_flight.changed.notify();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! The C interface; `virtual-board/qemu/models.h` declares it.
+//!
+//! QEMU calls in with its global lock held, so no two threads are ever here at once.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, c_char};
+use std::path::PathBuf;
+
+use crate::{Board, Checked, Host, Options};
+
+/// The exit status of a run that broke a rule, or was given a bad option.
+const BROKEN: i32 = 125;
+const BAD_OPTION: i32 = 2;
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Machine {
+    ram: u64,
+    pool_start: u64,
+    pool_size: u64,
+    controller: u32,
+    read: extern "C" fn(u64, *mut u8, usize),
+    write: extern "C" fn(u64, *const u8, usize),
+    reset: extern "C" fn(),
+}
+
+impl Host for Machine {
+    fn read(&self, address: u64, len: usize) -> Vec<u8> {
+        let mut data = vec![0; len];
+        (self.read)(address, data.as_mut_ptr(), len);
+        data
+    }
+
+    fn write(&self, address: u64, data: &[u8]) {
+        (self.write)(address, data.as_ptr(), data.len());
+    }
+
+    fn reset(&self) {
+        (self.reset)();
+    }
+}
+
+pub struct Models {
+    board: Board,
+    report: Option<PathBuf>,
+}
+
+fn or_exit<T>(result: Checked<T>) -> T {
+    result.unwrap_or_else(|broken| {
+        eprintln!("{broken}");
+        std::process::exit(BROKEN)
+    })
+}
+
+/// # Safety
+/// `settings` is a C string, with one `KEY=VALUE` on each line.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn models_new(machine: &Machine, settings: *const c_char) -> Box<Models> {
+    let mut options = Options {
+        ram: machine.ram,
+        controller: machine.controller,
+        pool: (machine.pool_size != 0)
+            .then(|| machine.pool_start..machine.pool_start.saturating_add(machine.pool_size)),
+        ..Options::default()
+    };
+    // SAFETY: the caller's promise.
+    let settings = unsafe { CStr::from_ptr(settings) }.to_string_lossy();
+    if let Err(error) = settings
+        .lines()
+        .try_for_each(|setting| options.set(setting))
+    {
+        eprintln!("{error}");
+        std::process::exit(BAD_OPTION);
+    }
+    Box::new(Models {
+        board: Board::new(Box::new(*machine), &options),
+        report: options.report,
+    })
+}
+
+/// Gives the time of the next event, or all ones.
+#[unsafe(no_mangle)]
+pub extern "C" fn models_run_until(models: &Models, now: u64) -> u64 {
+    or_exit(models.board.run_until(now)).unwrap_or(u64::MAX)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn models_read(models: &Models, address: u64, len: usize) -> u64 {
+    or_exit(models.board.read(address, len))
+        .iter()
+        .fold(0, |value, &byte| value << 8 | u64::from(byte))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn models_write(models: &Models, address: u64, value: u64, len: usize) {
+    or_exit(models.board.write(address, &value.to_be_bytes()[8 - len..]));
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn models_write_report(models: &Models) {
+    if let Some(path) = &models.report
+        && let Err(error) = std::fs::write(path, format!("{:#}\n", models.board.report()))
+    {
+        eprintln!("cannot write {}: {error}", path.display());
+    }
+}

@@ -1,0 +1,135 @@
+//! An FPGA card: an EQDMA, card memory, and a small design behind them.
+
+mod context;
+mod design;
+mod pattern;
+mod queue;
+mod registers;
+mod transfer;
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+pub use registers::Variant;
+
+use crate::fabric::config::COMMAND;
+use crate::fabric::{Card, Dma, register_access};
+use crate::memory::Memory;
+use crate::rule::{Checked, broken};
+use crate::sim::{Counter, Signal, Sim};
+use crate::{Options, bytes, words};
+
+const MEMORY: u64 = 64 << 20;
+const QDMA_BAR: usize = 0;
+/// In the other BAR, card memory lies below this and the design's registers from here on.
+const DESIGN_REGISTERS: u64 = 0xff_f000;
+
+pub struct Fpga {
+    dma: Dma,
+    options: Options,
+    memory: Memory,
+    qdma: registers::Qdma,
+    design: design::Design,
+    changed: Signal,
+    is_master: Cell<bool>,
+    descriptors: Counter,
+    /// The card memory that the host has written, as sorted and merged ranges.
+    written: RefCell<Vec<(u64, u64)>>,
+}
+
+impl Fpga {
+    pub fn new(dma: Dma, options: &Options) -> Rc<Self> {
+        let fpga = Self {
+            dma,
+            options: options.clone(),
+            memory: Memory::new("card memory", MEMORY),
+            qdma: registers::Qdma::default(),
+            design: design::Design::default(),
+            changed: Signal::default(),
+            is_master: Cell::new(false),
+            descriptors: Counter::default(),
+            written: RefCell::default(),
+        };
+        fpga.reset();
+        Rc::new(fpga)
+    }
+
+    pub fn reset(&self) {
+        self.qdma.reset();
+        self.design.reset(self.options.camera_fps);
+        self.is_master.set(self.dma.is_master());
+    }
+
+    fn sim(&self) -> &Rc<Sim> {
+        &self.dma.fabric.sim
+    }
+
+    fn write_for_host(&self, at: u64, data: &[u8]) -> Checked {
+        self.memory.write(at, data)?;
+        let (mut start, mut end) = (at, at + data.len() as u64);
+        let mut written = self.written.borrow_mut();
+        let touching = written.partition_point(|range| range.1 < start)
+            ..written.partition_point(|range| range.0 <= end);
+        for range in &written[touching.clone()] {
+            (start, end) = (start.min(range.0), end.max(range.1));
+        }
+        written.splice(touching, [(start, end)]);
+        Ok(())
+    }
+
+    pub fn report(&self, report: &mut Value) {
+        self.design.report(report);
+        report["card_written"] = json!(self.written);
+    }
+}
+
+impl Card for Fpga {
+    fn read(self: Rc<Self>, bar: usize, offset: u64, len: usize) -> Checked<Vec<u8>> {
+        if bar != QDMA_BAR && offset < DESIGN_REGISTERS {
+            return self.memory.read(offset, len);
+        }
+        register_access("the FPGA's registers", offset, len)?;
+        Ok(bytes(&[if bar == QDMA_BAR {
+            self.read_qdma(offset)?
+        } else {
+            self.design.read(offset - DESIGN_REGISTERS)
+        }]))
+    }
+
+    fn write(self: Rc<Self>, bar: usize, offset: u64, data: &[u8]) -> Checked {
+        if bar != QDMA_BAR && offset < DESIGN_REGISTERS {
+            return self.write_for_host(offset, data);
+        }
+        register_access("the FPGA's registers", offset, data.len())?;
+        let value = words(data)[0];
+        if bar == QDMA_BAR {
+            self.write_qdma(offset, value)
+        } else {
+            self.write_design(offset - DESIGN_REGISTERS, value)
+        }
+    }
+
+    /// Clearing bus master freezes the queues. Their contexts stay live, so setting it again would
+    /// resume a dead owner's transfers.
+    fn config_written(self: Rc<Self>, offset: usize, _: u32) -> Checked {
+        let is_master = self.dma.is_master();
+        if offset != COMMAND || self.is_master.replace(is_master) == is_master {
+            return Ok(());
+        }
+        for queue in self.qdma.queues.borrow().values() {
+            if !is_master {
+                queue.halt();
+            } else if queue.outstanding() > 0 {
+                let address = queue.address_of(queue.done.get());
+                return Err(broken!(
+                    "stale DMA",
+                    "bus mastering was enabled while queue {} still had descriptors at bus address {address:#x}",
+                    queue.number
+                ));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,215 @@
+//! GPU addresses: the VRAM aperture, the GART, and each context's two-level page tables.
+
+use super::{Gpu, VRAM, interrupt, reg};
+use crate::rule::{Checked, broken, require};
+use crate::{bit, bits, bytes, join, pieces, words};
+
+const PAGE: u64 = 4096;
+const ADDRESS: u64 = 0xff_ffff_f000;
+const VALID: u64 = 1;
+const SYSTEM: u64 = 1 << 1;
+const READABLE: u64 = 1 << 5;
+const WRITABLE: u64 = 1 << 6;
+/// An engine's rate in VRAM.
+const BYTES_PER_NANOSECOND: u64 = 16;
+
+/// Pages that follow each other in VRAM or on the bus.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub in_vram: bool,
+    start: u64,
+    pub len: usize,
+}
+
+impl Gpu {
+    fn vram_offset(&self, address: u64) -> Option<u64> {
+        let location = self.get(reg::MC_VM_FB_LOCATION);
+        let offset = address.checked_sub(u64::from(location & 0xffff) << 24)?;
+        (location != 0 && address >> 24 <= u64::from(location >> 16) && offset < VRAM)
+            .then_some(offset)
+    }
+
+    fn table_entry(&self, table: u64, index: u64) -> Checked<u64> {
+        let offset = self
+            .vram_offset(table + 8 * index)
+            .ok_or_else(|| broken!("GPU page table", "the table at {table:#x} is outside VRAM"))?;
+        let entry = words(&self.vram.read(offset, 8)?);
+        require!(
+            entry[1] >> 8 == 0,
+            "GPU page table",
+            "entry {index:#x} of the table at {table:#x} is malformed: {entry:08x?}"
+        );
+        Ok(join(entry[0], entry[1]))
+    }
+
+    /// Zero where there is none.
+    fn page_entry(&self, vmid: u32, page: u64) -> Checked<u64> {
+        let get = |register| u64::from(self.get(register));
+        let base = match vmid {
+            0..8 => get(reg::VM_CONTEXT0_PAGE_TABLE_BASE_ADDR + vmid) << 12,
+            _ => get(reg::VM_CONTEXT8_PAGE_TABLE_BASE_ADDR + vmid - 8) << 12,
+        };
+        if vmid == 0 {
+            let gart = get(reg::VM_CONTEXT0_PAGE_TABLE_START_ADDR)
+                ..=get(reg::VM_CONTEXT0_PAGE_TABLE_END_ADDR);
+            let mapped = bit(self.get(reg::VM_CONTEXT0_CNTL), 0) && gart.contains(&page);
+            return if mapped {
+                self.table_entry(base, page - gart.start())
+            } else {
+                Ok(0)
+            };
+        }
+        if page > get(reg::VM_CONTEXT1_PAGE_TABLE_END_ADDR) {
+            return Ok(0);
+        }
+        let table_bits = 9 + bits(self.get(reg::VM_CONTEXT1_CNTL), 27, 24);
+        match self.table_entry(base, page >> table_bits)? {
+            directory if directory & VALID == 0 => Ok(0),
+            directory => self.table_entry(directory & ADDRESS, page % (1 << table_bits)),
+        }
+    }
+
+    /// `len` bytes that stay within one page. A context's fault goes to the dummy page.
+    fn translate(&self, vmid: u32, address: u64, len: usize, write: bool) -> Checked<Run> {
+        if let Some(start) = self.vram_offset(address).filter(|_| vmid == 0) {
+            return Ok(Run {
+                in_vram: true,
+                start,
+                len,
+            });
+        }
+        let entry = self.page_entry(vmid, address / PAGE)?;
+        let needed = VALID | if write { WRITABLE } else { READABLE };
+        if entry & needed == needed {
+            return Ok(Run {
+                in_vram: entry & SYSTEM == 0,
+                start: (entry & ADDRESS) | (address % PAGE),
+                len,
+            });
+        }
+        require!(
+            vmid != 0,
+            "GPU page table",
+            "the kernel's GPU address {address:#x} is not mapped"
+        );
+        if self.get(reg::VM_CONTEXT1_PROTECTION_FAULT_STATUS) == 0 {
+            let cause = match (entry & VALID, write) {
+                (0, _) => 0x04,
+                (_, false) => 0x08,
+                (_, true) => 0x10,
+            };
+            self.set(
+                reg::VM_CONTEXT1_PROTECTION_FAULT_ADDR,
+                (address / PAGE) as u32,
+            );
+            self.set(
+                reg::VM_CONTEXT1_PROTECTION_FAULT_STATUS,
+                vmid << 25 | u32::from(write) << 24 | cause,
+            );
+            self.interrupt(interrupt::PAGE_FAULT, 0, 0, vmid)?;
+        }
+        let dummy_page = u64::from(self.get(reg::VM_CONTEXT1_PROTECTION_FAULT_DEFAULT_ADDR)) * PAGE;
+        Ok(Run {
+            in_vram: false,
+            start: dummy_page | (address % PAGE),
+            len,
+        })
+    }
+
+    pub(super) fn runs(
+        &self,
+        vmid: u32,
+        address: u64,
+        len: usize,
+        write: bool,
+    ) -> Checked<Vec<Run>> {
+        let mut runs: Vec<Run> = Vec::new();
+        for (address, part) in pieces(address, len, PAGE) {
+            let next = self.translate(vmid, address, part.len(), write)?;
+            match runs.last_mut() {
+                Some(last)
+                    if last.in_vram == next.in_vram
+                        && last.start + last.len as u64 == next.start =>
+                {
+                    last.len += next.len
+                }
+                _ => runs.push(next),
+            }
+        }
+        Ok(runs)
+    }
+
+    async fn vram_time(&self, len: usize) {
+        self.sim()
+            .sleep(1 + len as u64 / BYTES_PER_NANOSECOND)
+            .await;
+    }
+
+    pub(super) async fn read_runs(&self, runs: &[Run]) -> Checked<Vec<u8>> {
+        let mut data = Vec::new();
+        for run in runs {
+            if run.in_vram {
+                self.vram_time(run.len).await;
+                data.append(&mut self.vram.read(run.start, run.len)?);
+            } else {
+                data.append(&mut self.dma.read(run.start, run.len).await?);
+            }
+        }
+        Ok(data)
+    }
+
+    pub(super) async fn write_runs(&self, runs: &[Run], mut data: &[u8]) -> Checked {
+        for run in runs {
+            let part;
+            (part, data) = data.split_at(run.len);
+            if run.in_vram {
+                self.vram_time(run.len).await;
+                self.vram.write(run.start, part)?;
+            } else {
+                self.dma.write(run.start, part).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn read_memory(
+        &self,
+        vmid: u32,
+        address: u64,
+        len: usize,
+    ) -> Checked<Vec<u8>> {
+        self.read_runs(&self.runs(vmid, address, len, false)?).await
+    }
+
+    pub(super) async fn write_memory(&self, vmid: u32, address: u64, data: &[u8]) -> Checked {
+        self.write_runs(&self.runs(vmid, address, data.len(), true)?, data)
+            .await
+    }
+
+    pub(super) async fn read_words(
+        &self,
+        vmid: u32,
+        address: u64,
+        count: usize,
+    ) -> Checked<Vec<u32>> {
+        Ok(words(&self.read_memory(vmid, address, 4 * count).await?))
+    }
+
+    pub(super) async fn write_words(&self, vmid: u32, address: u64, values: &[u32]) -> Checked {
+        self.write_memory(vmid, address, &bytes(values)).await
+    }
+
+    /// One of the kernel's words, in no time.
+    pub(super) fn peek(&self, address: u64) -> Checked<u32> {
+        let Run {
+            in_vram,
+            start,
+            len,
+        } = self.translate(0, address & !3, 4, false)?;
+        Ok(words(&if in_vram {
+            self.vram.read(start, len)
+        } else {
+            self.dma.peek(start, len)
+        }?)[0])
+    }
+}

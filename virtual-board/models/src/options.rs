@@ -1,0 +1,85 @@
+//! What varies from one virtual board to the next.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use crate::fpga::Variant;
+
+/// The board's fittings, and the faults to inject.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Bytes of DDR.
+    pub ram: u64,
+    /// The controller that has the slot, 0 to 3.
+    pub controller: u32,
+    /// The DDR that the FPGA may touch; all of it if there is none.
+    pub pool: Option<Range<u64>>,
+    /// The folder of the GPU's firmware files.
+    pub firmware: PathBuf,
+    /// Where to write the report.
+    pub report: Option<PathBuf>,
+    pub(crate) acs: bool,
+    pub(crate) link_down: bool,
+    pub(crate) switch_bar: Option<u64>,
+    pub(crate) fpga_absent: bool,
+    pub(crate) fpga_reset_gpio: Option<u32>,
+    pub(crate) qdma: Variant,
+    pub(crate) camera_fps: Option<u64>,
+    pub(crate) flip_camera: Option<u64>,
+    pub(crate) flip_output: Option<u64>,
+    pub(crate) flip_byte: Option<u64>,
+    pub(crate) qdma_stall: Option<u64>,
+    pub(crate) qdma_error: Option<u64>,
+    pub(crate) gpu_hang: Option<u64>,
+}
+
+impl Options {
+    /// Takes one `KEY=VALUE`.
+    pub fn set(&mut self, setting: &str) -> Result<(), String> {
+        let bad = |expected: &str| format!("model option {setting:?}: expected {expected}");
+        let (key, value) = setting.split_once('=').ok_or_else(|| bad("KEY=VALUE"))?;
+        let number = |valid: fn(&u64) -> bool, expected: &str| {
+            value
+                .parse()
+                .ok()
+                .filter(valid)
+                .map(Some)
+                .ok_or_else(|| bad(expected))
+        };
+        let count = || number(|_| true, "a decimal number");
+        let choice = |no: &str, yes: &str| match value {
+            _ if value == no => Ok(false),
+            _ if value == yes => Ok(true),
+            _ => Err(bad(&format!("{no} or {yes}"))),
+        };
+        match key {
+            "firmware" => self.firmware = value.into(),
+            "report" => self.report = Some(value.into()),
+            "acs" => self.acs = choice("off", "on")?,
+            "link" => self.link_down = choice("up", "down")?,
+            "fpga" => self.fpga_absent = choice("present", "absent")?,
+            "switch-bar" => {
+                let valid = |n: &u64| n.is_power_of_two() && (4096..=1 << 24).contains(n);
+                self.switch_bar = number(valid, "a power of two from 4096 to 16777216")?;
+            }
+            "fpga-reset-gpio" => {
+                self.fpga_reset_gpio = number(|&n| n < 32, "0 to 31")?.map(|n| n as u32)
+            }
+            "qdma" => {
+                self.qdma = Variant::named(value)
+                    .ok_or_else(|| bad("4.0, 5.0, 3.x, cpm4, cpm5, versal or xdma"))?;
+            }
+            "camera-fps" => {
+                self.camera_fps = number(|n| (1..=1_000_000).contains(n), "1 to 1000000")?
+            }
+            "flip-camera" => self.flip_camera = count()?,
+            "flip-output" => self.flip_output = count()?,
+            "flip-byte" => self.flip_byte = count()?,
+            "qdma-stall" => self.qdma_stall = count()?,
+            "qdma-error" => self.qdma_error = count()?,
+            "gpu-hang" => self.gpu_hang = count()?,
+            _ => return Err(bad("a key from docs/virtual-board.md")),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,197 @@
+/*
+ * A T1040RDB at the moment when U-Boot jumps to Linux: one e5500, DDR, the
+ * interrupt controller and the UARTs. The rest is in the Rust models.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+#include "qemu/osdep.h"
+#include "qapi/error.h"
+#include "qemu/error-report.h"
+#include "qemu/units.h"
+#include "cpu.h"
+#include "elf.h"
+#include "exec/address-spaces.h"
+#include "hw/char/serial.h"
+#include "hw/irq.h"
+#include "hw/loader.h"
+#include "hw/ppc/openpic.h"
+#include "hw/ppc/ppc.h"
+#include "hw/qdev-properties.h"
+#include "hw/sysbus.h"
+#include "sysemu/reset.h"
+#include "sysemu/sysemu.h"
+#include "t1040rdb.h"
+#include <libfdt.h>
+
+#define TYPE_T1040RDB MACHINE_TYPE_NAME("t1040rdb")
+OBJECT_DECLARE_SIMPLE_TYPE(T1040Rdb, T1040RDB)
+
+#define MPIC_BASE (CCSR_BASE + 0x40000)
+#define SVR_T1040E 0x85280011
+#define EPAPR_MAGIC 0x45504150
+/* U-Boot keeps the kernel and its boot data in this much of DDR. */
+#define BOOT_MAP (64 * MiB)
+
+struct T1040Rdb {
+    MachineState parent;
+    uint8_t controller;
+    char *settings;
+    PowerPCCPU *cpu;
+    uint64_t entry;
+    uint64_t tree_address;
+    DeviceState *mpic;
+    /* A bit for each UART that is asking for attention. */
+    unsigned uart_requests;
+};
+
+static void reset_cpu(void *opaque)
+{
+    T1040Rdb *board = opaque;
+    CPUPPCState *env = &board->cpu->env;
+    ppcmas_tlb_t *tlb;
+
+    cpu_reset(CPU(board->cpu));
+    env->nip = board->entry;
+    env->gpr[3] = board->tree_address;
+    env->gpr[6] = EPAPR_MAGIC;
+    env->gpr[7] = BOOT_MAP;
+    tlb = booke206_get_tlbm(env, 1, 0, 0);
+    tlb->mas1 = MAS1_VALID | ctz64(BOOT_MAP / KiB) << MAS1_TSIZE_SHIFT;
+    tlb->mas2 = 0;
+    tlb->mas7_3 = MAS3_SR | MAS3_SW | MAS3_SX;
+    env->tlb_dirty = true;
+}
+
+static void create_cpu(T1040Rdb *board)
+{
+    CPUPPCState *env;
+
+    board->cpu = POWERPC_CPU(cpu_create(board->parent.cpu_type));
+    env = &board->cpu->env;
+    env->spr_cb[SPR_E500_SVR].default_value = SVR_T1040E;
+    env->mpic_iack = MPIC_BASE + 0xa0;
+    ppc_booke_timers_init(board->cpu, TIMEBASE_HZ, PPC_TIMER_E500);
+    qemu_register_reset(reset_cpu, board);
+}
+
+static void create_mpic(T1040Rdb *board)
+{
+    DeviceState *cpu = DEVICE(board->cpu);
+    SysBusDevice *mpic;
+
+    board->mpic = qdev_new(TYPE_OPENPIC);
+    mpic = SYS_BUS_DEVICE(board->mpic);
+    qdev_prop_set_uint32(board->mpic, "model", OPENPIC_MODEL_FSL_MPIC_42);
+    sysbus_realize_and_unref(mpic, &error_fatal);
+    sysbus_connect_irq(mpic, OPENPIC_OUTPUT_INT,
+                       qdev_get_gpio_in(cpu, PPCE500_INPUT_INT));
+    sysbus_connect_irq(mpic, OPENPIC_OUTPUT_CINT,
+                       qdev_get_gpio_in(cpu, PPCE500_INPUT_CINT));
+    sysbus_mmio_map(mpic, 0, MPIC_BASE);
+}
+
+/* The two UARTs of a pair share an interrupt. */
+static void set_uart_irq(void *opaque, int uart, int level)
+{
+    T1040Rdb *board = opaque;
+
+    board->uart_requests = deposit32(board->uart_requests, uart, 1, !!level);
+    qemu_set_irq(qdev_get_gpio_in(board->mpic, 36 + uart / 2),
+                 extract32(board->uart_requests, uart & ~1, 2) != 0);
+}
+
+static void create_uarts(T1040Rdb *board)
+{
+    static const hwaddr offsets[] = { 0x11c500, 0x11c600, 0x11d500, 0x11d600 };
+
+    for (int i = 0; i < ARRAY_SIZE(offsets); i++) {
+        serial_mm_init(get_system_memory(), CCSR_BASE + offsets[i], 0,
+                       qemu_allocate_irq(set_uart_irq, board, i),
+                       PLATFORM_HZ / 2 / 16, serial_hd(i), DEVICE_BIG_ENDIAN);
+    }
+}
+
+/* Gives the tree that the kernel will see. */
+static void *load_images(T1040Rdb *board)
+{
+    MachineState *machine = &board->parent;
+    uint64_t kernel_end;
+    Range64 initrd;
+    int64_t size;
+    void *tree;
+
+    if (load_elf(machine->kernel_filename, NULL, NULL, NULL, &board->entry,
+                 NULL, &kernel_end, NULL, 1, PPC_ELF_MACHINE, 0, 0) < 0) {
+        error_report("cannot load %s as a vmlinux", machine->kernel_filename);
+        exit(EXIT_FAILURE);
+    }
+    board->tree_address = ROUND_UP(kernel_end, MiB);
+    initrd.start = board->tree_address + MiB;
+    size = load_image_targphys(machine->initrd_filename, initrd.start,
+                               BOOT_MAP - initrd.start);
+    if (size < 0) {
+        error_report("cannot load %s: with the kernel it must fit in 64 MiB",
+                     machine->initrd_filename);
+        exit(EXIT_FAILURE);
+    }
+    initrd.size = size;
+    tree = t1040rdb_load_tree(machine, board->controller, initrd);
+    rom_add_blob_fixed("tree", tree, fdt_totalsize(tree), board->tree_address);
+    return tree;
+}
+
+static void init_machine(MachineState *machine)
+{
+    T1040Rdb *board = T1040RDB(machine);
+
+    if (!machine->kernel_filename || !machine->initrd_filename ||
+        !machine->dtb || !board->settings || board->controller > 3 ||
+        machine->ram_size < GiB || machine->ram_size > 16 * GiB) {
+        error_report("the board needs -kernel, -initrd, -dtb, settings=FILE, "
+                     "a controller from 0 to 3, and 1 to 16 GiB of RAM");
+        exit(EXIT_FAILURE);
+    }
+    memory_region_add_subregion(get_system_memory(), 0, machine->ram);
+    create_cpu(board);
+    create_mpic(board);
+    create_uarts(board);
+    machine->fdt = load_images(board);
+    t1040rdb_attach_models(machine->ram_size, board->controller,
+                           t1040rdb_find_pool(machine->fdt), board->settings);
+}
+
+static void set_settings(Object *object, const char *path, Error **errp)
+{
+    T1040RDB(object)->settings = g_strdup(path);
+}
+
+static void init_instance(Object *object)
+{
+    T1040RDB(object)->controller = 1;
+    object_property_add_uint8_ptr(object, "controller",
+                                  &T1040RDB(object)->controller,
+                                  OBJ_PROP_FLAG_READWRITE);
+    object_property_add_str(object, "settings", NULL, set_settings);
+}
+
+static void init_class(ObjectClass *class, void *data)
+{
+    MachineClass *machine = MACHINE_CLASS(class);
+
+    machine->desc = "NXP T1040RDB with a GPU and an FPGA behind a PCIe switch";
+    machine->init = init_machine;
+    machine->default_cpu_type = POWERPC_CPU_TYPE_NAME("e5500");
+    machine->default_ram_size = 2 * GiB;
+    machine->default_ram_id = "ddr";
+}
+
+static const TypeInfo types[] = {
+    {
+        .name = TYPE_T1040RDB,
+        .parent = TYPE_MACHINE,
+        .instance_size = sizeof(T1040Rdb),
+        .instance_init = init_instance,
+        .class_init = init_class,
+    },
+};
+DEFINE_TYPES(types)

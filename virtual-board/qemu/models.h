@@ -1,0 +1,29 @@
+/*
+ * The Rust models; virtual-board/models/src/ffi.rs defines these.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+#ifndef T1040RDB_MODELS_H
+#define T1040RDB_MODELS_H
+
+typedef struct Models Models;
+
+typedef struct ModelsMachine {
+    uint64_t ram;
+    uint64_t pool_start;
+    uint64_t pool_size;
+    uint32_t controller;
+    void (*read)(uint64_t address, uint8_t *data, size_t len);
+    void (*write)(uint64_t address, const uint8_t *data, size_t len);
+    void (*reset)(void);
+} ModelsMachine;
+
+/* A call that breaks one of the board's rules names it and exits with 125. */
+Models *models_new(const ModelsMachine *machine, const char *settings);
+uint64_t models_run_until(const Models *models, uint64_t now);
+uint64_t models_read(const Models *models, uint64_t address, size_t len);
+void models_write(const Models *models, uint64_t address, uint64_t value,
+                  size_t len);
+void models_write_report(const Models *models);
+
+#endif

@@ -1,0 +1,120 @@
+/*
+ * The device tree's way from the file to the kernel: what stock U-Boot would
+ * change, and "disabled" on every device that has no model.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+#include "qemu/osdep.h"
+#include "qemu/error-report.h"
+#include "qemu/units.h"
+#include "sysemu/device_tree.h"
+#include "t1040rdb.h"
+#include <libfdt.h>
+
+#define SOC "/soc@ffe000000"
+#define HIGH_LOW(value) (uint32_t)((uint64_t)(value) >> 32), (uint32_t)(value)
+/* The root port's bus, the switch's two, and one for each card. */
+#define LAST_BUS 4
+
+static const char *const serial_ports[] = {
+    SOC "/serial@11c500", SOC "/serial@11c600",
+    SOC "/serial@11d500", SOC "/serial@11d600", NULL,
+};
+
+static const char *const other_models[] = {
+    "/cpus/PowerPC,e5500@0", "/memory", SOC, SOC "/corenet-law@0",
+    SOC "/pic@40000", SOC "/msi@41600", SOC "/global-utilities@e0000",
+    SOC "/gpio@130000", NULL,
+};
+
+static void disable_unmodelled(void *tree, const char *parent, const char *slot)
+{
+    int node;
+
+    fdt_for_each_subnode(node, tree, fdt_path_offset(tree, parent)) {
+        g_autofree char *path =
+            g_build_path("/", parent, fdt_get_name(tree, node, NULL), NULL);
+        bool is_device = fdt_getprop(tree, node, "compatible", NULL) ||
+                         fdt_getprop(tree, node, "reg", NULL);
+
+        if (is_device && strcmp(path, slot) &&
+            !g_strv_contains(serial_ports, path) &&
+            !g_strv_contains(other_models, path)) {
+            qemu_fdt_setprop_string(tree, path, "status", "disabled");
+        }
+    }
+}
+
+static void fix_clocks(void *tree)
+{
+    const char *cpu = "/cpus/PowerPC,e5500@0";
+
+    qemu_fdt_setprop_cell(tree, cpu, "clock-frequency", CORE_HZ);
+    qemu_fdt_setprop_cell(tree, cpu, "bus-frequency", PLATFORM_HZ);
+    qemu_fdt_setprop_cell(tree, cpu, "timebase-frequency", TIMEBASE_HZ);
+    qemu_fdt_setprop_cell(tree, cpu, "d-cache-block-size", 64);
+    qemu_fdt_setprop_cell(tree, cpu, "d-cache-size", 32 * KiB);
+    qemu_fdt_setprop_cell(tree, cpu, "i-cache-block-size", 64);
+    qemu_fdt_setprop_cell(tree, cpu, "i-cache-size", 32 * KiB);
+    qemu_fdt_setprop_cell(tree, SOC, "bus-frequency", PLATFORM_HZ);
+    qemu_fdt_setprop_cell(tree, SOC "/pic@40000", "clock-frequency",
+                          PLATFORM_HZ / 2);
+    for (int i = 0; serial_ports[i]; i++) {
+        qemu_fdt_setprop_cell(tree, serial_ports[i], "clock-frequency",
+                              PLATFORM_HZ / 2);
+    }
+}
+
+/* None of this describes what Linux goes on to program. */
+static void fix_slot(void *tree, const char *slot, unsigned controller,
+                     uint64_t ram)
+{
+    qemu_fdt_setprop_cells(tree, slot, "bus-range", 0, LAST_BUS);
+    qemu_fdt_setprop_cell(tree, slot, "fsl,liodn", 148 + 80 * controller);
+    qemu_fdt_setprop_cells(tree, slot, "dma-ranges",
+        0x02000000, HIGH_LOW(0xff000000), HIGH_LOW(CCSR_BASE),
+        HIGH_LOW(16 * MiB),
+        0x42000000, HIGH_LOW(0), HIGH_LOW(0), HIGH_LOW(MIN(ram, 0xe0000000)),
+        0x43000000, HIGH_LOW(64 * GiB), HIGH_LOW(0), HIGH_LOW(pow2ceil(ram)));
+}
+
+void *t1040rdb_load_tree(MachineState *machine, unsigned controller,
+                         Range64 initrd)
+{
+    g_autofree char *slot = g_strdup_printf("/pcie@ffe2%u0000", 4 + controller);
+    int size;
+    void *tree = load_device_tree(machine->dtb, &size);
+
+    if (!tree) {
+        exit(EXIT_FAILURE);
+    }
+    qemu_fdt_setprop_cells(tree, "/memory", "reg", HIGH_LOW(0),
+                           HIGH_LOW(machine->ram_size));
+    qemu_fdt_add_path(tree, "/chosen");
+    qemu_fdt_setprop_string(tree, "/chosen", "bootargs",
+                            machine->kernel_cmdline);
+    qemu_fdt_setprop_string(tree, "/chosen", "linux,stdout-path",
+                            serial_ports[0]);
+    qemu_fdt_setprop_u64(tree, "/chosen", "linux,initrd-start", initrd.start);
+    qemu_fdt_setprop_u64(tree, "/chosen", "linux,initrd-end",
+                         initrd.start + initrd.size);
+    fix_clocks(tree);
+    fix_slot(tree, slot, controller, machine->ram_size);
+    disable_unmodelled(tree, "/", slot);
+    disable_unmodelled(tree, "/cpus", slot);
+    disable_unmodelled(tree, SOC, slot);
+    fdt_pack(tree);
+    return tree;
+}
+
+Range64 t1040rdb_find_pool(void *tree)
+{
+    int node = fdt_node_offset_by_compatible(tree, -1, "peerlane,pool");
+    int len;
+    const uint64_t *reg = fdt_getprop(tree, node, "reg", &len);
+
+    if (!reg || len != 2 * sizeof(*reg)) {
+        return (Range64){ 0 };
+    }
+    return (Range64){ ldq_be_p(reg), ldq_be_p(reg + 1) };
+}
