@@ -18,3 +18,78 @@ die() {
     say "${0##*/}: $*"
     exit 2
 }
+
+# Hashes each file under the given paths with its name, and any other argument as it is.
+fingerprint() {
+    local input
+    for input; do
+        if [ -e "$ROOT/$input" ]; then
+            (cd "$ROOT" && find "$input" -type f -print0 | LC_ALL=C sort -z | xargs -0r sha256sum)
+        else
+            printf '%s\n' "$input"
+        fi
+    done | sha256sum | cut -c1-16
+}
+
+# usage: cached INPUT...
+# Prints the folder in which the calling script's `build` has run for these inputs, and runs it
+# first if it never has. The script itself is an input too.
+cached() {
+    local name=${0##*/} folder status
+    folder=$CACHE/$name.$(fingerprint "scripts/build/$name" "$@")
+    exec 9>"$CACHE/$name.lock"
+    flock 9
+    if [ ! -e "$folder/.built" ]; then
+        find "$CACHE" -maxdepth 1 -type d -name "$name.*" -mtime +7 -exec rm -rf {} +
+        rm -rf "$folder"
+        mkdir "$folder"
+        [ -z "${DURATION-}" ] || say "Building $name, once: about $DURATION."
+        # Not in a condition, where bash would ignore a failure inside `build`.
+        set +e
+        (set -e; cd "$folder"; build) >"$CACHE/$name.log" 2>&1 </dev/null
+        status=$?
+        set -e
+        if [ "$status" != 0 ]; then
+            tail -n 40 "$CACHE/$name.log" >&2
+            die "the build failed; all of its output is in $CACHE/$name.log"
+        fi
+        touch "$folder/.built"
+    fi
+    touch "$folder"
+    printf '%s\n' "$folder"
+}
+
+# The installed versions of Debian packages.
+versions() {
+    dpkg-query --show "$@"
+}
+
+# apt-get with source packages and firmware, leaving the system's settings alone.
+debian_archive() {
+    local state=$PWD/apt
+    local apt=(apt-get -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=/dev/null
+        -o "Dir::State::Lists=$state/lists" -o Dir::Cache::PkgCache= -o Dir::Cache::SrcPkgCache= -o Acquire::Retries=3)
+    local options='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]' uri suite
+    mkdir -p "$state/lists/partial"
+    # shellcheck disable=SC2016 # These are apt's variables.
+    apt-get indextargets --format '$(REPO_URI) $(RELEASE)' 'Origin: Debian' 'Component: main' | sort -u |
+        while read -r uri suite; do
+            [[ $suite != *-backports ]] || continue
+            echo "deb $options $uri $suite non-free-firmware"
+            echo "deb-src $options $uri $suite main"
+        done >"$state/sources.list"
+    [ -s "$state/sources.list" ] || die "apt has no package lists; run apt-get update"
+    "${apt[@]}" update
+    "${apt[@]}" "$@"
+    rm -r "$state"
+}
+
+cross_make() {
+    make -j"$(nproc)" ARCH=powerpc CROSS_COMPILE=powerpc64-linux-gnu- \
+        KBUILD_BUILD_USER=peerlane KBUILD_BUILD_HOST=peerlane "$@"
+}
+
+# Writes a folder to stdout as part of an initramfs.
+archive() {
+    (cd "$1" && find . | LC_ALL=C sort | cpio --create --format=newc --owner=0:0 --quiet)
+}

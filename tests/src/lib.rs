@@ -1,1 +1,97 @@
-//! Whole-system tests on the virtual board.
+//! What the whole-system tests share: the project's builds, and the virtual board.
+
+// A harness reports by panicking.
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+mod board;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub use board::{Board, Run};
+
+/// The top of the checkout.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// Runs a program that must succeed, and gives its stdout.
+pub fn output_of(command: &mut Command) -> String {
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}\n{}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The folder that `scripts/build/NAME` makes: `linux`, `initramfs`, `peerlane` and so on.
+pub fn built(name: &str) -> PathBuf {
+    output_of(&mut Command::new(root().join("scripts/build").join(name)))
+        .trim_end()
+        .into()
+}
+
+/// The `peerlane` program for this machine.
+pub fn peerlane() -> Command {
+    Command::new(built("peerlane").join("host/peerlane"))
+}
+
+/// The kernel's own tree for the board.
+pub fn stock_dtb() -> PathBuf {
+    built("linux").join("arch/powerpc/boot/dts/fsl/t1040rdb.dtb")
+}
+
+/// Builds a cargo example for the e5500.
+pub fn example(name: &str) -> PathBuf {
+    let arguments = [
+        "--e5500",
+        "build",
+        "--locked",
+        "--workspace",
+        "--exclude=board-models",
+        "--exclude=system-tests",
+        "--message-format=json",
+        "--example",
+        name,
+    ];
+    output_of(Command::new(root().join("scripts/cargo")).args(arguments))
+        .lines()
+        .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap())
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .expect("cargo names the example")
+}
+
+/// Writes the board's initramfs (BusyBox and the modules) to `to`, with the folder `overlay` laid
+/// over it. An `init` in there replaces ours.
+pub fn initramfs(overlay: &Path, to: &Path) {
+    let script = r#". "$1/scripts/lib/common.sh"; cat "$2/root.cpio" <(archive "$3") >"$4""#;
+    output_of(
+        Command::new("bash")
+            .args(["-c", script, "initramfs"])
+            .args([root(), &built("initramfs"), overlay, to]),
+    );
+}
+
+/// The folder of outside test files that `PEERLANE_DATA` names. Without it, says that the calling
+/// test was left out.
+pub fn outside_data() -> Option<PathBuf> {
+    let folder = std::env::var_os("PEERLANE_DATA").map(PathBuf::from);
+    if folder.is_none() {
+        // Straight to stderr, past the test runner's capture.
+        let thread = std::thread::current();
+        writeln!(
+            std::io::stderr(),
+            "left out without PEERLANE_DATA: {}",
+            thread.name().unwrap_or("a test")
+        )
+        .unwrap();
+    }
+    folder
+}
