@@ -11,7 +11,7 @@ use crate::outcome::{Failure, Outcome};
 use crate::report::{of_setup, with_findings};
 
 const EXAMPLE: &str =
-    "Example:\n  peerlane fpga detach && openFPGALoader design.bit && peerlane fpga attach";
+    "Example:\n  peerlane fpga detach && load-my-bitstream && peerlane fpga attach";
 
 /// Load a new bitstream without a reboot
 #[derive(clap::Args)]
@@ -28,7 +28,11 @@ pub struct Args {
 enum Step {
     /// Stop the FPGA's DMA and take it off the bus
     #[command(after_help = EXAMPLE)]
-    Detach,
+    Detach {
+        /// Take it even from a program that is using it
+        #[arg(long)]
+        force: bool,
+    },
     /// Pulse fpga.reset if it is set, find the FPGA again, and check its BARs and ACS
     #[command(after_help = EXAMPLE)]
     Attach {
@@ -43,7 +47,7 @@ enum Step {
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
     of_setup(match &args.step {
-        Step::Detach => Board::open(&args.plan).and_then(detach),
+        Step::Detach { force } => Board::open(&args.plan).and_then(|board| detach(board, *force)),
         Step::Attach { config, timeout } => {
             let reset = Config::load(config).map_err(Failure::input)?.fpga.reset;
             let patience = Duration::from_secs((*timeout).into());
@@ -52,8 +56,8 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     })
 }
 
-fn detach(mut board: Board) -> Result<Outcome, SetupError> {
-    let fpga = board.detach_fpga()?;
+fn detach(mut board: Board, force: bool) -> Result<Outcome, SetupError> {
+    let fpga = board.detach_fpga(force)?;
     let state = fpga.map_or("the FPGA is off the bus already".into(), |address| {
         format!("{address} is off the bus")
     });

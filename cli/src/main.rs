@@ -3,9 +3,11 @@
 mod apply;
 mod check;
 mod fpga;
+mod init;
 mod outcome;
 mod plan;
 mod report;
+mod staging;
 mod status;
 mod stream;
 
@@ -26,6 +28,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
     Plan(plan::Args),
     Check(check::Args),
     Apply(apply::Args),
@@ -40,6 +43,7 @@ fn main() -> ExitCode {
         .format_target(false)
         .init();
     let result = match &cli.command {
+        Command::Init(args) => init::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Check(args) => check::run(args),
         Command::Apply(args) => apply::run(args),

@@ -5,6 +5,7 @@ mod bar;
 pub mod config_space;
 mod function;
 mod link;
+pub mod lspci;
 mod mapping;
 mod size;
 mod span;

@@ -189,6 +189,11 @@ impl Function {
         })
     }
 
+    /// Whether it is a display controller.
+    pub fn is_display(&self) -> bool {
+        self.class >> 8 == 0x03
+    }
+
     /// Sizes every BAR as firmware does, with decoding off, and puts the registers back. Only for
     /// a function that no driver has.
     pub fn measure_bars(&self) -> io::Result<Vec<Bar>> {

@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
+use pcie::BarKind;
 use pcie::sysfs::Function;
-use pcie::{BarKind, Size};
 
 use super::fabric::{bars_of, has_bars};
 use super::{DRIVER, Error, Fabric, Hardware};
@@ -35,14 +35,7 @@ pub fn compare_tree(plan: &Plan, booted: &AddressMap) -> Result<(), Finding> {
             "check board.controller against the board and its RCW",
         ));
     };
-    let ram = Size(
-        booted
-            .memory
-            .iter()
-            .map(|bank| bank.end())
-            .max()
-            .unwrap_or(0),
-    );
+    let ram = booted.end_of_ram();
     if ram != plan.ram {
         return Err(Finding::error(
             format!(

@@ -7,9 +7,6 @@ use super::{Error, HELD, Hardware};
 use crate::Finding;
 use crate::plan::Plan;
 
-const AMD: u16 = 0x1002;
-const DISPLAY: u16 = 0x03;
-
 /// Everything behind one controller, at one moment.
 #[derive(Clone, Debug)]
 pub struct Fabric {
@@ -29,7 +26,7 @@ fn names(functions: &[&Function]) -> String {
 }
 
 /// The BARs that Linux found room for.
-pub fn bars_of(function: &Function) -> Vec<Bar> {
+pub(super) fn bars_of(function: &Function) -> Vec<Bar> {
     function
         .bars
         .iter()
@@ -55,9 +52,8 @@ pub(super) fn has_bars(function: &Function, planned: &[Bar]) -> bool {
         .eq(planned.iter().map(plain))
 }
 
-/// Whether a function is an AMD GPU.
-pub fn is_gpu(vendor: u16, class: u16) -> bool {
-    vendor == AMD && class >> 8 == DISPLAY
+fn is_gpu(function: &Function) -> bool {
+    function.vendor == pcie::lspci::AMD && function.is_display()
 }
 
 impl Fabric {
@@ -124,7 +120,7 @@ impl Fabric {
         };
         let gpus: Vec<_> = self
             .endpoints()
-            .filter(|f| is_gpu(f.vendor, f.class))
+            .filter(|f| is_gpu(f))
             .filter(is_meant)
             .collect();
         match (&gpus[..], plan.gpu.address) {
@@ -148,7 +144,7 @@ impl Fabric {
     pub(super) fn fpga_candidates(&self, plan: &Plan) -> Vec<&Function> {
         let gpu_ports: Vec<_> = self
             .endpoints()
-            .filter(|f| is_gpu(f.vendor, f.class))
+            .filter(|f| is_gpu(f))
             .map(|gpu| gpu.parent)
             .collect();
         let is_candidate = |function: &&Function| match plan.fpga.address {

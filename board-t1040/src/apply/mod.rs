@@ -13,7 +13,7 @@ mod switch;
 use std::io;
 
 pub use compare::{State, absent_fpga, compare_tree};
-pub use fabric::{Fabric, bars_of, is_gpu};
+pub use fabric::Fabric;
 pub use hardware::{ConfigValue, ConfigWrite, Hardware, Live, Write};
 
 use crate::plan::Plan;

@@ -259,6 +259,11 @@ fn is_controller(at: &At) -> bool {
 }
 
 impl AddressMap {
+    /// Where RAM ends, in a tree that has been booted.
+    pub fn end_of_ram(&self) -> Size {
+        Size(self.memory.iter().map(|bank| bank.end()).max().unwrap_or(0))
+    }
+
     /// A child of the root. Older trees keep their controllers inside the SoC's node.
     fn add_device(&mut self, at: &At, root: [usize; 2]) -> Result<(), TreeError> {
         let own = at.widths()?;

@@ -1,6 +1,5 @@
 //! `peerlane plan`.
 
-mod files;
 mod map;
 mod svg;
 
@@ -16,6 +15,7 @@ use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};
 use crate::report::with_findings;
+use crate::staging;
 use map::Map;
 
 /// Derive the address map, and write the device tree that boots with it
@@ -110,7 +110,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         ("plan.json", plan_json.into()),
         ("map.svg", svg::draw(&map).into()),
     ];
-    files::write_all(&args.out, &outputs).map_err(Failure::input)?;
+    staging::write_all(&args.out, &outputs).map_err(Failure::input)?;
 
     let names = outputs.map(|(name, _)| name).join(", ");
     let text = format!(

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use board_t1040::Finding;
-use board_t1040::apply::{self, fpga};
+use board_t1040::apply::{self, Fabric, fpga};
 use embedded_hal::delay::DelayNs;
 use embedded_hal::digital::{OutputPin, PinState};
 use linux_embedded_hal::gpio_cdev::{Chip, LineRequestFlags};
@@ -13,6 +13,7 @@ use pcie::PciAddress;
 
 use super::{Board, SetupError};
 use crate::config::ResetLine;
+use crate::device::{self, Device};
 
 const RESET_MS: u32 = 10;
 /// PCIe gives a device this long after a reset before it need answer.
@@ -46,9 +47,23 @@ fn pulse(reset: &ResetLine) -> io::Result<()> {
 }
 
 impl Board {
-    /// Stops the FPGA's DMA and takes it off the bus. `None` if it was gone already.
-    pub fn detach_fpga(&mut self) -> Result<Option<PciAddress>, SetupError> {
+    /// Stops the FPGA's DMA and takes it off the bus. `None` if it was gone already. Only with
+    /// `force` is it taken from a program that has it open.
+    pub fn detach_fpga(&mut self, force: bool) -> Result<Option<PciAddress>, SetupError> {
         let _lock = Self::lock()?;
+        let fabric = Fabric::read(&self.hardware, &self.plan)?;
+        let opened = fabric
+            .fpga(&self.plan)?
+            .filter(|_| !force)
+            .map(|fpga| Device::open(fpga.address));
+        if let Some(Err(device::Error::Busy(address))) = opened {
+            return Err(Finding::error(
+                format!("a program is using the FPGA {address}"),
+                "stop it, or give --force, which kills it at its next access",
+            )
+            .into());
+        }
+        drop(opened);
         Ok(fpga::detach(&mut self.hardware, &self.plan)?)
     }
 

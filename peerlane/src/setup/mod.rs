@@ -1,5 +1,6 @@
 //! Setting the board up as planned, and proving that it is.
 
+mod draft;
 mod files;
 mod fpga;
 
@@ -12,6 +13,7 @@ use board_t1040::apply::{self, Applied, Live, State, compare_tree};
 use board_t1040::plan::Plan;
 use pcie::PciAddress;
 
+pub use draft::{Draft, live_functions};
 pub use files::{BOOTED_TREE, DEFAULT_PLAN, load_plan, load_tree};
 pub use fpga::pulse_reset;
 

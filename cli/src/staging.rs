@@ -1,4 +1,4 @@
-//! Writing a set of files that belong together.
+//! Writing files so that none is ever seen half written.
 
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
@@ -8,19 +8,21 @@ use std::path::Path;
 use peerlane::config::FileError;
 use tempfile::{Builder, NamedTempFile};
 
-fn stage(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    if folder.join(name).is_dir() {
-        return Err(io::ErrorKind::IsADirectory.into());
-    }
+/// Writes `bytes` to a new file beside `path`, ready to take its place.
+pub fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let folder = path
+        .parent()
+        .filter(|_| !path.is_dir())
+        .ok_or(io::ErrorKind::IsADirectory)?;
     let mut file = Builder::new()
         .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder)?;
+        .tempfile_in(Path::new(".").join(folder))?;
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
     Ok(file)
 }
 
-/// Replaces no file until every one is written in full.
+/// Replaces no file in `folder` until every one is written in full.
 pub fn write_all(folder: &Path, files: &[(&str, Vec<u8>)]) -> Result<(), FileError> {
     let failed = |path: &Path, error: io::Error| {
         FileError::new(
@@ -33,7 +35,7 @@ pub fn write_all(folder: &Path, files: &[(&str, Vec<u8>)]) -> Result<(), FileErr
     for (name, bytes) in files {
         let path = folder.join(name);
         staged.push((
-            stage(folder, name, bytes).map_err(|error| failed(&path, error))?,
+            stage(&path, bytes).map_err(|error| failed(&path, error))?,
             path,
         ));
     }

@@ -1,0 +1,90 @@
+//! `peerlane init`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use pcie::Size;
+use pcie::lspci::{self, Listed};
+use peerlane::config::{FileError, read_text};
+use peerlane::setup::{BOOTED_TREE, Draft, SetupError, live_functions, load_tree};
+use serde_json::json;
+
+use crate::outcome::{Failure, Outcome};
+use crate::report::with_findings;
+use crate::staging::stage;
+
+const LARGEST_LISTING: Size = Size::mib(16);
+
+/// Write a starting configuration from the live board or an lspci listing
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  peerlane init --out /etc/peerlane.toml\n  peerlane init --lspci board.txt --ram 8G > peerlane.toml"
+)]
+pub struct Args {
+    /// The output of `lspci -Dvvnn`, instead of the live board
+    #[arg(long, value_name = "FILE")]
+    lspci: Option<PathBuf>,
+    /// The RAM that Linux sees, which a listing does not show
+    #[arg(long, value_name = "SIZE")]
+    ram: Option<Size>,
+    /// A new file to write, instead of stdout
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+fn read_listing(path: &Path) -> Result<Vec<Listed>, FileError> {
+    let functions = lspci::parse(&read_text(path, LARGEST_LISTING)?);
+    if functions
+        .iter()
+        .all(|function| function.bars.is_empty() && function.secondary.is_none())
+    {
+        let cause = "it shows no BARs or bridges as text, and hex holds no BAR sizes; save the output of `lspci -Dvvnn`, run as root";
+        return Err(FileError::new(path, cause));
+    }
+    Ok(functions)
+}
+
+fn read_board() -> Result<(Vec<Listed>, Option<Size>), Failure> {
+    let advise = |error: String| Failure::run(format!("{error}; elsewhere, give --lspci FILE"));
+    let (_, map) = load_tree(Path::new(BOOTED_TREE))
+        .map_err(|error| advise(SetupError::BootedTree(error).to_string()))?;
+    let functions = live_functions()
+        .map_err(|error| advise(format!("cannot read the PCI functions: {error}")))?;
+    Ok((functions, Some(map.end_of_ram())))
+}
+
+fn write_new(path: &Path, text: &str) -> io::Result<()> {
+    stage(path, text.as_bytes())?
+        .persist_noclobber(path)
+        .map(drop)
+        .map_err(|error| error.error)
+}
+
+pub fn run(args: &Args) -> Result<Outcome, Failure> {
+    let (functions, ram) = match &args.lspci {
+        Some(path) => (read_listing(path).map_err(Failure::input)?, None),
+        None => read_board()?,
+    };
+    let Draft { text, findings } = Draft::of(&functions, args.ram.or(ram))
+        .map_err(|finding| Failure::Finding(finding, json!({})))?;
+    let json = json!({ "config": text });
+    let Some(path) = &args.out else {
+        // Only the configuration goes to stdout, which may be its file.
+        let outcome = with_findings(String::new(), json, &findings);
+        io::stderr()
+            .write_all(outcome.text.as_bytes())
+            .map_err(Failure::run)?;
+        return Ok(Outcome { text, ..outcome });
+    };
+    write_new(path, &text).map_err(|error| {
+        Failure::input(FileError::new(
+            path,
+            format!("cannot create it: {error}; choose another --out"),
+        ))
+    })?;
+    Ok(with_findings(
+        format!("Wrote {}\n", path.display()),
+        json,
+        &findings,
+    ))
+}
