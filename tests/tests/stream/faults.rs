@@ -1,0 +1,160 @@
+//! Streams that must fail, and say why.
+
+use crate::*;
+
+#[test]
+fn one_flipped_bit_is_one_corrupt_frame_that_goes_no_further() {
+    let script = "stream mm --verify --frames 10; stream st --verify --frames 10";
+    let (said, run) = streams::<2>(board().model("flip-camera=3"), script);
+    for said in said {
+        assert_eq!((said.status, said.counts()), (1, [10, 0, 1]));
+    }
+    assert!(run.stderr.contains("frame 3 is corrupt"));
+    assert_eq!(judged_by_board(&run), [18, 0]);
+}
+
+#[test]
+fn a_last_frame_that_only_the_sink_finds_bad_is_counted() {
+    let script = "stream mm --verify --frames 5";
+    let ([said], run) = streams(board().model("flip-output=4"), script);
+    assert_eq!((said.status, said.counts()), (1, [5, 0, 1]));
+    assert_eq!(judged_by_board(&run), [4, 1]);
+}
+
+#[test]
+fn an_overrun_loses_frames_counts_them_and_delivers_no_torn_one() {
+    let board = board().model("camera-fps=300");
+    let board = with_design(board, "no-acknowledge", &edited(MM, "acknowledge =", "#"));
+    let board = with_design(board, "no-dropped", &edited(ST, "dropped =", "#"));
+    let script = "
+        capture() { stream $* --frames 30 --output it; tail -c 4 it | od -An -tu1 | sed s/^/last/; }
+        capture mm; capture no-acknowledge; capture no-dropped --verify; capture st
+        stream mm --frames 30 --frame-size 64K --verify
+        stream st --frames 30 --frame-size 64K --verify";
+    let (said, run) = streams::<6>(board, script);
+
+    // The last word that was saved tells how many frames the camera had made by then.
+    let made = run
+        .stdout
+        .lines()
+        .filter_map(|line| line.strip_prefix("last"))
+        .map(|bytes| {
+            let bytes = bytes
+                .split_whitespace()
+                .rev()
+                .map(|byte| byte.parse::<u64>().unwrap());
+            (bytes.fold(0, |word, byte| word << 8 | byte) + 1) / (MIB / 4)
+        });
+    let missing = Vec::from_iter(made.map(|made| made - 30));
+    assert!(missing.len() == 4 && !missing.contains(&0), "{missing:?}");
+    for (said, missing) in said[..3].iter().zip(&missing) {
+        assert_eq!((said.status, said.counts()), (1, [30, *missing, 0]));
+    }
+    // The camera's own count includes drops behind the two frames in its FIFO.
+    let [frames, lost, corrupt] = said[3].counts();
+    assert_eq!((said[3].status, frames, corrupt), (1, 30, 0));
+    assert!(
+        (missing[3]..missing[3] + 8).contains(&lost),
+        "{lost} against {missing:?}"
+    );
+
+    said[4..]
+        .iter()
+        .for_each(|slow_enough| slow_enough.is_clean(30));
+    assert_eq!(judged_by_board(&run), [6 * 30, 0]);
+}
+
+#[test]
+fn a_design_that_does_not_do_as_described_is_named() {
+    let hasty = |design: &str| design.replace("timeout_seconds = 5", "timeout_seconds = 0.1");
+    let designs = [
+        (
+            "idle-mm",
+            edited(&hasty(MM), "f010, value = 1", "f010, value = 0"),
+        ),
+        (
+            "idle-st",
+            edited(&hasty(ST), "f010, value = 3", "f010, value = 0"),
+        ),
+        (
+            "idle-sink",
+            edited(MM, "f050, value = 1", "f050, value = 0") + "timeout_seconds = 0.1",
+        ),
+        (
+            "short",
+            edited(ST, "value = \"packet_size\"", "value = 1000"),
+        ),
+        ("no-queue", edited(MM, "queue = 0", "queue = 512")),
+        (
+            "wrong-bar",
+            edited(MM, "register_bar = 2", "register_bar = 4"),
+        ),
+    ];
+    let names = designs.each_ref().map(|(name, _)| *name).join(" ");
+    let board = designs.iter().fold(board(), |board, (name, text)| {
+        with_design(board, name, text)
+    });
+    let script = format!("for it in {names} mm st; do stream $it --frames 6 --frame-size 8K; done");
+    let ([mm, st, sink, short, no_queue, wrong_bar, after_mm, after_st], _) =
+        streams(board, &script);
+    mm.fails(1, "the source was silent for 100ms");
+    st.fails(1, "the source was silent for 100ms");
+    sink.fails(1, "the sink took no frame for 100ms");
+    short.fails(1, "a packet of 1000 bytes where one of 4096 was due");
+    no_queue.fails(2, "the design has 512 queues");
+    wrong_bar.fails(2, "BAR 4");
+    after_mm.is_clean(6);
+    after_st.is_clean(6);
+}
+
+#[test]
+fn other_engines_are_refused_by_name() {
+    for (variant, name) in [
+        ("3.x", "QDMA 3.x"),
+        ("cpm4", "Versal CPM4"),
+        ("cpm5", "Versal CPM5"),
+        ("versal", "Versal soft"),
+        ("xdma", "XDMA"),
+    ] {
+        let ([said], run) = streams(board().model(&format!("qdma={variant}")), "stream mm");
+        said.fails(1, &format!("DMA engine is {name}"));
+        assert_eq!(run.report["camera"]["frames"], 0);
+    }
+}
+
+/// The fault ends the run with its cause, and no bad frame has been delivered.
+fn ends_with(fault: &str, design: &str, cause: &str) {
+    let script = format!("stream {design} --verify --frames 50 --frame-size 64K");
+    let ([said], run) = streams(board().model(fault), &script);
+    said.fails(1, cause);
+    let ([frames, lost, corrupt], [good, bad]) = (said.counts(), judged_by_board(&run));
+    assert!(
+        frames < 50 && good <= frames,
+        "{frames} frames, {good} good"
+    );
+    assert_eq!([lost, corrupt, bad], [0; 3]);
+}
+
+#[test]
+fn a_stalled_engine_ends_the_run() {
+    ends_with("qdma-stall=61", "mm", "stalled");
+}
+
+#[test]
+fn a_dma_error_ends_the_run() {
+    ends_with("qdma-error=61", "mm", "reported a DMA error");
+    ends_with("qdma-error=3", "st", "ST C2H queue 0 reported an error");
+}
+
+#[test]
+fn a_gpu_hang_ends_the_run() {
+    ends_with("gpu-hang=40", "mm", "reset");
+}
+
+#[test]
+fn nothing_is_touched_before_apply() {
+    let script = "echo older >kept; stream mm --output kept; grep -qx older kept";
+    let ([said], run) = streams(board().flag("--bare"), script);
+    said.fails(1, "peerlane apply");
+    assert_eq!(run.report["cpu_bar_bytes"], 0);
+}

@@ -1,0 +1,44 @@
+//! Streams that are ended from outside.
+
+use crate::*;
+
+/// Sends a signal to an endless stream, once it is known to be moving frames.
+const INTERRUPT: &str = r#"
+interrupt() {
+    rm -f saved
+    peerlane --json stream --config $1.toml --verify --frame-size 256K --output saved &
+    until [ -s saved ]; do sleep 0.01; done
+    sleep 0.02
+    kill -$2 $!
+    wait $!
+}
+"#;
+
+#[test]
+fn ctrl_c_and_sigterm_stop_cleanly_and_print_the_counts() {
+    let script = "interrupt mm INT; ended; interrupt st TERM; ended; stat -c 'saved %s' saved";
+    let ([ctrl_c, term], run) = streams(board(), &format!("{INTERRUPT}{script}"));
+    let [first, second] = [&ctrl_c, &term].map(|said| said.counts()[0]);
+    ctrl_c.is_clean(first.max(1));
+    term.is_clean(second.max(1));
+    assert_eq!(
+        [&ctrl_c.json["signal"], &term.json["signal"]],
+        ["SIGINT", "SIGTERM"]
+    );
+    assert_eq!(judged_by_board(&run), [first + second, 0]);
+    assert!(
+        run.stdout
+            .contains(&format!("saved {}\n", second * MIB / 4))
+    );
+}
+
+#[test]
+fn a_killed_stream_leaves_the_board_fit_for_the_next() {
+    let script = "
+        for killed in mm st; do for next in mm st; do
+            interrupt $killed KILL
+            stream $next --verify --frames 12
+        done; done";
+    let (said, _) = streams::<4>(board(), &format!("{INTERRUPT}{script}"));
+    said.iter().for_each(|said| said.is_clean(12));
+}
