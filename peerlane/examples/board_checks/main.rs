@@ -1,0 +1,81 @@
+//! Checks of the module and the GPU that run on a board, for `tests/tests/{gpu,module}.rs`.
+//!
+//! Usage: `board_checks FPGA GPU CHECK...`. A check that fails panics.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+#[path = "../../src/device/abi.rs"]
+#[allow(dead_code)]
+mod abi;
+mod gpu;
+#[path = "../../src/device/ioctl.rs"]
+#[allow(dead_code)]
+mod ioctl;
+mod module;
+mod system;
+
+use pcie::{Mapping, PciAddress, Size};
+use peerlane::device::Device;
+
+/// The two cards.
+#[derive(Clone, Copy)]
+struct Cards {
+    fpga: PciAddress,
+    gpu: PciAddress,
+}
+
+macro_rules! assert_fails {
+    ($result:expr, $error:pat) => {{
+        let result = $result;
+        assert!(matches!(result, Err($error)), "got {result:?}");
+    }};
+}
+use assert_fails;
+
+const MIB: Size = Size::mib(1);
+
+fn contents(mapping: &Mapping) -> Vec<u8> {
+    let mut bytes = vec![0; mapping.len()];
+    mapping.read_bytes(0, &mut bytes).unwrap();
+    bytes
+}
+
+fn is_zero(bytes: &[u8]) -> bool {
+    bytes == vec![0; bytes.len()]
+}
+
+/// Prints "ok", or the message that a user would get.
+fn report<T>(result: Result<T, impl std::fmt::Display>) {
+    match result {
+        Ok(_) => println!("ok"),
+        Err(error) => println!("{error}"),
+    }
+}
+
+fn main() {
+    let mut arguments = std::env::args().skip(1);
+    let mut address = || arguments.next().unwrap().parse().unwrap();
+    let cards = Cards {
+        fpga: address(),
+        gpu: address(),
+    };
+    for check in arguments {
+        match &*check {
+            "open-gpu" => report(gpu_e9171::Gpu::open(cards.gpu)),
+            "open-fpga" => report(Device::open(cards.fpga)),
+            "import" => report(gpu::import(cards)),
+            "round-trip" => gpu::round_trip(cards),
+            "job-order" => gpu::job_order(cards),
+            "page-fault" => gpu::page_fault(cards),
+            "hang" => gpu::hang(cards),
+            "root-only" => module::root_only(cards),
+            "one-owner" => module::one_owner(cards),
+            "bad-requests" => module::bad_requests(cards),
+            "handover" => module::handover(cards),
+            "hung-gpu-holds-pool" => module::hung_gpu_holds_pool(cards),
+            "kill-stream" => module::kill_stream(cards),
+            "unbind" => module::unbind(cards),
+            "remove" => module::remove(cards),
+            _ => panic!("no check is called {check}"),
+        }
+    }
+}

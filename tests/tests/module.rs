@@ -1,0 +1,86 @@
+//! `peerlane.ko` on the virtual board, where any kernel warning fails the run.
+//!
+//! The checks that run in the guest are in `peerlane/examples/board_checks/module.rs`.
+
+use std::fs;
+use std::process::Command;
+
+use system_tests::{Board, output_of, peerlane, root, stock_dtb};
+
+const CHECK: &str = "./board_checks 0001:04:00.0 0001:03:00.0";
+
+fn board() -> Board {
+    Board::new().example("board_checks")
+}
+
+#[test]
+fn only_root_and_only_one_owner_gets_a_clean_pool() {
+    let script = format!("{CHECK} root-only one-owner bad-requests handover");
+    board().run(&script).exits(0);
+}
+
+#[test]
+fn a_hung_gpu_job_keeps_the_pool_from_the_next_owner() {
+    let script = format!("{CHECK} hung-gpu-holds-pool");
+    board().model("gpu-hang=0").run(&script).exits(0);
+}
+
+#[test]
+fn sigkill_stops_dma_and_a_restart_is_clean() {
+    board().run(&format!("{CHECK} kill-stream")).exits(0);
+}
+
+/// The module can be unloaded afterwards only if no reference has leaked.
+#[test]
+fn unbinding_or_removal_revokes_an_open_device() {
+    let script = format!("{CHECK} unbind remove && rmmod peerlane");
+    board().run(&script).exits(0);
+}
+
+/// No device tree makes this SoC bounce for a card with a wide DMA mask, but this option does.
+#[test]
+fn a_pool_that_swiotlb_would_bounce_is_refused() {
+    let script = format!("peerlane apply >&2 && modprobe peerlane && {CHECK} open-fpga");
+    let board = board().flag("--bare").ram("4G");
+    let run = board.option("--append", "swiotlb=force").run(&script);
+    assert!(run.exits(0).stdout.contains("cannot reach the pool"));
+}
+
+/// The FPGA has 64 address bits and the GPU 40.
+#[test]
+fn a_pool_beyond_the_gpus_reach_is_refused() {
+    let plan = tempfile::tempdir().unwrap();
+    let config = root().join("examples/virtual-board.toml");
+    let mut planner = peerlane();
+    planner
+        .arg("plan")
+        .arg(config)
+        .arg("--dtb")
+        .arg(stock_dtb());
+    output_of(planner.arg("--out").arg(plan.path()));
+
+    let [planned, dtb] = ["board.dtb", "edited.dtb"].map(|name| plan.path().join(name));
+    fs::copy(&planned, &dtb).unwrap();
+    let list = ["-l", dtb.to_str().unwrap(), "/reserved-memory"];
+    let nodes = output_of(Command::new("fdtget").args(list));
+    let pool = nodes.lines().find(|node| node.starts_with("peerlane-pool"));
+    let pool = format!("/reserved-memory/{}", pool.unwrap());
+    let at_one_tib = [&pool, "peerlane,bus-address", "100", "0"];
+    output_of(Command::new("fdtput").arg("-tx").arg(&dtb).args(at_one_tib));
+
+    // `apply` would refuse this tree before the module could, so it is shown the planned one.
+    let as_u_boot_does = ["/memory", "reg", "0", "0", "0", "80000000"];
+    output_of(
+        Command::new("fdtput")
+            .arg("-tx")
+            .arg(&planned)
+            .args(as_u_boot_does),
+    );
+    let script = format!(
+        "mount -o bind board.dtb /sys/firmware/fdt && peerlane apply >&2 &&
+         modprobe amdgpu && modprobe peerlane && {CHECK} import"
+    );
+    let board = board().flag("--bare").option("--dtb", dtb).copy(planned);
+    let run = board.run(&script).exits(0);
+    assert!(run.stdout.starts_with("the GPU cannot reach"));
+}
