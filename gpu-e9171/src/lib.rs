@@ -1,6 +1,6 @@
 //! The Radeon E9171 through amdgpu's ioctls: VRAM, imported dma-bufs, and copies between them.
 //!
-//! ```no_run
+//! ```no_run,standalone_crate
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! # let dma_buf = std::io::stdin();
 //! use gpu_e9171::{Command, Gpu};
