@@ -18,7 +18,11 @@ pub struct Options {
     pub firmware: PathBuf,
     /// Where to write the report.
     pub report: Option<PathBuf>,
-    pub(crate) acs: bool,
+    /// The control words of the GPU's port and the FPGA's.
+    pub(crate) acs: [u32; 2],
+    pub(crate) drop_peers: bool,
+    pub(crate) peer_delay: Option<u64>,
+    pub(crate) fpga_small_payload: bool,
     pub(crate) link_down: bool,
     pub(crate) switch_bar: Option<u64>,
     pub(crate) fpga_absent: bool,
@@ -55,7 +59,20 @@ impl Options {
         match key {
             "firmware" => self.firmware = value.into(),
             "report" => self.report = Some(value.into()),
-            "acs" => self.acs = choice("off", "on")?,
+            "acs" => self.acs = [if choice("off", "on")? { 0x1d } else { 0 }; 2],
+            "acs-gpu" | "acs-fpga" => {
+                let control = value
+                    .strip_prefix("0x")
+                    .and_then(|hex| u32::from_str_radix(hex, 16).ok());
+                self.acs[usize::from(key == "acs-fpga")] = control
+                    .filter(|&bits| bits <= 0x1f)
+                    .ok_or_else(|| bad("0x0 to 0x1f"))?;
+            }
+            "peers" => self.drop_peers = choice("routed", "dropped")?,
+            "peer-delay" => {
+                self.peer_delay = number(|&n| n <= 1_000_000_000, "nanoseconds, up to a second")?
+            }
+            "fpga-payload" => self.fpga_small_payload = choice("256", "128")?,
             "link" => self.link_down = choice("up", "down")?,
             "fpga" => self.fpga_absent = choice("present", "absent")?,
             "switch-bar" => {

@@ -154,6 +154,37 @@ fn acs_sends_peer_traffic_to_the_root_port() {
 }
 
 #[test]
+fn redirected_traffic_that_an_inbound_window_takes_is_caught() {
+    let rig = Rig::with_queue(&["acs-fpga=0x1d"], TO_HOST);
+    assert_eq!(
+        rig.soc(CONTROLLER + 0xd80, &[0x200, 0, 0xe_0000, 0, 0xa0f5_5013]),
+        Ok(())
+    );
+    assert_breaks(
+        run(&rig, TO_HOST, VRAM_BUS, 64),
+        "peer traffic in DDR",
+        "0xe0000000",
+    );
+}
+
+#[test]
+fn a_status_in_ddr_says_nothing_of_a_write_to_a_peer() {
+    for (setting, in_the_end) in [("peer-delay=100000", [0; 4]), ("peers=dropped", [0xff; 4])] {
+        let rig = Rig::with_queue(&[setting], TO_HOST);
+        assert_eq!(rig.board.write(VRAM_CPU, &[0xff; 4]), Ok(()));
+        assert_eq!(
+            rig.transfer(TO_HOST, VRAM_BUS, 4)
+                .and_then(|()| rig.wait(10_000)),
+            Ok(())
+        );
+        assert!(rig.is_done());
+        assert_eq!(rig.board.read(VRAM_CPU, 4), Ok(vec![0xff; 4]));
+        assert!(rig.settle().is_ok());
+        assert_eq!(rig.board.read(VRAM_CPU, 4), Ok(in_the_end.to_vec()));
+    }
+}
+
+#[test]
 fn dma_needs_an_inbound_window_that_is_snooped() {
     let through = |attributes| {
         let rig = Rig::with_queue(&[], TO_HOST);

@@ -149,6 +149,10 @@ impl Config {
         self.bars[index] = Some(bar);
     }
 
+    pub fn limit_payload_to_128(&mut self) {
+        self.set_bits(EXPRESS + 4, 7, 0);
+    }
+
     /// INTx on `pin`, and one 64-bit MSI vector.
     pub fn add_interrupts(&mut self, pin: u32) {
         self.set_bits(BRIDGE_CONTROL, 0xff00, pin << 8);
@@ -190,7 +194,7 @@ impl Config {
     }
 
     pub fn payload(&self) -> usize {
-        128 << bits(self.get(DEVICE_CONTROL), 7, 5)
+        128 << bits(self.get(DEVICE_CONTROL), 7, 5).min(bits(self.get(EXPRESS + 4), 2, 0))
     }
 
     pub fn read_request(&self) -> usize {

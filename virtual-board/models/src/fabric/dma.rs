@@ -77,6 +77,7 @@ impl Dma {
                 .push_back((serial, target, data[part].to_vec()));
             let Self { fabric, node } = self.clone();
             self.fabric.sim.launch(async move {
+                fabric.linger(target).await;
                 fabric.travel(path.hops.into_iter(), train).await;
                 fabric.deliver_writes(node, |other, to| {
                     other == serial || (other < serial && to.is_beside(target))
@@ -154,6 +155,7 @@ impl Dma {
         self.in_flight().reads.update(|reads| reads + 1);
         let (answer, receiver) = oneshot::channel();
         self.fabric.sim.launch(async move {
+            fabric.linger(target).await;
             fabric.travel(hops.iter().copied(), requests).await;
             fabric.sim.sleep(MEMORY_DELAY).await;
             let data = fabric.read_target(target, len)?;
@@ -217,6 +219,13 @@ impl Fabric {
             overhead,
             payload: len,
         })
+    }
+
+    /// Nothing orders a request to a peer against one to the host, so it may be held up at will.
+    async fn linger(&self, target: Target) {
+        if let (Target::Bar { .. }, Some(delay)) = (target, self.options.peer_delay) {
+            self.sim.sleep(delay).await;
+        }
     }
 
     async fn travel(&self, hops: impl Iterator<Item = (Node, Direction)>, train: Train) {

@@ -81,6 +81,7 @@ pub struct Fabric {
     pub sim: Rc<Sim>,
     pub soc: Soc,
     pub functions: Vec<Function>,
+    options: Options,
     cpu_bytes: Counter,
     both_busy: Counter,
     counted_until: Cell<Nanos>,
@@ -92,6 +93,7 @@ impl Fabric {
             sim,
             soc,
             functions: topology::functions(options),
+            options: options.clone(),
             cpu_bytes: Counter::default(),
             both_busy: Counter::default(),
             counted_until: Cell::new(0),
@@ -226,6 +228,7 @@ impl Fabric {
 
     fn read_target(&self, target: Target, len: usize) -> Checked<Vec<u8>> {
         match target {
+            Target::Nowhere => Ok(vec![0xff; len]),
             Target::Ddr(address) => Ok(self.soc.host.read(address, len)),
             Target::Ccsr(offset) => Err(broken!(
                 "DMA into CCSR",
@@ -241,6 +244,7 @@ impl Fabric {
                 self.soc.host.write(address, data);
                 Ok(())
             }
+            Target::Nowhere => Ok(()),
             Target::Ccsr(offset) => self.soc.write_from_bus(who, offset, data),
             Target::Bar { node, bar, offset } => self.card(node)?.write(bar, offset, data),
         }

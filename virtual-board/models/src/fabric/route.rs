@@ -11,6 +11,8 @@ pub enum Target {
     Ddr(u64),
     /// An offset in CCSR.
     Ccsr(u64),
+    /// A switch that loses peer requests: writes vanish, and reads give all ones.
+    Nowhere,
     Bar {
         node: Node,
         bar: usize,
@@ -33,7 +35,7 @@ impl Fabric {
     pub(super) fn route(&self, from: Node, address: u64, len: usize) -> Checked<(Path, Target)> {
         let who = self.functions[from].name;
         let mut path = Path::default();
-        let mut at = from;
+        let (mut at, mut redirected) = (from, false);
         loop {
             require!(
                 self.config(at).is_master(),
@@ -50,8 +52,11 @@ impl Fabric {
                 // We are inside the switch, and this is an address for a peer.
                 if self.config(at).redirects_requests() {
                     path.receivers.push(bridge);
-                    at = bridge;
+                    (at, redirected) = (bridge, true);
                     continue;
+                }
+                if self.options.drop_peers {
+                    return Ok((path, Target::Nowhere));
                 }
                 let port = self.claimant(bridge, who, address)?;
                 require!(
@@ -70,6 +75,11 @@ impl Fabric {
             Some((_, offset)) => Target::Ccsr(offset),
             None => Target::Ddr(self.soc.inbound(who, address, len, from == FPGA)?),
         };
+        require!(
+            !redirected,
+            "peer traffic in DDR",
+            "ACS sent the DMA by {who} at bus address {address:#x} to the root port, and an inbound window took it"
+        );
         Ok((path, target))
     }
 

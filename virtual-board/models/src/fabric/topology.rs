@@ -41,9 +41,9 @@ pub fn functions(options: &Options) -> Vec<Function> {
     if let Some(size) = options.switch_bar {
         switch.add_bar(0, BarKind::Memory32, size);
     }
-    let port = |link| {
+    let port = |link, acs| {
         let mut port = Config::new(Role::Downstream, 0x1b21, 0x2824, BRIDGE_CLASS, link);
-        port.add_acs(if options.acs { 0x1d } else { 0 });
+        port.add_acs(acs);
         port
     };
 
@@ -65,6 +65,9 @@ pub fn functions(options: &Options) -> Vec<Function> {
     audio.add_bar(0, BarKind::Memory64, 16 << 10);
 
     let mut fpga = Config::new(Role::Endpoint, 0x10ee, 0x9034, 0x0580_0000, FPGA_LINK);
+    if options.fpga_small_payload {
+        fpga.limit_payload_to_128();
+    }
     fpga.add_bar(0, BarKind::Memory32, 256 << 10);
     fpga.add_bar(2, BarKind::Prefetchable64, 16 << 20);
 
@@ -81,14 +84,14 @@ pub fn functions(options: &Options) -> Vec<Function> {
             "the GPU's port",
             Some(SWITCH),
             8 << 3,
-            port(GPU_LINK),
+            port(GPU_LINK, options.acs[0]),
             Some(Link::new("gpu", GPU_LINK)),
         ),
         Function::new(
             "the FPGA's port",
             Some(SWITCH),
             9 << 3,
-            port(FPGA_LINK),
+            port(FPGA_LINK, options.acs[1]),
             Some(Link::new("fpga", FPGA_LINK)),
         ),
         Function::new("the GPU", Some(GPU_PORT), 0, gpu, None),
