@@ -86,12 +86,11 @@ pub fn outside_data() -> Option<PathBuf> {
     if folder.is_none() {
         // Straight to stderr, past the test runner's capture.
         let thread = std::thread::current();
-        writeln!(
-            std::io::stderr(),
-            "left out without PEERLANE_DATA: {}",
+        let line = format!(
+            "left out without PEERLANE_DATA: {}\n",
             thread.name().unwrap_or("a test")
-        )
-        .unwrap();
+        );
+        std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
     folder
 }

@@ -33,17 +33,16 @@ fn installs_and_plans(source: &[&str], scratch: &Path) {
             .arg("--root")
             .arg(scratch),
     );
-    let work = TempDir::new().unwrap();
     for (file, name) in [
         (root().join("examples/virtual-board.toml"), "peerlane.toml"),
         (stock_dtb(), "base.dtb"),
     ] {
-        assert!(std::fs::copy(file, work.path().join(name)).is_ok());
+        assert!(std::fs::copy(file, scratch.join(name)).is_ok());
     }
     let mut plan = Command::new(scratch.join("bin/peerlane"));
     output_of(
         plan.args(["plan", "peerlane.toml", "--dtb", "base.dtb", "--out", "out"])
-            .current_dir(&work),
+            .current_dir(scratch),
     );
     for name in [
         "board.dtb",
@@ -52,7 +51,7 @@ fn installs_and_plans(source: &[&str], scratch: &Path) {
         "plan.json",
         "map.svg",
     ] {
-        assert!(work.path().join("out").join(name).is_file(), "{name}");
+        assert!(scratch.join("out").join(name).is_file(), "{name}");
     }
 }
 
