@@ -124,13 +124,13 @@ impl Engine {
             let entry = registers::RING_SIZES + 4 * usize::from(size.index);
             bar.write(entry, u32::from(size.entries) + 1)?;
         }
+        if self.has_streaming() {
+            self.tune_streaming()?;
+        }
         // Status after every 4 descriptors. At Xilinx's 128, a finished frame would go unnoticed
         // for up to 4 MiB of those queued behind it.
         let config = bar.read(registers::DESCRIPTOR_CONFIG)?;
         bar.write(registers::DESCRIPTOR_CONFIG, config & !0b111)?;
-        if self.has_streaming() {
-            self.tune_streaming()?;
-        }
         Faults::enable(bar, self.has_streaming())?;
         self.run_memory_engines(true)?;
         let earlier = self.faults()?;
@@ -145,6 +145,8 @@ impl Engine {
     /// The values that Xilinx's driver uses.
     fn tune_streaming(&self) -> Result<(), Error> {
         const FENCE: u32 = 1 << 31;
+        const FETCH_LIMIT: u32 = 6 << 3;
+        const THROTTLE_AT_20_KIB: u32 = 0xc0 << 19 | 1 << 18 | 0x5000;
         let bar = &*self.bar;
         if self.variant == Variant::Eqdma4 {
             let queues = u32::from(field(bar.read(registers::PREFETCH_DEPTH)?, 7, 0) / 4);
@@ -154,6 +156,8 @@ impl Engine {
             )?;
             let config = bar.read(registers::PREFETCH_CONFIG_2)?;
             bar.write(registers::PREFETCH_CONFIG_2, config | FENCE)?;
+            bar.write(registers::DESCRIPTOR_CONFIG, FETCH_LIMIT)?;
+            bar.write(registers::SEND_THROTTLE, THROTTLE_AT_20_KIB)?;
         }
         bar.write(registers::TIMER_TICK, 25)?;
         let depth = u32::from(field(bar.read(registers::COALESCE_DEPTH)?, 5, 0));

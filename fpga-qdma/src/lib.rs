@@ -13,6 +13,7 @@ mod descriptors;
 mod engine;
 mod error;
 mod fault;
+mod feeder;
 mod grant;
 mod receive;
 mod registers;

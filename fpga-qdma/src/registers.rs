@@ -45,6 +45,7 @@ pub const TIMER_TICK: usize = 0xb0c;
 pub const COALESCE_CONFIG: usize = 0xb50;
 pub const PREFETCH_DEPTH: usize = 0xbe0;
 pub const COALESCE_DEPTH: usize = 0xbe4;
+pub const SEND_THROTTLE: usize = 0xe24;
 pub const MM_FROM_CARD_CONTROL: usize = 0x1004;
 pub const MM_TO_CARD_CONTROL: usize = 0x1204;
 
