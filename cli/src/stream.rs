@@ -71,9 +71,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
             .get()
             .map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
     });
-    if report.is_ok() {
-        bar.abandon();
-    }
+    bar.finish_and_clear();
     Ok(outcome(
         &report.map_err(blame)?,
         frame_size,

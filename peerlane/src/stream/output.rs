@@ -17,6 +17,7 @@ pub struct Output {
     file: File,
     /// A pipe or a device can be neither emptied nor synced.
     regular: bool,
+    existed: bool,
     emptied: bool,
     chunk: Vec<u8>,
 }
@@ -37,6 +38,7 @@ impl Output {
                 "it is the reference file; choose another name".to_owned()
             ));
         }
+        let existed = path.symlink_metadata().is_ok();
         let open = || {
             let file = File::options()
                 .write(true)
@@ -50,6 +52,7 @@ impl Output {
             path: path.to_owned(),
             file,
             regular,
+            existed,
             emptied: false,
             chunk: vec![0; CHUNK],
         })
@@ -89,6 +92,18 @@ impl Output {
             action: "write",
             path: self.path.clone(),
             cause,
+        }
+    }
+}
+
+/// A run that came to nothing leaves no empty file behind.
+impl Drop for Output {
+    fn drop(&mut self) {
+        if !self.existed
+            && !self.emptied
+            && let Err(cause) = fs::remove_file(&self.path)
+        {
+            log::warn!("cannot remove {}: {cause}", self.path.display());
         }
     }
 }
