@@ -2,15 +2,23 @@
 
 use crate::*;
 
+fn hasty(design: &str) -> String {
+    edited(design, "timeout_seconds = 5", "timeout_seconds = 0.1")
+}
+
 #[test]
-fn one_flipped_bit_is_one_corrupt_frame_that_goes_no_further() {
-    let script = "stream mm --verify --frames 10; stream st --verify --frames 10";
-    let (said, run) = streams::<2>(board().model("flip-camera=3"), script);
+fn one_flipped_bit_is_one_corrupt_frame_even_in_the_word_that_numbers_it() {
+    let script = "
+        stream mm --frames 10 --verify; stream st --frames 10 --verify
+        stream st --frames 10 --verify --frame-size 4
+        stream mm --frames 10";
+    let (said, run) = streams::<4>(board().model("flip-camera=3").model("flip-byte=0"), script);
     for said in said {
         assert_eq!((said.status, said.counts()), (1, [10, 0, 1]));
     }
-    assert!(run.stderr.contains("frame 3 is corrupt"));
-    assert_eq!(judged_by_board(&run), [18, 0]);
+    assert!(run.stderr.contains("frame 3 is corrupt, first at byte 0"));
+    // Only the stream that did not verify passed it on.
+    assert_eq!(judged_by_board(&run), [4 * 9, 1]);
 }
 
 #[test]
@@ -26,12 +34,14 @@ fn an_overrun_loses_frames_counts_them_and_delivers_no_torn_one() {
     let board = board().model("camera-fps=300");
     let board = with_design(board, "no-acknowledge", &edited(MM, "acknowledge =", "#"));
     let board = with_design(board, "no-dropped", &edited(ST, "dropped =", "#"));
+    let board = with_design(board, "hasty", &hasty(MM));
     let script = "
         capture() { stream $* --frames 30 --output it; tail -c 4 it | od -An -tu1 | sed s/^/last/; }
         capture mm; capture no-acknowledge; capture no-dropped --verify; capture st
         stream mm --frames 30 --frame-size 64K --verify
-        stream st --frames 30 --frame-size 64K --verify";
-    let (said, run) = streams::<6>(board, script);
+        stream st --frames 30 --frame-size 64K --verify
+        stream hasty --frame-size 8M";
+    let (said, run) = streams::<7>(board, script);
 
     // The last word that was saved tells how many frames the camera had made by then.
     let made = run
@@ -58,15 +68,15 @@ fn an_overrun_loses_frames_counts_them_and_delivers_no_torn_one() {
         "{lost} against {missing:?}"
     );
 
-    said[4..]
+    said[4..6]
         .iter()
         .for_each(|slow_enough| slow_enough.is_clean(30));
+    said[6].fails(1, "the source overwrote every frame");
     assert_eq!(judged_by_board(&run), [6 * 30, 0]);
 }
 
 #[test]
 fn a_design_that_does_not_do_as_described_is_named() {
-    let hasty = |design: &str| design.replace("timeout_seconds = 5", "timeout_seconds = 0.1");
     let designs = [
         (
             "idle-mm",
@@ -122,39 +132,42 @@ fn other_engines_are_refused_by_name() {
     }
 }
 
-/// The fault ends the run with its cause, and no bad frame has been delivered.
-fn ends_with(fault: &str, design: &str, cause: &str) {
-    let script = format!("stream {design} --verify --frames 50 --frame-size 64K");
-    let ([said], run) = streams(board().model(fault), &script);
-    said.fails(1, cause);
-    let ([frames, lost, corrupt], [good, bad]) = (said.counts(), judged_by_board(&run));
+/// The fault ends the run with its cause, and no bad frame is delivered. Gives the next run.
+fn ends_with(fault: &str, design: &str, cause: &str) -> Said {
+    let script = format!("stream {design} --verify --frames 50 --frame-size 64K;").repeat(2);
+    let ([failed, next], run) = streams(board().model(fault), &script);
+    failed.fails(1, cause);
+    let ([frames, lost, corrupt], [good, bad]) = (failed.counts(), judged_by_board(&run));
     assert!(
-        frames < 50 && good <= frames,
+        frames < 50 && good <= frames + next.counts()[0],
         "{frames} frames, {good} good"
     );
     assert_eq!([lost, corrupt, bad], [0; 3]);
+    next
 }
 
 #[test]
-fn a_stalled_engine_ends_the_run() {
-    ends_with("qdma-stall=61", "mm", "stalled");
+fn a_stalled_engine_ends_every_run_until_the_fpga_is_reset() {
+    ends_with("qdma-stall=61", "mm", "stalled").fails(1, "reset the FPGA");
 }
 
 #[test]
-fn a_dma_error_ends_the_run() {
-    ends_with("qdma-error=61", "mm", "reported a DMA error");
-    ends_with("qdma-error=3", "st", "ST C2H queue 0 reported an error");
+fn a_dma_error_ends_one_run() {
+    ends_with("qdma-error=61", "mm", "reported a DMA error").is_clean(50);
+    ends_with("qdma-error=3", "st", "ST C2H queue 0 reported an error").is_clean(50);
 }
 
 #[test]
-fn a_gpu_hang_ends_the_run() {
-    ends_with("gpu-hang=40", "mm", "reset");
+fn a_gpu_hang_ends_one_run() {
+    ends_with("gpu-hang=40", "mm", "reset").is_clean(50);
 }
 
 #[test]
 fn nothing_is_touched_before_apply() {
-    let script = "echo older >kept; stream mm --output kept; grep -qx older kept";
-    let ([said], run) = streams(board().flag("--bare"), script);
+    let script = "
+        echo older >kept; stream mm --output kept; stream st --output new
+        grep -qx older kept && [ ! -e new ]";
+    let ([said, _], run) = streams(board().flag("--bare"), script);
     said.fails(1, "peerlane apply");
     assert_eq!(run.report["cpu_bar_bytes"], 0);
 }
