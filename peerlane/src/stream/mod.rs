@@ -32,7 +32,7 @@ pub use geometry::ring_layout;
 pub use verify::Expected;
 
 use crate::config::{Config, Route};
-use crate::design::{self, Source};
+use crate::design::{self, Sink, Source};
 use inspect::Inspector;
 
 /// What one run is to do, beyond what the configuration says.
@@ -100,6 +100,7 @@ impl Stream {
         let inspects = options.verify.is_some() || options.output.is_some();
         geometry::layout(&config, inspects || config.sink.is_some())?;
         let inspector = Inspector::open(&options, config.stream.frame_size)?;
+        warn_of_blind_spots(&source, config.sink.as_ref());
         Ok(Self {
             config,
             source,
@@ -124,5 +125,21 @@ impl Stream {
             elapsed,
             failure,
         })
+    }
+}
+
+/// A count of 0 lost frames means little where the design has no register to tell of them.
+fn warn_of_blind_spots(source: &Source, sink: Option<&Sink>) {
+    match source.port.memory() {
+        Some(_) if source.port.ready.is_none() => {
+            log::warn!("without source.ready, lost, repeated and torn frames go unnoticed");
+        }
+        None if source.dropped.is_none() => {
+            log::warn!("without source.dropped, only --verify can notice dropped frames");
+        }
+        _ => {}
+    }
+    if sink.is_some_and(|sink| sink.port.memory().is_some() && sink.port.ready.is_none()) {
+        log::warn!("without sink.ready, its buffers are overwritten whether or not it is done");
     }
 }

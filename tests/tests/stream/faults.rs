@@ -71,6 +71,7 @@ fn an_overrun_loses_frames_counts_them_and_delivers_no_torn_one() {
     said[4..6]
         .iter()
         .for_each(|slow_enough| slow_enough.is_clean(30));
+    assert_eq!(run.stderr.matches("without source.dropped").count(), 1);
     said[6].fails(1, "the source overwrote every frame");
     assert_eq!(judged_by_board(&run), [6 * 30, 0]);
 }
