@@ -1,6 +1,7 @@
 //! How to drive the user's bitstream as it is: the `[source]` and `[sink]` tables.
 
 mod check;
+mod direct;
 mod memory;
 mod registers;
 mod table;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 pub use check::{DesignError, check};
+pub use direct::{Direct, SCRATCH_SIZE, Window};
 pub use memory::CardMemory;
 pub use registers::{Register, RegisterWrite, Value};
 
