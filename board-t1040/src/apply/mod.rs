@@ -3,6 +3,7 @@
 //! Each run works out its writes from what the board holds now, and orders them so that every
 //! prefix is safe. That is why a second run writes nothing, and a killed one needs only a rerun.
 
+mod audit;
 mod compare;
 mod fabric;
 pub mod fpga;
@@ -12,7 +13,8 @@ mod switch;
 
 use std::io;
 
-pub use compare::{State, absent_fpga, compare_tree};
+pub use audit::absent_fpga;
+pub use compare::{State, compare_tree};
 pub use fabric::Fabric;
 pub use hardware::{ConfigValue, ConfigWrite, Hardware, Live, Write};
 

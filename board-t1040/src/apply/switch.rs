@@ -7,7 +7,7 @@ use pcie::config_space::{self, encode_window};
 use pcie::sysfs::Function;
 use pcie::{PciAddress, Span};
 
-use super::compare::absent_fpga;
+use super::absent_fpga;
 use super::hardware::{ConfigValue, ConfigWrite};
 use super::{DRIVER, Fabric, HELD, Write};
 use crate::Finding;

@@ -6,7 +6,7 @@ use super::REPLAN;
 use crate::atmu::{OUTBOUND_WINDOWS, Outbound, Space};
 use crate::linux::{MEMORY_RANGES, pieces};
 use crate::registers::SMALLEST_WINDOW;
-use crate::tree::Controller;
+use crate::tree::{Controller, RootPort};
 use crate::{Finding, soc};
 
 pub(super) fn check(controller: &Controller, findings: &mut Vec<Finding>) {
@@ -86,15 +86,21 @@ fn overlaps(ranges: &[Outbound]) -> Vec<Finding> {
 }
 
 fn count(memory: &[Outbound], io: &[Outbound]) -> Option<Finding> {
-    let windows = memory.iter().flat_map(|&range| pieces(range)).count() + io.len();
+    // A range whose two addresses are an odd distance apart falls into single bytes.
+    let mut windows = memory
+        .iter()
+        .flat_map(|&range| pieces(range))
+        .chain(io.iter().copied());
     let message = if memory.len() > MEMORY_RANGES || io.len() > 1 {
         format!(
             "there are more ranges than windows: {} memory and {} I/O, of which Linux uses {MEMORY_RANGES} and 1",
             memory.len(),
             io.len()
         )
-    } else if windows > OUTBOUND_WINDOWS.into() {
-        format!("the ranges need {windows} outbound windows, and there are {OUTBOUND_WINDOWS}")
+    } else if windows.nth(OUTBOUND_WINDOWS.into()).is_some() {
+        format!(
+            "cut into aligned pieces, the ranges need more than the {OUTBOUND_WINDOWS} outbound windows"
+        )
     } else {
         return None;
     };
@@ -159,7 +165,7 @@ fn laws(controller: &Controller) -> Vec<Finding> {
 }
 
 fn root_port(controller: &Controller) -> Vec<Finding> {
-    let Some((port, claims)) = &controller.root_port else {
+    let Some(RootPort { name: port, claims }) = &controller.root_port else {
         return Vec::new();
     };
     let exceeding = claims.iter().filter(|(space, claim)| {

@@ -64,12 +64,16 @@ fn range_size(request: &Request, space: Space, largest: Size) -> Option<Size> {
         request.switch(false),
         request.switch(request.fpga_loaded_late),
     ];
-    let sizes = (SMALLEST_RANGE.0.ilog2()..=largest.0.ilog2()).map(|bits| Size(1 << bits));
-    sizes.into_iter().find(|&size| {
-        switches
+    // Linux fills a range from its start, so a smaller one that reaches the last place will do.
+    let mut end = SMALLEST_RANGE.0;
+    for switch in switches {
+        let places = switch.assign(space, Span::at(0, largest))?;
+        end = places
             .iter()
-            .all(|switch| switch.assign(space, Span::at(0, size)).is_some())
-    })
+            .map(|place| place.bus.end())
+            .fold(end, u64::max);
+    }
+    Some(Size(end.next_power_of_two()))
 }
 
 fn low_bus_spans(size: Size) -> impl Iterator<Item = Span<BusAddr>> {
@@ -88,12 +92,13 @@ fn candidates(site: &Site, low: Span<BusAddr>, high: Size) -> Vec<[Outbound; 2]>
     let mut ranked = Vec::new();
     for place in site.places(high) {
         let beside = place.start.0 + high.max(low.size).0;
-        let homes = [
-            site.pex.stock_memory().start.0,
-            beside,
-            soc::SPARE_SPACE.start.0 + low.start.0,
-        ];
-        for (home_rank, home) in homes.into_iter().enumerate() {
+        let anywhere = site.places(low.size).find(|home| !home.overlaps(place));
+        let for_one_offset = (32..36).map(|bits| place.start.0 - (1 << bits) + low.start.0);
+        let homes = [site.pex.stock_memory().start.0, beside]
+            .into_iter()
+            .chain(anywhere.map(|home| home.start.0))
+            .chain(for_one_offset);
+        for (home_rank, home) in homes.enumerate() {
             let same_offset = (place.start.0 + low.start.0)
                 .checked_sub(home)
                 .filter(|&bus| bus >= FOUR_GIB);
@@ -210,8 +215,11 @@ fn judge(
     })
 }
 
-/// The layouts that work, the best first; there is at least one.
-pub(super) fn find(site: &Site, request: &Request) -> Result<Vec<Layout>, Fault> {
+/// The best layout, and the others that work.
+pub(super) fn find(
+    site: &Site,
+    request: &Request,
+) -> Result<(Layout, impl Iterator<Item = Layout>), Fault> {
     let blame =
         |limit, spaces: &[Space], message| Fault::of_largest_bar(limit, message, request, spaces);
     let low = range_size(request, Space::Memory, Size::gib(1))
@@ -229,57 +237,61 @@ pub(super) fn find(site: &Site, request: &Request) -> Result<Vec<Layout>, Fault>
         ));
     };
 
-    let mut layouts = Vec::new();
+    let mut judged = candidates(site, low, high)
+        .into_iter()
+        .map(|pair| judge(site, request, pair));
     let mut furthest = Obstacle::CpuSpace;
-    for pair in candidates(site, low, high) {
-        match judge(site, request, pair) {
-            Ok(layout) => layouts.push(layout),
+    while let Some(verdict) = judged.next() {
+        match verdict {
+            Ok(best) => return Ok((best, judged.filter_map(Result::ok))),
             Err(obstacle) => furthest = furthest.max(obstacle),
         }
     }
-    if !layouts.is_empty() {
-        return Ok(layouts);
-    }
-    let both = [Space::Memory, Space::Prefetchable];
-    let ranges = format!(
-        "a {} memory range and a {high} prefetchable range",
-        low.size
-    );
-    Err(match furthest {
-        Obstacle::CpuSpace => blame(
+    Err(explain(furthest, request, low.size, high))
+}
+
+fn explain(obstacle: Obstacle, request: &Request, low: Size, high: Size) -> Fault {
+    let ranges = format!("a {low} memory range and a {high} prefetchable range");
+    let (ram, bits) = (request.ram, request.fpga.dma_bits);
+    let (limit, message) = match obstacle {
+        Obstacle::CpuSpace => (
             Limit::CpuSpace,
-            &both,
             format!("the base tree leaves no free CPU addresses for {ranges}"),
         ),
-        Obstacle::Laws => blame(
+        Obstacle::Laws => (
             Limit::Laws,
-            &both,
             format!(
                 "{ranges} need two LAWs, and U-Boot leaves none free beside the controller's own"
             ),
         ),
-        Obstacle::Reach => {
-            let message = format!(
-                "direct-push needs the VRAM BAR within the FPGA's {} address bits, and {ranges} do not fit there",
-                request.fpga.dma_bits
-            );
-            let pull = Request {
-                fpga_reaches_vram: false,
-                ..request.clone()
-            };
-            let fault = blame(Limit::Reach, &both, message);
-            if fault.next.is_some() {
-                fault
-            } else {
-                fault.repaired(pull)
-            }
+        Obstacle::Reach => (
+            Limit::Reach,
+            format!(
+                "direct-push needs the VRAM BAR within the FPGA's {bits} address bits, and {ranges} do not fit there"
+            ),
+        ),
+        Obstacle::DmaOffset => (
+            Limit::DmaOffset,
+            format!(
+                "with {ram} of RAM and {ranges}, the controllers would disagree on the one DMA offset that Linux keeps for all"
+            ),
+        ),
+    };
+    let fault = Fault::of_largest_bar(
+        limit,
+        message,
+        request,
+        &[Space::Memory, Space::Prefetchable],
+    );
+    match fault.next {
+        None if request.fpga_reaches_vram => Fault {
+            key: "stream.route".into(),
+            ..fault
         }
-        Obstacle::DmaOffset => {
-            let message = format!(
-                "with {} of RAM and {ranges}, the controllers would disagree on the one DMA offset that Linux keeps for all",
-                request.ram
-            );
-            blame(Limit::DmaOffset, &both, message)
-        }
-    })
+        .repaired(Request {
+            fpga_reaches_vram: false,
+            ..request.clone()
+        }),
+        _ => fault,
+    }
 }

@@ -178,24 +178,22 @@ pub fn plan(map: &AddressMap, request: &Request) -> Result<Plan, Refusal> {
 fn attempt(map: &AddressMap, request: &Request) -> Result<Plan, Fault> {
     request.validate()?;
     let site = Site::survey(map, request)?;
-    let layouts = layout::find(&site, request)?;
-    let mut pools = layouts
-        .iter()
-        .map(|layout| Ok((layout, pool::place(&site, layout, request)?)));
-    let first = pools.next();
-    let (layout, pool) = match first {
-        Some(Ok(found)) => found,
-        // A lesser layout may leave the pool its bus address. If none does, the best one explains.
-        Some(Err(fault)) => pools.find_map(Result::ok).ok_or(fault)?,
-        None => {
-            return Err(Fault::new(
-                Limit::CpuSpace,
-                "board.controller",
-                "no layout was found".into(),
-            ));
-        }
+    let (best, mut others) = layout::find(&site, request)?;
+    let with_pool = |layout| {
+        Ok(assemble(
+            &site,
+            request,
+            pool::place(&site, &layout, request)?,
+            layout,
+        ))
     };
-    let plan = assemble(site, request, layout, pool);
+    // A lesser layout may leave the pool its bus address. If none does, the best one explains.
+    let plan = with_pool(best).or_else(|fault: Fault| match fault.limit {
+        Limit::InboundWindow if fault.key == "pool.bus_address" => others
+            .find_map(|layout| with_pool(layout).ok())
+            .ok_or(fault),
+        _ => Err(fault),
+    })?;
     if request.vram_bar == VRAM || !amdgpu_finds_room(&plan) {
         return Ok(plan);
     }
@@ -240,7 +238,7 @@ fn amdgpu_finds_room(plan: &Plan) -> bool {
     })
 }
 
-fn assemble(site: Site, request: &Request, layout: &Layout, pool: Pool) -> Plan {
+fn assemble(site: &Site, request: &Request, pool: Pool, layout: Layout) -> Plan {
     let switch = request.switch(request.fpga_loaded_late);
     let memory_ranges = [layout.memory, layout.prefetchable];
     let places = memory_ranges
@@ -258,12 +256,16 @@ fn assemble(site: Site, request: &Request, layout: &Layout, pool: Pool) -> Plan 
         ram: request.ram,
         pex: site.pex,
         ranges: vec![layout.memory, layout.prefetchable, site.io_range()],
-        controller: site.controller.name,
-        root_port: site.controller.root_port.map(|(name, _)| name),
-        laws: layout.laws.clone(),
-        linux: layout.windows.clone(),
+        controller: site.controller.name.clone(),
+        root_port: site
+            .controller
+            .root_port
+            .as_ref()
+            .map(|port| port.name.clone()),
+        laws: layout.laws,
+        linux: layout.windows,
         pool,
-        shadows: layout.shadows.clone(),
+        shadows: layout.shadows,
         gpu: PlannedGpu {
             address: request.gpu_address,
             vram_bar: request.vram_bar,

@@ -3,7 +3,7 @@
 use dtoolkit::Node;
 use dtoolkit::model::{DeviceTreeNode, DeviceTreeProperty};
 
-use super::map::is_compatible;
+use super::node::is_compatible;
 use super::{POOL, SHADOW, Tree};
 use crate::registers::field;
 

@@ -2,13 +2,15 @@
 
 mod edit;
 mod map;
+mod node;
+mod read;
 
 use dtoolkit::Node;
 use dtoolkit::fdt::Fdt;
 use dtoolkit::model::DeviceTree;
 
 pub(crate) use edit::{Edit, Value, cells, overlay_source};
-pub use map::{AddressMap, Controller, Floating, Region};
+pub use map::{AddressMap, Controller, Floating, Region, RootPort};
 
 /// The compatible of the pool's node.
 pub const POOL: &str = "peerlane,pool";

@@ -1,0 +1,160 @@
+//! The switch and its cards against the plan.
+
+use pcie::BarKind;
+use pcie::sysfs::Function;
+
+use super::compare::RUN_APPLY;
+use super::fabric::{bars_of, has_bars};
+use super::{DRIVER, Fabric};
+use crate::Finding;
+use crate::atmu::Space;
+use crate::linux::bridges::{room_for, space_of};
+use crate::plan::Plan;
+
+impl Fabric {
+    fn unreachable_bars(&self, plan: &Plan, function: &Function) -> Vec<Finding> {
+        let memory_bars = function.bars.iter().filter(|bar| bar.kind != BarKind::Io);
+        let unreachable = memory_bars.filter(|bar| {
+            let is_routed = |span| {
+                self.bridges_above(function)
+                    .all(|above| above.bridge.is_some_and(|b| b.forwards(span)))
+            };
+            let cpu = bar
+                .bus_span()
+                .filter(|&span| is_routed(span))
+                .and_then(|span| plan.range_of(span)?.to_cpu(span.start));
+            cpu.is_none() || cpu != bar.assigned.map(|span| span.start)
+        });
+        let finding = |number| {
+            Finding::error(
+                format!(
+                    "BAR{number} of {} has no place inside the planned windows",
+                    function.address
+                ),
+                "list every card's BARs in the configuration (`peerlane init` reads them), plan again and reboot",
+            )
+        };
+        unreachable.map(|bar| finding(bar.number)).collect()
+    }
+
+    /// What a fresh scan of the switch might put right.
+    pub(super) fn faults(&self, plan: &Plan) -> Vec<Finding> {
+        let mut faults: Vec<_> = self
+            .below
+            .iter()
+            .flat_map(|function| self.unreachable_bars(plan, function))
+            .collect();
+        match self.gpu(plan) {
+            Err(fault) => faults.push(fault),
+            Ok(gpu) => {
+                let size = |number| {
+                    gpu.bars
+                        .iter()
+                        .find(|bar| bar.number == number)?
+                        .request()
+                        .map(|bar| bar.size)
+                };
+                if size(0) != Some(plan.gpu.vram_bar) || size(2).is_none() || size(5).is_none() {
+                    let message = format!(
+                        "the GPU {} lacks its {} VRAM BAR, its doorbells or its registers",
+                        gpu.address, plan.gpu.vram_bar
+                    );
+                    faults.push(Finding::error(
+                        message,
+                        "unload amdgpu and run `peerlane apply`",
+                    ));
+                }
+            }
+        }
+        faults
+    }
+
+    /// Whether a port's windows have the room that is kept for an absent FPGA.
+    pub(super) fn has_room_for_fpga(port: &Function, plan: &Plan) -> bool {
+        let windows = port.bridge.map(|bridge| {
+            [
+                (Space::Memory, bridge.memory),
+                (Space::Prefetchable, bridge.prefetchable),
+            ]
+        });
+        windows
+            .into_iter()
+            .flatten()
+            .all(|(space, window)| window.map(|span| span.size) >= room_for(&plan.fpga.bars, space))
+    }
+
+    pub(super) fn fpga_findings(&self, plan: &Plan) -> Vec<Finding> {
+        let fpga = match self.fpga(plan) {
+            Ok(Some(fpga)) => fpga,
+            Ok(None) => return vec![absent_fpga(plan)],
+            Err(ambiguous) => return vec![ambiguous],
+        };
+        let mut findings = Vec::new();
+        if fpga.driver_override.as_deref() != Some(DRIVER) {
+            findings.push(Finding::error(
+                format!("the FPGA {} is not reserved for our module", fpga.address),
+                RUN_APPLY,
+            ));
+        }
+        if !has_bars(fpga, &plan.fpga.bars) {
+            let found = bars_of(fpga);
+            let count = |bars: &[pcie::Bar]| {
+                bars.iter()
+                    .filter(|&&bar| space_of(bar) != Space::Io)
+                    .count()
+            };
+            let note = if count(&found) < count(&plan.fpga.bars) {
+                " (one that found no room would not show)"
+            } else {
+                ""
+            };
+            findings.push(Finding::warning(
+                format!(
+                    "the FPGA {} has other BARs than planned: {:?}{note}",
+                    fpga.address,
+                    Vec::from_iter(found.iter().map(ToString::to_string))
+                ),
+                "correct fpga.bars and plan again",
+            ));
+        }
+        findings
+    }
+
+    /// The ports that would send traffic between the FPGA and the GPU upstream.
+    pub(super) fn redirection(&self, plan: &Plan) -> Option<Finding> {
+        let ends = [self.gpu(plan).ok(), self.fpga(plan).ok().flatten()];
+        let ports = ends
+            .into_iter()
+            .flatten()
+            .flat_map(|end| self.bridges_above(end));
+        let ports: Vec<_> = ports
+            .filter(|port| port.acs.is_some_and(|acs| acs.redirects()))
+            .map(|port| port.address.to_string())
+            .collect();
+        (!ports.is_empty()).then(|| {
+            Finding::warning(
+                format!(
+                    "ACS redirects peer traffic at {}, so only the bounce route works",
+                    ports.join(" and ")
+                ),
+                format!(
+                    "for the direct routes, boot with pci=disable_acs_redir={}",
+                    ports.join(";")
+                ),
+            )
+        })
+    }
+}
+
+/// What to say when no FPGA is there.
+pub fn absent_fpga(plan: &Plan) -> Finding {
+    let message = format!("no FPGA answers behind {}", plan.controller);
+    if plan.fpga.loaded_late {
+        Finding::warning(message, "load its bitstream and run `peerlane fpga attach`")
+    } else {
+        Finding::error(
+            message,
+            "after `peerlane fpga detach`, run `peerlane fpga attach`; if it has no bitstream at boot, plan with fpga.loaded_late = true",
+        )
+    }
+}
