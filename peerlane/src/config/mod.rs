@@ -46,6 +46,9 @@ pub struct Config {
     pub source: Option<design::Source>,
     /// `[sink]`
     pub sink: Option<design::Sink>,
+    /// `[direct]`
+    #[serde(default)]
+    pub direct: design::Direct,
 }
 
 /// The board itself.
