@@ -10,6 +10,19 @@ mkdir -p "$CACHE"
 # Debian's tools come first, so that every machine builds with the same ones.
 export ROOT CACHE PATH=/usr/bin:/usr/sbin:$PATH CARGO_TARGET_DIR=$CACHE/target
 
+# usage: need NAME...
+# Runs these scripts of scripts/build, and spares all our child processes from checking them again.
+need() {
+    local name folder
+    for name; do
+        folder=$("$ROOT/scripts/build/$name")
+        export "PEERLANE_BUILT_${name//-/_}=$folder"
+    done
+}
+if [[ $0 =~ /build/([a-z-]+)$ ]] && printenv "PEERLANE_BUILT_${BASH_REMATCH[1]//-/_}"; then
+    exit
+fi
+
 say() {
     printf '%s\n' "$*" >&2
 }

@@ -174,6 +174,8 @@ fn dma_through_a_port_that_is_no_bus_master_fails_the_run() {
     let clear =
         r"printf '\2' | dd of=/sys/bus/pci/devices/0001:02:09.0/config bs=1 seek=4 conv=notrunc";
     Board::new()
-        .run(&format!("{clear}; peerlane stream --frames 1"))
+        .run(&format!(
+            "{clear}; peerlane stream --route bounce --frames 1"
+        ))
         .breaks("no bus mastering", "stops at the FPGA's port");
 }

@@ -12,7 +12,6 @@
 #include <libfdt.h>
 
 #define SOC "/soc@ffe000000"
-#define HIGH_LOW(value) (uint32_t)((uint64_t)(value) >> 32), (uint32_t)(value)
 /* The root port's bus, the switch's two, and one for each card. */
 #define LAST_BUS 4
 
@@ -71,11 +70,10 @@ static void fix_slot(void *tree, const char *slot, unsigned controller,
 {
     qemu_fdt_setprop_cells(tree, slot, "bus-range", 0, LAST_BUS);
     qemu_fdt_setprop_cell(tree, slot, "fsl,liodn", 148 + 80 * controller);
-    qemu_fdt_setprop_cells(tree, slot, "dma-ranges",
-        0x02000000, HIGH_LOW(0xff000000), HIGH_LOW(CCSR_BASE),
-        HIGH_LOW(16 * MiB),
-        0x42000000, HIGH_LOW(0), HIGH_LOW(0), HIGH_LOW(MIN(ram, 0xe0000000)),
-        0x43000000, HIGH_LOW(64 * GiB), HIGH_LOW(0), HIGH_LOW(pow2ceil(ram)));
+    qemu_fdt_setprop_sized_cells(tree, slot, "dma-ranges",
+        1, 0x02000000, 2, 0xff000000, 2, CCSR_BASE, 2, 16 * MiB,
+        1, 0x42000000, 2, 0, 2, 0, 2, MIN(ram, 0xe0000000),
+        1, 0x43000000, 2, 64 * GiB, 2, 0, 2, pow2ceil(ram));
 }
 
 void *t1040rdb_load_tree(MachineState *machine, unsigned controller,
@@ -88,8 +86,8 @@ void *t1040rdb_load_tree(MachineState *machine, unsigned controller,
     if (!tree) {
         exit(EXIT_FAILURE);
     }
-    qemu_fdt_setprop_cells(tree, "/memory", "reg", HIGH_LOW(0),
-                           HIGH_LOW(machine->ram_size));
+    qemu_fdt_setprop_sized_cells(tree, "/memory", "reg",
+                                 2, 0, 2, machine->ram_size);
     qemu_fdt_add_path(tree, "/chosen");
     qemu_fdt_setprop_string(tree, "/chosen", "bootargs",
                             machine->kernel_cmdline);
