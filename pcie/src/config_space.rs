@@ -1,4 +1,4 @@
-//! The registers of configuration space that setting up a switch needs.
+//! The registers of configuration space that tracing a route and setting up a switch need.
 
 use std::fs::File;
 use std::io;
@@ -11,6 +11,8 @@ use crate::{BusAddr, Link, Size, Span};
 pub const COMMAND: u16 = 0x04;
 /// The command bits that turn on I/O and memory decoding.
 pub const DECODE: u16 = 0b011;
+/// The command bit that turns on memory decoding.
+pub const MEMORY: u16 = 0b010;
 /// The command bit that allows DMA.
 pub const BUS_MASTER: u16 = 0b100;
 /// Offset of the first BAR.
@@ -19,10 +21,6 @@ pub const BAR0: u16 = 0x10;
 pub const MEMORY_WINDOW: u16 = 0x20;
 /// Offset of a bridge's prefetchable base and limit; their upper halves follow.
 pub const PREFETCHABLE_WINDOW: u16 = 0x24;
-
-const EXPRESS: u32 = 0x10;
-const ACS: u32 = 0x0d;
-const RESIZABLE_BAR: u32 = 0x15;
 
 /// One function's configuration space. Past its first 64 bytes, reading takes root.
 #[derive(Debug)]
@@ -39,6 +37,10 @@ pub struct Express {
     pub largest_payload: u16,
     /// The link, if it is trained.
     pub link: Option<Link>,
+    /// The fastest and widest link that it supports.
+    pub best_link: Option<Link>,
+    /// The number by which an egress vector names this port.
+    pub port_number: Option<u8>,
 }
 
 /// The control register of Access Control Services.
@@ -48,15 +50,21 @@ pub struct Acs {
     pub control_offset: u16,
     /// Its value.
     pub control: u16,
+    /// The vector, where egress control is on and the vector was captured.
+    pub egress: Option<EgressVector>,
 }
+
+/// One bit for each port that peer requests may not go straight to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EgressVector(pub(crate) [u32; 8]);
 
 /// The entry for BAR0 in the Resizable BAR capability.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Resizable {
     /// Offset of its control register.
     pub control_offset: u16,
-    control: u32,
-    supported: u32,
+    pub(crate) control: u32,
+    pub(crate) supported: u32,
 }
 
 impl Express {
@@ -65,16 +73,39 @@ impl Express {
         128 << (self.control >> 5 & 7)
     }
 
+    /// The control value for payloads of `bytes`, a power of two from 128 to 4096.
+    pub fn control_with_payload(self, bytes: u16) -> u16 {
+        let code = (0..6).rfind(|code| 128 << code <= bytes).unwrap_or(0);
+        self.control & !0xe0 | code << 5
+    }
+
     /// The control value that takes over the payload size of `other`.
     pub fn control_with_payload_of(self, other: Self) -> u16 {
         self.control & !0xe0 | other.control & 0xe0
     }
 }
 
+impl EgressVector {
+    /// Whether the bit for this port is set.
+    pub fn bars(self, port_number: u8) -> bool {
+        self.0[usize::from(port_number / 32)] >> (port_number % 32) & 1 == 1
+    }
+}
+
 impl Acs {
+    /// Sends peer requests upstream.
+    pub const REQUEST_REDIRECT: u16 = 1 << 2;
+    /// Sends the completions of peer reads upstream.
+    pub const COMPLETION_REDIRECT: u16 = 1 << 3;
+    /// Makes the egress vector decide.
+    pub const EGRESS_CONTROL: u16 = 1 << 5;
+    /// Every control that can keep peers apart.
+    pub const REDIRECTION: u16 =
+        Self::REQUEST_REDIRECT | Self::COMPLETION_REDIRECT | Self::EGRESS_CONTROL;
+
     /// Whether requests or completions between peers are sent upstream, or filtered.
     pub fn redirects(self) -> bool {
-        self.control & 0b10_1100 != 0
+        self.control & Self::REDIRECTION != 0
     }
 }
 
@@ -146,66 +177,5 @@ impl ConfigSpace {
     /// Writes a 32-bit register.
     pub fn write32(&self, offset: u16, value: u32) -> io::Result<()> {
         self.0.write_all_at(&value.to_le_bytes(), offset.into())
-    }
-
-    /// Follows a list of capabilities, which a faulty device may have tied into a loop.
-    fn find(&self, first: u16, id: u32, decode: fn(u32) -> (u32, u32)) -> Option<u16> {
-        let mut offset = first;
-        for _ in 0..480 {
-            let header = self
-                .read32(offset)
-                .ok()
-                .filter(|&h| offset >= 0x40 && h != u32::MAX)?;
-            let (found, next) = decode(header);
-            if found == id {
-                return Some(offset);
-            }
-            offset = u16::try_from(next).ok()?;
-        }
-        None
-    }
-
-    fn extended_capability(&self, id: u32) -> Option<u16> {
-        self.find(0x100, id, |header| (header & 0xffff, header >> 20 & 0xffc))
-    }
-
-    /// The PCI Express capability, if there is one and we may read it.
-    pub fn express(&self) -> Option<Express> {
-        let first = self.read16(0x34).ok()? & 0xfc;
-        let at = self.find(first, EXPRESS, |header| (header & 0xff, header >> 8 & 0xfc))?;
-        Some(Express {
-            control_offset: at + 8,
-            control: self.read16(at + 8).ok()?,
-            largest_payload: 128 << (self.read16(at + 4).ok()? & 7),
-            link: Link::from_status(self.read16(at + 0x12).ok()?),
-        })
-    }
-
-    /// The ACS capability, likewise.
-    pub fn acs(&self) -> Option<Acs> {
-        let control_offset = self.extended_capability(ACS)? + 6;
-        Some(Acs {
-            control_offset,
-            control: self.read16(control_offset).ok()?,
-        })
-    }
-
-    /// BAR0's entry in the Resizable BAR capability, likewise.
-    pub fn resizable_bar0(&self) -> Option<Resizable> {
-        let at = self.extended_capability(RESIZABLE_BAR)?;
-        let entries = self.read16(at + 8).ok()? >> 5 & 7;
-        (0..entries).find_map(|entry| {
-            let control_offset = at + 8 + 8 * entry;
-            let control = self
-                .read32(control_offset)
-                .ok()
-                .filter(|control| control & 7 == 0)?;
-            let supported = self.read32(control_offset - 4).ok()?;
-            Some(Resizable {
-                control_offset,
-                control,
-                supported,
-            })
-        })
     }
 }

@@ -1,20 +1,29 @@
-//! Addresses, sizes, mapped device memory, and PCI functions as Linux shows them.
+//! Addresses, sizes, mapped device memory, PCI functions from sysfs or a dump, and the routes
+//! between them.
 
 mod address;
 mod bar;
 pub mod config_space;
+mod decode;
 mod function;
 mod link;
 pub mod lspci;
 mod mapping;
+pub mod p2pdma;
+mod pci_address;
+mod route;
 mod size;
 mod span;
 pub mod sysfs;
+mod topology;
 
 pub use address::{Address, BusAddr, CardAddr, CpuAddr, GpuAddr};
 pub use bar::{Bar, BarError, BarKind};
-pub use function::{PciAddress, PciAddressError};
+pub use function::{Bridge, FoundBar, Function, Role, Shown};
 pub use link::{Link, LinkError};
 pub use mapping::{Be32, Le32, Le64, Mapping, OutOfRange, Word, barrier};
+pub use pci_address::{PciAddress, PciAddressError};
+pub use route::{Access, Cause, PayloadMismatch, Route, Verdict};
 pub use size::{NumberError, Size};
 pub use span::Span;
+pub use topology::{NoSuchFunction, Topology};
