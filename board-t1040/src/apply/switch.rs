@@ -109,13 +109,6 @@ impl Fabric {
         match self.fpga_candidates(plan)[..] {
             [] if plan.fpga.loaded_late => self.fpga_port(plan).map(Some),
             [] => Err(absent_fpga(plan)),
-            // Before the rescan, BARs cannot tell whether it is among the further devices.
-            _ if plan.fpga.loaded_late
-                && plan.fpga.address.is_none()
-                && plan.has_further_devices() =>
-            {
-                Ok(self.fpga_port(plan).ok())
-            }
             _ => Ok(None),
         }
     }
@@ -130,10 +123,8 @@ impl Fabric {
         };
         // Once a driver runs, room that is missing is no reason to pull the switch from under it.
         let is_idle = self.endpoints().all(|function| function.driver.is_none());
-        !self.below.is_empty()
-            && !self.is_held()
-            && self.faults(plan).is_empty()
-            && !(plan.fpga.loaded_late && is_idle && lacks_room())
+        let needs_room = plan.fpga.loaded_late && is_idle && lacks_room();
+        !self.below.is_empty() && !self.is_held() && self.faults(plan).is_empty() && !needs_room
     }
 
     /// The writes that lay the switch out afresh.

@@ -195,6 +195,10 @@ impl Request {
                 format!("list at most {MOST_DEVICES} further devices"),
             ));
         }
+        if self.fpga_loaded_late && self.fpga_address.is_none() && !self.devices.is_empty() {
+            let message = "at boot a further device could be taken for the absent FPGA; set fpga.address to where `lspci -D` shows the FPGA when loaded";
+            return Err(("fpga.loaded_late".into(), message.into()));
+        }
         let registers = |key: String, bars: &[Bar], least: usize, most: usize| {
             let taken: usize = bars.iter().map(|bar| usize::from(bar.registers())).sum();
             let message = format!(

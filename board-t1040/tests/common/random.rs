@@ -123,6 +123,7 @@ fn any_request() -> impl Strategy<Value = Request> {
                     dma_bits: fpga.1,
                     ..request().fpga
                 },
+                fpga_address: "0001:04:00.0".parse().ok(),
                 fpga_loaded_late: flags.0,
                 fpga_reaches_vram: flags.1,
                 devices: devices.into_iter().enumerate().map(device).collect(),
