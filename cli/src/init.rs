@@ -3,8 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use pcie::Size;
-use pcie::lspci::{self, Listed};
+use pcie::{Size, Topology, lspci};
 use peerlane::config::{FileError, read_text};
 use peerlane::setup::{BOOTED_TREE, Draft, SetupError, live_functions, load_tree};
 use serde_json::json;
@@ -32,22 +31,26 @@ pub struct Args {
     out: Option<PathBuf>,
 }
 
-fn read_listing(path: &Path) -> Result<Vec<Listed>, FileError> {
-    let functions = lspci::parse(&read_text(path, LARGEST_LISTING)?);
+fn read_listing(path: &Path) -> Result<Topology, FileError> {
+    let functions = lspci::parse(&read_text(path, LARGEST_LISTING)?)
+        .map_err(|error| FileError::new(path, error))?;
     if functions
-        .iter()
-        .all(|function| function.bars.is_empty() && function.secondary.is_none())
+        .functions()
+        .all(|function| function.bars.iter().all(|bar| bar.size.is_none()))
     {
-        let cause = "it shows no BARs or bridges as text, and hex holds no BAR sizes; save the output of `lspci -Dvvnn`, run as root";
+        let cause = "it shows the size of no BAR, which neither hex nor a short listing does; save the output of `lspci -Dvvnn`, run as root";
         return Err(FileError::new(path, cause));
     }
     Ok(functions)
 }
 
-fn read_board() -> Result<(Vec<Listed>, Option<Size>), Failure> {
+fn read_board() -> Result<(Topology, Option<Size>), Failure> {
     let advise = |error: String| Failure::run(format!("{error}; elsewhere, give --lspci FILE"));
     let (_, map) = load_tree(Path::new(BOOTED_TREE))
         .map_err(|error| advise(SetupError::BootedTree(error).to_string()))?;
+    if map.controllers.is_empty() {
+        return Err(advise("this is not a QorIQ board".into()));
+    }
     let functions = live_functions()
         .map_err(|error| advise(format!("cannot read the PCI functions: {error}")))?;
     Ok((functions, Some(map.end_of_ram())))

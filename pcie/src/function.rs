@@ -166,6 +166,14 @@ impl Function {
         })
     }
 
+    /// The memory BAR with this number, or without one the main BAR.
+    pub fn bar_or_main(&self, number: Option<u8>) -> Option<&FoundBar> {
+        match number {
+            Some(number) => self.memory_bars().find(|bar| bar.number == number),
+            None => self.main_bar(),
+        }
+    }
+
     /// "BAR 2", or a description where the number was not shown.
     pub fn name_of(&self, bar: &FoundBar) -> String {
         match bar.size {

@@ -5,6 +5,7 @@ mod address;
 mod bar;
 pub mod config_space;
 mod decode;
+mod errors;
 mod function;
 mod link;
 pub mod lspci;
@@ -19,6 +20,7 @@ mod topology;
 
 pub use address::{Address, BusAddr, CardAddr, CpuAddr, GpuAddr};
 pub use bar::{Bar, BarError, BarKind};
+pub use errors::ErrorBit;
 pub use function::{Bridge, FoundBar, Function, Role, Shown};
 pub use link::{Link, LinkError};
 pub use mapping::{Be32, Le32, Le64, Mapping, OutOfRange, Word, barrier};

@@ -5,8 +5,8 @@ use std::{fs, io};
 
 use crate::config_space::{self, ConfigSpace};
 use crate::decode::{Registers, walk_bars};
-use crate::{Bar, CpuAddr, PciAddress, Size, Span};
 pub use crate::{Bridge, FoundBar, Function};
+use crate::{BusAddr, CpuAddr, PciAddress, Size, Span};
 
 /// Where Linux lists every function.
 pub const DEVICES: &str = "/sys/bus/pci/devices";
@@ -87,7 +87,7 @@ impl Function {
 
     /// Sizes every BAR as firmware does, with decoding off, and puts the registers back. Only for
     /// a function that no driver has.
-    pub fn measure_bars(&self) -> io::Result<Vec<Bar>> {
+    pub fn measure_bars(&self) -> io::Result<Vec<FoundBar>> {
         let config = ConfigSpace::open(&self.folder, true)?;
         config.write16(config_space::COMMAND, self.command & !config_space::DECODE)?;
         let masks = walk_bars(if self.bridge.is_some() { 2 } else { 6 }, |offset| {
@@ -99,11 +99,17 @@ impl Function {
         })?;
         config.write16(config_space::COMMAND, self.command)?;
         let present = masks.into_iter().filter(|&(_, _, mask)| mask != 0);
-        Ok(present
-            .map(|(_, kind, mask)| Bar {
-                size: Size(1 << mask.trailing_zeros()),
+        let sized = |(number, kind, mask): (u8, _, u64)| {
+            let before = self.bars.iter().find(|bar| bar.number == number);
+            FoundBar {
+                number,
                 kind,
-            })
-            .collect())
+                bus: before.map_or(BusAddr(0), |bar| bar.bus),
+                assigned: before.and_then(|bar| bar.assigned),
+                size: Some(Size(1 << mask.trailing_zeros())),
+                is_placed: before.is_some_and(|bar| bar.is_placed),
+            }
+        };
+        Ok(present.map(sized).collect())
     }
 }

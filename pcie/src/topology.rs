@@ -122,17 +122,19 @@ impl Topology {
         }
         let cpu = bar.assigned?.start.0;
         // Newer lspci cuts the ordinary window's CPU address to 32 bits.
-        let holds = |port: &Function, cpu: u64| {
+        let own = self.parent(owner).and_then(|parent| parent.bridge);
+        let is_ordinary = !bar.is_prefetchable() || own.is_some_and(|b| b.prefetchable.is_none());
+        let cut = Span::at(cpu & 0xffff_ffff, size);
+        let holds = |port: &Function| {
             port.bridge.is_some_and(|bridge| {
-                let cut = Span::at(cpu & 0xffff_ffff, size);
                 bridge.forwards(Span::at(cpu, size))
-                    || (!port.shown.bus_windows && bridge.memory.is_some_and(|w| w.contains(cut)))
+                    || (is_ordinary && bridge.memory.is_some_and(|window| window.contains(cut)))
             })
         };
-        if holds(port, cpu) {
+        if holds(port) {
             return Some(true);
         }
-        let agree = self.chain(owner).iter().any(|above| holds(above, cpu));
+        let agree = self.chain(owner).into_iter().any(holds);
         (agree || (bridge.memory.is_none() && !bar.is_prefetchable())).then_some(false)
     }
 }

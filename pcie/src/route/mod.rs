@@ -106,10 +106,7 @@ impl Topology {
         bar: Option<u8>,
     ) -> Result<Route, NoSuchFunction> {
         let (requester, target) = (self.get(from)?, self.get(to)?);
-        let bar = match bar {
-            Some(number) => target.memory_bars().find(|bar| bar.number == number),
-            None => target.main_bar(),
-        };
+        let bar = target.bar_or_main(bar);
         let trace = Trace::new(self, requester, target);
         let path = trace.path();
         Ok(Route {

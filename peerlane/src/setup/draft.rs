@@ -6,9 +6,8 @@ use std::path::Path;
 
 use board_t1040::Finding;
 use board_t1040::soc::Pex;
-use pcie::lspci::{AMD, FREESCALE, Listed, XILINX};
-use pcie::sysfs::{self, Function};
-use pcie::{Bar, PciAddress, Size};
+use pcie::lspci::{AMD, FREESCALE, XILINX};
+use pcie::{Function, PciAddress, Size, Topology, sysfs};
 
 const SLOT: &str = "pcie@ffe250000";
 const EXAMPLE_BARS: &str = "[\"256 KiB\", \"16 MiB prefetchable\"]";
@@ -22,71 +21,31 @@ pub struct Draft {
     pub findings: Vec<Finding>,
 }
 
-fn listed(function: &Function) -> io::Result<Listed> {
-    // On a stock tree the GPU leaves no room for other BARs, and Linux forgets their sizes.
-    let bars = if function.driver.is_none() && function.bridge.is_none() {
-        function.measure_bars()?.into_iter().map(Some).collect()
-    } else {
-        function.bars.iter().map(|bar| bar.request()).collect()
-    };
-    Ok(Listed {
-        address: function.address,
-        vendor: Some(function.vendor),
-        is_display: function.is_display(),
-        secondary: function.bridge.map(|bridge| bridge.secondary),
-        bars,
-        link: function.express.and_then(|express| express.link),
-        node: function
-            .folder
-            .join("of_node")
-            .read_link()
-            .ok()
-            .map(|node| node.display().to_string()),
-    })
-}
-
-/// The functions of the running system. It sizes the BARs of those that no driver has.
-pub fn live_functions() -> io::Result<Vec<Listed>> {
-    sysfs::functions(Path::new(sysfs::DEVICES), |_| true)?
-        .iter()
-        .map(listed)
-        .collect()
-}
-
-fn is_gpu(function: &Listed) -> bool {
-    function.is_display && function.vendor == Some(AMD)
-}
-
-fn is_xilinx(function: &Listed) -> bool {
-    function.vendor == Some(XILINX) && function.secondary.is_none()
-}
-
-/// Each function's bridge, by the bus that it is on.
-struct Bridges<'a>(BTreeMap<(u32, u8), &'a Listed>);
-
-impl<'a> Bridges<'a> {
-    fn of(functions: &'a [Listed]) -> Self {
-        // Buses are numbered downwards, which also rules out a loop.
-        let below = |bridge: &'a Listed| {
-            Some((
-                (
-                    bridge.address.domain,
-                    bridge.secondary.filter(|&bus| bus > bridge.address.bus)?,
-                ),
-                bridge,
-            ))
-        };
-        Self(functions.iter().filter_map(below).collect())
+/// On a stock tree the GPU leaves no room for other BARs, and Linux forgets their sizes.
+fn measured(mut function: Function) -> io::Result<Function> {
+    if function.driver.is_none() && function.bridge.is_none() {
+        function.bars = function.measure_bars()?;
     }
+    Ok(function)
+}
 
-    fn root_port_above(&self, function: &Listed) -> Option<&'a Listed> {
-        let above = |function: &Listed| {
-            self.0
-                .get(&(function.address.domain, function.address.bus))
-                .copied()
-        };
-        std::iter::successors(above(function), |bridge| above(bridge)).last()
-    }
+/// The running system. It sizes the BARs of the functions that no driver has.
+pub fn live_functions() -> io::Result<Topology> {
+    let functions = sysfs::functions(Path::new(sysfs::DEVICES), |_| true)?;
+    let functions = functions.into_iter().map(measured);
+    functions.collect::<io::Result<_>>().map(Topology::new)
+}
+
+fn is_gpu(function: &Function) -> bool {
+    function.is_display() && function.vendor == AMD
+}
+
+fn is_xilinx(function: &Function) -> bool {
+    function.vendor == XILINX && function.bridge.is_none()
+}
+
+fn root_port_above<'a>(topology: &'a Topology, function: &'a Function) -> Option<&'a Function> {
+    topology.chain(topology.parent(function)?).pop()
 }
 
 impl Draft {
@@ -99,12 +58,15 @@ impl Draft {
         self.findings.push(finding);
     }
 
-    fn bars(&mut self, table: &str, functions: &[&Listed]) {
+    fn bars(&mut self, table: &str, functions: &[&Function]) {
         let all: Vec<_> = functions
             .iter()
             .flat_map(|function| &function.bars)
             .collect();
-        let known: Vec<_> = all.iter().copied().flatten().map(Bar::to_string).collect();
+        let known: Vec<_> = all
+            .iter()
+            .filter_map(|bar| Some(bar.request()?.to_string()))
+            .collect();
         if known.len() == all.len() && !all.is_empty() {
             return self.line(format!("bars = {known:?}"));
         }
@@ -126,7 +88,7 @@ impl Draft {
         );
     }
 
-    fn board(&mut self, root: &Listed, ram: Option<Size>) {
+    fn board(&mut self, root: &Function, ram: Option<Size>) {
         self.line("[board]");
         match ram {
             Some(ram) => self.line(format!("ram = \"{ram}\"")),
@@ -144,11 +106,12 @@ impl Draft {
             .find(|name| root.node.as_ref().is_some_and(|node| node.contains(*name)));
         let by_domain = names
             .get(root.address.domain as usize)
-            .filter(|_| root.vendor == Some(FREESCALE));
+            .filter(|_| root.vendor == FREESCALE);
         match by_node.or(by_domain) {
             Some(name) => {
                 self.line(format!("controller = \"{name}\""));
-                root.link
+                root.express
+                    .and_then(|express| express.link)
                     .into_iter()
                     .for_each(|link| self.line(format!("link = \"{link}\"")));
             }
@@ -165,14 +128,18 @@ impl Draft {
         }
     }
 
-    fn fpga(&mut self, fpga: Option<&[&Listed]>, is_alone: bool) {
+    fn fpga(&mut self, fpga: Option<&[&Function]>, is_alone: bool) {
         self.line("\n[fpga]");
         self.bars("[fpga]", fpga.map_or(&[], |functions| &functions[..1]));
         match fpga {
             Some([first, ..]) if !is_alone => self.line(format!("address = \"{}\"", first.address)),
             Some(_) => {}
             None => self.guess(
-                "loaded_late = true",
+                if is_alone {
+                    "loaded_late = true"
+                } else {
+                    "# address = \"0001:04:00.0\""
+                },
                 Finding::warning(
                     "no FPGA was found beside the GPU",
                     "load its bitstream and run this again, or fill in [fpga]",
@@ -182,34 +149,31 @@ impl Draft {
     }
 
     /// Describes the switch that has the GPU, or else the one that has the FPGA.
-    pub fn of(functions: &[Listed], ram: Option<Size>) -> Result<Self, Finding> {
-        let bridges = Bridges::of(functions);
-        let wanted = functions
-            .iter()
+    pub fn of(topology: &Topology, ram: Option<Size>) -> Result<Self, Finding> {
+        let wanted = topology
+            .functions()
             .filter(|f| is_gpu(f))
-            .chain(functions.iter().filter(|f| is_xilinx(f)));
+            .chain(topology.functions().filter(|f| is_xilinx(f)));
         let root = wanted
             .into_iter()
-            .find_map(|function| bridges.root_port_above(function))
+            .find_map(|function| root_port_above(topology, function))
             .ok_or_else(|| {
                 Finding::error(
                     "there is neither an AMD GPU nor a Xilinx card below any bridge",
                     "check the cards, and list all functions with `lspci -Dvvnn`",
                 )
             })?;
-        let is_below = |function: &&Listed| {
-            bridges
-                .root_port_above(function)
-                .is_some_and(|above| above.address == root.address)
+        let is_below = |function: &&Function| {
+            root_port_above(topology, function).is_some_and(|above| above.address == root.address)
         };
-        let mut by_bus = BTreeMap::<u8, Vec<&Listed>>::new();
-        for function in functions.iter().filter(is_below) {
+        let mut by_bus = BTreeMap::<u8, Vec<&Function>>::new();
+        for function in topology.functions().filter(is_below) {
             by_bus
                 .entry(function.address.bus)
                 .or_default()
                 .push(function);
         }
-        let is_card = |functions: &Vec<&Listed>| functions.iter().all(|f| f.secondary.is_none());
+        let is_card = |functions: &Vec<&Function>| functions.iter().all(|f| f.bridge.is_none());
         let (cards, ports): (Vec<_>, Vec<_>) = by_bus.into_values().partition(is_card);
         let gpus: Vec<PciAddress> = cards
             .iter()
@@ -227,7 +191,10 @@ impl Draft {
             .position(|card| card.iter().any(|f| is_xilinx(f)))
             .or(sole)
             .map(|index| others.remove(index));
-        others.retain(|card| card.iter().any(|function| function.takes_memory()));
+        others.retain(|card| {
+            card.iter()
+                .any(|function| function.memory_bars().next().is_some())
+        });
 
         let mut draft = Self {
             text: "# Written by `peerlane init`. Streaming also needs a [source] table.\n\n".into(),
@@ -239,7 +206,7 @@ impl Draft {
             .iter()
             .flatten()
             .next()
-            .filter(|port| port.bars.iter().any(Option::is_some))
+            .filter(|port| port.bars.iter().any(|bar| bar.size.is_some()))
         {
             draft.line("\n[switch]");
             draft.bars("[switch]", &[upstream]);

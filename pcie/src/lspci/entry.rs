@@ -1,0 +1,139 @@
+//! Cuts a dump into the lines of each function, and sorts those into text and hex.
+
+use std::collections::BTreeMap;
+
+use super::{DumpError, MOST_FUNCTIONS};
+use crate::PciAddress;
+
+const ROW: usize = 16;
+/// Ten times the longest real listing of one function; the rest is somebody's mail.
+const LONGEST_TEXT: usize = 1 << 16;
+
+/// What a dump says of one function.
+pub(super) struct Entry<'a> {
+    /// Its address, or with `-P` the path to it.
+    name: &'a str,
+    /// Its text with single spaces, so that it does not matter where lines were wrapped.
+    pub text: String,
+    /// Its hex, by the offset of each row.
+    rows: BTreeMap<u16, Vec<u8>>,
+    /// Whether another function follows, so that the dump was not cut off in this one.
+    pub is_followed: bool,
+}
+
+fn is_name(word: &str) -> bool {
+    let first = word.split('/').next().unwrap_or(word);
+    let is_spelt_so = |c: char| c.is_ascii_hexdigit() || matches!(c, ':' | '.' | '/');
+    first.len() >= "00:00.0".len()
+        && word.chars().all(is_spelt_so)
+        && first.parse::<PciAddress>().is_ok()
+}
+
+fn row_offset(word: &str) -> Option<u16> {
+    let digits = word
+        .strip_suffix(':')
+        .filter(|d| (2..=3).contains(&d.len()))?;
+    let offset = u16::from_str_radix(digits, 16).ok()?;
+    offset.is_multiple_of(16).then_some(offset)
+}
+
+fn bytes(text: &str) -> Option<Vec<u8>> {
+    let byte = |word: &str| {
+        u8::from_str_radix(word, 16)
+            .ok()
+            .filter(|_| word.len() == 2)
+    };
+    text.split_whitespace().map(byte).collect()
+}
+
+impl Entry<'_> {
+    /// The word at `offset`, if its row is whole: a lost byte would shift the others.
+    pub fn word(&self, offset: u16) -> Option<u32> {
+        let row = self.rows.get(&(offset & !0xf)).filter(|r| r.len() == ROW)?;
+        let bytes = row.get(usize::from(offset & 0xf)..)?.first_chunk()?;
+        Some(u32::from_le_bytes(*bytes))
+    }
+
+    /// The addresses from the root bus down to it. `-PP` gives each one's bus; `-P` does not.
+    pub fn path(&self, bus_below: impl Fn(PciAddress) -> Option<u8>) -> Option<Vec<PciAddress>> {
+        let mut steps = self.name.split('/');
+        let mut above: PciAddress = steps.next()?.parse().ok()?;
+        let mut path = vec![above];
+        for step in steps {
+            let on_bus = || format!("{:x}:{step}", bus_below(above)?).parse().ok();
+            let below: PciAddress = step.parse().ok().or_else(on_bus)?;
+            if below.bus <= above.bus {
+                return None;
+            }
+            let domain = above.domain;
+            above = PciAddress { domain, ..below };
+            path.push(above);
+        }
+        Some(path)
+    }
+
+    /// The longer text and the longer hex of two listings of one function.
+    pub fn fuller(mut self, other: Self) -> Self {
+        if other.text.len() > self.text.len() {
+            (self.text, self.is_followed) = (other.text, other.is_followed);
+        }
+        if other.rows.len() > self.rows.len() {
+            self.rows = other.rows;
+        }
+        self
+    }
+
+    /// Takes one line. `open_row` is a row of hex that a mail client may have wrapped.
+    fn add(&mut self, line: &str, open_row: &mut Option<u16>) {
+        let (first, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        if let Some((offset, row)) = row_offset(first).and_then(|at| Some((at, bytes(rest)?))) {
+            *open_row = (row.len() < ROW).then_some(offset);
+            self.rows.entry(offset).or_insert(row);
+        } else if let Some(row) = open_row.and_then(|offset| self.rows.get_mut(&offset))
+            && row.len() < ROW
+            && let Some(more) = bytes(line)
+        {
+            row.extend(more);
+        } else if self.text.len() < LONGEST_TEXT {
+            *open_row = None;
+            self.text
+                .extend(line.split_whitespace().flat_map(|word| [word, " "]));
+        }
+    }
+
+    /// Tells a function from a sentence that begins with an address.
+    fn is_of_lspci(&self) -> bool {
+        let mut class = self.text.split(' ').take(8);
+        !self.rows.is_empty() || class.any(|word| word.ends_with(':'))
+    }
+}
+
+pub(super) fn split(dump: &str) -> Result<Vec<Entry<'_>>, DumpError> {
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut open_row = None;
+    for line in dump.split(['\n', '\r']) {
+        let is_margin = |c: char| c.is_whitespace() || matches!(c, '>' | '|' | '`' | '\u{feff}');
+        let mut line = line.trim_matches(is_margin);
+        let (first, title) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        if is_name(first) {
+            if entries.len() == MOST_FUNCTIONS {
+                return Err(DumpError::TooMany);
+            }
+            entries.push(Entry {
+                name: first,
+                text: String::new(),
+                rows: BTreeMap::new(),
+                is_followed: true,
+            });
+            (line, open_row) = (title, None);
+        }
+        if let Some(entry) = entries.last_mut().filter(|_| !line.is_empty()) {
+            entry.add(line, &mut open_row);
+        }
+    }
+    entries.retain(Entry::is_of_lspci);
+    if let Some(last) = entries.last_mut() {
+        last.is_followed = false;
+    }
+    Ok(entries)
+}
