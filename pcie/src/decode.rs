@@ -76,6 +76,11 @@ impl Registers<'_> {
         u16::try_from(self.word(offset & !3)? >> (8 * (offset & 2)) & 0xffff).ok()
     }
 
+    /// lspci fills what it lacks with ones, which no control or status register holds.
+    fn setting(&self, offset: u16) -> Option<u16> {
+        self.half(offset).filter(|&value| value != u16::MAX)
+    }
+
     /// Follows a list of capabilities, which a faulty device may have tied into a loop.
     fn list(
         &self,
@@ -113,7 +118,7 @@ impl Registers<'_> {
     fn express(&self, at: u16) -> Option<Express> {
         Some(Express {
             control_offset: at + 8,
-            control: self.half(at + 8)?,
+            control: self.setting(at + 8)?,
             largest_payload: 128 << (self.half(at + 4)? & 7),
             link: Link::from_status(self.half(at + 0x12)?),
             best_link: Link::from_status(self.half(at + 0x0c)?),
@@ -122,7 +127,7 @@ impl Registers<'_> {
     }
 
     fn acs(&self, at: u16) -> Option<Acs> {
-        let control = self.half(at + 6)?;
+        let control = self.setting(at + 6)?;
         let ports = match self.half(at + 4)? >> 8 {
             0 => 256,
             ports => ports,
@@ -172,7 +177,7 @@ impl Registers<'_> {
     fn add_capabilities(&self, function: &mut Function, first: u16) {
         let plain = self.list(first, 0x40..=0xfc, |word| (word & 0xff, word >> 8 & 0xfc));
         function.power = match plain.offset_of(POWER) {
-            Some(at) => self.half(at + 4).map(|status| (status & 3) as u8),
+            Some(at) => self.setting(at + 4).map(|status| (status & 3) as u8),
             None => plain.is_whole.then_some(0),
         };
         if plain.lacks(EXPRESS) {

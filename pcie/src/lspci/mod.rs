@@ -39,25 +39,27 @@ fn add_places(exact: &mut Function, text: &Function) {
         exact.bars.retain(FoundBar::exists);
     }
     let is_in_step = exact.bars.len() == text.bars.len();
-    for (index, bar) in exact.bars.iter_mut().enumerate() {
+    let mut in_order = text.bars.iter().filter(|_| is_in_step);
+    exact.bars.retain_mut(|bar| {
         let same = if text.shown.bar_numbers {
             text.bars.iter().find(|other| other.number == bar.number)
         } else {
-            text.bars.get(index).filter(|_| is_in_step)
+            in_order.next()
         };
-        if let Some(same) = same {
-            (bar.assigned, bar.size) = (same.assigned, same.size);
-            // Bus address 0 is a place only where the CPU sees it elsewhere.
-            let is_moved = same.assigned.is_some_and(|at| at.start.0 > 0xffff_ffff);
-            bar.is_placed = same.is_placed && (bar.is_placed || is_moved);
-        }
-    }
+        let Some(same) = same else {
+            return bar.exists();
+        };
+        (bar.assigned, bar.size) = (same.assigned, same.size);
+        // Bus address 0 is a place only where the CPU sees it elsewhere.
+        let is_moved = same.assigned.is_some_and(|at| at.start.0 > 0xffff_ffff);
+        bar.is_placed = same.is_placed && (bar.is_placed || is_moved);
+        true
+    });
 }
 
 /// Registers are exact, but may stop short of what the text shows.
 fn merge(mut exact: Function, text: Function) -> Function {
     add_places(&mut exact, &text);
-    exact.bars.retain(FoundBar::exists);
     if !exact.shown.acs {
         (exact.acs, exact.shown.acs) = (text.acs, text.shown.acs);
     }
