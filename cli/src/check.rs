@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use board_t1040::check::check;
+use board_t1040::linux::Windows;
 use board_t1040::soc::ADDRESS_LIMIT;
 use pcie::Size;
 use peerlane::setup::load_tree;
@@ -37,5 +38,14 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     } else {
         String::new()
     };
-    Ok(with_findings(text, json!({}), &findings))
+    let express = map
+        .controllers
+        .iter()
+        .filter(|controller| controller.is_express && controller.is_enabled);
+    let predictions: Vec<_> = express.map(|controller| json!({ "name": controller.name, "linux": Windows::predict(&controller.ranges, args.ram) })).collect();
+    Ok(with_findings(
+        text,
+        json!({ "controllers": predictions }),
+        &findings,
+    ))
 }

@@ -32,34 +32,42 @@ impl ConfigFile {
     /// Makes a configuration of it.
     pub fn parse(&self) -> Result<Config, FileError> {
         toml::from_str(&self.text).map_err(|error| {
+            let is_missing = error.message().starts_with("missing field");
             // A table that is missing has an empty span, and no line.
-            let span = error
-                .span()
-                .filter(|span| *span != (0..0) || !error.message().starts_with("missing field"));
+            let span = error.span().filter(|span| !(is_missing && span.is_empty()));
             let offset = span.map(|span| span.start);
-            let cause = match offset.and_then(|offset| self.lookalike_near(offset)) {
-                Some(odd) => format!(
-                    "{}; the line has {odd:?} (U+{:04X}), so retype it in plain ASCII",
-                    error.message(),
-                    u32::from(odd)
-                ),
-                None => error.message().to_owned(),
+            let advice = if is_missing {
+                Some("add it, or start from what `peerlane init` writes".to_owned())
+            } else {
+                offset.and_then(|offset| self.advice_on_line(offset))
             };
+            let cause = advice.map_or(error.message().to_owned(), |advice| {
+                format!("{}; {advice}", error.message())
+            });
             FileError::new(&self.path, cause).at(&self.text, offset)
         })
     }
 
-    /// A character in the line of `offset` that is invisible or looks like another, as word
-    /// processors and web pages leave them.
-    fn lookalike_near(&self, offset: usize) -> Option<char> {
+    /// What the parser's message does not show of the line that holds `offset`.
+    fn advice_on_line(&self, offset: usize) -> Option<String> {
         let start = self
             .text
             .get(..offset)?
             .rfind('\n')
             .map_or(0, |newline| newline + 1);
         let code = self.text[start..].split(['\n', '#']).next()?;
-        code.chars()
-            .find(|&c| !c.is_ascii() && !c.is_alphanumeric() || c.is_control() && c != '\t')
+        // Word processors and web pages leave characters that are invisible or look like others.
+        let is_odd =
+            |c: &char| !c.is_ascii() && !c.is_alphanumeric() || c.is_control() && *c != '\t';
+        match code.chars().find(is_odd) {
+            Some(odd) => Some(format!(
+                "the line has {odd:?} (U+{:04X}), so retype it in plain ASCII",
+                u32::from(odd)
+            )),
+            None => DeTable::parse(&self.text)
+                .is_err()
+                .then(|| format!("this is not TOML: {:.60}", code.trim())),
+        }
     }
 
     /// A fault of a key such as `pool.size` or `device.0.bars`, at its line or else its table's.

@@ -21,7 +21,7 @@ const RECOVERY_MS: u32 = 100;
 const BETWEEN_SCANS: Duration = Duration::from_millis(100);
 
 /// Resets a card through a pin, and waits until it may be spoken to.
-pub fn pulse_reset<P: OutputPin>(
+fn pulse_reset<P: OutputPin>(
     pin: &mut P,
     active: PinState,
     delay: &mut impl DelayNs,
@@ -77,7 +77,7 @@ impl Board {
         let is_detached = self.state()?.fabric.fpga(&self.plan)?.is_none();
         if let Some(reset) = reset.filter(|_| is_detached) {
             let doing = format!(
-                "pulse line {} of {} (fpga.reset)",
+                "pulse line {} of {} (check fpga.reset, and that the kernel has CONFIG_GPIO_CDEV_V1)",
                 reset.line,
                 reset.chip.display()
             );
@@ -93,6 +93,53 @@ impl Board {
                 return Err(Finding::error(message, "load its bitstream first; a card that needs a reset after that takes fpga.reset").into());
             }
             thread::sleep(BETWEEN_SCANS);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+    use std::convert::Infallible;
+
+    use embedded_hal::digital::ErrorType;
+
+    use super::*;
+
+    /// A pin and a clock that write to one log.
+    struct Probe<'a>(&'a RefCell<Vec<String>>);
+
+    impl ErrorType for Probe<'_> {
+        type Error = Infallible;
+    }
+
+    impl OutputPin for Probe<'_> {
+        fn set_low(&mut self) -> Result<(), Infallible> {
+            self.0.borrow_mut().push("low".into());
+            Ok(())
+        }
+
+        fn set_high(&mut self) -> Result<(), Infallible> {
+            self.0.borrow_mut().push("high".into());
+            Ok(())
+        }
+    }
+
+    impl DelayNs for Probe<'_> {
+        fn delay_ns(&mut self, ns: u32) {
+            self.0.borrow_mut().push(format!("{} ms", ns / 1_000_000));
+        }
+    }
+
+    #[test]
+    fn a_reset_is_released_and_the_card_given_its_time() {
+        for (active, levels) in [
+            (PinState::Low, ["low", "high"]),
+            (PinState::High, ["high", "low"]),
+        ] {
+            let log = RefCell::default();
+            pulse_reset(&mut Probe(&log), active, &mut Probe(&log)).unwrap();
+            assert_eq!(log.take(), [levels[0], "10 ms", levels[1], "100 ms"]);
         }
     }
 }

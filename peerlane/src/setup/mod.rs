@@ -15,7 +15,6 @@ use pcie::PciAddress;
 
 pub use draft::{Draft, live_functions};
 pub use files::{BOOTED_TREE, DEFAULT_PLAN, load_plan, load_tree};
-pub use fpga::pulse_reset;
 
 use crate::config::FileError;
 

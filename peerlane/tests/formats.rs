@@ -1,0 +1,69 @@
+//! Files written for earlier releases, which every later one must open. Never edit the fixtures.
+
+use std::path::{Path, PathBuf};
+
+use board_t1040::plan::{Origin, PoolPath};
+use pcie::{BusAddr, CpuAddr, Size, Span};
+use peerlane::config::{Config, Route};
+use peerlane::setup::load_plan;
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/fixtures")
+        .join(name)
+}
+
+#[test]
+fn a_plan_of_format_1_opens() {
+    let plan = load_plan(&fixture("format-1/plan.json")).unwrap();
+    assert_eq!(
+        (plan.ram, &*plan.controller, plan.gpu.vram_bar),
+        (Size::gib(8), "pcie@ffe250000", Size::gib(4))
+    );
+    assert_eq!(
+        (plan.laws[1].span, plan.laws[1].origin),
+        (Span::at(0x8_0000_0000, Size::gib(8)), Origin::Added)
+    );
+    assert_eq!(
+        (plan.pool.path, plan.pool.place.bus),
+        (PoolPath::OwnWindow, BusAddr(0x40_0000_0000))
+    );
+    assert_eq!(
+        plan.inbound()
+            .iter()
+            .map(|window| window.attributes)
+            .collect::<Vec<_>>(),
+        [0xa0f5_501f, 0xa0f5_5020, 0xa0f5_5019]
+    );
+    assert!(plan.fpga.loaded_late && plan.has_further_devices());
+}
+
+#[test]
+fn a_configuration_of_format_1_opens() {
+    let config = Config::load(&fixture("format-1/peerlane.toml")).unwrap();
+    assert_eq!(
+        (config.stream.route, config.stream.slots),
+        (Route::Bounce, Some(4))
+    );
+    assert!(
+        config
+            .fpga
+            .reset
+            .as_ref()
+            .is_some_and(|reset| reset.line == 5 && reset.active_high)
+    );
+    let request = config.request();
+    assert_eq!(
+        (request.ram, request.pool_address),
+        (Size::gib(8), Some(CpuAddr(0x2000_0000)))
+    );
+    assert_eq!(
+        (
+            request.fpga.dma_bits,
+            request.devices[0].dma_bits,
+            request.free_laws
+        ),
+        (48, 40, Some(1))
+    );
+    assert_eq!(request.fpga.bars[1].to_string(), "16 MiB prefetchable");
+}
