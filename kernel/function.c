@@ -95,6 +95,9 @@ static int function_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (!fn)
 		return -ENOMEM;
 	fn->pdev = pci_dev_get(pdev);
+	fn->domain = pci_domain_nr(pdev->bus);
+	INIT_LIST_HEAD(&fn->bar_parts);
+	INIT_LIST_HEAD(&fn->pins);
 	kref_init(&fn->ref);
 	mutex_init(&fn->lock);
 	snprintf(fn->name, sizeof(fn->name), "peerlane-%s", pci_name(pdev));
@@ -132,6 +135,10 @@ static void function_remove(struct pci_dev *pdev)
 
 	misc_deregister(&fn->misc);
 	function_shutdown(pdev);
+	scoped_guard(mutex, &fn->lock) {
+		peerlane_bar_revoke_all(fn);
+		peerlane_pin_release_all(fn);
+	}
 	peerlane_function_put(fn);
 }
 

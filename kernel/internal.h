@@ -8,28 +8,52 @@
 #include <linux/mutex.h>
 #include <linux/pci.h>
 
+/* Longer than amdgpu's 10 s, after which it resets the GPU and ends its jobs. */
+#define PEERLANE_JOB_LIMIT	(15 * HZ)
+
+struct peerlane_pin;
+
 /**
  * struct peerlane_function - a bound PCI function
  * @pdev: the function; not to be touched once @gone is set
+ * @domain: its PCI domain
  * @misc: its device node
  * @name: the node's name
- * @ref: one for the binding and one for the owner, which can outlive it
+ * @ref: one each for the binding, the owner and the exported parts of BARs
  * @lock: also guards the function's configuration space. Taken in
  *	page faults, so user memory must not be touched under it.
  * @gone: unbound, removed or shut down
  * @owner: the open file, if any
  * @pool_bus: where the function finds the pool, while it has an owner
+ * @bar_parts: the dma-bufs of its BARs
+ * @pins: the dma-bufs that its DMA may reach
  */
 struct peerlane_function {
 	struct pci_dev *pdev;
+	int domain;
 	struct miscdevice misc;
 	char name[32];
 	struct kref ref;
-	struct mutex lock; /* for @gone, @owner and @pool_bus */
+	struct mutex lock; /* for all that follows */
 	bool gone;
 	struct file *owner;
 	dma_addr_t pool_bus;
+	struct list_head bar_parts;
+	struct list_head pins;
 };
+
+/* Whole pages within @limit, and few enough for a scatterlist entry's 32-bit length. */
+static inline bool peerlane_is_exportable(u64 offset, u64 size, u64 limit)
+{
+	return size && size <= U32_MAX && PAGE_ALIGNED(offset | size) &&
+	       size <= limit && offset <= limit - size;
+}
+
+/* bar.c */
+u64 peerlane_bar_size(struct pci_dev *pdev, unsigned long bar);
+struct dma_buf *peerlane_bar_export(struct peerlane_function *fn, u32 bar, u64 offset, u64 size,
+				    u64 *bus);
+void peerlane_bar_revoke_all(struct peerlane_function *fn);
 
 /* function.c */
 bool peerlane_function_usable(struct peerlane_function *fn);
@@ -40,11 +64,17 @@ void peerlane_function_put(struct peerlane_function *fn);
 /* owner.c */
 extern const struct file_operations peerlane_owner_fops;
 
+/* pin.c */
+int peerlane_pin_add(struct peerlane_function *fn, struct peerlane_pin *request);
+void peerlane_pin_release_all(struct peerlane_function *fn);
+
 /* pool.c */
 int peerlane_pool_find(void);
 u64 peerlane_pool_size(void);
 int peerlane_pool_claim(struct pci_dev *fpga, dma_addr_t *bus);
 void peerlane_pool_release(struct pci_dev *fpga, dma_addr_t bus);
+void peerlane_pool_hold(void);
+void peerlane_pool_let_go(void);
 struct dma_buf *peerlane_pool_export(u64 offset, u64 size);
 
 #endif

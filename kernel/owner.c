@@ -31,6 +31,7 @@ static int owner_open(struct inode *inode, struct file *file)
 	err = peerlane_function_stop_dma(fn);
 	if (err)
 		return err;
+	peerlane_pin_release_all(fn);
 	err = peerlane_pool_claim(fn->pdev, &fn->pool_bus);
 	if (err)
 		return err;
@@ -46,21 +47,14 @@ static int owner_release(struct inode *inode, struct file *file)
 	struct peerlane_function *fn = function_of(file);
 
 	scoped_guard(mutex, &fn->lock) {
-		peerlane_function_stop_dma(fn);
+		/* Otherwise the pins stay, until the next open or the unbinding. */
+		if (peerlane_function_stop_dma(fn) != -ETIMEDOUT)
+			peerlane_pin_release_all(fn);
 		peerlane_pool_release(fn->pdev, fn->pool_bus);
 		fn->owner = NULL;
 	}
 	peerlane_function_put(fn);
 	return 0;
-}
-
-/* A BAR that shares a page would give away another device's registers. */
-static u64 mappable_bar_size(struct pci_dev *pdev, unsigned long bar)
-{
-	if (bar >= PEERLANE_BARS || !(pci_resource_flags(pdev, bar) & IORESOURCE_MEM) ||
-	    !PAGE_ALIGNED(pci_resource_start(pdev, bar) | pci_resource_len(pdev, bar)))
-		return 0;
-	return pci_resource_len(pdev, bar);
 }
 
 /* Pages are mapped on demand, under the lock, so that none slips past a removal. */
@@ -71,7 +65,7 @@ static vm_fault_t bar_fault(struct vm_fault *vmf)
 	unsigned long page = vmf->pgoff & BAR_PAGE_MASK;
 
 	guard(mutex)(&fn->lock);
-	if (fn->gone || page >= PHYS_PFN(mappable_bar_size(fn->pdev, bar)))
+	if (fn->gone || page >= PHYS_PFN(peerlane_bar_size(fn->pdev, bar)))
 		return VM_FAULT_SIGBUS;
 	return vmf_insert_pfn(vmf->vma, vmf->address,
 			      PHYS_PFN(pci_resource_start(fn->pdev, bar)) + page);
@@ -90,7 +84,7 @@ static int owner_mmap(struct file *file, struct vm_area_struct *vma)
 	guard(mutex)(&fn->lock);
 	if (fn->gone)
 		return -ENODEV;
-	if (!(vma->vm_flags & VM_MAYSHARE) || end > PHYS_PFN(mappable_bar_size(fn->pdev, bar)))
+	if (!(vma->vm_flags & VM_MAYSHARE) || end > PHYS_PFN(peerlane_bar_size(fn->pdev, bar)))
 		return -EINVAL;
 
 	vm_flags_set(vma, VM_IO | VM_PFNMAP | VM_DONTEXPAND | VM_DONTDUMP);
@@ -108,16 +102,35 @@ static int get_info(struct peerlane_function *fn, struct peerlane_info __user *u
 		if (fn->gone)
 			return -ENODEV;
 		for (bar = 0; bar < PEERLANE_BARS; bar++)
-			info.bar_size[bar] = mappable_bar_size(fn->pdev, bar);
+			info.bar_size[bar] = peerlane_bar_size(fn->pdev, bar);
 	}
 	return copy_to_user(user, &info, sizeof(info)) ? -EFAULT : 0;
+}
+
+/* Gives @buf to user space, or drops it. */
+static int hand_over(struct dma_buf *buf, u64 bus, __u64 __user *user_bus, __s32 __user *user_fd)
+{
+	int fd;
+
+	if (IS_ERR(buf))
+		return PTR_ERR(buf);
+
+	fd = get_unused_fd_flags(O_CLOEXEC);
+	if (fd >= 0 && (put_user(bus, user_bus) || put_user(fd, user_fd))) {
+		put_unused_fd(fd);
+		fd = -EFAULT;
+	}
+	if (fd < 0) {
+		dma_buf_put(buf);
+		return fd;
+	}
+	fd_install(fd, buf->file);
+	return 0;
 }
 
 static int export(struct peerlane_function *fn, struct peerlane_export __user *user)
 {
 	struct peerlane_export request;
-	struct dma_buf *buf;
-	int err;
 
 	if (copy_from_user(&request, user, sizeof(request)))
 		return -EFAULT;
@@ -129,27 +142,36 @@ static int export(struct peerlane_function *fn, struct peerlane_export __user *u
 			return -ENODEV;
 		request.bus_address = fn->pool_bus + request.offset;
 	}
-	buf = peerlane_pool_export(request.offset, request.size);
-	if (IS_ERR(buf))
-		return PTR_ERR(buf);
+	return hand_over(peerlane_pool_export(request.offset, request.size), request.bus_address,
+			 &user->bus_address, &user->fd);
+}
 
-	request.fd = get_unused_fd_flags(O_CLOEXEC);
-	if (request.fd < 0) {
-		err = request.fd;
-		goto put_buf;
-	}
-	if (copy_to_user(user, &request, sizeof(request))) {
-		err = -EFAULT;
-		goto put_fd;
-	}
-	fd_install(request.fd, buf->file);
-	return 0;
+static int export_bar(struct peerlane_function *fn, struct peerlane_export_bar __user *user)
+{
+	struct peerlane_export_bar request;
+	struct dma_buf *buf;
 
-put_fd:
-	put_unused_fd(request.fd);
-put_buf:
-	dma_buf_put(buf);
-	return err;
+	if (copy_from_user(&request, user, sizeof(request)))
+		return -EFAULT;
+
+	buf = peerlane_bar_export(fn, request.bar, request.offset, request.size,
+				  &request.bus_address);
+	return hand_over(buf, request.bus_address, &user->bus_address, &user->fd);
+}
+
+static int pin(struct peerlane_function *fn, struct peerlane_pin __user *user)
+{
+	struct peerlane_pin request;
+	int err;
+
+	if (copy_from_user(&request, user, sizeof(request)))
+		return -EFAULT;
+	if (request.flags)
+		return -EINVAL;
+
+	/* A refusal also has an answer: the address that was not direct. */
+	err = peerlane_pin_add(fn, &request);
+	return copy_to_user(user, &request, sizeof(request)) ? -EFAULT : err;
 }
 
 static int set_dma(struct peerlane_function *fn, bool on)
@@ -171,6 +193,10 @@ static long owner_ioctl(struct file *file, unsigned int command, unsigned long a
 		return get_info(fn, (void __user *)arg);
 	case PEERLANE_EXPORT:
 		return export(fn, (void __user *)arg);
+	case PEERLANE_EXPORT_BAR:
+		return export_bar(fn, (void __user *)arg);
+	case PEERLANE_PIN:
+		return pin(fn, (void __user *)arg);
 	case PEERLANE_ENABLE_DMA:
 		return set_dma(fn, true);
 	case PEERLANE_DISABLE_DMA:

@@ -104,8 +104,14 @@ static void unmap_for(struct device *dev, dma_addr_t bus, u64 size)
 		dma_unmap_page(dev, bus, size, DMA_BIDIRECTIONAL);
 }
 
+/* Only for the owner of a claim. */
+void peerlane_pool_hold(void)
+{
+	atomic_inc(&pool.holders);
+}
+
 /* Ordered, so that the next claim comes after all that this holder did. */
-static void drop_holder(void)
+void peerlane_pool_let_go(void)
 {
 	atomic_dec_return_release(&pool.holders);
 }
@@ -122,7 +128,7 @@ int peerlane_pool_claim(struct pci_dev *fpga, dma_addr_t *bus)
 	pool.window_domain = pci_domain_nr(fpga->bus);
 	err = map_for(&fpga->dev, 0, pool.size, bus);
 	if (err) {
-		drop_holder();
+		peerlane_pool_let_go();
 		return err;
 	}
 
@@ -136,7 +142,7 @@ int peerlane_pool_claim(struct pci_dev *fpga, dma_addr_t *bus)
 void peerlane_pool_release(struct pci_dev *fpga, dma_addr_t bus)
 {
 	unmap_for(&fpga->dev, bus, pool.size);
-	drop_holder();
+	peerlane_pool_let_go();
 }
 
 static struct sg_table *part_map(struct dma_buf_attachment *attachment,
@@ -191,7 +197,7 @@ static int part_mmap(struct dma_buf *buf, struct vm_area_struct *vma)
 static void part_release(struct dma_buf *buf)
 {
 	kfree(buf->priv);
-	drop_holder();
+	peerlane_pool_let_go();
 }
 
 static const struct dma_buf_ops part_ops = {
@@ -208,9 +214,7 @@ struct dma_buf *peerlane_pool_export(u64 offset, u64 size)
 	struct pool_part *part;
 	struct dma_buf *buf;
 
-	/* A scatterlist entry has a 32-bit length. */
-	if (!size || size > U32_MAX || !PAGE_ALIGNED(offset | size) ||
-	    size > pool.size || offset > pool.size - size)
+	if (!peerlane_is_exportable(offset, size, pool.size))
 		return ERR_PTR(-EINVAL);
 
 	part = kmalloc(sizeof(*part), GFP_KERNEL);
@@ -226,6 +230,6 @@ struct dma_buf *peerlane_pool_export(u64 offset, u64 size)
 	if (IS_ERR(buf))
 		kfree(part);
 	else
-		atomic_inc(&pool.holders);
+		peerlane_pool_hold();
 	return buf;
 }

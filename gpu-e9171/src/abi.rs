@@ -6,6 +6,7 @@
 use nix::sys::ioctl::ioctl_num_type;
 use nix::{request_code_readwrite, request_code_write};
 
+pub const CLOEXEC: u32 = nix::libc::O_CLOEXEC.cast_unsigned();
 pub const GEM_DOMAIN_GTT: u64 = 2;
 pub const GEM_DOMAIN_VRAM: u64 = 4;
 pub const GEM_CREATE_VRAM_CLEARED: u64 = 8;
@@ -42,6 +43,7 @@ macro_rules! requests {
 
 requests! {
     GemClose = request_code_write(0x09);
+    PrimeExport = request_code_readwrite(0x2d);
     PrimeHandle = request_code_readwrite(0x2e);
     GemCreate = request_code_readwrite(0x40);
     GemMmap = request_code_readwrite(0x41);
@@ -52,6 +54,11 @@ requests! {
     WaitCs = request_code_readwrite(0x49);
     GemOp = request_code_readwrite(0x50);
 }
+
+/// The same structure as for an import, under the export's number.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct PrimeExport(pub PrimeHandle);
 
 macro_rules! structs {
     ($($name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::fs::File;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -142,6 +142,18 @@ impl Drm {
         };
         // SAFETY: the request holds no address.
         Ok(Handle(unsafe { self.call(request) }?.handle))
+    }
+
+    pub fn export(&self, Handle(handle): Handle) -> Result<OwnedFd, Errno> {
+        let request = abi::PrimeExport(abi::PrimeHandle {
+            handle,
+            flags: abi::CLOEXEC,
+            fd: -1,
+        });
+        // SAFETY: the request holds no address.
+        let abi::PrimeExport(answer) = unsafe { self.call(request) }?;
+        // SAFETY: the call succeeded, so this is a new descriptor that nobody else owns.
+        Ok(unsafe { OwnedFd::from_raw_fd(answer.fd) })
     }
 
     pub fn close(&self, Handle(handle): Handle) -> Result<(), Errno> {

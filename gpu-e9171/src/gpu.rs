@@ -1,7 +1,7 @@
 //! An open GPU.
 
 use std::fs::File;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -48,6 +48,16 @@ impl Gpu {
     /// Makes a whole dma-buf available. The GPU keeps its own reference to it.
     pub fn import(&mut self, dma_buf: impl AsFd) -> Result<Buffer, Error> {
         self.space.import(&self.drm, dma_buf.as_fd())
+    }
+
+    /// Gives a buffer as a dma-buf, for another device to pin.
+    pub fn export(&self, buffer: Buffer) -> Result<OwnedFd, Error> {
+        if buffer.space != self.space.id {
+            return Err(Error::Foreign);
+        }
+        self.drm
+            .export(buffer.handle)
+            .map_err(|cause| Error::system("export a buffer", cause))
     }
 
     /// Whether fewer than [`MAX_JOBS`](crate::MAX_JOBS) jobs have yet to be seen done.

@@ -55,6 +55,57 @@ struct peerlane_export {
 	__s32 fd;
 };
 
+/**
+ * struct peerlane_export_bar - a part of a BAR as a dma-buf
+ * @offset: in: where it starts in the BAR, a multiple of the page size
+ * @size: in: a multiple of the page size, below 4 GiB
+ * @bus_address: out: where a peer finds it
+ * @bar: in: the BAR's number
+ * @fd: out: the dma-buf, close-on-exec; the CPU cannot map it
+ *
+ * The importer must allow peer-to-peer access (EOPNOTSUPP), and be a function
+ * of the same PCI domain that can address the BAR (ERANGE). Whether the fabric
+ * routes its requests is for the caller to check.
+ *
+ * The dma-buf holds the pool, as one of the pool's does. Unbinding revokes it.
+ */
+struct peerlane_export_bar {
+	__u64 offset;
+	__u64 size;
+	__u64 bus_address;
+	__u32 bar;
+	__s32 fd;
+};
+
+/**
+ * struct peerlane_pin - a peer's dma-buf, fixed in place for the function's DMA
+ * @bus_address: out: where the function finds it; with EXDEV, where it began
+ * @size: out: its length
+ * @fd: in: the dma-buf
+ * @peer_bus: in: the bus of the peer, which is in the function's PCI domain
+ * @peer_devfn: in: its device and function
+ * @peer_bar: in: the BAR that must show the buffer
+ * @flags: in: must be 0
+ *
+ * It stays pinned until the owner has ended and the function's DMA has stopped.
+ * Whether the fabric routes requests to it is for the caller to check.
+ *
+ * Besides the exporter's errors, the call fails with:
+ *   EXDEV       the buffer is not one run inside that BAR
+ *   EOPNOTSUPP  the exporter refuses peer-to-peer access
+ *   ENXIO       there is no such peer or BAR
+ *   ETIME       the buffer did not come to rest within 15 s
+ */
+struct peerlane_pin {
+	__u64 bus_address;
+	__u64 size;
+	__s32 fd;
+	__u8 peer_bus;
+	__u8 peer_devfn;
+	__u8 peer_bar;
+	__u8 flags;
+};
+
 #define PEERLANE_IOCTL_TYPE	0xb9
 
 #define PEERLANE_GET_INFO	_IOR(PEERLANE_IOCTL_TYPE, 0, struct peerlane_info)
@@ -63,5 +114,7 @@ struct peerlane_export {
 #define PEERLANE_ENABLE_DMA	_IO(PEERLANE_IOCTL_TYPE, 2)
 /* Turns it off, and returns once no transfer is under way, or with ETIMEDOUT. */
 #define PEERLANE_DISABLE_DMA	_IO(PEERLANE_IOCTL_TYPE, 3)
+#define PEERLANE_EXPORT_BAR	_IOWR(PEERLANE_IOCTL_TYPE, 4, struct peerlane_export_bar)
+#define PEERLANE_PIN		_IOWR(PEERLANE_IOCTL_TYPE, 5, struct peerlane_pin)
 
 #endif

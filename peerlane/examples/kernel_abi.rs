@@ -44,6 +44,8 @@ fn amdgpu_numbers() {
     // Each number holds the size of its argument, which covers the unions.
     claim(GemClose::NUMBER, "DRM_IOCTL_GEM_CLOSE");
     claim(PrimeHandle::NUMBER, "DRM_IOCTL_PRIME_FD_TO_HANDLE");
+    claim(PrimeExport::NUMBER, "DRM_IOCTL_PRIME_HANDLE_TO_FD");
+    claim(CLOEXEC, "DRM_CLOEXEC");
     claim(GemCreate::NUMBER, "DRM_IOCTL_AMDGPU_GEM_CREATE");
     claim(GemMmap::NUMBER, "DRM_IOCTL_AMDGPU_GEM_MMAP");
     claim(GemOp::NUMBER, "DRM_IOCTL_AMDGPU_GEM_OP");
@@ -106,10 +108,16 @@ fn amdgpu_layouts() {
 }
 
 fn module_interface() {
-    constants!("PEERLANE_", module: BARS BAR_SHIFT GET_INFO EXPORT ENABLE_DMA DISABLE_DMA);
+    constants!("PEERLANE_", module:
+        BARS BAR_SHIFT GET_INFO EXPORT ENABLE_DMA DISABLE_DMA EXPORT_BAR PIN
+    );
     structs! {
         module::Info = "struct peerlane_info" { pool_size bar_size }
         module::Export = "struct peerlane_export" { offset size bus_address flags fd }
+        module::ExportBar = "struct peerlane_export_bar" { offset size bus_address bar fd }
+        module::Pin = "struct peerlane_pin" {
+            bus_address size fd peer_bus peer_devfn peer_bar flags
+        }
     }
 }
 

@@ -11,6 +11,8 @@ pub const GET_INFO: ioctl_num_type = request_code_read!(TYPE, 0, size_of::<Info>
 pub const EXPORT: ioctl_num_type = request_code_readwrite!(TYPE, 1, size_of::<Export>());
 pub const ENABLE_DMA: ioctl_num_type = request_code_none!(TYPE, 2);
 pub const DISABLE_DMA: ioctl_num_type = request_code_none!(TYPE, 3);
+pub const EXPORT_BAR: ioctl_num_type = request_code_readwrite!(TYPE, 4, size_of::<ExportBar>());
+pub const PIN: ioctl_num_type = request_code_readwrite!(TYPE, 5, size_of::<Pin>());
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,4 +29,26 @@ pub struct Export {
     pub bus_address: u64,
     pub flags: u32,
     pub fd: i32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct ExportBar {
+    pub offset: u64,
+    pub size: u64,
+    pub bus_address: u64,
+    pub bar: u32,
+    pub fd: i32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Pin {
+    pub bus_address: u64,
+    pub size: u64,
+    pub fd: i32,
+    pub peer_bus: u8,
+    pub peer_devfn: u8,
+    pub peer_bar: u8,
+    pub flags: u8,
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use nix::errno::Errno;
-use pcie::{PciAddress, Size};
+use pcie::{BusAddr, PciAddress, Size};
 
 /// Why the FPGA or the pool cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -56,6 +56,45 @@ pub enum Error {
     /// The BAR is absent, is I/O, or is smaller than a page.
     #[error("{0} has no memory BAR {1} of at least a page; `lspci -v -s {0}` lists its BARs")]
     NoSuchBar(PciAddress, u8),
+    /// The range is not a part of the BAR.
+    #[error(
+        "cannot take {size} at offset {offset:#x} from BAR {bar} of the FPGA: it must be whole \
+         pages inside a memory BAR; `lspci -v` lists the BARs"
+    )]
+    OutsideBar {
+        /// The BAR's number.
+        bar: u8,
+        /// Where the range starts.
+        offset: u64,
+        /// Its length.
+        size: Size,
+    },
+    /// The pinned buffer is somewhere else than in the GPU's BAR.
+    #[error(
+        "the buffer came back at {found}, which is not inside the VRAM BAR of {gpu}, so the way to \
+         it is not direct; pin a buffer that was allocated in that GPU's VRAM alone"
+    )]
+    NotDirect {
+        /// The GPU.
+        gpu: PciAddress,
+        /// Where the buffer begins.
+        found: BusAddr,
+    },
+    /// The GPU is not a function of the FPGA's PCI domain with a BAR for VRAM.
+    #[error("{0} is not a GPU on the FPGA's controller; put both cards behind one switch")]
+    NoSuchPeer(PciAddress),
+    /// The exporter does not allow peer-to-peer access.
+    #[error(
+        "amdgpu does not let a peer reach VRAM; build it with Peerlane's amdgpu-peer patch, and \
+         load it with the options in amdgpu.conf"
+    )]
+    PeerRefused,
+    /// The VRAM that the BAR shows has no free run that long.
+    #[error(
+        "the VRAM BAR has no room for this buffer; use smaller frames or fewer slots, or raise \
+         gpu.vram_bar and plan again"
+    )]
+    VramBarFull,
     /// Any other failure of a system call.
     #[error("cannot {step} for {address}: {cause}")]
     System {

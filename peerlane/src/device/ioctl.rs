@@ -30,6 +30,30 @@ pub fn export(device: &File, offset: u64, size: Size) -> Result<(OwnedFd, BusAdd
     Ok((dma_buf, BusAddr(request.bus_address)))
 }
 
+pub fn export_bar(
+    device: &File,
+    bar: u8,
+    offset: u64,
+    size: Size,
+) -> Result<(OwnedFd, BusAddr), Errno> {
+    let mut request = abi::ExportBar {
+        offset,
+        size: size.0,
+        bar: bar.into(),
+        ..Default::default()
+    };
+    // SAFETY: the kernel reads and writes one `ExportBar`, for which any bytes are valid.
+    Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::EXPORT_BAR, &raw mut request) })?;
+    // SAFETY: the call succeeded, so this is a new descriptor that nobody else owns.
+    let dma_buf = unsafe { OwnedFd::from_raw_fd(request.fd) };
+    Ok((dma_buf, BusAddr(request.bus_address)))
+}
+
+pub fn pin(device: &File, request: &mut abi::Pin) -> Result<(), Errno> {
+    // SAFETY: the kernel reads and writes one `Pin`, for which any bytes are valid.
+    Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::PIN, &raw mut *request) }).map(drop)
+}
+
 pub fn enable_dma(device: &File) -> Result<(), Errno> {
     // SAFETY: the request takes no argument.
     Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::ENABLE_DMA) }).map(drop)

@@ -3,6 +3,7 @@
 mod abi;
 mod error;
 mod ioctl;
+mod peer;
 
 use std::fs::File;
 use std::io;
@@ -14,6 +15,7 @@ use nix::errno::Errno;
 use pcie::{BusAddr, Mapping, PciAddress, Size};
 
 pub use error::Error;
+pub use peer::{BarBuffer, VRAM_BAR};
 
 /// The unit in which the pool is exported.
 pub const PAGE: Size = Size::kib(4);
