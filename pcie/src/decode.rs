@@ -242,7 +242,7 @@ impl Registers<'_> {
             bars: is_physical,
             bar_numbers: true,
             windows: true,
-            bus_windows: true,
+            bus_addresses: is_physical,
             ..Shown::default()
         };
         let first = match status_and_command & HAS_CAPABILITIES {

@@ -69,8 +69,8 @@ pub struct Shown {
     pub bar_numbers: bool,
     /// A bridge's windows.
     pub windows: bool,
-    /// That the windows are in bus addresses; lspci's text may hold CPU addresses.
-    pub bus_windows: bool,
+    /// The bus addresses of its BARs and windows; lspci's text may hold CPU addresses instead.
+    pub bus_addresses: bool,
     /// Whether it has ACS, and how that is set.
     pub acs: bool,
 }

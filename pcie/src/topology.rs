@@ -117,7 +117,7 @@ impl Topology {
             return Some(false);
         }
         let size = bar.size.unwrap_or(Size(1));
-        if owner.shown.bus_windows && port.shown.bus_windows {
+        if owner.shown.bus_addresses && port.shown.bus_addresses {
             return Some(bridge.forwards(Span::at(bar.bus.0, size)));
         }
         let cpu = bar.assigned?.start.0;

@@ -56,6 +56,23 @@ fn text_lacks_the_egress_vector() {
 }
 
 #[test]
+fn a_virtual_function_is_not_blamed_for_its_empty_registers() {
+    let hex = Machine::new()
+        .with(GPU, 0, &[u32::MAX, 0x10_0004])
+        .with(GPU, 0x10, &[0; 6])
+        .hex();
+    let text = edited(
+        &edited(TEXT, GPU, "Mem+", "Mem-"),
+        GPU,
+        "[size=256M]",
+        "[virtual] [size=256M]",
+    );
+    for dump in [&hex, &text, &[&*text, &hex].concat()] {
+        assert_eq!(route(dump, Write).verdict(), Verdict::Unknown);
+    }
+}
+
+#[test]
 fn paths_name_the_same_functions() {
     let paths = [
         (SWITCH, "00:00.0/01:00.0", "00:00.0/00.0"),

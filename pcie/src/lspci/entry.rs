@@ -17,7 +17,7 @@ pub(super) struct Entry<'a> {
     pub text: String,
     /// Its hex, by the offset of each row.
     rows: BTreeMap<u16, Vec<u8>>,
-    /// Whether another function follows, so that the dump was not cut off in this one.
+    /// Whether hex or another function follows, so that the dump was not cut off in its text.
     pub is_followed: bool,
 }
 
@@ -133,7 +133,7 @@ pub(super) fn split(dump: &str) -> Result<Vec<Entry<'_>>, DumpError> {
     }
     entries.retain(Entry::is_of_lspci);
     if let Some(last) = entries.last_mut() {
-        last.is_followed = false;
+        last.is_followed = !last.rows.is_empty();
     }
     Ok(entries)
 }

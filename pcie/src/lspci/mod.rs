@@ -59,7 +59,11 @@ fn add_places(exact: &mut Function, text: &Function) {
 
 /// Registers are exact, but may stop short of what the text shows.
 fn merge(mut exact: Function, text: Function) -> Function {
-    add_places(&mut exact, &text);
+    if exact.shown.bars {
+        add_places(&mut exact, &text);
+    } else {
+        exact.bars = text.bars;
+    }
     if !exact.shown.acs {
         (exact.acs, exact.shown.acs) = (text.acs, text.shown.acs);
     }
@@ -92,7 +96,7 @@ fn disagree(a: &Function, b: &Function) -> bool {
     let acs = |f: &Function| f.acs.map(|acs| acs.control & 0x7f);
     let payload = |f: &Function| f.express.map(|express| express.payload());
     let placed = |f: &Function| f.main_bar().map(|bar| bar.is_placed);
-    let same_form = a.shown.bus_windows == b.shown.bus_windows;
+    let same_form = a.shown.bus_addresses == b.shown.bus_addresses;
     differ(a.masters_bus(), b.masters_bus())
         || differ(a.decodes_memory(), b.decodes_memory())
         || differ(a.power, b.power)

@@ -259,6 +259,8 @@ pub(super) fn function(address: PciAddress, entry: &Entry, has_extended: bool) -
     read_bars(&mut function, header);
     read_bridge(&mut function, header);
     let is_whole = is_unfiltered && has_end && !has_gap(text);
-    read_capabilities(&mut function, text, is_whole, has_extended);
+    // A listing that has neither extended capabilities nor its last line may have been trimmed.
+    let is_untrimmed = text.contains("Capabilities: [100") || text.len() < entry.text.len();
+    read_capabilities(&mut function, text, is_whole, has_extended && is_untrimmed);
     function
 }

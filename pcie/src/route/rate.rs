@@ -1,5 +1,6 @@
 //! Payload sizes along a path, and the rate that they and its links allow.
 
+use std::cmp::Reverse;
 use std::fmt;
 
 use crate::{Function, PciAddress, Role};
@@ -13,7 +14,7 @@ pub struct PayloadMismatch {
     pub narrow_payload: u16,
     /// The most that it supports.
     pub narrow_supports: u16,
-    /// The one with the largest.
+    /// The nearest one with the largest.
     pub wide: PciAddress,
     /// Its setting.
     pub wide_payload: u16,
@@ -22,11 +23,11 @@ pub struct PayloadMismatch {
 impl PayloadMismatch {
     /// The widest disagreement among these functions.
     pub fn among(functions: &[&Function]) -> Option<Self> {
-        let shown = functions
-            .iter()
-            .filter_map(|function| Some((function.address, function.express?)));
-        let (narrow, least) = shown.clone().min_by_key(|(_, e)| e.payload())?;
-        let (wide, most) = shown.max_by_key(|(_, e)| e.payload())?;
+        let numbered = functions.iter().enumerate();
+        let shown = numbered.filter_map(|(index, f)| Some((index, f.address, f.express?)));
+        let (place, narrow, least) = shown.clone().min_by_key(|(.., e)| e.payload())?;
+        let (_, wide, most) =
+            shown.min_by_key(|(index, _, e)| (Reverse(e.payload()), index.abs_diff(place)))?;
         (least.payload() < most.payload()).then_some(Self {
             narrow,
             narrow_payload: least.payload(),
