@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use pcie::{Size, Topology, lspci};
-use peerlane::config::{FileError, read_text};
+use peerlane::config::{FileError, read_pasted};
 use peerlane::setup::{BOOTED_TREE, Draft, SetupError, live_functions, load_tree};
 use serde_json::json;
 
@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 fn read_listing(path: &Path) -> Result<Topology, FileError> {
-    let functions = lspci::parse(&read_text(path, LARGEST_LISTING)?)
+    let functions = lspci::parse(&read_pasted(path, LARGEST_LISTING)?)
         .map_err(|error| FileError::new(path, error))?;
     if functions
         .functions()

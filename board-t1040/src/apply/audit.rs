@@ -119,31 +119,6 @@ impl Fabric {
         }
         findings
     }
-
-    /// The ports that would send traffic between the FPGA and the GPU upstream.
-    pub(super) fn redirection(&self, plan: &Plan) -> Option<Finding> {
-        let ends = [self.gpu(plan).ok(), self.fpga(plan).ok().flatten()];
-        let ports = ends
-            .into_iter()
-            .flatten()
-            .flat_map(|end| self.bridges_above(end));
-        let ports: Vec<_> = ports
-            .filter(|port| port.acs.is_some_and(|acs| acs.redirects()))
-            .map(|port| port.address.to_string())
-            .collect();
-        (!ports.is_empty()).then(|| {
-            Finding::warning(
-                format!(
-                    "ACS redirects peer traffic at {}, so only the bounce route works",
-                    ports.join(" and ")
-                ),
-                format!(
-                    "for the direct routes, boot with pci=disable_acs_redir={}",
-                    ports.join(";")
-                ),
-            )
-        })
-    }
 }
 
 /// What to say when no FPGA is there.

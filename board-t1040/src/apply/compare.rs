@@ -203,7 +203,7 @@ impl State {
         if self.is_switch_set_up() {
             findings.extend(self.fabric.faults(plan));
             findings.extend(self.fabric.fpga_findings(plan));
-            findings.extend(self.fabric.redirection(plan));
+            findings.extend(self.fabric.peer_findings(plan));
         }
         findings.sort_by_key(|finding| finding.severity);
         findings

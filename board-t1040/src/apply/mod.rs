@@ -9,6 +9,7 @@ mod fabric;
 pub mod fpga;
 mod hardware;
 mod journal;
+mod peers;
 mod switch;
 
 use std::io;
@@ -92,6 +93,8 @@ fn first_writes(state: &State, plan: &Plan) -> Result<Vec<Write>, Finding> {
     }
     let mut writes: Vec<_> = registers.into_iter().map(Write::Register).collect();
     let fabric = &state.fabric;
+    // Before the rescan, which lets drivers bind and start DMA.
+    writes.extend(fabric.match_payloads(plan)?);
     if fabric.below.is_empty() {
         writes.push(Write::Rescan(fabric.root.address));
     } else if !fabric.is_laid_out(plan) {
@@ -104,6 +107,7 @@ fn first_writes(state: &State, plan: &Plan) -> Result<Vec<Write>, Finding> {
 pub fn dry_run(hardware: &impl Hardware, plan: &Plan) -> Result<Applied, Error> {
     let state = State::read(hardware, plan)?;
     let mut writes = first_writes(&state, plan)?;
+    writes.extend(state.fabric.clear_redirection(plan));
     if let Ok(Some(fpga)) = state.fabric.fpga(plan) {
         writes.extend(Fabric::reserve_fpga(fpga));
     }
@@ -148,6 +152,9 @@ fn carry_out(
     }
     only_warnings(fabric.faults(plan))?;
     journal.perform(fabric.restore_acs(before))?;
+    fabric = Fabric::read(journal.hardware, plan)?;
+    journal.perform(fabric.match_payloads(plan)?)?;
+    journal.perform(fabric.clear_redirection(plan))?;
     if let Some(fpga) = fabric.fpga(plan)? {
         journal.perform(Fabric::reserve_fpga(fpga))?;
     }

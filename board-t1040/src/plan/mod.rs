@@ -60,6 +60,9 @@ pub struct Plan {
     pub pool: Pool,
     /// RAM that is kept out of use, since its bus address leads to a BAR.
     pub shadows: Vec<Span<CpuAddr>>,
+    /// What `apply` changes in the switch for the direct routes.
+    #[serde(default, skip_serializing_if = "SwitchControl::is_off")]
+    pub switch: SwitchControl,
     /// The GPU.
     pub gpu: PlannedGpu,
     /// The FPGA.
@@ -72,6 +75,22 @@ pub struct Plan {
     pub bootargs: String,
     /// What works, but perhaps not as meant.
     pub findings: Vec<Finding>,
+}
+
+/// What `apply` may change in the switch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SwitchControl {
+    /// Turn ACS redirection off on the ports of the FPGA and the GPU.
+    pub clear_redirect: bool,
+    /// Give every function behind the controller one payload size.
+    pub match_payload: bool,
+}
+
+impl SwitchControl {
+    fn is_off(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// The GPU in a plan.
@@ -266,6 +285,7 @@ fn assemble(site: &Site, request: &Request, pool: Pool, layout: Layout) -> Plan 
         linux: layout.windows,
         pool,
         shadows: layout.shadows,
+        switch: request.switch_control,
         gpu: PlannedGpu {
             address: request.gpu_address,
             vram_bar: request.vram_bar,

@@ -2,6 +2,7 @@
 
 use pcie::{Bar, BarKind, BusAddr, CpuAddr, Link, PciAddress, Size};
 
+use super::SwitchControl;
 use super::refusal::{Fault, Limit};
 use crate::linux::bridges::{Card, Switch};
 use crate::registers::SMALLEST_WINDOW;
@@ -37,6 +38,8 @@ pub struct Request {
     pub pool_bus_address: Option<BusAddr>,
     /// The BARs of the switch's upstream port.
     pub switch_bars: Vec<Bar>,
+    /// What `apply` may change in the switch.
+    pub switch_control: SwitchControl,
     /// How much of VRAM the bus sees.
     pub vram_bar: Size,
     /// Which function is the GPU.

@@ -143,6 +143,7 @@ pub fn request() -> Request {
         pool_address: None,
         pool_bus_address: None,
         switch_bars: Vec::new(),
+        switch_control: Default::default(),
         vram_bar: Size::mib(256),
         gpu_address: None,
         fpga: Device {

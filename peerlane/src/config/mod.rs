@@ -10,7 +10,7 @@ use board_t1040::plan::{self, Request};
 use pcie::{Bar, BusAddr, CpuAddr, Link, PciAddress, Size};
 use serde::Deserialize;
 
-pub use file::{FileError, read_bytes, read_text};
+pub use file::{FileError, read_bytes, read_pasted, read_text};
 pub use route::{Route, UnknownRoute};
 pub use text::ConfigFile;
 
@@ -93,6 +93,10 @@ impl Default for Pool {
 pub struct Switch {
     /// The BARs of its upstream port.
     pub bars: Vec<Bar>,
+    /// Whether `apply` turns ACS redirection off on the ports of the FPGA and the GPU.
+    pub clear_redirect: bool,
+    /// Whether `apply` gives every function behind the controller one payload size.
+    pub match_payload: bool,
 }
 
 /// The GPU.
@@ -206,6 +210,10 @@ impl Config {
             pool_address: self.pool.address,
             pool_bus_address: self.pool.bus_address,
             switch_bars: self.switch.bars.clone(),
+            switch_control: plan::SwitchControl {
+                clear_redirect: self.switch.clear_redirect,
+                match_payload: self.switch.match_payload,
+            },
             vram_bar: self.gpu.vram_bar,
             gpu_address: self.gpu.address,
             fpga: device(plan::FPGA, &self.fpga.bars, self.fpga.dma_bits),
