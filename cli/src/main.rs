@@ -2,6 +2,7 @@
 
 mod apply;
 mod check;
+mod doctor;
 mod fpga;
 mod init;
 mod outcome;
@@ -31,6 +32,7 @@ enum Command {
     Init(init::Args),
     Plan(plan::Args),
     Check(check::Args),
+    Doctor(doctor::Args),
     Apply(apply::Args),
     Status(status::Args),
     Fpga(fpga::Args),
@@ -46,6 +48,7 @@ fn main() -> ExitCode {
         Command::Init(args) => init::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Check(args) => check::run(args),
+        Command::Doctor(args) => doctor::run(args),
         Command::Apply(args) => apply::run(args),
         Command::Status(args) => status::run(args),
         Command::Fpga(args) => fpga::run(args),

@@ -3,5 +3,6 @@
 pub mod config;
 pub mod design;
 pub mod device;
+pub mod doctor;
 pub mod setup;
 pub mod stream;
