@@ -67,7 +67,7 @@ fn bad_input_is_status_2_with_its_cause() {
     let huge = scratch.path().join("huge");
     File::create(&huge).unwrap().set_len(100_000_000).unwrap();
     let cases = [
-        ("--lspci", &huge, "", "limit of 32 MiB"),
+        ("--lspci", &huge, "", "limit of 16 MiB"),
         (
             "--lspci",
             &scratch.path().join("absent"),
@@ -174,9 +174,11 @@ fn hex_is_decoded_as_lspci_decodes_it() {
             for bar in theirs["bars"].as_array_mut().unwrap() {
                 bar["bus"] = bar["cpu"].take();
             }
-            // Its text does not say where 256 bytes of hex end.
-            if ours["acs"].is_null() && theirs["acs"] == 0 {
-                ours["acs"] = json!(0);
+            // Its text does not say whether extended space was empty or was not captured.
+            for function in [&mut ours, &mut theirs] {
+                if function["acs"].is_null() {
+                    function["acs"] = json!(0);
+                }
             }
             assert_eq!(ours, theirs, "{}", dump.display());
             compared += 1;

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::outcome::{Failure, Outcome};
 use crate::report::with_findings;
 
-const LARGEST_INPUT: Size = Size::mib(32);
+const LARGEST_INPUT: Size = Size::mib(16);
 
 /// Say whether one device can write straight to another, and what else is wrong
 #[derive(clap::Args)]
