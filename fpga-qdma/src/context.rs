@@ -139,14 +139,14 @@ pub fn prefetch(size_index: u8) -> Words {
 }
 
 /// An empty ring of 8-byte completions at `ring`, which is a multiple of 64.
+///
+/// No status is written behind it: an entry's colour says the same, for half the writes.
 pub fn completion(function: u16, ring: BusAddr) -> Words {
-    const WRITE_STATUS: u32 = 1 << 0;
     const FIRST_COLOUR: u32 = 1 << 27;
     const VALID: u32 = 1 << 28;
     const FROM_CARD: u32 = 1 << 18;
 
-    let settings = WRITE_STATUS
-        | TRIGGER_EVERY_ENTRY << 2
+    let settings = TRIGGER_EVERY_ENTRY << 2
         | u32::from(function) << 5
         | FIRST_COLOUR
         | u32::from(RingSize::COMPLETIONS.index) << 28;

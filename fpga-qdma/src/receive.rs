@@ -28,7 +28,7 @@ const ENTRY_USER_FORMAT: u64 = 1 << 0;
 const ENTRY_COLOUR: u64 = 1 << 1;
 const ENTRY_ERROR: u64 = 1 << 2;
 const ENTRY_USED_BUFFERS: u64 = 1 << 3;
-const DOORBELL_MODE: u32 = 1 << 27 | TRIGGER_EVERY_ENTRY << 24;
+const DOORBELL_MODE: u32 = TRIGGER_EVERY_ENTRY << 24;
 
 /// The largest buffer size that packets of `packet_size` fill exactly.
 ///
