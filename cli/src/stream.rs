@@ -19,6 +19,7 @@ use crate::outcome::{Failure, Outcome};
 #[command(after_help = "\
 Examples:
   peerlane stream --frames 1000 --frame-size 1M --verify
+  peerlane stream --route direct-push --frames 1000
   peerlane stream --frames 60 --output capture.raw
   peerlane stream --verify=capture.raw
 
@@ -27,7 +28,7 @@ pub struct Args {
     /// The configuration, whose [source] and [sink] describe the FPGA's design
     #[arg(long, value_name = "FILE", default_value = config::DEFAULT_PATH)]
     config: PathBuf,
-    /// auto or bounce [default: stream.route]
+    /// auto, bounce, direct-pull or direct-push [default: stream.route]
     #[arg(long)]
     route: Option<Route>,
     /// The bytes in a frame, such as 4097 or 8M [default: stream.frame_size]

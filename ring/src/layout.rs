@@ -64,6 +64,11 @@ impl Layout {
         Size(self.len as u64)
     }
 
+    /// The memory that its frames alone take.
+    pub fn frames_size(self) -> Size {
+        Size((self.len - self.first_frame) as u64)
+    }
+
     /// The offset at which the records end and the frames begin.
     pub fn first_frame(self) -> u64 {
         self.first_frame as u64

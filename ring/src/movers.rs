@@ -3,7 +3,7 @@
 //! Only `finish` blocks. Slots come back in the order in which they were given, and a
 //! device that keeps one too long makes its `poll` fail.
 
-use crate::slots::Slot;
+use crate::slots::{Header, Slot};
 
 /// Fills slots with frames.
 pub trait FrameSource {
@@ -16,8 +16,8 @@ pub trait FrameSource {
     /// Lets frames flow, once it has its first slots.
     fn start(&mut self) -> Result<(), Self::Error>;
 
-    /// The oldest slot, once it is full with a whole frame.
-    fn poll(&mut self) -> Result<Option<Slot>, Self::Error>;
+    /// The oldest slot, once a whole frame is in it, and the header to publish it with.
+    fn poll(&mut self) -> Result<Option<(Slot, Header)>, Self::Error>;
 
     /// Whether it counts frames as lost whenever it has no slot, wanted or not.
     fn drops_when_starved(&self) -> bool;

@@ -58,6 +58,16 @@ impl Slot {
         self.layout.frame(self.index).0 as u64
     }
 
+    /// The offset of its frame from the ring's first, wherever the frames lie.
+    pub fn offset_among_frames(&self) -> u64 {
+        self.frame_offset() - self.layout.first_frame()
+    }
+
+    /// Whether its frame lies in the ring's own memory, where [`room`](Self::room) shows it.
+    pub fn has_room(&self) -> bool {
+        self.memory.len() as u64 >= self.layout.size().0
+    }
+
     /// Its room for a frame.
     pub fn room(&self) -> Result<Mapping, Error> {
         let (offset, len) = self.layout.frame(self.index);
@@ -138,13 +148,21 @@ pub struct Ring {
 impl Ring {
     /// A ring of empty slots at the start of `memory`.
     pub fn new(memory: &Mapping, layout: Layout) -> Result<Self, Error> {
+        Self::of(&leading(memory, layout.size().0)?, layout)
+    }
+
+    /// A ring that keeps only its flags and headers in `memory`, and its frames on a device.
+    pub fn with_frames_elsewhere(memory: &Mapping, layout: Layout) -> Result<Self, Error> {
+        Self::of(&leading(memory, layout.first_frame())?, layout)
+    }
+
+    fn of(memory: &Mapping, layout: Layout) -> Result<Self, Error> {
         let slot = |index| {
             let mut slot = Slot {
                 index,
                 layout,
                 memory: memory.clone(),
             };
-            slot.room()?;
             slot.set(EMPTY)?;
             Ok(Some(slot))
         };
@@ -171,4 +189,8 @@ impl Ring {
         }
         Ok(())
     }
+}
+
+fn leading(memory: &Mapping, len: u64) -> Result<Mapping, OutOfRange> {
+    memory.part(0, usize::try_from(len).unwrap_or(usize::MAX))
 }

@@ -109,3 +109,14 @@ proptest! {
         prop_assert!(parts.windows(2).all(|pair| pair[0].0 + pair[0].1 <= pair[1].0));
     }
 }
+
+#[test]
+fn a_ring_whose_frames_are_elsewhere_shows_no_room() {
+    let layout = Layout::new(2, Size(5000)).unwrap();
+    let records = Mapping::anonymous(4096).unwrap();
+    assert!(Ring::new(&records, layout).is_err());
+    let mut ring = Ring::with_frames_elsewhere(&records, layout).unwrap();
+    let second = ring.take().and_then(|_| ring.take()).unwrap();
+    assert!(!second.has_room() && second.room().is_err());
+    assert_eq!(second.offset_among_frames(), 8192);
+}

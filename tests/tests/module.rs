@@ -37,6 +37,32 @@ fn unbinding_or_removal_revokes_an_open_device() {
     board().run(&script).exits(0);
 }
 
+#[test]
+fn pinned_vram_and_exported_bars_outlast_whoever_could_use_them() {
+    let script =
+        format!("{CHECK} pin-requests kill-push bar-handover bar-revoked && rmmod peerlane amdgpu");
+    board().run(&script).exits(0);
+}
+
+/// This plan also gives the BARs other addresses on the bus than for the CPU.
+#[test]
+fn an_import_outside_the_vram_bar_is_not_direct() {
+    let config = include_str!("../../examples/virtual-board.toml")
+        .replace("[pool]", "[pool]\naddress = \"0x2400_0000\"")
+        .replace("[fpga]", "[fpga]\ndma_bits = 32")
+        .replace("\"auto\"", "\"direct-push\"");
+    let script = format!(
+        "{CHECK} pin-pool && for route in direct-push direct-pull; do
+            peerlane stream --route $route --frames 2 --frame-size 64K --verify || exit
+        done"
+    );
+    let run = board().config(&config).run(&script);
+    let said = run.exits(0).stdout;
+    for part in ["VRAM BAR: 0xc000_0000", "at 0x2400_0000", "not direct"] {
+        assert!(said.contains(part), "{said}");
+    }
+}
+
 /// No device tree makes this SoC bounce for a card with a wide DMA mask, but this option does.
 #[test]
 fn a_pool_that_swiotlb_would_bounce_is_refused() {

@@ -11,6 +11,7 @@ mod gpu;
 #[allow(dead_code)]
 mod ioctl;
 mod module;
+mod peer;
 mod system;
 
 use pcie::{Mapping, PciAddress, Size};
@@ -75,6 +76,11 @@ fn main() {
             "kill-stream" => module::kill_stream(cards),
             "unbind" => module::unbind(cards),
             "remove" => module::remove(cards),
+            "pin-pool" => report(peer::pin_pool(cards)),
+            "pin-requests" => peer::pin_requests(cards),
+            "kill-push" => peer::kill_push(cards),
+            "bar-handover" => peer::bar_handover(cards),
+            "bar-revoked" => peer::bar_revoked(cards),
             _ => panic!("no check is called {check}"),
         }
     }

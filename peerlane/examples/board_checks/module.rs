@@ -129,7 +129,7 @@ pub fn hung_gpu_holds_pool(cards: Cards) {
 }
 
 /// A process that does not outlive a failed check.
-struct Victim(Child);
+pub struct Victim(pub Child);
 
 impl Drop for Victim {
     fn drop(&mut self) {
@@ -164,7 +164,7 @@ fn changes_within(pool: &Mapping, time: Duration) -> bool {
 pub fn kill_stream(Cards { fpga, .. }: Cards) {
     let stream = |frames| {
         let mut command = Command::new("peerlane");
-        command.args(["stream", "--frames", frames]);
+        command.args(["stream", "--route", "bounce", "--frames", frames]);
         command
     };
     let victim = Victim(stream("1000000").spawn().unwrap());
@@ -216,7 +216,7 @@ fn take_away(cards: Cards, take: impl FnOnce(), give_back: impl FnOnce()) {
     Device::open(cards.fpga).unwrap();
 }
 
-fn tell_driver(action: &str, Cards { fpga, .. }: Cards) {
+pub fn tell_driver(action: &str, Cards { fpga, .. }: Cards) {
     let path = format!("/sys/bus/pci/drivers/peerlane/{action}");
     fs::write(path, fpga.to_string()).unwrap();
 }

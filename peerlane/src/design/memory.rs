@@ -4,7 +4,9 @@ use std::fmt;
 use std::num::NonZeroU32;
 use std::ops::Range;
 
-use pcie::{CardAddr, Size};
+use pcie::{CardAddr, Size, Span};
+
+const ALIGNMENT: Size = Size::kib(4);
 
 /// Equal buffers, end to end, that are used in turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +14,8 @@ pub struct CardMemory {
     start: CardAddr,
     buffers: NonZeroU32,
     buffer_size: Size,
+    /// Whether `buffer_size` is still all of it, to be divided among at most `buffers`.
+    undivided: bool,
 }
 
 impl CardMemory {
@@ -22,7 +26,37 @@ impl CardMemory {
             start,
             buffers,
             buffer_size,
+            undivided: false,
         })
+    }
+
+    /// `size` bytes, for [`for_frames`](Self::for_frames) to divide into at most `buffers`.
+    pub fn undivided(start: CardAddr, buffers: NonZeroU32, size: Size) -> Option<Self> {
+        start.checked_add(size.0)?;
+        Some(Self {
+            start,
+            buffers,
+            buffer_size: size,
+            undivided: true,
+        })
+    }
+
+    /// The buffers that frames of this size use.
+    pub fn for_frames(self, frame_size: Size) -> Self {
+        if !self.undivided {
+            return self;
+        }
+        let whole = self.buffer_size.0;
+        let stride = frame_size.0.checked_next_multiple_of(ALIGNMENT.0);
+        let stride = stride.unwrap_or(whole).min(whole);
+        let fit = whole.checked_div(stride).unwrap_or(1);
+        let fit = NonZeroU32::new(u32::try_from(fit).unwrap_or(u32::MAX));
+        Self {
+            start: self.start,
+            buffers: self.buffers.min(fit.unwrap_or(NonZeroU32::MIN)),
+            buffer_size: Size(stride),
+            undivided: false,
+        }
     }
 
     /// How many buffers there are.
@@ -41,12 +75,14 @@ impl CardMemory {
     }
 
     /// All of it.
-    pub fn range(self) -> Range<CardAddr> {
-        self.start..CardAddr(self.start.0 + self.buffers() * self.buffer_size.0)
+    pub fn span(self) -> Span<CardAddr> {
+        let count = if self.undivided { 1 } else { self.buffers() };
+        Span::at(self.start.0, Size(count * self.buffer_size.0))
     }
 
-    pub(super) fn overlaps(self, other: Self) -> bool {
-        self.start < other.range().end && other.start < self.range().end
+    /// The same, as a range.
+    pub fn range(self) -> Range<CardAddr> {
+        self.start..CardAddr(self.span().end())
     }
 }
 

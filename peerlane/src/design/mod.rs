@@ -1,4 +1,4 @@
-//! How to drive the user's bitstream as it is: the `[source]` and `[sink]` tables.
+//! How to drive the user's bitstream as it is: the `[source]`, `[sink]` and `[direct]` tables.
 
 mod check;
 mod direct;
@@ -8,7 +8,10 @@ mod table;
 
 use std::time::Duration;
 
+use pcie::Size;
 use serde::Deserialize;
+
+use crate::config::Config;
 
 pub use check::{DesignError, check};
 pub use direct::{Direct, SCRATCH_SIZE, Window};
@@ -70,6 +73,16 @@ pub enum Mode {
     },
 }
 
+impl Mode {
+    /// The same, with its card memory divided into the buffers that frames of this size use.
+    pub fn for_frames(self, frame_size: Size) -> Self {
+        match self {
+            Self::MemoryMapped(memory) => Self::MemoryMapped(memory.for_frames(frame_size)),
+            Self::Streaming { .. } => self,
+        }
+    }
+}
+
 impl Port {
     /// Its card memory, if it has any.
     pub fn memory(&self) -> Option<CardMemory> {
@@ -89,6 +102,14 @@ impl Port {
             .into_iter()
             .flatten();
         self.writes().map(|write| write.register).chain(counters)
+    }
+}
+
+impl Config {
+    /// The source's port and the sink's, where present, each with the name of its table.
+    pub fn ports(&self) -> impl Iterator<Item = (&'static str, &Port)> {
+        let source = self.source.iter().map(|it| ("source", &it.port));
+        source.chain(self.sink.iter().map(|it| ("sink", &it.port)))
     }
 }
 

@@ -88,7 +88,7 @@ const NAMES: [(&str, Value); 7] = [
 impl Value {
     /// The word to write, or why there is none.
     pub fn resolve(self, port: &Port, frame_size: Size) -> Result<u32, String> {
-        let wide = match (self, port.mode) {
+        let wide = match (self, port.mode.for_frames(frame_size)) {
             (Self::Number(number), _) => number.into(),
             (Self::FrameSize, _) => frame_size.0,
             (Self::Queue, _) => port.queue.into(),

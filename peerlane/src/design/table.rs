@@ -21,6 +21,7 @@ pub struct Table {
     memory: Option<CardAddr>,
     buffers: Option<NonZeroU32>,
     buffer_size: Option<Size>,
+    memory_size: Option<Size>,
     packet_size: Option<Size>,
     register_bar: Option<u8>,
     #[serde(default)]
@@ -41,10 +42,18 @@ impl Table {
             self.packet_size.is_some(),
             "packet_size is for mode \"st\"; remove it",
         )?;
-        let (Some(start), Some(size)) = (self.memory, self.buffer_size) else {
-            return Err("mode \"mm\" needs memory (a card address) and buffer_size".into());
+        let buffers = self.buffers.unwrap_or(NonZeroU32::MIN);
+        let memory = match (self.memory, self.buffer_size, self.memory_size) {
+            (Some(start), Some(size), None) => CardMemory::new(start, buffers, size),
+            (Some(start), None, Some(size)) => CardMemory::undivided(start, buffers, size),
+            _ => {
+                return Err(
+                    "mode \"mm\" needs memory (a card address), and either buffer_size or memory_size"
+                        .into(),
+                );
+            }
         };
-        CardMemory::new(start, self.buffers.unwrap_or(NonZeroU32::MIN), size)
+        memory
             .map(Mode::MemoryMapped)
             .ok_or_else(|| "the buffers pass the end of the address space; check memory".into())
     }
@@ -54,6 +63,7 @@ impl Table {
             ("memory", self.memory.is_some()),
             ("buffers", self.buffers.is_some()),
             ("buffer_size", self.buffer_size.is_some()),
+            ("memory_size", self.memory_size.is_some()),
             ("acknowledge", self.acknowledge.is_some()),
         ];
         if let Some((key, _)) = for_memory.iter().find(|(_, given)| *given) {

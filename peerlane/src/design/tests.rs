@@ -1,4 +1,4 @@
-use pcie::{CardAddr, Size};
+use pcie::{CardAddr, Size, Span};
 
 use super::*;
 use crate::config::Config;
@@ -23,8 +23,11 @@ fn start_values(port: &Port) -> Vec<u32> {
 #[test]
 fn names_take_the_values_of_their_own_table() {
     let sink = read(MM).unwrap().sink.unwrap().port;
-    assert_eq!(start_values(&sink), [4097, 0x200_0000, 8 << 20, 4, 1]);
-    assert_eq!(sink.memory().unwrap().buffer_of(6), CardAddr(0x300_0000));
+    assert_eq!(start_values(&sink), [4097, 0x10_0000, 8192, 4, 1]);
+    let fixed = read(&MM.replace("memory_size = \"8", "buffer_size = \"2"));
+    let sink = fixed.unwrap().sink.unwrap().port;
+    assert_eq!(start_values(&sink), [4097, 0x10_0000, 2 << 20, 4, 1]);
+    assert_eq!(sink.memory().unwrap().buffer_of(6), CardAddr(0x50_0000));
     assert_eq!(
         start_values(&read(ST).unwrap().source.unwrap().port),
         [4097, 0, 4096, 3]
@@ -34,11 +37,11 @@ fn names_take_the_values_of_their_own_table() {
 #[test]
 fn a_wide_card_address_is_written_in_halves() {
     let design = MM
-        .replace("\"0x0\"", "\"0x3_0000_1000\"")
+        .replace("\"0x90_0000\"", "\"0x3_0000_1000\"")
         .replace("value = \"buffers\"", "value = \"Memory_High\"")
         .replace("value = 1 }", "value = \"0x1_0\" }");
     let source = read(&design).unwrap().source.unwrap().port;
-    assert_eq!(start_values(&source), [4097, 0x1000, 8 << 20, 3, 16]);
+    assert_eq!(start_values(&source), [4097, 0x1000, 8192, 3, 16]);
 }
 
 #[test]
@@ -63,18 +66,18 @@ fn impossible_designs_are_refused_with_their_cause() {
         (MM, "\"mm\"", "\"dma\"", "\"dma\" is not a mode"),
         (MM, "queue = 0", "queue = 2048", "no queue 2048"),
         (MM, "buffers = 4", "buffers = 0", "nonzero"),
-        (MM, "memory = \"0x0\"", "", "needs memory"),
+        (MM, "memory = \"0x90_0000\"", "", "needs memory"),
         (
             MM,
-            "\"0x0\"",
+            "\"0x90_0000\"",
             "\"0xffff_ffff_ff00_0000\"",
             "end of the address space",
         ),
         (
             MM,
-            "0x200_0000",
-            "0x1ff_ffff",
-            "overlaps the source's, 0x0 up to 0x200_0000",
+            "0x10_0000",
+            "0x10_0001",
+            "overlaps the source's, 0x90_0000 up to 0x290_0000",
         ),
         (
             MM,
@@ -149,6 +152,56 @@ fn impossible_designs_are_refused_with_their_cause() {
             "does not divide",
         ),
         (ST, "dropped =", "ready =", "remove ready"),
+        (
+            MM,
+            "buffers = 4",
+            "buffer_size = 4",
+            "either buffer_size or",
+        ),
+        (
+            MM,
+            "scratch = \"0x0",
+            "scratch = \"0x8f_f000",
+            "overlaps the sink's memory",
+        ),
+        (
+            MM,
+            "scratch = \"0x0",
+            "scratch = \"0x10",
+            "a whole 4 KiB page",
+        ),
+        (
+            MM,
+            "scratch = \"0x0",
+            "scratch = \"0xffff_ffff_ffff_f000",
+            "a whole 4 KiB page",
+        ),
+        (
+            ST,
+            "[direct]",
+            "[direct]\nscratch_queue = 1",
+            "the sink uses queue 1",
+        ),
+        (
+            ST,
+            "[direct]",
+            "[direct]\nscratch_queue = 2048",
+            "no queue 2048",
+        ),
+        (MM, "{ bar = 2", "{ bar = 0", "holds the QDMA's registers"),
+        (MM, "{ bar = 2", "{ bar = 6", "0 to 5"),
+        (
+            MM,
+            "\"0xff_f000\"",
+            "'16M'",
+            "the window covers register 0xfff014",
+        ),
+        (
+            MM,
+            "{ bar = 2",
+            "{ bar = 2, offset = '1M'",
+            "passes the end of every BAR",
+        ),
     ] {
         let error = read(&design.replace(from, to)).unwrap_err();
         assert!(error.contains(cause), "{to}: {error}");
@@ -161,4 +214,38 @@ fn a_lone_buffer_that_nothing_protects_is_refused() {
     assert!(read(&lone).is_ok());
     let error = read(&lone.replace("acknowledge = 0xff_f02c", "")).unwrap_err();
     assert!(error.contains("overwritten at any moment"), "{error}");
+}
+
+#[test]
+fn memory_is_divided_into_as_many_buffers_as_fit() {
+    let memory = read(MM).unwrap().sink.unwrap().port.memory().unwrap();
+    for (frame, buffers, stride) in [
+        (4, 4, 4096),
+        ((2 << 20) + 1, 3, 0x20_1000),
+        (8 << 20, 1, 8 << 20),
+    ] {
+        let divided = memory.for_frames(Size(frame));
+        assert_eq!(
+            (divided.buffers(), divided.buffer_size()),
+            (buffers, Size(stride))
+        );
+        assert!(memory.span().contains(divided.span()));
+    }
+    let lone = MM.replace("\"32 MiB\"", "'1M'");
+    let error = read(&lone.replace("acknowledge = 0xff_f02c", "")).unwrap_err();
+    assert!(error.contains("holds only one frame"), "{error}");
+}
+
+#[test]
+fn a_window_places_only_what_it_shows_in_full() {
+    let design = MM.replace(
+        "memory = \"0x0\", size = \"0xff_f000\"",
+        "offset = 64, memory = '1M', size = '8K'",
+    );
+    let window = read(&design).unwrap().direct.window.unwrap();
+    let page_at = |start| window.offset_of(Span::at(start, Size::kib(4)));
+    assert_eq!(
+        [0xf_ffff, 0x10_0000, 0x10_1000, 0x10_1001].map(page_at),
+        [None, Some(64), Some(0x1040), None]
+    );
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use fpga_qdma::Faults;
-use pcie::{OutOfRange, Size};
+use pcie::{OutOfRange, PayloadMismatch, Size};
 
+use super::Obstacle;
 use crate::config::Route;
 use crate::design::{DesignError, Register};
 use crate::{device, setup};
@@ -15,8 +16,8 @@ use crate::{device, setup};
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "each message describes its variant")]
 pub enum Error {
-    #[error("route {0} is not available in this version; use bounce")]
-    RouteUnavailable(Route),
+    #[error("route {route} cannot be used: {obstacle}")]
+    Obstructed { route: Route, obstacle: Obstacle },
     #[error(
         "the configuration has no [source] table, which says how to drive the FPGA's design; \
          start from examples/virtual-design.toml"
@@ -47,6 +48,13 @@ pub enum Error {
 
     #[error(transparent)]
     Setup(#[from] setup::SetupError),
+    #[error("cannot read the PCI functions in sysfs: {0}")]
+    Topology(io::Error),
+    #[error(
+        "no route is safe: {0}; boot with pci=pcie_bus_safe, as `peerlane plan` says, \
+         and see `peerlane doctor`"
+    )]
+    Payload(PayloadMismatch),
     #[error(transparent)]
     Device(#[from] device::Error),
     #[error(transparent)]
@@ -102,7 +110,7 @@ pub enum Error {
         from: u32,
         to: u32,
     },
-    #[error("the GPU hung: a frame's copies did not finish in {0:?}; see dmesg")]
+    #[error("the GPU hung: its copies did not finish in {0:?}; see dmesg")]
     GpuHung(Duration),
     #[error("the GPU returned frame {found} where {due} was due; see dmesg")]
     WrongFrame { found: u64, due: u64 },
@@ -112,10 +120,12 @@ impl Error {
     /// Whether the configuration, an option or a file is to blame, rather than the run.
     pub fn is_bad_input(&self) -> bool {
         use fpga_qdma::Error::{NoSuchEngine, NoSuchQueue, PacketSize};
+        if let Self::Obstructed { obstacle, .. } = self {
+            return obstacle.is_bad_input();
+        }
         matches!(
             self,
-            Self::RouteUnavailable(_)
-                | Self::NoSource
+            Self::NoSource
                 | Self::Design(_)
                 | Self::FrameSize { .. }
                 | Self::Slots { .. }

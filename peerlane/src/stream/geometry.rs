@@ -1,28 +1,27 @@
-//! Dividing the pool: the QDMA's rings, then one frame ring, or two if frames come back.
+//! How many slots a route's rings get, and how much of the pool that takes.
 
 use fpga_qdma::{RING_MEMORY, receive_buffer_size};
 use pcie::Size;
 use ring::Layout;
 
 use super::Error;
-use crate::config::Config;
+use super::probe::PROBE_MEMORY;
+use crate::config::{Config, Route};
 use crate::design::Mode;
 
-/// What the source's queue and the sink's need between them.
-pub const QUEUE_MEMORY: Size = Size(2 * RING_MEMORY.0);
-
 const SMALLEST_FRAME: Size = Size(4);
-/// Both copies of such a frame fit in one job of the GPU.
+/// All copies of such a frame fit in one job of the GPU.
 const LARGEST_FRAME: Size = Size::mib(128);
 const USUAL_SLOTS: u32 = 8;
 const MOST_SLOTS: u32 = 256;
 
 /// The shape of the frame rings that this configuration gives, or why they do not fit the pool.
 pub fn ring_layout(config: &Config) -> Result<Layout, Error> {
-    layout(config, config.sink.is_some())
+    layout(config, config.stream.route, false)
 }
 
-pub fn layout(config: &Config, frames_return: bool) -> Result<Layout, Error> {
+/// `inspects` is whether the CPU reads the frames. `auto` is held to bounce, which it may come to.
+pub fn layout(config: &Config, route: Route, inspects: bool) -> Result<Layout, Error> {
     let frame_size = config.stream.frame_size;
     if !(SMALLEST_FRAME..=LARGEST_FRAME).contains(&frame_size) {
         let (least, most) = (SMALLEST_FRAME, LARGEST_FRAME);
@@ -44,7 +43,7 @@ pub fn layout(config: &Config, frames_return: bool) -> Result<Layout, Error> {
             slots,
             most: MOST_SLOTS,
         })?;
-        let need = pool_needed(layout, frames_return);
+        let need = pool_needed(layout, route, config.sink.is_some(), inspects);
         if need > config.pool.size {
             return Err(Error::PoolTooSmall {
                 frame_size,
@@ -55,17 +54,27 @@ pub fn layout(config: &Config, frames_return: bool) -> Result<Layout, Error> {
         }
         Ok(layout)
     };
+    // A pinned ring is aligned to the next power of two, and amdgpu uses some of the BAR itself.
+    let can_pin = |layout: Layout| {
+        route != Route::DirectPush || layout.frames_size().0 <= config.gpu.vram_bar.0 / 4
+    };
     let most_that_fit = || {
         (1..=USUAL_SLOTS)
-            .rfind(|&slots| fit(slots).is_ok())
+            .rfind(|&slots| fit(slots).is_ok_and(can_pin))
             .unwrap_or(1)
     };
     fit(config.stream.slots.unwrap_or_else(most_that_fit))
 }
 
-fn pool_needed(layout: Layout, frames_return: bool) -> Size {
-    let rings = if frames_return { 2 } else { 1 };
-    Size(QUEUE_MEMORY.0 + rings * layout.size().0)
+fn pool_needed(layout: Layout, route: Route, has_sink: bool, inspects: bool) -> Size {
+    let (records, whole) = (layout.first_frame(), layout.size().0);
+    let direct = PROBE_MEMORY.0 + records + if inspects { whole } else { records };
+    Size(match route {
+        Route::Auto | Route::Bounce if has_sink || inspects => 2 * (RING_MEMORY.0 + whole),
+        Route::Auto | Route::Bounce => 2 * RING_MEMORY.0 + whole,
+        Route::DirectPull => direct,
+        Route::DirectPush => 3 * RING_MEMORY.0 + direct,
+    })
 }
 
 #[cfg(test)]
@@ -73,11 +82,20 @@ mod tests {
     use super::*;
 
     fn layout_of(stream: &str, packet_size: u16, frames_return: bool) -> Result<Layout, Error> {
+        layout_on(Route::Bounce, stream, packet_size, frames_return)
+    }
+
+    fn layout_on(
+        route: Route,
+        stream: &str,
+        packet_size: u16,
+        frames_return: bool,
+    ) -> Result<Layout, Error> {
         let config = format!(
             "board = {{ ram = '2G', controller = '' }}\nfpga.bars = []\n[stream]\n{stream}
              [source]\nqueue = 0\nmode = 'st'\npacket_size = {packet_size}"
         );
-        layout(&toml::from_str(&config).unwrap(), frames_return)
+        layout(&toml::from_str(&config).unwrap(), route, frames_return)
     }
 
     #[test]
@@ -90,6 +108,17 @@ mod tests {
             slots("32M", true),
             Err(Error::PoolTooSmall { slots: 1, .. })
         ));
+    }
+
+    #[test]
+    fn a_direct_route_is_limited_by_the_vram_bar_and_by_what_the_cpu_reads() {
+        let slots = |route, inspects| {
+            let layout = layout_on(route, "frame_size = '16M'", 4096, inspects);
+            layout.unwrap().slots()
+        };
+        assert_eq!(slots(Route::DirectPull, false), 8);
+        assert_eq!(slots(Route::DirectPush, false), 4);
+        assert_eq!(slots(Route::DirectPush, true), 3);
     }
 
     #[test]

@@ -7,7 +7,9 @@ use super::output::Output;
 use super::verify::{Expected, Verifier};
 use super::{Error, Options};
 
-const WIPE: [u8; 4096] = [0xa5; 4096];
+/// What a slot is filled with when its old frame must not be mistaken for a new one.
+pub const WIPE_BYTE: u8 = 0xa5;
+const WIPE: [u8; 4096] = [WIPE_BYTE; 4096];
 const MOST_WARNINGS: u64 = 10;
 
 pub struct Inspector {
@@ -53,16 +55,19 @@ impl Inspector {
         self.verifier.as_ref().map_or(0, Verifier::skipped)
     }
 
-    /// Readies a slot for a device to fill.
+    /// Whether slots have to be wiped before a device fills them.
     ///
     /// A device's writes are posted, so one that goes astray reports success and leaves the slot
     /// as it was. What is left must not be able to pass verification.
-    pub fn prepare(&self, slot: &Slot) -> Result<(), Error> {
-        if self
-            .verifier
+    pub fn wants_wiping(&self) -> bool {
+        self.verifier
             .as_ref()
             .is_some_and(|it| it.could_pass_stale(self.length))
-        {
+    }
+
+    /// Readies a slot for a device to fill. One that lies in VRAM is for the GPU to wipe.
+    pub fn prepare(&self, slot: &Slot) -> Result<(), Error> {
+        if self.wants_wiping() && slot.has_room() {
             let room = slot.room()?;
             for offset in (0..self.length).step_by(WIPE.len()) {
                 room.write_bytes(offset, &WIPE[..WIPE.len().min(self.length - offset)])?;
@@ -74,6 +79,9 @@ impl Inspector {
     /// Whether the frame in a full slot is good, as far as can be told. Only then is it saved.
     pub fn accept(&mut self, slot: &Slot, dropped: u64) -> Result<bool, Error> {
         let header = slot.header()?;
+        if !self.wants_frames() {
+            return Ok(true);
+        }
         let frame = slot.room()?.part(0, self.length)?;
         if let Some(verifier) = &mut self.verifier
             && let Some(offset) = verifier.first_error(header, &frame, dropped)?

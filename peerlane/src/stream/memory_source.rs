@@ -1,29 +1,27 @@
-//! A source that leaves its frames in card memory, for an MM queue to fetch.
+//! A source that leaves its frames in card memory, for the QDMA or the GPU to fetch.
 
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use fpga_qdma::MemoryQueue;
-use pcie::BusAddr;
 use ring::{FrameSource, Header, Losses, Slot};
 
 use super::Error;
 use super::controls::{Controls, Patience};
+use super::copier::CardCopier;
 use super::overrun::{Overrun, Verdict};
 use crate::design::{CardMemory, Port};
 
 pub struct MemorySource {
-    // Dropped in this order: the design stops before its queue does.
+    // Dropped in this order: the design stops before its copier does.
     controls: Controls,
-    queue: MemoryQueue,
+    copier: Box<dyn CardCopier>,
     memory: CardMemory,
-    ring_at: BusAddr,
     length: u32,
     /// Of these, the first `fetching` are being filled, with the frames from `oldest` on.
     slots: VecDeque<Slot>,
     fetching: usize,
     oldest: u64,
-    /// How many transfers the queue has been given.
+    /// How many transfers the copier has been given.
     submitted: u64,
     /// Whether the source has overtaken us, so that we should go on from its newest frame.
     overtaken: bool,
@@ -36,16 +34,14 @@ impl MemorySource {
     pub fn new(
         port: &Port,
         controls: Controls,
-        queue: MemoryQueue,
+        copier: Box<dyn CardCopier>,
         memory: CardMemory,
-        ring_at: BusAddr,
         length: u32,
     ) -> Self {
         Self {
             controls,
-            queue,
+            copier,
             memory,
-            ring_at,
             length,
             slots: VecDeque::new(),
             fetching: 0,
@@ -59,7 +55,7 @@ impl MemorySource {
     }
 
     /// Hands over the oldest frame, whose transfer is over, unless the source got there first.
-    fn complete(&mut self, now: Instant) -> Result<Option<Slot>, Error> {
+    fn complete(&mut self, now: Instant) -> Result<Option<(Slot, Header)>, Error> {
         let ready = self.controls.ready()?;
         match ready.map_or(Verdict::Whole, |ready| {
             self.overrun.judge(self.oldest, ready, now)
@@ -72,19 +68,19 @@ impl MemorySource {
                 self.overtaken = true;
             }
             Verdict::Whole => {
-                let Some(mut slot) = self.slots.pop_front() else {
+                let Some(slot) = self.slots.pop_front() else {
                     return Ok(None);
                 };
-                slot.publish(Header {
+                let header = Header {
                     sequence: self.oldest,
                     length: self.length,
-                })?;
+                };
                 self.fetching -= 1;
                 self.oldest += 1;
                 self.controls.acknowledge(self.oldest)?;
                 self.losses.dropped = self.controls.mishaps()?;
                 self.patience.renew();
-                return Ok(Some(slot));
+                return Ok(Some((slot, header)));
             }
         }
         Ok(None)
@@ -107,9 +103,8 @@ impl MemorySource {
             if ready.is_some_and(|ready| frame >= ready) {
                 break;
             }
-            let host = BusAddr(self.ring_at.0 + slot.frame_offset());
             let card = self.memory.buffer_of(self.controls.number_of(frame));
-            self.queue.submit(host, card, self.length.into())?;
+            self.copier.submit(slot, card, self.length.into())?;
             self.submitted += 1;
             self.fetching += 1;
         }
@@ -135,12 +130,12 @@ impl FrameSource for MemorySource {
         self.controls.start()
     }
 
-    fn poll(&mut self) -> Result<Option<Slot>, Error> {
+    fn poll(&mut self) -> Result<Option<(Slot, Header)>, Error> {
         let now = Instant::now();
-        let unfinished = self.submitted - self.queue.poll()?;
+        let unfinished = self.submitted - self.copier.poll()?;
         if unfinished < self.fetching as u64 {
-            if let Some(slot) = self.complete(now)? {
-                return Ok(Some(slot));
+            if let Some(filled) = self.complete(now)? {
+                return Ok(Some(filled));
             }
             if self.overtaken && self.patience.is_spent(now) {
                 return Err(Error::Overrun(self.patience.limit));
@@ -151,7 +146,7 @@ impl FrameSource for MemorySource {
             return Ok(None);
         }
         self.fetch()?;
-        // While a transfer runs, the deadline is the queue's.
+        // While a transfer runs, the deadline is the copier's.
         if self.fetching == 0 && !self.slots.is_empty() && self.patience.is_spent(now) {
             return Err(Error::NoFrames(self.patience.limit));
         }

@@ -1,22 +1,34 @@
 //! Moving frames from the FPGA through VRAM and back.
 //!
 //! ```text
-//! source ─QDMA─► inbound ring ─SDMA─► VRAM ─SDMA─► outbound ring ─QDMA─► sink
+//! bounce        source ─QDMA─► pool ─SDMA─► VRAM ─SDMA─► pool ─QDMA─► sink
+//! direct-pull   source ──────SDMA─────────► VRAM ────────SDMA───────► sink
+//! direct-push   source ──────QDMA─────────► VRAM ────────QDMA───────► sink
 //! ```
 //!
-//! Both rings lie in the pool. The CPU passes their slots from one device to the next, and reads
-//! a frame only to verify or save it.
+//! Every route has the same rings, whose flags and headers lie in the pool. The CPU passes their
+//! slots from one device to the next, and reads a frame only to verify or save it.
 
-mod bounce;
+mod choice;
 mod controls;
+mod copier;
 mod error;
 mod geometry;
 mod inspect;
+mod landing;
+mod lane;
 mod memory_source;
+mod obstacle;
 mod output;
 mod overrun;
 mod packet_source;
+mod probe;
+mod pull;
 mod pump;
+mod push;
+mod queues;
+mod rig;
+mod sdma;
 mod sink;
 mod verify;
 mod vram;
@@ -29,11 +41,14 @@ use serde::Serialize;
 
 pub use error::Error;
 pub use geometry::ring_layout;
+pub use obstacle::Obstacle;
 pub use verify::Expected;
 
 use crate::config::{Config, Route};
 use crate::design::{self, Sink, Source};
 use inspect::Inspector;
+use pump::Pump;
+use rig::Rig;
 
 /// What one run is to do, beyond what the configuration says.
 #[derive(Clone, Debug, Default)]
@@ -82,7 +97,6 @@ impl Report {
 /// A stream whose settings and files are good, and which has touched no device yet.
 pub struct Stream {
     config: Config,
-    source: Source,
     frames: Option<u64>,
     inspector: Inspector,
 }
@@ -90,20 +104,15 @@ pub struct Stream {
 impl Stream {
     /// Checks all that can be checked without the hardware. No existing file is changed.
     pub fn prepare(config: Config, options: Options) -> Result<Self, Error> {
-        match config.stream.route {
-            Route::Auto => log::info!("route auto takes bounce, the only route in this version"),
-            Route::Bounce => {}
-            direct => return Err(Error::RouteUnavailable(direct)),
-        }
-        let source = config.source.clone().ok_or(Error::NoSource)?;
+        let source = config.source.as_ref().ok_or(Error::NoSource)?;
         design::check(&config)?;
         let inspects = options.verify.is_some() || options.output.is_some();
-        geometry::layout(&config, inspects || config.sink.is_some())?;
+        geometry::layout(&config, config.stream.route, inspects)?;
+        choice::check_settings(&config, config.stream.route)?;
         let inspector = Inspector::open(&options, config.stream.frame_size)?;
-        warn_of_blind_spots(&source, config.sink.as_ref());
+        warn_of_blind_spots(source, config.sink.as_ref());
         Ok(Self {
             config,
-            source,
             frames: options.frames,
             inspector,
         })
@@ -114,12 +123,24 @@ impl Stream {
     /// `watch` is called about every millisecond or more often. After it breaks, the frames that
     /// have arrived are still seen through. An `Err` means that the stream did not start.
     pub fn run(self, watch: impl FnMut(Counts) -> ControlFlow<()>) -> Result<Report, Error> {
-        let mut bounce = bounce::Bounce::open(self)?;
-        let (elapsed, result) = bounce.pump.run(watch);
-        let (slots, counts) = (bounce.slots, bounce.pump.counts());
-        let failure = result.and_then(|()| bounce.close()).err();
+        let (
+            route,
+            Rig {
+                movers,
+                rings,
+                slots,
+                cards,
+            },
+        ) = choice::open(&self.config, &self.inspector)?;
+        let frame_size = self.config.stream.frame_size;
+        let mut pump = Pump::new(movers, rings, self.inspector, self.frames, frame_size);
+        let (elapsed, result) = pump.run(watch);
+        let counts = pump.counts();
+        let result = result.and_then(|()| cards.check());
+        drop(pump);
+        let failure = result.and_then(|()| cards.close()).err();
         Ok(Report {
-            route: Route::Bounce,
+            route,
             slots,
             counts,
             elapsed,

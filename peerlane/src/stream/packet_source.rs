@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use fpga_qdma::ReceiveQueue;
-use pcie::BusAddr;
 use ring::{FrameSource, Header, Losses, Slot};
 
 use super::Error;
 use super::controls::{Controls, Patience};
+use super::copier::BusFrames;
 
 /// Posts each slot as a row of buffers, so that a frame's packets land end to end.
 pub struct PacketSource {
@@ -16,7 +16,7 @@ pub struct PacketSource {
     controls: Controls,
     queue: ReceiveQueue,
     packet_size: u16,
-    ring_at: BusAddr,
+    frames: BusFrames,
     length: u32,
     slots: VecDeque<Slot>,
     /// The bytes that the oldest slot has received.
@@ -32,14 +32,14 @@ impl PacketSource {
         controls: Controls,
         queue: ReceiveQueue,
         packet_size: u16,
-        ring_at: BusAddr,
+        frames: BusFrames,
         length: u32,
     ) -> Self {
         Self {
             controls,
             queue,
             packet_size,
-            ring_at,
+            frames,
             length,
             slots: VecDeque::new(),
             received: 0,
@@ -54,10 +54,7 @@ impl FrameSource for PacketSource {
     type Error = Error;
 
     fn offer(&mut self, slot: Slot) -> Result<(), Error> {
-        self.queue.post(
-            BusAddr(self.ring_at.0 + slot.frame_offset()),
-            self.length.into(),
-        )?;
+        self.queue.post(self.frames.of(&slot), self.length.into())?;
         self.slots.push_back(slot);
         Ok(())
     }
@@ -66,7 +63,7 @@ impl FrameSource for PacketSource {
         self.controls.start()
     }
 
-    fn poll(&mut self) -> Result<Option<Slot>, Error> {
+    fn poll(&mut self) -> Result<Option<(Slot, Header)>, Error> {
         let now = Instant::now();
         let length = u64::from(self.length);
         while let Some(packet) = self.queue.poll()? {
@@ -80,15 +77,15 @@ impl FrameSource for PacketSource {
                 });
             }
             self.received += due;
-            if let Some(mut slot) = self.slots.pop_front_if(|_| self.received == length) {
-                slot.publish(Header {
+            if let Some(slot) = self.slots.pop_front_if(|_| self.received == length) {
+                let header = Header {
                     sequence: self.sequence,
                     length: self.length,
-                })?;
+                };
                 self.received = 0;
                 self.sequence += 1;
                 self.dropped = self.controls.mishaps()?;
-                return Ok(Some(slot));
+                return Ok(Some((slot, header)));
             }
         }
         if !self.slots.is_empty() && self.patience.is_spent(now) {

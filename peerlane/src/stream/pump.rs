@@ -14,9 +14,11 @@ use super::{Counts, Error};
 const SHORTEST_NAP: Duration = Duration::from_micros(50);
 const LONGEST_NAP: Duration = Duration::from_millis(1);
 
+pub type Source = Box<dyn FrameSource<Error = Error>>;
+
 /// The devices, in the order in which they are stopped.
 pub struct Movers {
-    pub source: Box<dyn FrameSource<Error = Error>>,
+    pub source: Source,
     pub sink: Option<Box<dyn FrameSink<Error = Error>>>,
     pub gpu: Box<dyn Gpu<Error = Error>>,
 }
@@ -141,8 +143,9 @@ impl Pump {
             self.offer_slots()?;
         }
         while self.received < self.wanted
-            && let Some(slot) = self.movers.source.poll()?
+            && let Some((mut slot, header)) = self.movers.source.poll()?
         {
+            slot.publish(header)?;
             self.arrived.push_back(slot);
             self.received += 1;
         }

@@ -3,17 +3,17 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use fpga_qdma::{MemoryQueue, SendQueue};
-use pcie::BusAddr;
+use fpga_qdma::SendQueue;
 use ring::{FrameSink, Slot};
 
 use super::Error;
 use super::controls::{Controls, Patience};
+use super::copier::{BusFrames, CardCopier};
 use crate::design::CardMemory;
 
 pub enum SinkQueue {
-    Memory(MemoryQueue, CardMemory),
-    Packets(SendQueue),
+    Memory(Box<dyn CardCopier>, CardMemory),
+    Packets(Box<SendQueue>, BusFrames),
 }
 
 /// A frame is `sent` to the queue, then `stored` on the card, then `taken` by the design.
@@ -21,7 +21,6 @@ pub struct Sink {
     // Dropped in this order: the queue can drain only while the design runs.
     queue: SinkQueue,
     controls: Controls,
-    ring_at: BusAddr,
     /// Of these, the first `sending` are with the queue.
     slots: VecDeque<Slot>,
     sending: usize,
@@ -37,14 +36,12 @@ impl Sink {
         timeout: Duration,
         mut controls: Controls,
         queue: SinkQueue,
-        ring_at: BusAddr,
     ) -> Result<Self, Error> {
         controls.start()?;
         Ok(Self {
             taken: controls.ready()?,
             queue,
             controls,
-            ring_at,
             slots: VecDeque::new(),
             sending: 0,
             stored: 0,
@@ -61,10 +58,9 @@ impl Sink {
     fn send(&mut self) -> Result<(), Error> {
         while let Some(slot) = self.slots.get(self.sending) {
             let frame = self.sent();
-            let host = BusAddr(self.ring_at.0 + slot.frame_offset());
             let length = slot.header()?.length.into();
             match &mut self.queue {
-                SinkQueue::Packets(queue) => queue.submit(host, length)?,
+                SinkQueue::Packets(queue, frames) => queue.submit(frames.of(slot), length)?,
                 SinkQueue::Memory(queue, memory) => {
                     if self
                         .taken
@@ -73,7 +69,7 @@ impl Sink {
                         break;
                     }
                     queue.submit(
-                        host,
+                        slot,
                         memory.buffer_of(self.controls.number_of(frame)),
                         length,
                     )?;
@@ -121,7 +117,7 @@ impl FrameSink for Sink {
         self.send()?;
         let finished = match &mut self.queue {
             SinkQueue::Memory(queue, _) => queue.poll()?,
-            SinkQueue::Packets(queue) => queue.poll()?,
+            SinkQueue::Packets(queue, _) => queue.poll()?,
         };
         let Some(mut slot) = self.slots.pop_front_if(|_| finished > self.stored) else {
             return Ok(None);

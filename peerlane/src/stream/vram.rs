@@ -1,91 +1,97 @@
 //! A frame's trip through VRAM, as one job for the E9171's SDMA engine.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
 
-use gpu_e9171::{Buffer, Command, Job};
-use pcie::{PciAddress, Size};
+use gpu_e9171::{Buffer, Command};
 use ring::{EMPTY, FULL, HEADER_BYTES, Header, Layout, Trip};
 
 use super::Error;
-use super::controls::Patience;
-use crate::device::PoolBuffer;
-
-/// Longer than amdgpu's 10 s, after which it resets the GPU and tells us so.
-const JOB_LIMIT: Duration = Duration::from_secs(15);
-/// A job that is this late may never end, so we start asking after the GPU's health.
-const OVERDUE: Duration = Duration::from_millis(200);
+use super::inspect::WIPE_BYTE;
+use super::lane::{Lane, VramFrames};
+use super::sdma::{Sdma, Ticket};
 
 struct Running {
     trip: Trip,
     header: Header,
-    job: Job,
+    ticket: Ticket,
 }
 
+/// Copies a frame from and to the pool only where its slot has room there.
 pub struct Vram {
-    gpu: gpu_e9171::Gpu,
+    sdma: Sdma,
     inbound: Buffer,
     outbound: Option<Buffer>,
     /// One frame for each inbound slot.
-    frames: Buffer,
-    stride: Size,
-    waiting: VecDeque<Trip>,
+    pub arrivals: VramFrames,
+    /// One for each outbound slot, where the sink is served from VRAM.
+    pub departures: Option<VramFrames>,
+    wipes: bool,
     running: VecDeque<Running>,
-    commands: Vec<Command>,
-    overdue: Patience,
-    patience: Patience,
 }
 
 impl Vram {
-    pub fn open(
-        address: PciAddress,
+    pub fn new(
+        sdma: &Sdma,
         layout: Layout,
-        inbound: &PoolBuffer,
-        outbound: Option<&PoolBuffer>,
+        (inbound, outbound): (&Lane, Option<&Lane>),
+        serves_sink: bool,
     ) -> Result<Self, Error> {
-        let mut gpu = gpu_e9171::Gpu::open(address)?;
+        let allocate = || VramFrames::allocate(sdma, layout);
         Ok(Self {
-            inbound: gpu.import(inbound)?,
-            outbound: outbound.map(|buffer| gpu.import(buffer)).transpose()?,
-            frames: gpu.allocate_vram(Size(layout.stride().0 * layout.slots() as u64))?,
-            gpu,
-            stride: layout.stride(),
-            waiting: VecDeque::new(),
+            sdma: sdma.clone(),
+            inbound: inbound.imported,
+            outbound: outbound.map(|lane| lane.imported),
+            arrivals: allocate()?,
+            departures: serves_sink.then(allocate).transpose()?,
+            wipes: false,
             running: VecDeque::new(),
-            commands: Vec::new(),
-            overdue: Patience::new(OVERDUE),
-            patience: Patience::new(JOB_LIMIT),
         })
     }
 
-    fn launch(&mut self) -> Result<(), Error> {
-        while let Some(trip) = self.waiting.pop_front_if(|_| self.gpu.has_room()) {
-            let header = trip.input.header()?;
-            self.describe(&trip, header.length.into());
-            let job = self.gpu.submit(&self.commands)?;
-            self.running.push_back(Running { trip, header, job });
-        }
-        Ok(())
+    /// Wipes every arriving frame's place, now and after each trip.
+    pub fn keep_wiped(&mut self, layout: Layout) -> Result<(), Error> {
+        self.wipes = true;
+        let stride = layout.stride().0;
+        (0..layout.slots() as u64)
+            .try_for_each(|slot| self.sdma.run(&self.wipe(slot * stride, stride)))
     }
 
-    fn describe(&mut self, Trip { input, output }: &Trip, len: u64) {
-        let inbound = self.inbound;
-        let vram = self.frames.at(self.stride.0 * input.index() as u64);
-        self.commands.clear();
-        self.commands.push(Command::Copy {
-            from: inbound.at(input.frame_offset()),
-            to: vram,
-            len,
-        });
+    /// Writes one word, and doubles it until it covers `len` bytes.
+    fn wipe(&self, offset: u64, len: u64) -> Vec<Command> {
+        let at = |done| self.arrivals.0.at(offset + done);
+        let first = Command::Flag {
+            at: at(0),
+            value: u32::from_le_bytes([WIPE_BYTE; 4]),
+        };
+        let steps = (2..u64::BITS).map(|power| 1 << power);
+        let copies = steps
+            .take_while(|&done| done < len)
+            .map(|done| Command::Copy {
+                from: at(0),
+                to: at(done),
+                len: done.min(len - done),
+            });
+        [first].into_iter().chain(copies).collect()
+    }
+
+    fn describe(&self, Trip { input, output }: &Trip, len: u64) -> Vec<Command> {
+        let copy = |from, to| Command::Copy { from, to, len };
+        let mut frame = self.arrivals.of(input);
+        let mut commands = Vec::new();
+        if input.has_room() {
+            commands.push(copy(self.inbound.at(input.frame_offset()), frame));
+        }
         if let Some((output, outbound)) = output.as_ref().zip(self.outbound) {
-            self.commands.extend([
+            if let Some(departures) = self.departures {
+                commands.push(copy(frame, departures.of(output)));
+                frame = departures.of(output);
+            }
+            if output.has_room() {
+                commands.push(copy(frame, outbound.at(output.frame_offset())));
+            }
+            commands.extend([
                 Command::Copy {
-                    from: vram,
-                    to: outbound.at(output.frame_offset()),
-                    len,
-                },
-                Command::Copy {
-                    from: inbound.at(input.header_offset()),
+                    from: self.inbound.at(input.header_offset()),
                     to: outbound.at(output.header_offset()),
                     len: HEADER_BYTES,
                 },
@@ -95,10 +101,14 @@ impl Vram {
                 },
             ]);
         }
-        self.commands.push(Command::Flag {
-            at: inbound.at(input.flag_offset()),
+        if self.wipes {
+            commands.extend(self.wipe(input.offset_among_frames(), len));
+        }
+        commands.push(Command::Flag {
+            at: self.inbound.at(input.flag_offset()),
             value: EMPTY,
         });
+        commands
     }
 }
 
@@ -106,22 +116,22 @@ impl ring::Gpu for Vram {
     type Error = Error;
 
     fn submit(&mut self, trip: Trip) -> Result<(), Error> {
-        self.waiting.push_back(trip);
-        self.launch()
+        let header = trip.input.header()?;
+        let commands = self.describe(&trip, header.length.into());
+        let ticket = self.sdma.submit(commands)?;
+        self.running.push_back(Running {
+            trip,
+            header,
+            ticket,
+        });
+        Ok(())
     }
 
     fn poll(&mut self) -> Result<Option<Trip>, Error> {
         let Some(oldest) = self.running.front() else {
             return Ok(None);
         };
-        let now = Instant::now();
-        if !self.gpu.poll(oldest.job)? {
-            if self.overdue.is_spent(now) {
-                self.gpu.check()?;
-            }
-            if self.patience.is_spent(now) {
-                return Err(Error::GpuHung(JOB_LIMIT));
-            }
+        if !self.sdma.is_done(oldest.ticket)? {
             return Ok(None);
         }
         if let Some(output) = &oldest.trip.output {
@@ -133,13 +143,10 @@ impl ring::Gpu for Vram {
                 });
             }
         }
-        self.overdue.renew();
-        self.patience.renew();
-        self.launch()?;
         Ok(self.running.pop_front().map(|done| done.trip))
     }
 
     fn finish(&mut self) -> Result<(), Error> {
-        Ok(self.gpu.finish(JOB_LIMIT)?)
+        self.sdma.finish()
     }
 }

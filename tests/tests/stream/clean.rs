@@ -86,9 +86,8 @@ fn both_devices_work_at_once_and_only_the_named_card_memory_is_written() {
     );
     assert_eq!(
         run.report["card_written"],
-        serde_json::json!([[32 * MIB, 64 * MIB]])
+        serde_json::json!([[MIB, 9 * MIB]])
     );
-    assert!(run.stderr.contains("route auto takes bounce"));
 }
 
 #[test]
@@ -107,6 +106,10 @@ fn other_shapes_of_design_are_clean() {
             ST.replace("packet_size = 4096", "packet_size = 65535"),
         ),
         ("one-buffer", MM.replace("buffers = 4", "buffers = 1")),
+        (
+            "fixed-buffers",
+            edited(MM, "memory_size = \"8", "buffer_size = \"2"),
+        ),
         ("one-queue", edited(MM, "queue = 1", "queue = 0")),
     ];
     let names = designs.each_ref().map(|(name, _)| *name).join(" ");
@@ -127,9 +130,9 @@ fn other_shapes_of_design_are_clean() {
             stream $it --verify --frame-size 70001 --frames 120
         done"
     );
-    let (said, run) = streams::<8>(board, &script);
+    let (said, run) = streams::<9>(board, &script);
     said.iter().for_each(|said| said.is_clean(120));
-    assert_eq!(judged_by_board(&run), [8 * 120, 0]);
+    assert_eq!(judged_by_board(&run), [9 * 120, 0]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::fs;
 use crate::*;
 
 /// The camera's first frames, of 4,097 bytes.
-fn camera_frames(count: u32) -> Vec<u8> {
+pub fn camera_frames(count: u32) -> Vec<u8> {
     let frame = |number: u32| (number * 1025..).flat_map(u32::to_le_bytes).take(4097);
     (0..count).flat_map(frame).collect()
 }
@@ -41,6 +41,7 @@ fn bad_input_is_refused_without_a_board_and_changes_no_file() {
     fs::write(path("board.toml"), BOARD).unwrap();
     fs::write(path("mm.toml"), format!("{BOARD}{MM}")).unwrap();
     fs::write(path("st.toml"), format!("{BOARD}{ST}")).unwrap();
+    fs::write(path("plain.toml"), format!("{BOARD}{}", without_direct(MM))).unwrap();
     fs::write(path("kept"), "12345678").unwrap();
     fs::hard_link(path("kept"), path("alias")).unwrap();
     let program = system_tests::peerlane().get_program().to_owned();
@@ -48,12 +49,20 @@ fn bad_input_is_refused_without_a_board_and_changes_no_file() {
     for (arguments, cause) in [
         ("board.toml --output kept", "no [source]"),
         (
-            "mm.toml --output kept --route direct-pull",
-            "direct-pull is not available",
+            "mm.toml --output kept --route direct-pull --frame-size 8M",
+            "the source's memory, 32 MiB at 0x90_0000, does not lie inside direct.window",
         ),
         (
-            "mm.toml --output kept --route direct-push",
-            "direct-push is not available",
+            "st.toml --output kept --route direct-pull",
+            "the source moves packets",
+        ),
+        (
+            "plain.toml --output kept --route direct-pull",
+            "add direct.window",
+        ),
+        (
+            "plain.toml --output kept --route direct-push",
+            "add direct.scratch",
         ),
         (
             "mm.toml --output kept --frame-size 9M",

@@ -2,6 +2,8 @@
 #![cfg(test)]
 
 mod clean;
+mod direct;
+mod fallback;
 mod faults;
 mod files;
 mod signals;
@@ -14,10 +16,15 @@ const MM: &str = include_str!("../../../examples/virtual-design.toml");
 const ST: &str = include_str!("../../../examples/virtual-design-st.toml");
 const MIB: u64 = 1 << 20;
 
-/// `stream DESIGN OPTION...` prints the stream's JSON, and `ended` then adds its exit status.
+/// `via ROUTE DESIGN OPTION...` prints a stream's JSON, and `ended` then adds its exit status.
+/// `stream` is `via bounce`.
 const SHELL: &str = r#"
 ended() { echo "{\"status\": $?}"; }
-stream() { design=$1; shift; peerlane --json stream --config $design.toml "$@"; ended; }
+via() {
+    route=$1 design=$2; shift 2
+    peerlane --json stream --route $route --config $design.toml "$@"; ended
+}
+stream() { via bounce "$@"; }
 "#;
 
 /// A board with the designs `mm` and `st`.
@@ -33,6 +40,11 @@ fn with_design(board: Board, name: &str, design: &str) -> Board {
 fn edited(text: &str, from: &str, to: &str) -> String {
     assert!(text.contains(from), "{from}");
     text.replacen(from, to, 1)
+}
+
+/// A design that allows no direct route.
+fn without_direct(design: &str) -> &str {
+    &design[design.find("[source]").unwrap()..]
 }
 
 /// What one `peerlane stream` said.
@@ -77,12 +89,17 @@ impl Said {
 
     #[track_caller]
     fn is_clean(&self, frames: u64) {
+        self.is_clean_on("bounce", frames);
+    }
+
+    #[track_caller]
+    fn is_clean_on(&self, route: &str, frames: u64) {
         assert_eq!(
             (self.status, self.counts()),
             (0, [frames, 0, 0]),
             "{self:?}"
         );
-        assert_eq!(self.json["route"], "bounce");
+        assert_eq!(self.json["route"], route);
     }
 
     #[track_caller]

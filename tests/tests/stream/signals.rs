@@ -6,7 +6,7 @@ use crate::*;
 const INTERRUPT: &str = r#"
 interrupt() {
     rm -f saved
-    peerlane --json stream --config $1.toml --verify --frame-size 256K --output saved &
+    peerlane --json stream --route ${3-bounce} --config $1.toml --verify --frame-size 256K --output saved &
     until [ -s saved ]; do sleep 0.01; done
     sleep 0.02
     kill -$2 $!
@@ -41,4 +41,16 @@ fn a_killed_stream_leaves_the_board_fit_for_the_next() {
         done; done";
     let (said, _) = streams::<4>(board(), &format!("{INTERRUPT}{script}"));
     said.iter().for_each(|said| said.is_clean(12));
+}
+
+#[test]
+fn so_does_one_that_is_killed_on_a_direct_route() {
+    let script = "
+        interrupt st KILL direct-push; via direct-pull mm --verify --frames 3
+        interrupt mm KILL direct-pull; via direct-push st --verify --frames 3
+        interrupt mm KILL direct-push; stream mm --verify --frames 3";
+    let ([pull, push, bounce], _) = streams(board(), &format!("{INTERRUPT}{script}"));
+    pull.is_clean_on("direct-pull", 3);
+    push.is_clean_on("direct-push", 3);
+    bounce.is_clean(3);
 }

@@ -20,11 +20,11 @@ enum Fault {
     GpuFails(u64),
 }
 
-struct Source(VecDeque<Slot>, u64, Fault);
+struct Camera(VecDeque<Slot>, u64, Fault);
 struct Copier(VecDeque<Trip>, Fault);
 struct Sink(VecDeque<Slot>, Rc<RefCell<Vec<u64>>>);
 
-impl FrameSource for Source {
+impl FrameSource for Camera {
     type Error = Error;
 
     fn offer(&mut self, slot: Slot) -> Result<(), Error> {
@@ -36,20 +36,20 @@ impl FrameSource for Source {
         Ok(())
     }
 
-    fn poll(&mut self) -> Result<Option<Slot>, Error> {
+    fn poll(&mut self) -> Result<Option<(Slot, Header)>, Error> {
         let Self(slots, sequence, fault) = self;
-        let Some(mut slot) = slots.pop_front() else {
+        let Some(slot) = slots.pop_front() else {
             return Ok(None);
         };
         if *fault != Fault::SourceWritesNothing(*sequence) {
             slot.room()?.write_bytes(0, FRAME)?;
         }
-        slot.publish(Header {
+        let header = Header {
             sequence: *sequence,
             length: 8,
-        })?;
+        };
         *sequence += 1;
-        Ok(Some(slot))
+        Ok(Some((slot, header)))
     }
 
     fn drops_when_starved(&self) -> bool {
@@ -145,7 +145,7 @@ fn run(fault: Fault, watch: impl FnMut(Counts) -> ControlFlow<()>) -> Ending {
     let ring = || Ring::new(&Mapping::anonymous(3 * 4096).unwrap(), layout).unwrap();
     let delivered = Rc::default();
     let movers = Movers {
-        source: Box::new(Source(VecDeque::new(), 0, fault)),
+        source: Box::new(Camera(VecDeque::new(), 0, fault)),
         sink: Some(Box::new(Sink(VecDeque::new(), Rc::clone(&delivered)))),
         gpu: Box::new(Copier(VecDeque::new(), fault)),
     };

@@ -1,0 +1,101 @@
+//! Which route a stream takes. Nothing is remembered: ACS can change between two starts.
+
+use pcie::{Access, Topology, Verdict};
+
+use super::inspect::Inspector;
+use super::rig::Rig;
+use super::{Error, Obstacle, pull, push};
+use crate::config::{Config, Route};
+use crate::device::VRAM_BAR;
+use crate::setup::{self, Ready};
+
+/// The best first. A push moves both directions at once, and brings frames in by posted writes.
+const DIRECT_ROUTES: [Route; 2] = [Route::DirectPush, Route::DirectPull];
+
+/// Refuses a route that the configuration does not describe.
+pub fn check_settings(config: &Config, route: Route) -> Result<(), Error> {
+    match route {
+        Route::Auto | Route::Bounce => Ok(()),
+        Route::DirectPull => pull::Settings::of(config).map(drop),
+        Route::DirectPush => push::Settings::of(config).map(drop),
+    }
+    .map_err(|obstacle| obstacle.on(route))
+}
+
+/// Builds the route that is named, or for `auto` the best one that works.
+pub fn open(config: &Config, inspector: &Inspector) -> Result<(Route, Rig), Error> {
+    let board = setup::ready()?;
+    let topology = Topology::live().map_err(Error::Topology)?;
+    // The path between the cards is made of parts of these two, so this covers every route.
+    for card in [board.fpga, board.gpu] {
+        if let Some(mismatch) = topology.payload_mismatch_to_host(card) {
+            return Err(Error::Payload(mismatch));
+        }
+    }
+    let attempt = |route| {
+        check_settings(config, route)?;
+        check_fabric(&topology, board, config, route).map_err(|it| it.on(route))?;
+        Ok((route, Rig::open(route, board, config, inspector)?))
+    };
+    if config.stream.route != Route::Auto {
+        return attempt(config.stream.route);
+    }
+    for route in DIRECT_ROUTES {
+        match attempt(route) {
+            Ok(opened) => {
+                log::info!(
+                    "route auto takes {route}: the switch routes between {} and {}, \
+                     and a pattern came back that way",
+                    board.fpga,
+                    board.gpu
+                );
+                return Ok(opened);
+            }
+            Err(Error::Obstructed { obstacle, .. }) => {
+                log::info!("route auto passes over {route}: {obstacle}");
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    log::info!("route auto takes bounce: no direct route counts");
+    attempt(Route::Bounce)
+}
+
+/// A redirected write can land in DDR, so not even a probe is sent on anything less than `direct`.
+///
+/// Reads count even without a sink: the probe reads, and so does a push after every frame.
+fn check_fabric(
+    topology: &Topology,
+    Ready { fpga, gpu }: Ready,
+    config: &Config,
+    route: Route,
+) -> Result<(), Obstacle> {
+    let (from, to, bar, names) = match route {
+        Route::Auto | Route::Bounce => return Ok(()),
+        Route::DirectPush => {
+            let names = ["the FPGA's writes to VRAM", "the FPGA's reads of VRAM"];
+            (fpga, gpu, VRAM_BAR, names)
+        }
+        Route::DirectPull => {
+            let names = [
+                "the GPU's writes to the FPGA",
+                "the GPU's reads of the FPGA",
+            ];
+            (gpu, fpga, pull::Settings::of(config)?.window.bar, names)
+        }
+    };
+    for (access, requests) in [Access::Write, Access::Read].into_iter().zip(names) {
+        let (verdict, why) = match topology.route(access, from, to, Some(bar)) {
+            Ok(traced) => (traced.verdict(), traced.why()),
+            Err(missing) => (Verdict::Blocked, missing.to_string()),
+        };
+        if verdict != Verdict::Direct {
+            return Err(Obstacle::Fabric {
+                requests,
+                verdict,
+                why,
+            });
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,193 @@
+//! The direct-pull route: the GPU reads and writes card memory through a BAR. The QDMA is idle.
+
+use std::collections::VecDeque;
+
+use gpu_e9171::{Buffer, Command, Place};
+use pcie::{CardAddr, Size, Span};
+use ring::Slot;
+
+use super::copier::CardCopier;
+use super::landing::last_word;
+use super::lane::VramFrames;
+use super::probe::{self, LEN, Probe};
+use super::pump::Source;
+use super::queues::End;
+use super::rig::Parts;
+use super::sdma::{Sdma, Ticket};
+use super::sink::Sink;
+use super::vram::Vram;
+use super::{Error, Obstacle};
+use crate::config::Config;
+use crate::design::{CardMemory, Port, Window};
+use crate::device::PAGE;
+
+/// Card memory, and its offset in the window's BAR.
+#[derive(Clone, Copy)]
+struct Shown {
+    memory: Span<CardAddr>,
+    offset: u64,
+}
+
+/// What the route needs of the configuration.
+pub struct Settings {
+    pub window: Window,
+    scratch: Shown,
+    source: (CardMemory, Shown),
+    sink: Option<(CardMemory, Shown)>,
+}
+
+impl Settings {
+    pub fn of(config: &Config) -> Result<Self, Obstacle> {
+        let buffers = |table, port: &Port| {
+            let memory = port.memory().ok_or(Obstacle::Packets(table))?;
+            Ok::<_, Obstacle>(memory.for_frames(config.stream.frame_size))
+        };
+        let source = config.source.as_ref().ok_or(Error::NoSource)?;
+        let source = buffers("source", &source.port)?;
+        let sink = config.sink.as_ref().map(|it| buffers("sink", &it.port));
+        let sink = sink.transpose()?;
+        let window = config.direct.window.ok_or(Obstacle::NoWindow)?;
+        let scratch = config.direct.scratch_span().ok_or(Obstacle::NoScratch)?;
+        let show = |what, memory| match window.offset_of(memory) {
+            Some(offset) => Ok(Shown { memory, offset }),
+            None => Err(Obstacle::OutsideWindow {
+                what,
+                memory,
+                window: window.span(),
+            }),
+        };
+        let side =
+            |what, memory: CardMemory| Ok::<_, Obstacle>((memory, show(what, memory.span())?));
+        Ok(Self {
+            window,
+            scratch: show("the scratch", scratch)?,
+            source: side("the source's", source)?,
+            sink: sink.map(|it| side("the sink's", it)).transpose()?,
+        })
+    }
+}
+
+/// Card memory in the GPU's address space. The GPU is given no other pages of the BAR.
+#[derive(Clone, Copy)]
+struct Imported {
+    pages: Buffer,
+    start: CardAddr,
+    /// Where `start` lies in the first page.
+    lead: u64,
+}
+
+impl Imported {
+    fn new(parts: &Parts, bar: u8, Shown { memory, offset }: Shown) -> Result<Self, Error> {
+        let lead = offset % PAGE.0;
+        let size = Size((lead + memory.size.0).next_multiple_of(PAGE.0));
+        let exported = parts.device.export_bar(bar, offset - lead, size)?;
+        Ok(Self {
+            pages: parts.sdma.gpu().import(&exported)?,
+            start: memory.start,
+            lead,
+        })
+    }
+
+    /// An address outside the pages is refused on submission.
+    fn at(self, card: CardAddr, further: u64) -> Place {
+        let offset = card.offset_from(self.start);
+        self.pages
+            .at(offset.map_or(u64::MAX, |it| self.lead + it + further))
+    }
+}
+
+/// The route, imported and probed.
+pub struct Pull {
+    source: (CardMemory, Puller),
+    sink: Option<(CardMemory, Puller)>,
+}
+
+impl Pull {
+    pub fn prove(parts: &mut Parts, vram: &Vram) -> Result<Self, Obstacle> {
+        let settings = Settings::of(parts.config)?;
+        let bar = settings.window.bar;
+        let probe = Probe::new(&mut parts.pool, &parts.sdma)?;
+        let scratch = Imported::new(parts, bar, settings.scratch)?;
+        let scratch = scratch.at(scratch.start, 0);
+        probe.load(&parts.sdma)?;
+        parts.sdma.run(&[
+            probe::copy(probe.vram.at(0), scratch),
+            probe::copy(scratch, probe.vram.at(LEN)),
+        ])?;
+        probe.judge(&parts.sdma)?;
+        // Any memory would have given the pattern back. This shows that it was the card's.
+        let offset = usize::try_from(settings.scratch.offset).unwrap_or(usize::MAX);
+        probe.compare(&parts.device.map_bar(bar)?, offset)?;
+
+        let puller = |(memory, shown), frames, way| {
+            let puller = Puller {
+                sdma: parts.sdma.clone(),
+                card: Imported::new(parts, bar, shown)?,
+                frames,
+                way,
+                running: VecDeque::new(),
+                finished: 0,
+            };
+            Ok::<_, Error>((memory, puller))
+        };
+        let read_back = probe.vram.at(0);
+        let sink = settings.sink.zip(vram.departures);
+        let sink = sink.map(|(side, frames)| puller(side, frames, Way::ToCard { read_back }));
+        Ok(Self {
+            source: puller(settings.source, vram.arrivals, Way::FromCard)?,
+            sink: sink.transpose()?,
+        })
+    }
+
+    pub fn ends(self, source: End, sink: Option<End>) -> Result<(Source, Option<Sink>), Error> {
+        let (memory, puller) = self.source;
+        let sink = sink.zip(self.sink);
+        let sink = sink.map(|(end, (memory, puller))| end.memory_sink(puller, memory));
+        Ok((source.memory_source(puller, memory), sink.transpose()?))
+    }
+}
+
+enum Way {
+    FromCard,
+    /// A job's end is a write to DDR, which can arrive before its writes to the card do. So the
+    /// job reads its last word back, to here.
+    ToCard {
+        read_back: Place,
+    },
+}
+
+struct Puller {
+    sdma: Sdma,
+    card: Imported,
+    frames: VramFrames,
+    way: Way,
+    running: VecDeque<Ticket>,
+    finished: u64,
+}
+
+impl CardCopier for Puller {
+    fn submit(&mut self, slot: &Slot, card: CardAddr, len: u64) -> Result<(), Error> {
+        let copy = |from, to, len| Command::Copy { from, to, len };
+        let (vram, buffer) = (self.frames.of(slot), self.card.at(card, 0));
+        let commands = match self.way {
+            Way::FromCard => vec![copy(buffer, vram, len)],
+            Way::ToCard { read_back } => {
+                let last = last_word(len);
+                let tail = copy(self.card.at(card, last), read_back, len - last);
+                vec![copy(vram, buffer, len), tail]
+            }
+        };
+        self.running.push_back(self.sdma.submit(commands)?);
+        Ok(())
+    }
+
+    fn poll(&mut self) -> Result<u64, Error> {
+        while let Some(&oldest) = self.running.front()
+            && self.sdma.is_done(oldest)?
+        {
+            self.running.pop_front();
+            self.finished += 1;
+        }
+        Ok(self.finished)
+    }
+}

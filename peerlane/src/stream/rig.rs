@@ -1,0 +1,179 @@
+//! Building a route from the devices, and taking it down in the right order.
+
+use fpga_qdma::{Qdma, RING_MEMORY, Variant};
+use ring::Ring;
+
+use super::controls::Controls;
+use super::inspect::Inspector;
+use super::lane::{Lane, Pool};
+use super::pull::Pull;
+use super::pump::Movers;
+use super::push::Push;
+use super::queues::End;
+use super::sdma::Sdma;
+use super::vram::Vram;
+use super::{Error, Obstacle, geometry};
+use crate::config::{Config, Route};
+use crate::design::{Port, Register};
+use crate::device::Device;
+use crate::setup::Ready;
+
+/// All that a pump needs. Dropped in this order: design and queues, and then the cards.
+pub struct Rig {
+    pub movers: Movers,
+    pub rings: (Ring, Option<Ring>),
+    pub slots: usize,
+    pub cards: Cards,
+}
+
+/// Dropped in this order: the engines, and last the device, which ends bus mastering. Until then
+/// the module keeps the pool from anyone else, and VRAM pinned.
+pub struct Cards {
+    qdma: Option<Qdma>,
+    device: Device,
+}
+
+/// What a route is built from.
+pub struct Parts<'a> {
+    pub config: &'a Config,
+    pub board: Ready,
+    pub device: &'a Device,
+    pub pool: Pool<'a>,
+    pub sdma: Sdma,
+}
+
+impl Parts<'_> {
+    /// Clears what a killed run left in the engine, and only then lets it master the bus.
+    pub fn start_qdma(&self) -> Result<Qdma, Error> {
+        let qdma = Qdma::open(self.device.map_bar(self.config.fpga.dma_bar)?)?;
+        self.device.enable_dma()?;
+        Ok(qdma)
+    }
+}
+
+impl Rig {
+    /// A direct route is probed, so the fabric must be known to allow it.
+    pub fn open(
+        route: Route,
+        board: Ready,
+        config: &Config,
+        inspector: &Inspector,
+    ) -> Result<Self, Error> {
+        let is_direct = matches!(route, Route::DirectPull | Route::DirectPush);
+        let of_this_route = |error: Error| match is_direct {
+            true => Obstacle::from(error).on(route),
+            false => error,
+        };
+        let device = Device::open(board.fpga)?;
+        // The board may have been booted with another configuration.
+        let mut booted = config.clone();
+        booted.pool.size = device.pool_size();
+        let inspects = inspector.wants_frames();
+        let layout = geometry::layout(&booted, route, inspects).map_err(of_this_route)?;
+        log::debug!(
+            "{route}: FPGA {}, GPU {}, {layout:?}",
+            board.fpga,
+            board.gpu
+        );
+        if route != Route::DirectPull {
+            check_engine(&device, config).map_err(of_this_route)?;
+        }
+
+        let mut parts = Parts {
+            config,
+            board,
+            device: &device,
+            pool: Pool::new(&device),
+            sdma: Sdma::open(board.gpu)?,
+        };
+        let (source, sink) = stopped_ends(&device, config)?;
+        let mut lane = |has_frames| Lane::new(&mut parts.pool, &parts.sdma, layout, has_frames);
+        let inbound = lane(!is_direct)?;
+        let outbound = (sink.is_some() || inspects).then(|| lane(!is_direct || inspects));
+        let outbound = outbound.transpose()?;
+        let lanes = (&inbound, outbound.as_ref());
+        let vram = Vram::new(&parts.sdma, layout, lanes, is_direct && sink.is_some());
+        let mut vram = vram.map_err(of_this_route)?;
+
+        let (source, sink, qdma) = match route {
+            Route::Auto | Route::Bounce => {
+                let qdma = parts.start_qdma()?;
+                let rings = [parts.pool.take(RING_MEMORY)?, parts.pool.take(RING_MEMORY)?];
+                let source = source.queue_source(&qdma, &rings[0], inbound.frames())?;
+                let sink = sink.zip(outbound.as_ref());
+                let sink = sink.map(|(end, lane)| end.queue_sink(&qdma, &rings[1], lane.frames()));
+                (source, sink.transpose()?, Some(qdma))
+            }
+            Route::DirectPush => {
+                let push = Push::prove(&mut parts, &vram).map_err(|it| it.on(route))?;
+                (push.source(source)?, push.sink(sink)?, Some(push.qdma))
+            }
+            Route::DirectPull => {
+                let pull = Pull::prove(&mut parts, &vram).map_err(|it| it.on(route))?;
+                let (source, sink) = pull.ends(source, sink)?;
+                (source, sink, None)
+            }
+        };
+        if is_direct && inspector.wants_wiping() {
+            vram.keep_wiped(layout)?;
+        }
+        Ok(Self {
+            movers: Movers {
+                source,
+                sink: sink.map(|sink| Box::new(sink) as _),
+                gpu: Box::new(vram),
+            },
+            rings: (
+                inbound.ring()?,
+                outbound.as_ref().map(Lane::ring).transpose()?,
+            ),
+            slots: layout.slots(),
+            cards: Cards { qdma, device },
+        })
+    }
+}
+
+impl Cards {
+    /// Reports what the engine has on record.
+    pub fn check(&self) -> Result<(), Error> {
+        Ok(self.qdma.as_ref().map_or(Ok(()), Qdma::check)?)
+    }
+
+    /// Stops as dropping does, and says if that fails.
+    pub fn close(self) -> Result<(), Error> {
+        drop(self.qdma);
+        Ok(self.device.disable_dma()?)
+    }
+}
+
+/// Only reads, so that nothing is written to a card that we cannot drive.
+fn check_engine(device: &Device, config: &Config) -> Result<(), Error> {
+    Variant::identify(&device.map_bar(config.fpga.dma_bar)?)?.supported()?;
+    Ok(())
+}
+
+fn stopped_ends<'a>(
+    device: &Device,
+    config: &'a Config,
+) -> Result<(End<'a>, Option<End<'a>>), Error> {
+    let frame_size = config.stream.frame_size;
+    let end = |table, port: &'a Port, mishaps: Option<Register>| {
+        let bar = port.register_bar.map(|bar| device.map_bar(bar));
+        let controls = Controls::new(table, port, mishaps, bar.transpose()?.as_ref(), frame_size)?;
+        Ok::<_, Error>(End {
+            port,
+            controls,
+            frame_size,
+        })
+    };
+    let source = config.source.as_ref().ok_or(Error::NoSource)?;
+    let mut source = end("source", &source.port, source.dropped)?;
+    let sink = config.sink.as_ref();
+    let mut sink = sink
+        .map(|it| end("sink", &it.port, it.errors))
+        .transpose()?;
+    // A killed run leaves the design running.
+    source.controls.stop()?;
+    sink.as_mut().map_or(Ok(()), |end| end.controls.stop())?;
+    Ok((source, sink))
+}
