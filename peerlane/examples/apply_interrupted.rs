@@ -61,8 +61,23 @@ impl Hardware for Faulty {
 struct Snapshot {
     registers: Vec<(u32, u32)>,
     vram_bar: Option<Size>,
+    /// Each ACS and device control register.
+    controls: Vec<ConfigWrite>,
     /// Each function's `driver_override`, and each endpoint's driver.
     functions: Vec<(PciAddress, Option<String>, Option<String>)>,
+}
+
+fn controls(function: &Function) -> impl Iterator<Item = ConfigWrite> {
+    let acs = function.acs.map(|acs| (acs.control_offset, acs.control));
+    let device = function.express.map(|it| (it.control_offset, it.control));
+    acs.into_iter()
+        .chain(device)
+        .map(|(offset, value)| ConfigWrite {
+            function: function.address,
+            name: "control",
+            offset,
+            value: ConfigValue::Half(value),
+        })
 }
 
 impl Snapshot {
@@ -87,6 +102,12 @@ impl Snapshot {
                 .map(|at| Ok((at, board.read(at)?)))
                 .collect::<Result<_>>()?,
             vram_bar: fabric.gpu(plan)?.resizable.map(|bar| bar.size()),
+            controls: fabric
+                .below
+                .iter()
+                .chain([&fabric.root])
+                .flat_map(controls)
+                .collect(),
             functions: fabric.below.iter().map(function).collect(),
         })
     }
@@ -116,6 +137,7 @@ impl Snapshot {
                 .iter()
                 .map(|function| Write::Override(function.address, Some(HELD.into()))),
         );
+        writes.extend(self.controls.iter().copied().map(Write::Config));
         // In each group the attributes come first: off, then the addresses, then their old value.
         let (laws, windows) = self.registers.split_at(3 * 16);
         for group in laws.chunks(3).chain(windows.chunks(4)) {
