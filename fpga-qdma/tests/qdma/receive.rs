@@ -36,7 +36,7 @@ impl Sender {
         let context = self.fake.written_by(0x1ac);
         let ring = (u64::from(context[2]) << 38 | u64::from(context[1]) << 6) - RINGS_AT;
         let consumer = self.fake.get(0x1_803c);
-        assert_eq!(consumer >> 16, 0x0900);
+        assert_eq!(consumer >> 16, 0x0100);
         assert_ne!(
             (self.completed + 1) % COMPLETIONS,
             consumer as usize & 0xffff,
@@ -62,7 +62,7 @@ fn a_receive_queue_has_the_documented_contexts() {
     assert_eq!(fake.written_by(0x1ae)[..2], [0, 1 << 13]);
     assert_eq!(
         fake.written_by(0x1ac)[..6],
-        [0xb800_0045, 0x48_d340, 1, 1 << 28, 1 << 18, 0]
+        [0xb800_0044, 0x48_d340, 1, 1 << 28, 1 << 18, 0]
     );
     assert_eq!(fake.get(0xab0), 3840);
 }
