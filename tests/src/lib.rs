@@ -79,18 +79,23 @@ pub fn initramfs(overlay: &Path, to: &Path) {
     );
 }
 
+/// Says that the calling test did not run, for want of `missing`.
+pub fn left_out(missing: &str) {
+    let thread = std::thread::current();
+    let line = format!(
+        "left out without {missing}: {}\n",
+        thread.name().unwrap_or("a test")
+    );
+    // Straight to stderr, past the test runner's capture.
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+}
+
 /// The folder of outside test files that `PEERLANE_DATA` names. Without it, says that the calling
 /// test was left out.
 pub fn outside_data() -> Option<PathBuf> {
     let folder = std::env::var_os("PEERLANE_DATA").map(PathBuf::from);
     if folder.is_none() {
-        // Straight to stderr, past the test runner's capture.
-        let thread = std::thread::current();
-        let line = format!(
-            "left out without PEERLANE_DATA: {}\n",
-            thread.name().unwrap_or("a test")
-        );
-        std::io::stderr().write_all(line.as_bytes()).unwrap();
+        left_out("PEERLANE_DATA");
     }
     folder
 }

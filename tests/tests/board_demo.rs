@@ -1,9 +1,9 @@
 //! The commands that the README gives a newcomer.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use system_tests::{output_of, root, stock_dtb};
+use system_tests::{left_out, output_of, root, stock_dtb};
 use tempfile::TempDir;
 
 #[test]
@@ -24,10 +24,9 @@ fn the_demo_streams_a_thousand_checked_frames_with_a_progress_bar() {
 }
 
 /// Installs with `source` as cargo's arguments, and plans in an empty folder.
-fn installs_and_plans(source: &[&str], scratch: &Path) {
-    let mut install = Command::new(root().join("scripts/cargo"));
+fn installs_and_plans(mut cargo: Command, source: &[&str], scratch: &Path) {
     output_of(
-        install
+        cargo
             .args(["install", "--locked", "--debug"])
             .args(source)
             .arg("--root")
@@ -56,12 +55,39 @@ fn installs_and_plans(source: &[&str], scratch: &Path) {
 }
 
 #[test]
-fn cargo_install_gives_a_program_that_plans_anywhere() {
-    let scratch = TempDir::new().unwrap();
-    installs_and_plans(&["--path", "cli"], &scratch.path().join("from-path"));
-    let url = format!("file://{}", root().display());
+fn installed_from_the_checkout_it_plans_anywhere() {
+    let cargo = Command::new(root().join("scripts/cargo"));
+    installs_and_plans(cargo, &["--path", "cli"], TempDir::new().unwrap().path());
+}
+
+#[test]
+fn installed_from_a_git_url_it_plans_anywhere() {
+    // Debian 12's cargo cannot fetch from git: it does not match the libgit2 that it is linked to.
+    let rustup = Command::new("rustup").args(["which", "cargo"]).output();
+    let Some(found) = rustup.ok().filter(|output| output.status.success()) else {
+        return left_out("rustup's cargo");
+    };
+    let program = PathBuf::from(String::from_utf8(found.stdout).unwrap().trim_end());
+    let cache = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let mut cargo = Command::new(&program);
+    cargo
+        .env("RUSTC", program.with_file_name("rustc"))
+        .env("CARGO_TARGET_DIR", cache.join("install"));
+
+    // A repository of the files as they are now, whatever the checkout's history.
+    let repository = cache.join("snapshot.git");
+    let snapshot = "git init --quiet && git add --all && { git diff --cached --quiet ||
+        git -c user.name=test -c user.email=test -c commit.gpgsign=false commit --quiet -m Snapshot; }";
+    output_of(
+        Command::new("sh")
+            .args(["-c", snapshot])
+            .env("GIT_DIR", &repository)
+            .env("GIT_WORK_TREE", root()),
+    );
+    let url = format!("file://{}", repository.display());
     installs_and_plans(
+        cargo,
         &["--git", &url, "peerlane-cli"],
-        &scratch.path().join("from-git"),
+        TempDir::new().unwrap().path(),
     );
 }
