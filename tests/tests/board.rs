@@ -1,7 +1,8 @@
 //! The virtual board itself: its script, what it boots, and that it can fail.
 
 use std::fs;
-use std::process::Command;
+use std::io::{Read, Write};
+use std::process::{Command, Stdio};
 
 use system_tests::{Board, output_of, outside_data, root, stock_dtb};
 
@@ -31,6 +32,39 @@ fn with_no_command_it_is_a_shell() {
         ),
         "42\n"
     );
+}
+
+#[test]
+fn at_a_terminal_ctrl_c_stops_the_command_and_not_the_shell() {
+    let mut terminal = Command::new("script")
+        .args(["-qec", r#"exec "$BOARD" --timeout 300"#, "/dev/null"])
+        .env("BOARD", root().join("scripts/board"))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut keys, mut screen) = (
+        terminal.stdin.take().unwrap(),
+        terminal.stdout.take().unwrap(),
+    );
+    for (awaited, typed) in [
+        ("/root # ", "peerlane stream --route bounce\n"),
+        ("Ctrl-C stops", "\x03"),
+        ("/root # ", "exit $(($? + 7))\n"),
+    ] {
+        let mut seen = Vec::new();
+        while !seen.ends_with(awaited.as_bytes()) {
+            let mut byte = [0];
+            assert!(
+                screen.read_exact(&mut byte).is_ok(),
+                "no {awaited:?} in {}",
+                String::from_utf8_lossy(&seen)
+            );
+            seen.extend(byte);
+        }
+        keys.write_all(typed.as_bytes()).unwrap();
+    }
+    assert_eq!(terminal.wait().unwrap().code(), Some(7));
 }
 
 #[test]
