@@ -1,0 +1,31 @@
+//! No emulator reorders accesses, so the barriers are checked in the e5500's machine code.
+
+use std::process::Command;
+
+use system_tests::{example, output_of};
+
+/// The barriers and 32-bit accesses of one function, in order.
+fn accesses<'a>(listing: &'a str, function: &str) -> Vec<&'a str> {
+    let body = listing
+        .lines()
+        .skip_while(|line| !line.ends_with(&format!("::{function}>:")));
+    body.take_while(|line| !line.is_empty())
+        .filter_map(|line| line.split_whitespace().nth(1))
+        .filter(|&name| name.ends_with("sync") || ["lwz", "stw", "eieio"].contains(&name))
+        .collect()
+}
+
+#[test]
+fn registers_are_fenced_with_a_full_sync() {
+    let mut objdump = Command::new("powerpc64-linux-gnu-objdump");
+    let listing = output_of(
+        objdump
+            .args(["--disassemble", "--demangle", "--no-show-raw-insn"])
+            .arg(example("register_access")),
+    );
+    assert_eq!(accesses(&listing, "write_one"), ["hwsync", "stw"]);
+    assert_eq!(
+        accesses(&listing, "read_one")[..3],
+        ["hwsync", "lwz", "hwsync"]
+    );
+}
