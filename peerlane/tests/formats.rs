@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use board_t1040::plan::{Origin, PoolPath};
-use pcie::{BusAddr, CpuAddr, Size, Span};
+use pcie::{BusAddr, CardAddr, CpuAddr, Size, Span};
 use peerlane::config::{Config, Route};
+use peerlane::design::Mode;
 use peerlane::setup::load_plan;
 
 fn fixture(name: &str) -> PathBuf {
@@ -66,4 +67,40 @@ fn a_configuration_of_format_1_opens() {
         (48, 40, Some(1))
     );
     assert_eq!(request.fpga.bars[1].to_string(), "16 MiB prefetchable");
+}
+
+#[test]
+fn a_design_and_switch_control_of_format_1_open() {
+    let config = Config::load(&fixture("format-1/design.toml")).unwrap();
+    peerlane::design::check(&config).unwrap();
+    let (source, sink) = (config.source.unwrap(), config.sink.unwrap());
+    assert_eq!(
+        source.port.memory().unwrap().span(),
+        Span::at(0x10_0000, Size::mib(6))
+    );
+    assert_eq!(
+        (
+            source.port.timeout.as_secs(),
+            source.port.start_clears_counters
+        ),
+        (9, false)
+    );
+    assert_eq!(
+        Vec::from_iter(source.registers().map(|register| register.offset())),
+        [0x10, 0x14, 0x18, 0x1c, 0x20, 0x24, 0x24, 0x28, 0x2c, 0x30]
+    );
+    assert_eq!(
+        (sink.port.queue, sink.port.mode),
+        (3, Mode::Streaming { packet_size: 2048 })
+    );
+    assert_eq!(
+        (config.direct.scratch, config.direct.scratch_queue),
+        (Some(CardAddr(0x1000)), Some(7))
+    );
+    assert_eq!(config.direct.window.unwrap().offset, Size::kib(4));
+
+    let switch = load_plan(&fixture("format-1/switch-control.json"))
+        .unwrap()
+        .switch;
+    assert!(switch.clear_redirect && switch.match_payload);
 }
