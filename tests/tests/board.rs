@@ -39,6 +39,7 @@ fn at_a_terminal_ctrl_c_stops_the_command_and_not_the_shell() {
     let mut terminal = Command::new("script")
         .args(["-qec", r#"exec "$BOARD" --timeout 300"#, "/dev/null"])
         .env("BOARD", root().join("scripts/board"))
+        .env("TERM", "xterm")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
