@@ -159,11 +159,6 @@ impl ConfigSpace {
         Ok(bytes)
     }
 
-    /// Reads a 16-bit register.
-    pub fn read16(&self, offset: u16) -> io::Result<u16> {
-        self.read(offset).map(u16::from_le_bytes)
-    }
-
     /// Reads a 32-bit register.
     pub fn read32(&self, offset: u16) -> io::Result<u32> {
         self.read(offset).map(u32::from_le_bytes)
