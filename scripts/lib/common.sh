@@ -8,7 +8,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 CACHE=$(realpath -m "${PEERLANE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/peerlane}")
 mkdir -p "$CACHE"
 # Debian's tools come first, so that every machine builds with the same ones.
-export ROOT CACHE PATH=/usr/bin:/usr/sbin:$PATH CARGO_TARGET_DIR=$CACHE/target
+export ROOT CACHE PATH=/usr/bin:/usr/sbin:$PATH CARGO_TARGET_DIR=${PEERLANE_TARGET:-$CACHE/target}
 
 # usage: need NAME...
 # Runs these scripts of scripts/build, and spares all our child processes from checking them again.
@@ -50,21 +50,21 @@ fingerprint() {
 cached() {
     local name=${0##*/} folder status
     folder=$CACHE/$name.$(fingerprint "scripts/build/$name" "$@")
-    exec 9>"$CACHE/$name.lock"
+    exec 9>"$folder.lock"
     flock 9
     if [ ! -e "$folder/.built" ]; then
-        find "$CACHE" -maxdepth 1 -type d -name "$name.*" -mtime +7 -exec rm -rf {} +
+        find "$CACHE" -maxdepth 1 -name "$name.*" -mtime +7 -exec rm -rf {} +
         rm -rf "$folder"
         mkdir "$folder"
         [ -z "${DURATION-}" ] || say "Building $name, once: about $DURATION."
         # Not in a condition, where bash would ignore a failure inside `build`.
         set +e
-        (set -e; cd "$folder"; build) >"$CACHE/$name.log" 2>&1 </dev/null
+        (set -e; cd "$folder"; build) >"$folder.log" 2>&1 </dev/null
         status=$?
         set -e
         if [ "$status" != 0 ]; then
-            tail -n 40 "$CACHE/$name.log" >&2
-            die "the build failed; all of its output is in $CACHE/$name.log"
+            tail -n 40 "$folder.log" >&2
+            die "the build failed; all of its output is in $folder.log"
         fi
         touch "$folder/.built"
     fi
