@@ -18,6 +18,8 @@ pub struct Options {
     pub firmware: PathBuf,
     /// Where to write the report.
     pub report: Option<PathBuf>,
+    /// Where to write all that the GPU receives.
+    pub(crate) trace: Option<PathBuf>,
     /// The control words of the GPU's port and the FPGA's.
     pub(crate) acs: [u32; 2],
     pub(crate) drop_peers: bool,
@@ -59,6 +61,7 @@ impl Options {
         match key {
             "firmware" => self.firmware = value.into(),
             "report" => self.report = Some(value.into()),
+            "trace" => self.trace = Some(value.into()),
             "acs" => self.acs = [if choice("off", "on")? { 0x1d } else { 0 }; 2],
             "acs-gpu" | "acs-fpga" => {
                 let control = value

@@ -7,6 +7,7 @@ mod pm4;
 mod queue;
 mod reg;
 mod sdma;
+mod trace;
 mod vbios;
 mod vm;
 
@@ -38,6 +39,7 @@ pub struct Gpu {
     registers: Vec<Cell<u32>>,
     queues: Vec<Queue>,
     firmware: RefCell<Firmware>,
+    trace: trace::Trace,
     msi_armed: Cell<bool>,
     user_copies: Counter,
     vram_read: Counter,
@@ -65,6 +67,7 @@ impl Gpu {
             registers: vec![Cell::new(0); reg::COUNT as usize],
             queues: Engine::all().map(|_| Queue::default()).collect(),
             firmware: RefCell::new(Firmware::new()),
+            trace: trace::Trace::new(options),
             msi_armed: Cell::new(true),
             user_copies: Counter::default(),
             vram_read: Counter::default(),
@@ -197,6 +200,7 @@ impl Card for Gpu {
     }
 
     fn write(self: Rc<Self>, bar: usize, offset: u64, data: &[u8]) -> Checked {
+        self.trace_write(bar, offset, data)?;
         match bar {
             VRAM_BAR => return self.vram.write(offset, data),
             ROM => return Ok(()),
@@ -217,6 +221,7 @@ impl Card for Gpu {
     }
 
     fn config_written(self: Rc<Self>, offset: usize, value: u32) -> Checked {
+        self.trace_config(offset, value)?;
         if (offset, value) == RESET {
             self.resets.add(1);
             self.reset();

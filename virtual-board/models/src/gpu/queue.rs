@@ -256,10 +256,10 @@ impl Gpu {
             let (ring, read, write) = queue.changed.wait_for(work).await;
             let end = if write > read { write } else { ring.dwords };
             let mut words = self
-                .read_words(0, ring.base + 4 * read, (end - read) as usize)
+                .fetch_words(0, ring.base + 4 * read, (end - read) as usize)
                 .await?;
             if write < read {
-                words.extend(self.read_words(0, ring.base, write as usize).await?);
+                words.extend(self.fetch_words(0, ring.base, write as usize).await?);
             }
             self.execute(engine, words).await?;
             queue.read.set(write as u32);
@@ -294,7 +294,7 @@ impl Gpu {
                 _ => self.pm4_packet(packet).await?,
             };
             let (Then::Skip(skip) | Then::Call { skip, .. }) = then;
-            packet.take(skip)?;
+            self.trace_packet(packet, packet.take(skip)?, &then)?;
             if !matches!(then, Then::Call { chained: true, .. }) {
                 stack.push((words, at + skip, vmid));
             }
@@ -306,7 +306,7 @@ impl Gpu {
             } = then
             {
                 stack.push((
-                    self.read_words(vmid, address, dwords as usize).await?,
+                    self.fetch_words(vmid, address, dwords as usize).await?,
                     0,
                     vmid,
                 ));
@@ -324,7 +324,7 @@ impl Gpu {
         loop {
             let value = match word {
                 Polled::Register(register) => self.read_register(register),
-                Polled::Memory(address) => self.read_words(packet.vmid, address, 1).await?[0],
+                Polled::Memory(address) => self.fetch_words(packet.vmid, address, 1).await?[0],
             };
             if holds(value) {
                 return Ok(());

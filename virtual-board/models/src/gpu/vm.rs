@@ -22,14 +22,14 @@ pub struct Run {
 }
 
 impl Gpu {
-    fn vram_offset(&self, address: u64) -> Option<u64> {
+    pub(super) fn vram_offset(&self, address: u64) -> Option<u64> {
         let location = self.get(reg::MC_VM_FB_LOCATION);
         let offset = address.checked_sub(u64::from(location & 0xffff) << 24)?;
         (location != 0 && address >> 24 <= u64::from(location >> 16) && offset < VRAM)
             .then_some(offset)
     }
 
-    fn table_entry(&self, table: u64, index: u64) -> Checked<u64> {
+    pub(super) fn table_entry(&self, table: u64, index: u64) -> Checked<u64> {
         let offset = self
             .vram_offset(table + 8 * index)
             .ok_or_else(|| broken!("GPU page table", "the table at {table:#x} is outside VRAM"))?;
@@ -178,7 +178,22 @@ impl Gpu {
         address: u64,
         len: usize,
     ) -> Checked<Vec<u8>> {
-        self.read_runs(&self.runs(vmid, address, len, false)?).await
+        let runs = self.runs(vmid, address, len, false)?;
+        let data = self.read_runs(&runs).await?;
+        self.trace_read(vmid, address, &data)?;
+        Ok(data)
+    }
+
+    /// Packets, and the words that they poll. How these reads are cut and repeated depends on
+    /// timing, so they are not traced.
+    pub(super) async fn fetch_words(
+        &self,
+        vmid: u32,
+        address: u64,
+        count: usize,
+    ) -> Checked<Vec<u32>> {
+        let runs = self.runs(vmid, address, 4 * count, false)?;
+        Ok(words(&self.read_runs(&runs).await?))
     }
 
     pub(super) async fn write_memory(&self, vmid: u32, address: u64, data: &[u8]) -> Checked {
