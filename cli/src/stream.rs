@@ -81,7 +81,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     ))
 }
 
-fn blame(error: stream::Error) -> Failure {
+pub fn blame(error: stream::Error) -> Failure {
     if error.is_bad_input() {
         Failure::input(error)
     } else {
@@ -90,7 +90,7 @@ fn blame(error: stream::Error) -> Failure {
 }
 
 /// From now on Ctrl-C and SIGTERM only fill the cell.
-fn catch_stop_signals() -> Result<Arc<OnceLock<Signal>>, Failure> {
+pub fn catch_stop_signals() -> Result<Arc<OnceLock<Signal>>, Failure> {
     let signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM]);
     signals.thread_block().map_err(Failure::run)?;
     let caught = Arc::new(OnceLock::new());

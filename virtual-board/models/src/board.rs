@@ -31,7 +31,8 @@ enum Block {
     Law(u64),
     /// Registers of the interrupt controller that QEMU's lacks.
     InterruptController,
-    Svr,
+    /// A register that only ever reads as this.
+    Fixed(u32),
     ResetControl,
     Gpio(u64),
     ConfigAddress,
@@ -86,8 +87,12 @@ impl Board {
         Ok(match offset {
             0xc00..0xd00 => Block::Law(offset - 0xc00),
             0x4_0000..0x8_0000 => Block::InterruptController,
-            0xe_00a4 => Block::Svr,
+            0xe_00a4 => Block::Fixed(SVR),
             0xe_00b0 => Block::ResetControl,
+            // RCW word 4: SerDes protocol 0x66.
+            0xe_0110 => Block::Fixed(0x6600_0002),
+            // Every PAMU is bypassed.
+            0xe_0604 => Block::Fixed(!0),
             0x13_0000..0x13_0020 => Block::Gpio(offset - 0x13_0000),
             _ if in_controller == 0 => Block::ConfigAddress,
             _ if in_controller < 0x1000 => Block::Controller(in_controller),
@@ -124,7 +129,7 @@ impl Board {
         let value = match self.block(address, len)? {
             Block::Law(offset) => soc.laws.borrow().read(offset),
             Block::InterruptController | Block::ResetControl => 0,
-            Block::Svr => SVR,
+            Block::Fixed(value) => value,
             Block::Gpio(offset) => soc.gpio.borrow().read(offset),
             Block::ConfigAddress => self.config_address.get(),
             Block::ConfigData(lane) => {
@@ -150,7 +155,7 @@ impl Board {
         match self.block(address, data.len())? {
             Block::Law(offset) => soc.laws.borrow_mut().write(offset, value)?,
             Block::ResetControl if bit(value, 1) => soc.host.reset(),
-            Block::InterruptController | Block::Svr | Block::ResetControl => {}
+            Block::InterruptController | Block::Fixed(_) | Block::ResetControl => {}
             Block::Gpio(offset) => self.write_gpio(offset, value),
             Block::ConfigAddress => self.config_address.set(value),
             Block::ConfigData(lane) => {
