@@ -14,18 +14,22 @@ pub const GEM_OP_GET_GEM_CREATE_INFO: u32 = 0;
 pub const VA_OP_MAP: u32 = 1;
 pub const VM_PAGE_READABLE: u32 = 2;
 pub const VM_PAGE_WRITEABLE: u32 = 4;
+pub const VM_PAGE_EXECUTABLE: u32 = 8;
 pub const CTX_OP_ALLOC_CTX: u32 = 1;
 pub const CTX_OP_QUERY_STATE2: u32 = 4;
 pub const CTX_QUERY2_FLAGS_RESET: u64 = 1;
 pub const CTX_QUERY2_FLAGS_VRAMLOST: u64 = 2;
 pub const CTX_QUERY2_FLAGS_GUILTY: u64 = 4;
 pub const CTX_QUERY2_FLAGS_RESET_IN_PROGRESS: u64 = 0x20;
+pub const HW_IP_COMPUTE: u32 = 1;
 pub const HW_IP_DMA: u32 = 2;
 pub const CHUNK_ID_IB: u32 = 1;
 pub const CHUNK_ID_FENCE: u32 = 2;
+pub const CHUNK_ID_DEPENDENCIES: u32 = 3;
 pub const CHUNK_ID_BO_HANDLES: u32 = 6;
 pub const INFO_ACCEL_WORKING: u32 = 0;
 pub const INFO_HW_IP_INFO: u32 = 2;
+pub const INFO_DEV_INFO: u32 = 0x16;
 pub const INFO_GPUVM_FAULT: u32 = 0x23;
 
 /// The argument of an ioctl.
@@ -90,6 +94,7 @@ structs! {
         ip_type: u32, ip_instance: u32, ring: u32,
     }
     CsChunkFence { handle: u32, offset: u32 }
+    CsChunkDep { ip_type: u32, ip_instance: u32, ring: u32, ctx_id: u32, handle: u64 }
     BoListIn { operation: u32, list_handle: u32, bo_number: u32, bo_info_size: u32, bo_info_ptr: u64 }
     BoListEntry { bo_handle: u32, bo_priority: u32 }
     WaitCsIn { handle: u64, timeout: u64, ip_type: u32, ip_instance: u32, ring: u32, ctx_id: u32 }
@@ -101,6 +106,8 @@ structs! {
         ib_start_alignment: u32, ib_size_alignment: u32,
         available_rings: u32, ip_discovery_version: u32,
     }
+    // The start of a longer answer.
+    InfoDevice { _earlier: [u32; 7], gpu_counter_freq: u32 }
     InfoGpuvmFault { addr: u64, status: u32, vmhub: u32 }
 }
 

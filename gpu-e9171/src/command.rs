@@ -1,10 +1,11 @@
 //! Commands, and their checking: the kernel never looks inside an SDMA job.
 
-use pcie::GpuAddr;
+use pcie::{GpuAddr, Le32, Mapping};
 
-use crate::memory::SpaceId;
+use crate::drm::Drm;
+use crate::memory::{AddressSpace, SpaceId};
 use crate::sdma::{self, Packet};
-use crate::{Error, Place};
+use crate::{Buffer, Error, MAX_JOBS, Place};
 
 /// The most commands in one job. A copy counts once for each 2 MiB that it starts.
 pub const MAX_COMMANDS: usize = 256;
@@ -30,12 +31,48 @@ pub enum Command {
     },
 }
 
+/// [`MAX_JOBS`] command buffers, used in turn.
+#[derive(Debug)]
+pub struct CommandBuffers {
+    buffer: Buffer,
+    mapping: Mapping,
+    next: usize,
+    packets: Vec<Packet>,
+}
+
+impl CommandBuffers {
+    const EACH: usize = MAX_COMMANDS * size_of::<Packet>();
+
+    pub fn new(drm: &Drm, space: &mut AddressSpace) -> Result<Self, Error> {
+        let (buffer, mapping) = space.allocate_shared(drm, MAX_JOBS * Self::EACH)?;
+        Ok(Self {
+            buffer,
+            mapping,
+            next: 0,
+            packets: Vec::with_capacity(MAX_COMMANDS),
+        })
+    }
+
+    /// Fills the next buffer, whose last job must have ended. Gives its address and length.
+    pub fn fill(&mut self, commands: &[Command]) -> Result<(GpuAddr, u32), Error> {
+        encode(self.buffer.space, commands, &mut self.packets)?;
+        let start = self.next * Self::EACH;
+        let words = self.packets.as_flattened();
+        for (index, &word) in words.iter().enumerate() {
+            self.mapping.store(start + 4 * index, Le32::new(word))?;
+        }
+        let len = u32::try_from(size_of_val(words)).map_err(|_| Error::JobTooLong)?;
+        Ok((self.buffer.at(start as u64).address(), len))
+    }
+
+    /// Leaves the buffer just filled to its job.
+    pub fn advance(&mut self) {
+        self.next = (self.next + 1) % MAX_JOBS;
+    }
+}
+
 /// Replaces `packets` with those for `commands`: at least one, at most [`MAX_COMMANDS`].
-pub fn encode(
-    space: SpaceId,
-    commands: &[Command],
-    packets: &mut Vec<Packet>,
-) -> Result<(), Error> {
+fn encode(space: SpaceId, commands: &[Command], packets: &mut Vec<Packet>) -> Result<(), Error> {
     packets.clear();
     let mut push = |packet| {
         if packets.len() == MAX_COMMANDS {
@@ -79,7 +116,6 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
-    use crate::Buffer;
     use crate::drm::Handle;
 
     const SIZE: u64 = 9 << 20;

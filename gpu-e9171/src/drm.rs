@@ -18,11 +18,22 @@ const ATTEMPTS: usize = 1000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Handle(pub u32);
 
-/// A stream of jobs that run in order.
-#[derive(Clone, Copy, Debug)]
-pub struct Context(u32);
+/// What runs a job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u32)]
+pub enum Engine {
+    Compute = abi::HW_IP_COMPUTE,
+    Sdma = abi::HW_IP_DMA,
+}
 
-/// One SDMA job.
+/// A stream of jobs that run in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Context {
+    id: u32,
+    pub engine: Engine,
+}
+
+/// One job.
 pub struct Submission<'a> {
     pub packets: GpuAddr,
     pub packet_bytes: u32,
@@ -30,6 +41,8 @@ pub struct Submission<'a> {
     pub fence: Handle,
     /// Everything that the job touches, its packets included.
     pub buffers: &'a [abi::BoListEntry],
+    /// A job of another context that must end first.
+    pub after: Option<(Context, u64)>,
 }
 
 /// An open render node, with its own GPU address space.
@@ -98,9 +111,14 @@ impl Drm {
         unsafe { self.info::<u32>(abi::INFO_ACCEL_WORKING, 0) }.map(|answer| answer != 0)
     }
 
-    pub fn sdma_info(&self) -> Result<abi::InfoHwIp, Errno> {
+    pub fn engine_info(&self, engine: Engine) -> Result<abi::InfoHwIp, Errno> {
         // SAFETY: the answer holds only integers.
-        unsafe { self.info(abi::INFO_HW_IP_INFO, abi::HW_IP_DMA) }
+        unsafe { self.info(abi::INFO_HW_IP_INFO, engine as u32) }
+    }
+
+    pub fn device_info(&self) -> Result<abi::InfoDevice, Errno> {
+        // SAFETY: the answer holds only integers.
+        unsafe { self.info(abi::INFO_DEV_INFO, 0) }
     }
 
     /// The latest page fault in this address space. Its status is 0 if there was none.
@@ -168,11 +186,11 @@ impl Drm {
         Ok(unsafe { self.call(abi::GemMmap { input })?.out }.addr_ptr)
     }
 
-    pub fn map(&self, buffer: Handle, at: GpuAddr, size: Size) -> Result<(), Errno> {
+    pub fn map(&self, buffer: Handle, at: GpuAddr, size: Size, flags: u32) -> Result<(), Errno> {
         let request = abi::GemVa {
             handle: buffer.0,
             operation: abi::VA_OP_MAP,
-            flags: abi::VM_PAGE_READABLE | abi::VM_PAGE_WRITEABLE,
+            flags,
             va_address: at.0,
             map_size: size.0,
             ..Default::default()
@@ -181,21 +199,24 @@ impl Drm {
         unsafe { self.call(request) }.map(drop)
     }
 
-    pub fn create_context(&self) -> Result<Context, Errno> {
+    pub fn create_context(&self, engine: Engine) -> Result<Context, Errno> {
         let input = abi::CtxIn {
             op: abi::CTX_OP_ALLOC_CTX,
             ..Default::default()
         };
         // SAFETY: the request holds no address, and its members only integers.
         let out = unsafe { self.call(abi::Ctx { input })?.alloc };
-        Ok(Context(out.ctx_id))
+        Ok(Context {
+            id: out.ctx_id,
+            engine,
+        })
     }
 
     /// The `CTX_QUERY2_FLAGS` of a context.
     pub fn context_flags(&self, context: Context) -> Result<u64, Errno> {
         let input = abi::CtxIn {
             op: abi::CTX_OP_QUERY_STATE2,
-            ctx_id: context.0,
+            ctx_id: context.id,
             ..Default::default()
         };
         // SAFETY: the request holds no address, and its members only integers.
@@ -207,7 +228,7 @@ impl Drm {
         let packets = abi::CsChunkIb {
             va_start: job.packets.0,
             ib_bytes: job.packet_bytes,
-            ip_type: abi::HW_IP_DMA,
+            ip_type: context.engine as u32,
             ..Default::default()
         };
         let fence = abi::CsChunkFence {
@@ -220,15 +241,23 @@ impl Drm {
             bo_info_ptr: address_of(job.buffers.as_ptr()),
             ..Default::default()
         };
+        let after = job.after.map(|(context, handle)| abi::CsChunkDep {
+            ip_type: context.engine as u32,
+            ctx_id: context.id,
+            handle,
+            ..Default::default()
+        });
+        let dependency = after.unwrap_or_default();
         let chunks = [
             chunk(abi::CHUNK_ID_IB, &packets),
             chunk(abi::CHUNK_ID_FENCE, &fence),
             chunk(abi::CHUNK_ID_BO_HANDLES, &buffers),
+            chunk(abi::CHUNK_ID_DEPENDENCIES, &dependency),
         ];
-        let pointers: [u64; 3] = chunks.each_ref().map(|chunk| address_of(chunk));
+        let pointers: [u64; 4] = chunks.each_ref().map(|chunk| address_of(chunk));
         let input = abi::CsIn {
-            ctx_id: context.0,
-            num_chunks: 3,
+            ctx_id: context.id,
+            num_chunks: 3 + u32::from(after.is_some()),
             chunks: address_of(&raw const pointers),
             ..Default::default()
         };
@@ -244,8 +273,8 @@ impl Drm {
         let input = abi::WaitCsIn {
             handle: job,
             timeout: deadline.cast_unsigned(),
-            ip_type: abi::HW_IP_DMA,
-            ctx_id: context.0,
+            ip_type: context.engine as u32,
+            ctx_id: context.id,
             ..Default::default()
         };
         // SAFETY: the request holds no address, and its members only integers.

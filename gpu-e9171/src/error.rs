@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pcie::{GpuAddr, OutOfRange, PciAddress, Size};
 
-use crate::{MAX_COMMANDS, MAX_JOBS};
+use crate::{Label, MAX_COMMANDS, MAX_JOBS};
 
 /// Why the GPU cannot be opened, or a job cannot be run or trusted.
 #[derive(Debug, thiserror::Error)]
@@ -63,6 +63,12 @@ pub enum Error {
          load amdgpu with the options in Peerlane's amdgpu.conf"
     )]
     NoSdma(PciAddress),
+    /// The compute rings did not start, or belong to another generation.
+    #[error(
+        "the GPU at {0} has no working gfx8 compute ring, so it cannot run kernels; look for \
+         failed ring tests in `dmesg`, and load amdgpu with the options in Peerlane's amdgpu.conf"
+    )]
+    NoCompute(PciAddress),
     /// The render node cannot be opened.
     #[error("cannot open {}: {cause}; run as root or in the group that owns it", path.display())]
     Open {
@@ -96,6 +102,20 @@ pub enum Error {
     /// A flag is not on a word boundary.
     #[error("a flag's offset must be a multiple of 4")]
     MisalignedFlag,
+    /// A step's address or length is not aligned.
+    #[error("{what} must be a multiple of {to} bytes")]
+    Misaligned {
+        /// Which.
+        what: &'static str,
+        /// The alignment that it needs.
+        to: u64,
+    },
+    /// A jump has no target, or two.
+    #[error("a program must hold {0:?} exactly once")]
+    BadLabel(Label),
+    /// The program does not fit the packet that calls it.
+    #[error("a program has more than 4 MiB of packets between two jumps; split it")]
+    ProgramTooLong,
     /// A buffer or job was given to a [`Gpu`](crate::Gpu) that did not make it.
     #[error("this buffer or job belongs to another opening of the GPU; make it again")]
     Foreign,
@@ -111,7 +131,7 @@ pub enum Error {
     /// The GPU touched an address that is not mapped.
     #[error(
         "GPU page fault at {address} (status {status:#x}), so copied data may be wrong; \
-         see `dmesg`, and start again"
+         see `dmesg`, check the indices of any kernel that ran, and start again"
     )]
     PageFault {
         /// The page.
@@ -122,6 +142,12 @@ pub enum Error {
     /// The GPU was reset.
     #[error("the GPU was reset, which lost its jobs and VRAM; see `dmesg`, and start again")]
     Reset,
+    /// amdgpu ended a kernel without resetting the GPU.
+    #[error(
+        "a kernel ran into amdgpu's job timeout and was killed; look for a loop in it that never \
+         ends, and start again"
+    )]
+    KernelKilled,
     /// A command buffer was accessed out of bounds.
     #[error(transparent)]
     Mapping(#[from] OutOfRange),

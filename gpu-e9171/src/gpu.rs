@@ -1,18 +1,27 @@
 //! An open GPU.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use pcie::{PciAddress, Size};
+use pcie::{Mapping, PciAddress, Size};
 
-use crate::drm::Drm;
-use crate::memory::AddressSpace;
+use crate::command::CommandBuffers;
+use crate::drm::{Drm, Engine};
+use crate::memory::{self, AddressSpace};
 use crate::queue::Queue;
-use crate::{Buffer, Command, Error, Job, discover};
+use crate::{
+    Buffer, CodeObject, Command, Error, Job, Place, Program, Shader, Step, discover, program,
+};
 
-/// A GPU address space with one ordered queue of SDMA jobs.
+/// How much [`Gpu::read`] and [`Gpu::write`] move at a time.
+const STAGING_BYTES: usize = 256 << 10;
+/// Longer than amdgpu waits before it resets a hung copy engine.
+const STAGING_LIMIT: Duration = Duration::from_secs(15);
+
+/// A GPU address space with two ordered queues: one of copy jobs, and one of programs.
 ///
 /// After a page fault or a reset, jobs and checks fail for good: drop it and open another.
 /// Dropping it waits for unfinished jobs, at most until amdgpu's job timeout.
@@ -20,7 +29,13 @@ use crate::{Buffer, Command, Error, Job, discover};
 pub struct Gpu {
     drm: Drm,
     space: AddressSpace,
-    queue: Queue,
+    address: PciAddress,
+    command_buffers: CommandBuffers,
+    copies: Queue,
+    programs: Queue,
+    /// Copy jobs, each with the program whose results it moves.
+    followers: VecDeque<(Job, Job)>,
+    staging: Option<(Buffer, Mapping)>,
 }
 
 impl Gpu {
@@ -32,17 +47,34 @@ impl Gpu {
         let drm = Drm(file.map_err(|cause| Error::Open { path, cause })?);
 
         let asking = |cause| Error::system("ask about the copy engines", cause);
-        let sdma = drm.sdma_info().map_err(asking)?;
+        let sdma = drm.engine_info(Engine::Sdma).map_err(asking)?;
         discover::check_sdma(address, &sdma, drm.acceleration_works().map_err(asking)?)?;
 
         let mut space = AddressSpace::new();
-        let queue = Queue::new(&drm, &mut space)?;
-        Ok(Self { drm, space, queue })
+        Ok(Self {
+            address,
+            command_buffers: CommandBuffers::new(&drm, &mut space)?,
+            copies: Queue::new(&drm, &mut space, Engine::Sdma)?,
+            programs: Queue::new(&drm, &mut space, Engine::Compute)?,
+            followers: VecDeque::new(),
+            staging: None,
+            drm,
+            space,
+        })
     }
 
     /// Allocates zeroed VRAM.
     pub fn allocate_vram(&mut self, size: Size) -> Result<Buffer, Error> {
-        self.space.allocate_vram(&self.drm, size)
+        self.space.allocate_vram(&self.drm, size, memory::DATA)
+    }
+
+    /// Allocates zeroed system memory that the CPU shares with the GPU.
+    pub fn allocate_shared(&mut self, size: Size) -> Result<(Buffer, Mapping), Error> {
+        let len = usize::try_from(size.0).unwrap_or(usize::MAX);
+        let (buffer, mapping) = self.space.allocate_shared(&self.drm, len)?;
+        // amdgpu does not promise to clear system memory.
+        mapping.write_bytes(0, &vec![0; len])?;
+        Ok((buffer, mapping))
     }
 
     /// Makes a whole dma-buf available. The GPU keeps its own reference to it.
@@ -60,27 +92,112 @@ impl Gpu {
             .map_err(|cause| Error::system("export a buffer", cause))
     }
 
-    /// Whether fewer than [`MAX_JOBS`](crate::MAX_JOBS) jobs have yet to be seen done.
+    /// The rate of the clock that [`Step::Timestamp`] reads.
+    pub fn clock_hz(&self) -> Result<u64, Error> {
+        let info = self.drm.device_info();
+        let info = info.map_err(|cause| Error::system("ask for the clock's rate", cause))?;
+        Ok(u64::from(info.gpu_counter_freq) * 1000)
+    }
+
+    /// Copies bytes to the GPU, behind all earlier copy jobs, and waits. It is meant for setting up.
+    pub fn write(&mut self, to: Place, bytes: &[u8]) -> Result<(), Error> {
+        to.resolve(self.space.id, bytes.len() as u64)?;
+        let (staging, mapping) = self.staging()?;
+        for (done, part) in (0..)
+            .step_by(STAGING_BYTES)
+            .zip(bytes.chunks(STAGING_BYTES))
+        {
+            mapping.write_bytes(0, part)?;
+            self.copy_now(staging, to.plus(done), part.len())?;
+        }
+        Ok(())
+    }
+
+    /// The reverse of [`write`](Self::write).
+    pub fn read(&mut self, from: Place, bytes: &mut [u8]) -> Result<(), Error> {
+        let (staging, mapping) = self.staging()?;
+        for (done, part) in (0..)
+            .step_by(STAGING_BYTES)
+            .zip(bytes.chunks_mut(STAGING_BYTES))
+        {
+            self.copy_now(from.plus(done), staging, part.len())?;
+            mapping.read_bytes(0, part)?;
+        }
+        Ok(())
+    }
+
+    /// Puts a kernel's code into VRAM.
+    pub fn load(&mut self, code: &CodeObject) -> Result<Shader, Error> {
+        let size = Size(code.image().len() as u64);
+        let buffer = self.space.allocate_vram(&self.drm, size, memory::CODE)?;
+        self.write(buffer.at(0), code.image())?;
+        Ok(code.loaded_in(buffer))
+    }
+
+    /// Checks `steps` and puts their packets into VRAM, where they last as long as this `Gpu`.
+    pub fn assemble(&mut self, steps: &[Step]) -> Result<Program, Error> {
+        let info = self.drm.engine_info(Engine::Compute);
+        let info = info.map_err(|cause| Error::system("ask about the compute rings", cause))?;
+        // A job for an engine with no working ring would crash the kernel.
+        if info.available_rings == 0 || info.hw_ip_version_major != 8 {
+            return Err(Error::NoCompute(self.address));
+        }
+        let blocks = program::Blocks::new(self.space.id, steps)?;
+        let buffer = self
+            .space
+            .allocate_vram(&self.drm, blocks.size(), memory::CODE)?;
+        let (program, bytes) = blocks.link(buffer)?;
+        self.write(buffer.at(0), &bytes)?;
+        Ok(program)
+    }
+
+    /// Whether fewer than [`MAX_JOBS`](crate::MAX_JOBS) copy jobs have yet to be seen done.
     pub fn has_room(&self) -> bool {
-        self.queue.has_room()
+        self.copies.has_room()
     }
 
-    /// Checks `commands` and queues them behind all earlier jobs, without waiting for those.
+    /// The same for programs.
+    pub fn has_room_to_run(&self) -> bool {
+        self.programs.has_room()
+    }
+
+    /// Checks `commands` and queues them behind all earlier copy jobs, without waiting for those.
     pub fn submit(&mut self, commands: &[Command]) -> Result<Job, Error> {
-        self.queue.submit(&self.drm, &self.space, commands)
+        self.submit_copies(commands, None)
     }
 
-    /// Whether `job` and all before it are done, with no fault or reset on record.
+    /// Like [`submit`](Self::submit), but also behind a program, whose failure it then shares.
+    pub fn submit_after(&mut self, commands: &[Command], after: Job) -> Result<Job, Error> {
+        let job = self.submit_copies(commands, Some(after))?;
+        if after.engine() == Engine::Compute {
+            self.followers.push_back((job, after));
+        }
+        Ok(job)
+    }
+
+    /// Queues a program behind all earlier ones, and behind the copy job `after`.
+    pub fn run(&mut self, program: Program, after: Option<Job>) -> Result<Job, Error> {
+        let packets = program.entry(self.space.id)?;
+        self.programs.submit(&self.drm, &self.space, packets, after)
+    }
+
+    /// Whether `job` and all of its kind before it are done, with no fault or reset on record.
     ///
     /// While the job runs this makes no system call, so it cannot tell a slow job from one that a
     /// reset discarded; [`wait`](Self::wait) and [`check`](Self::check) can.
     pub fn poll(&mut self, job: Job) -> Result<bool, Error> {
-        self.queue.poll(&self.drm, job)
+        Ok(match job.engine() {
+            Engine::Sdma => self.copies.poll(&self.drm, job)? && self.leaders_done(job)?,
+            Engine::Compute => self.programs.poll(&self.drm, job)?,
+        })
     }
 
     /// Like [`poll`](Self::poll), but sleeps for up to `limit`.
     pub fn wait(&mut self, job: Job, limit: Duration) -> Result<bool, Error> {
-        self.queue.wait(&self.drm, job, limit)
+        Ok(match job.engine() {
+            Engine::Sdma => self.copies.wait(&self.drm, job, limit)? && self.leaders_done(job)?,
+            Engine::Compute => self.programs.wait(&self.drm, job, limit)?,
+        })
     }
 
     /// Waits for all jobs, and for the record of any fault in them.
@@ -89,9 +206,10 @@ impl Gpu {
     /// one more, empty job, whose interrupt queues behind it.
     pub fn finish(&mut self, limit: Duration) -> Result<(), Error> {
         let start = Instant::now();
-        if self.wait(self.queue.latest(), limit)? {
+        let left = || limit.saturating_sub(start.elapsed());
+        if self.wait(self.programs.latest(), left())? && self.wait(self.copies.latest(), left())? {
             let last = self.submit(&[])?;
-            if self.wait(last, limit.saturating_sub(start.elapsed()))? {
+            if self.wait(last, left())? {
                 return Ok(());
             }
         }
@@ -100,7 +218,45 @@ impl Gpu {
 
     /// Fails if a page fault or a reset is on record.
     pub fn check(&mut self) -> Result<(), Error> {
-        self.queue.check(&self.drm)
+        self.programs.known_failure()?;
+        self.copies.check(&self.drm)
+    }
+
+    fn submit_copies(&mut self, commands: &[Command], after: Option<Job>) -> Result<Job, Error> {
+        self.programs.known_failure()?;
+        self.copies.ready()?;
+        let packets = self.command_buffers.fill(commands)?;
+        let job = self.copies.submit(&self.drm, &self.space, packets, after)?;
+        self.command_buffers.advance();
+        Ok(job)
+    }
+
+    /// amdgpu runs a job even if the one that it waited for was killed.
+    fn leaders_done(&mut self, copy: Job) -> Result<bool, Error> {
+        while let Some(&(_, leader)) = self.followers.front().filter(|(job, _)| *job <= copy) {
+            if !self.programs.wait(&self.drm, leader, Duration::ZERO)? {
+                return Ok(false);
+            }
+            self.followers.pop_front();
+        }
+        Ok(true)
+    }
+
+    fn staging(&mut self) -> Result<(Place, Mapping), Error> {
+        let (buffer, mapping) = match &self.staging {
+            Some(staging) => staging,
+            None => self
+                .staging
+                .insert(self.space.allocate_shared(&self.drm, STAGING_BYTES)?),
+        };
+        Ok((buffer.at(0), mapping.part(0, STAGING_BYTES)?))
+    }
+
+    fn copy_now(&mut self, from: Place, to: Place, len: usize) -> Result<(), Error> {
+        let len = len as u64;
+        let job = self.submit(&[Command::Copy { from, to, len }])?;
+        let done = self.wait(job, STAGING_LIMIT)?;
+        done.then_some(()).ok_or(Error::Timeout(STAGING_LIMIT))
     }
 }
 

@@ -1,4 +1,5 @@
-//! The Radeon E9171 through amdgpu's ioctls: VRAM, imported dma-bufs, and copies between them.
+//! The Radeon E9171 through amdgpu's ioctls: VRAM, imported dma-bufs, copies between them,
+//! and programs for the command processor that launch kernels.
 //!
 //! ```no_run,standalone_crate
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -16,17 +17,24 @@
 //! ```
 
 mod abi;
+mod code;
 mod command;
 mod discover;
 mod drm;
 mod error;
 mod gpu;
 mod memory;
+mod pm4;
+mod program;
 mod queue;
 mod sdma;
+mod step;
 
+pub use code::{ARGUMENT_BYTES, Argument, CodeError, CodeObject, Embedded, Shader};
 pub use command::{Command, MAX_COMMANDS};
 pub use error::Error;
 pub use gpu::Gpu;
 pub use memory::{Buffer, Place};
+pub use program::Program;
 pub use queue::{Job, MAX_JOBS};
+pub use step::{Label, Step, Test};

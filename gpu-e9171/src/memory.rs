@@ -14,6 +14,10 @@ const PAGE: Size = Size::kib(4);
 /// Buffers start at multiples of this, for the TLB's sake, and at least this far apart, so that
 /// an overrun faults.
 const SPACING: Size = Size::mib(2);
+/// How frames and other data are mapped.
+pub const DATA: u32 = abi::VM_PAGE_READABLE | abi::VM_PAGE_WRITEABLE;
+/// How shaders and programs are mapped.
+pub const CODE: u32 = DATA | abi::VM_PAGE_EXECUTABLE;
 
 /// Tells one opening of a GPU from another, whose buffers may lie at the same addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,7 +30,7 @@ impl SpaceId {
     }
 }
 
-/// Memory that a [`Gpu`](crate::Gpu) can copy from and to. It lasts as long as that `Gpu`.
+/// Memory that a [`Gpu`](crate::Gpu) can read and write. It lasts as long as that `Gpu`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Buffer {
     pub(crate) space: SpaceId,
@@ -63,6 +67,16 @@ pub struct Place {
 }
 
 impl Place {
+    /// Where the GPU finds it, if it lies inside its buffer.
+    pub fn address(self) -> GpuAddr {
+        GpuAddr(self.buffer.address.0.saturating_add(self.offset))
+    }
+
+    /// The place `bytes` further on.
+    pub fn plus(self, bytes: u64) -> Self {
+        self.buffer.at(self.offset.saturating_add(bytes))
+    }
+
     /// The address of `len` bytes from here, if they lie in a buffer of `space`.
     pub(crate) fn resolve(self, space: SpaceId, len: u64) -> Result<GpuAddr, Error> {
         let Self { buffer, offset } = self;
@@ -105,7 +119,7 @@ impl AddressSpace {
         &self.list
     }
 
-    pub fn allocate_vram(&mut self, drm: &Drm, size: Size) -> Result<Buffer, Error> {
+    pub fn allocate_vram(&mut self, drm: &Drm, size: Size, access: u32) -> Result<Buffer, Error> {
         let pages = size.0.checked_next_multiple_of(PAGE.0).map(Size);
         let pages = pages
             .filter(|pages| pages.0 > 0)
@@ -118,7 +132,7 @@ impl AddressSpace {
             })?;
         // When VRAM is short, amdgpu hands out system memory without saying so.
         let refusal = match drm.domains(handle) {
-            Ok(abi::GEM_DOMAIN_VRAM) => return self.add(drm, handle, size),
+            Ok(abi::GEM_DOMAIN_VRAM) => return self.add(drm, handle, size, access),
             Ok(_) => Error::NoVram(size),
             Err(cause) => Error::system("locate a new buffer", cause),
         };
@@ -131,13 +145,13 @@ impl AddressSpace {
         let size = Size(len as u64);
         let handle = drm
             .create(size, abi::GEM_DOMAIN_GTT, 0)
-            .map_err(|cause| Error::system("allocate a command buffer", cause))?;
-        let buffer = self.add(drm, handle, size)?;
+            .map_err(|cause| Error::system("allocate system memory", cause))?;
+        let buffer = self.add(drm, handle, size, DATA)?;
         let mapping = drm
             .mmap_offset(handle)
             .map_err(Into::into)
             .and_then(|offset| Mapping::of_file(drm, offset, len))
-            .map_err(|cause| Error::system("map a command buffer", cause))?;
+            .map_err(|cause| Error::system("map system memory", cause))?;
         Ok((buffer, mapping))
     }
 
@@ -150,15 +164,15 @@ impl AddressSpace {
         })?;
         match self.buffers.iter().find(|buffer| buffer.handle == handle) {
             Some(&imported_before) => Ok(imported_before),
-            None => self.add(drm, handle, Size(size.cast_unsigned())),
+            None => self.add(drm, handle, Size(size.cast_unsigned()), DATA),
         }
     }
 
     /// Maps a buffer that the kernel has accepted, or else closes it.
-    fn add(&mut self, drm: &Drm, handle: Handle, size: Size) -> Result<Buffer, Error> {
+    fn add(&mut self, drm: &Drm, handle: Handle, size: Size, access: u32) -> Result<Buffer, Error> {
         let address = self.free_from;
         let pages = Size(size.0.next_multiple_of(PAGE.0));
-        if let Err(cause) = drm.map(handle, address, pages) {
+        if let Err(cause) = drm.map(handle, address, pages, access) {
             let _ = drm.close(handle);
             return Err(Error::system("give a buffer a GPU address", cause));
         }

@@ -1,21 +1,18 @@
-//! SDMA jobs in flight: their command buffers, their end, and whether to believe it.
+//! Jobs in flight on one engine: their end, and whether to believe it.
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
-use pcie::{GpuAddr, Le32, Le64, Mapping, barrier};
+use pcie::{GpuAddr, Le64, Mapping, barrier};
 
-use crate::command::{self, Command, MAX_COMMANDS};
-use crate::drm::{Context, Drm, Handle, Submission};
+use crate::drm::{Context, Drm, Engine, Handle, Submission};
 use crate::memory::{AddressSpace, SpaceId};
-use crate::sdma::Packet;
 use crate::{Error, abi};
 
-/// The most jobs in flight. At amdgpu's own limit, 32 by default, a submission would block.
+/// The most jobs in flight, of each kind. At amdgpu's own limit, 32 by default, a submission would block.
 pub const MAX_JOBS: usize = 16;
 
-const SLOT_BYTES: usize = MAX_COMMANDS * size_of::<Packet>();
 /// amdgpu wants the fence in a buffer of exactly one page.
 const FENCE_BYTES: usize = 4096;
 /// The kernel cannot wait for less than a tick, so the last of a wait is slept in these steps.
@@ -26,11 +23,18 @@ const CONTEXT_LOST: u64 = abi::CTX_QUERY2_FLAGS_RESET
     | abi::CTX_QUERY2_FLAGS_GUILTY
     | abi::CTX_QUERY2_FLAGS_RESET_IN_PROGRESS;
 
-/// A submitted job. Later jobs compare greater.
+/// A submitted job. Later jobs of the same kind compare greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Job {
     space: SpaceId,
+    context: Context,
     number: u64,
+}
+
+impl Job {
+    pub(crate) fn engine(self) -> Engine {
+        self.context.engine
+    }
 }
 
 /// Why nothing that this queue did or does can be trusted.
@@ -38,6 +42,7 @@ pub struct Job {
 enum Failure {
     PageFault { address: GpuAddr, status: u32 },
     Reset,
+    KernelKilled,
 }
 
 /// One scheduler queue, whose jobs run in order even if the kernel changes its engine.
@@ -45,14 +50,9 @@ enum Failure {
 pub struct Queue {
     context: Context,
     space: SpaceId,
-    /// [`MAX_JOBS`] command buffers, used in turn.
-    slots: Mapping,
-    slots_address: GpuAddr,
-    next_slot: usize,
     /// Receives the number of each job as it ends.
     fence: Mapping,
     fence_handle: Handle,
-    packets: Vec<Packet>,
     /// The number of the latest job. The kernel counts from 1.
     submitted: u64,
     /// Jobs up to this number have ended, and no failure was on record then.
@@ -61,23 +61,18 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn new(drm: &Drm, space: &mut AddressSpace) -> Result<Self, Error> {
+    pub fn new(drm: &Drm, space: &mut AddressSpace, engine: Engine) -> Result<Self, Error> {
         let context = drm
-            .create_context()
+            .create_context(engine)
             .map_err(|cause| Error::system("create a context", cause))?;
-        let (slots_buffer, slots) = space.allocate_shared(drm, MAX_JOBS * SLOT_BYTES)?;
         let (fence_buffer, fence) = space.allocate_shared(drm, FENCE_BYTES)?;
         // amdgpu does not promise to clear system memory.
         fence.store(0, Le64::new(0))?;
         Ok(Self {
             context,
             space: space.id,
-            slots,
-            slots_address: slots_buffer.address,
-            next_slot: 0,
             fence,
             fence_handle: fence_buffer.handle,
-            packets: Vec::with_capacity(MAX_COMMANDS),
             submitted: 0,
             confirmed: 0,
             failure: None,
@@ -91,39 +86,40 @@ impl Queue {
     pub fn latest(&self) -> Job {
         Job {
             space: self.space,
+            context: self.context,
             number: self.submitted,
         }
+    }
+
+    /// Fails unless a job can be submitted.
+    pub fn ready(&self) -> Result<(), Error> {
+        self.known_failure()?;
+        self.has_room().then_some(()).ok_or(Error::QueueFull)
     }
 
     pub fn submit(
         &mut self,
         drm: &Drm,
         space: &AddressSpace,
-        commands: &[Command],
+        (packets, packet_bytes): (GpuAddr, u32),
+        after: Option<Job>,
     ) -> Result<Job, Error> {
-        self.known_failure()?;
-        if !self.has_room() {
-            return Err(Error::QueueFull);
-        }
-        command::encode(self.space, commands, &mut self.packets)?;
-        let start = self.next_slot * SLOT_BYTES;
-        let words = self.packets.as_flattened();
-        for (index, &word) in words.iter().enumerate() {
-            self.slots.store(start + 4 * index, Le32::new(word))?;
+        self.ready()?;
+        if after.is_some_and(|job| job.space != self.space) {
+            return Err(Error::Foreign);
         }
         // Neither the packets nor the caller's data may reach memory after the job starts.
         barrier();
-
         let submission = Submission {
-            packets: GpuAddr(self.slots_address.0 + start as u64),
-            packet_bytes: u32::try_from(size_of_val(words)).map_err(|_| Error::JobTooLong)?,
+            packets,
+            packet_bytes,
             fence: self.fence_handle,
             buffers: space.list(),
+            after: after.map(|job| (job.context, job.number)),
         };
         self.submitted = drm
             .submit(self.context, &submission)
             .map_err(|cause| self.explain("submit a job", cause))?;
-        self.next_slot = (self.next_slot + 1) % MAX_JOBS;
         Ok(self.latest())
     }
 
@@ -181,6 +177,13 @@ impl Queue {
             .wait(self.context, job.number, limit)
             .map_err(|cause| self.explain("wait for a job", cause))?;
         if ended {
+            // Killing a kernel is no reset, and only its own job tells of it.
+            if self.context.engine == Engine::Compute {
+                for earlier in self.confirmed + 1..job.number {
+                    drm.wait(self.context, earlier, Duration::ZERO)
+                        .map_err(|cause| self.explain("wait for a job", cause))?;
+                }
+            }
             self.check(drm)?;
             self.confirmed = job.number;
             // The caller's reads of the job's results must not be moved ahead of this.
@@ -196,14 +199,19 @@ impl Queue {
                 self.failure = Some(Failure::Reset);
                 Error::Reset
             }
+            Errno::ENODATA => {
+                self.failure = Some(Failure::KernelKilled);
+                Error::KernelKilled
+            }
             _ => Error::system(step, cause),
         }
     }
 
-    fn known_failure(&self) -> Result<(), Error> {
+    pub fn known_failure(&self) -> Result<(), Error> {
         match self.failure {
             None => Ok(()),
             Some(Failure::Reset) => Err(Error::Reset),
+            Some(Failure::KernelKilled) => Err(Error::KernelKilled),
             Some(Failure::PageFault { address, status }) => {
                 Err(Error::PageFault { address, status })
             }

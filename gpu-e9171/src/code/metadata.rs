@@ -1,0 +1,99 @@
+//! The compiler's notes on a kernel, in MessagePack.
+
+use serde::Deserialize;
+
+use super::{CodeError, LARGEST_GROUP};
+
+/// Where the source does not say.
+const USUAL_GROUP: u32 = 256;
+
+#[derive(Deserialize)]
+struct Metadata {
+    #[serde(rename = "amdhsa.kernels", default)]
+    kernels: Vec<Kernel>,
+}
+
+#[derive(Deserialize)]
+pub struct Kernel {
+    #[serde(rename = ".name")]
+    pub name: String,
+    /// The name of its descriptor.
+    #[serde(rename = ".symbol")]
+    pub symbol: String,
+    #[serde(rename = ".uses_dynamic_stack", default)]
+    pub uses_dynamic_stack: bool,
+    #[serde(rename = ".args", default)]
+    arguments: Vec<Argument>,
+    #[serde(rename = ".reqd_workgroup_size")]
+    required_group: Option<[u32; 3]>,
+    #[serde(rename = ".max_flat_workgroup_size")]
+    largest_group: u32,
+}
+
+/// One argument of a kernel.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Argument {
+    /// Its type as the source spells it, without qualifiers.
+    #[serde(rename = ".type_name", default)]
+    pub type_name: String,
+    #[serde(rename = ".value_kind")]
+    kind: String,
+    #[serde(rename = ".address_space", default)]
+    address_space: String,
+    #[serde(rename = ".is_const", default)]
+    is_const: bool,
+}
+
+impl Argument {
+    /// Whether it points to global or constant memory.
+    pub fn is_pointer(&self) -> bool {
+        self.kind == "global_buffer"
+    }
+
+    /// Whether the kernel cannot write through it.
+    pub fn is_read_only(&self) -> bool {
+        self.is_const || self.address_space == "constant"
+    }
+}
+
+pub fn only_kernel(note: &[u8]) -> Result<Kernel, CodeError> {
+    let Metadata { mut kernels } = rmp_serde::from_slice(note)
+        .map_err(|_| CodeError::Damaged("its metadata cannot be read"))?;
+    if kernels.len() > 1 {
+        let names: Vec<_> = kernels.into_iter().map(|kernel| kernel.name).collect();
+        return Err(CodeError::SeveralKernels(names.join(", ")));
+    }
+    kernels.pop().ok_or(CodeError::NoKernel)
+}
+
+impl Kernel {
+    pub fn group_size(&self) -> Result<u32, CodeError> {
+        match self
+            .required_group
+            .unwrap_or([self.largest_group.min(USUAL_GROUP), 1, 1])
+        {
+            [size @ 1..=LARGEST_GROUP, 1, 1] => Ok(size),
+            shape => Err(CodeError::GroupShape(shape)),
+        }
+    }
+
+    /// Those of the source. The compiler adds others, which are fine only where zero will do.
+    pub fn own_arguments(&self) -> Result<Vec<Argument>, CodeError> {
+        let (hidden, own): (Vec<_>, Vec<_>) = (self.arguments.iter().cloned())
+            .partition(|argument| argument.kind.starts_with("hidden_"));
+        let may_be_zero = |kind: &str| {
+            kind.starts_with("hidden_global_offset")
+                || ["hidden_none", "hidden_multigrid_sync_arg"].contains(&kind)
+        };
+        match hidden
+            .into_iter()
+            .find(|argument| !may_be_zero(&argument.kind))
+        {
+            Some(argument) => Err(CodeError::NeedsRuntime(format!(
+                "the argument {}",
+                argument.kind
+            ))),
+            None => Ok(own),
+        }
+    }
+}

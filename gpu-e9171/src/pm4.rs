@@ -1,0 +1,195 @@
+//! PM4 packets for a gfx8 compute ring, as words. The ring reads them little-endian.
+
+use pcie::GpuAddr;
+
+/// A packet of one word that does nothing.
+pub const NOP: u32 = 0xffff_1000;
+/// The largest power of two that fits a copy's 21-bit count.
+pub const MAX_COPY: u32 = 1 << 20;
+/// The most words in one command buffer.
+pub const MAX_WORDS: u32 = 0xf_ffff;
+
+const DISPATCH_DIRECT: u32 = 0x15;
+const WRITE_DATA: u32 = 0x37;
+const WAIT_REG_MEM: u32 = 0x3c;
+const INDIRECT_BUFFER: u32 = 0x3f;
+const COPY_DATA: u32 = 0x40;
+const EVENT_WRITE: u32 = 0x46;
+const DMA_DATA: u32 = 0x50;
+const ACQUIRE_MEM: u32 = 0x58;
+const SET_SH_REG: u32 = 0x76;
+const FOR_COMPUTE: u32 = 1 << 1;
+
+const FIRST_SH_REGISTER: u32 = 0x2c00;
+pub const COMPUTE_START_X: u32 = 0x2e04;
+pub const COMPUTE_PGM_LO: u32 = 0x2e0c;
+pub const COMPUTE_PGM_RSRC1: u32 = 0x2e12;
+pub const COMPUTE_RESOURCE_LIMITS: u32 = 0x2e15;
+pub const COMPUTE_USER_DATA_0: u32 = 0x2e40;
+
+const L2_NON_COHERENT: u32 = 1 << 3;
+const L2_WRITE_BACK: u32 = 1 << 18;
+const VECTOR_CACHE: u32 = 1 << 22;
+const L2_INVALIDATE: u32 = 1 << 23;
+const SCALAR_CACHE: u32 = 1 << 27;
+const INSTRUCTION_CACHE: u32 = 1 << 29;
+/// gfx8 cannot invalidate its L2 without writing it back.
+pub const INVALIDATE_L2: u32 = L2_INVALIDATE | L2_WRITE_BACK;
+pub const INVALIDATE_ALL: u32 = INVALIDATE_L2 | VECTOR_CACHE | SCALAR_CACHE | INSTRUCTION_CACHE;
+/// amdgpu makes user space's memory non-coherent, which a write-back alone would pass over.
+pub const WRITE_BACK: u32 = L2_WRITE_BACK | L2_NON_COHERENT;
+
+const TO_MEMORY_CONFIRMED: u32 = 5 << 8 | 1 << 20;
+/// In units of 16 clocks.
+const POLL_INTERVAL: u32 = 10;
+
+/// How a word in memory is compared with a reference.
+#[derive(Clone, Copy, Debug)]
+pub enum Compare {
+    Equal = 3,
+    NotEqual = 4,
+    AtLeast = 5,
+}
+
+/// Holds if `word & mask` compares so with `reference`.
+#[derive(Clone, Copy, Debug)]
+pub struct Condition {
+    pub mask: u32,
+    pub compare: Compare,
+    pub reference: u32,
+}
+
+/// A command buffer that a jump leads to.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    pub address: GpuAddr,
+    pub words: u32,
+}
+
+#[expect(clippy::cast_possible_truncation, reason = "takes each half")]
+pub fn halves(value: u64) -> [u32; 2] {
+    [value as u32, (value >> 32) as u32]
+}
+
+fn packet(opcode: u32, flags: u32, body: &[&[u32]]) -> Vec<u32> {
+    let body = body.concat();
+    let [count, _] = halves(body.len() as u64 - 1);
+    [&[3 << 30 | count << 16 | opcode << 8 | flags], &*body].concat()
+}
+
+/// Sets registers that follow each other; at least one.
+pub fn set_registers(first: u32, values: &[u32]) -> Vec<u32> {
+    packet(
+        SET_SH_REG,
+        FOR_COMPUTE,
+        &[&[first - FIRST_SH_REGISTER], values],
+    )
+}
+
+/// Starts the shader that the registers describe, and goes on at once.
+pub fn dispatch(groups: u32) -> Vec<u32> {
+    let (enable, from_origin) = (1, 4);
+    packet(
+        DISPATCH_DIRECT,
+        FOR_COMPUTE,
+        &[&[groups, 1, 1, enable | from_origin]],
+    )
+}
+
+pub fn wait_for_shaders() -> Vec<u32> {
+    let (cs_partial_flush, index) = (7, 4 << 8);
+    packet(EVENT_WRITE, 0, &[&[cs_partial_flush | index]])
+}
+
+/// Acts on the caches at every address, and waits until that is done.
+pub fn flush(actions: u32) -> Vec<u32> {
+    packet(
+        ACQUIRE_MEM,
+        0,
+        &[&[actions, u32::MAX, 0xff, 0, 0, POLL_INTERVAL]],
+    )
+}
+
+pub fn write(at: GpuAddr, value: u32) -> Vec<u32> {
+    packet(
+        WRITE_DATA,
+        0,
+        &[&[TO_MEMORY_CONFIRMED], &halves(at.0), &[value]],
+    )
+}
+
+/// Copies 4 to [`MAX_COPY`] bytes past the L2, and waits for them.
+pub fn copy(from: GpuAddr, to: GpuAddr, len: u32) -> Vec<u32> {
+    let synchronous = 1 << 31;
+    packet(
+        DMA_DATA,
+        0,
+        &[&[synchronous], &halves(from.0), &halves(to.0), &[len]],
+    )
+}
+
+/// Copies one word in one read and one write, as a register needs.
+pub fn copy_word(from: GpuAddr, to: GpuAddr) -> Vec<u32> {
+    let from_memory = 1;
+    packet(
+        COPY_DATA,
+        0,
+        &[
+            &[from_memory | TO_MEMORY_CONFIRMED],
+            &halves(from.0),
+            &halves(to.0),
+        ],
+    )
+}
+
+pub fn timestamp(at: GpuAddr) -> Vec<u32> {
+    let (from_clock, two_words) = (9, 1 << 16);
+    let control = from_clock | two_words | TO_MEMORY_CONFIRMED;
+    packet(COPY_DATA, 0, &[&[control, 0, 0], &halves(at.0)])
+}
+
+pub fn wait(at: GpuAddr, condition: Condition) -> Vec<u32> {
+    let Condition {
+        mask,
+        compare,
+        reference,
+    } = condition;
+    let (in_memory, uncached) = (1 << 4, 1 << 10);
+    let control = compare as u32 | in_memory | uncached;
+    packet(
+        WAIT_REG_MEM,
+        0,
+        &[&[control], &halves(at.0), &[reference, mask, POLL_INTERVAL]],
+    )
+}
+
+/// Must end its command buffer.
+pub fn jump(to: Target) -> Vec<u32> {
+    let (chain, valid) = (1 << 20, 1 << 23);
+    packet(
+        INDIRECT_BUFFER,
+        0,
+        &[&halves(to.address.0), &[to.words | chain | valid]],
+    )
+}
+
+/// Must end its command buffer. The GPU reads the aligned eight bytes that hold the word.
+pub fn branch(at: GpuAddr, condition: Condition, then: Target, otherwise: Target) -> Vec<u32> {
+    let Condition {
+        mask,
+        compare,
+        reference,
+    } = condition;
+    let (if_else, shift) = (2, 8 * (at.0 & 4));
+    let body: [&[u32]; _] = [
+        &[if_else | (compare as u32) << 8],
+        &halves(at.0 & !7),
+        &halves(u64::from(mask) << shift),
+        &halves(u64::from(reference) << shift),
+        &halves(then.address.0),
+        &[then.words],
+        &halves(otherwise.address.0),
+        &[otherwise.words],
+    ];
+    packet(INDIRECT_BUFFER, 0, &body)
+}

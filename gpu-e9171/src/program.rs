@@ -1,0 +1,145 @@
+//! Programs for the command processor: steps, laid out as command buffers that jump to each other.
+
+use std::collections::HashMap;
+
+use pcie::{GpuAddr, Size};
+
+use crate::memory::SpaceId;
+use crate::pm4::{self, Target};
+use crate::step::{packets, word};
+use crate::{Buffer, Error, Label, Step, Test};
+
+/// A command buffer starts at a multiple of so many words, and is one long.
+const ALIGNMENT: usize = 8;
+
+/// Steps that are ready to run, any number of times. A run ends after the last step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Program {
+    buffer: Buffer,
+    first_bytes: u32,
+}
+
+impl Program {
+    pub(crate) fn entry(self, space: SpaceId) -> Result<(GpuAddr, u32), Error> {
+        Ok((self.buffer.at(0).resolve(space, 0)?, self.first_bytes))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+enum Exit {
+    #[default]
+    End,
+    Next,
+    Jump(Label),
+    JumpIf(GpuAddr, Test, Label),
+}
+
+/// Straight-line packets. The GPU jumps only from the end of one command buffer to another.
+#[derive(Debug, Default)]
+struct Block {
+    body: Vec<u32>,
+    exit: Exit,
+}
+
+impl Block {
+    fn words(&self, next: Target, find: impl Fn(Label) -> Target) -> Vec<u32> {
+        let exit = match self.exit {
+            Exit::End => vec![pm4::NOP],
+            Exit::Next => pm4::jump(next),
+            Exit::Jump(to) => pm4::jump(find(to)),
+            Exit::JumpIf(at, test, to) => pm4::branch(at, test.into(), find(to), next),
+        };
+        let len = self.body.len() + exit.len();
+        let padding = vec![pm4::NOP; len.next_multiple_of(ALIGNMENT) - len];
+        [&*self.body, &padding, &exit].concat()
+    }
+
+    fn len(&self) -> usize {
+        self.words(NOWHERE, |_| NOWHERE).len()
+    }
+}
+
+const NOWHERE: Target = Target {
+    address: GpuAddr(0),
+    words: 0,
+};
+
+/// A program that has no address yet.
+#[derive(Debug)]
+pub struct Blocks {
+    blocks: Vec<Block>,
+    labels: HashMap<Label, usize>,
+}
+
+impl Blocks {
+    pub fn new(space: SpaceId, steps: &[Step]) -> Result<Self, Error> {
+        let (mut blocks, mut labels) = (Vec::new(), HashMap::new());
+        let mut body = Vec::new();
+        for &step in steps {
+            body.extend(packets(space, step)?);
+            let exit = match step {
+                Step::Label(_) if !body.is_empty() => Some(Exit::Next),
+                Step::Jump(to) => Some(Exit::Jump(to)),
+                Step::JumpIf { at, test, to } => Some(Exit::JumpIf(word(space, at)?, test, to)),
+                _ => None,
+            };
+            if let Some(exit) = exit {
+                blocks.push(Block {
+                    body: std::mem::take(&mut body),
+                    exit,
+                });
+            }
+            if let Step::Label(label) = step
+                && labels.insert(label, blocks.len()).is_some()
+            {
+                return Err(Error::BadLabel(label));
+            }
+        }
+        blocks.push(Block {
+            body,
+            exit: Exit::End,
+        });
+        for block in &blocks {
+            if let Exit::Jump(to) | Exit::JumpIf(.., to) = block.exit
+                && !labels.contains_key(&to)
+            {
+                return Err(Error::BadLabel(to));
+            }
+        }
+        Ok(Self { blocks, labels })
+    }
+
+    pub fn size(&self) -> Size {
+        Size(self.blocks.iter().map(|block| 4 * block.len() as u64).sum())
+    }
+
+    /// The program, and the bytes that `buffer` must hold for it.
+    pub fn link(&self, buffer: Buffer) -> Result<(Program, Vec<u8>), Error> {
+        let mut targets = Vec::new();
+        let mut offset = 0;
+        for block in &self.blocks {
+            let words = u32::try_from(block.len())
+                .ok()
+                .filter(|&words| words <= pm4::MAX_WORDS);
+            let words = words.ok_or(Error::ProgramTooLong)?;
+            targets.push(Target {
+                address: buffer.at(offset).address(),
+                words,
+            });
+            offset += 4 * u64::from(words);
+        }
+        let nexts = targets[1..].iter().chain([&NOWHERE]);
+        let bytes = (self.blocks.iter().zip(nexts))
+            .flat_map(|(block, &next)| block.words(next, |label| targets[self.labels[&label]]))
+            .flat_map(u32::to_le_bytes)
+            .collect();
+        let first_bytes = 4 * targets[0].words;
+        Ok((
+            Program {
+                buffer,
+                first_bytes,
+            },
+            bytes,
+        ))
+    }
+}

@@ -1,0 +1,202 @@
+//! The steps of a program, and their checking: the kernel never looks inside one.
+
+use pcie::GpuAddr;
+
+use crate::memory::SpaceId;
+use crate::pm4::{self, Compare, Condition};
+use crate::{ARGUMENT_BYTES, Error, Place, Shader};
+
+/// Names a point in one program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Label(pub u32);
+
+/// A condition on a little-endian word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Test {
+    /// The word is this.
+    Equal(u32),
+    /// The word is anything else.
+    NotEqual(u32),
+    /// The word is this or more. It knows nothing of wrapping.
+    AtLeast(u32),
+    /// Some of its bits are these.
+    Masked {
+        /// Which bits.
+        mask: u32,
+        /// Their value, in place.
+        value: u32,
+    },
+    /// Some of its bits are not these.
+    NotMasked {
+        /// Which bits.
+        mask: u32,
+        /// Their value, in place.
+        value: u32,
+    },
+}
+
+impl From<Test> for Condition {
+    fn from(test: Test) -> Self {
+        let (mask, compare, reference) = match test {
+            Test::Equal(value) => (u32::MAX, Compare::Equal, value),
+            Test::NotEqual(value) => (u32::MAX, Compare::NotEqual, value),
+            Test::AtLeast(value) => (u32::MAX, Compare::AtLeast, value),
+            Test::Masked { mask, value } => (mask, Compare::Equal, value),
+            Test::NotMasked { mask, value } => (mask, Compare::NotEqual, value),
+        };
+        Self {
+            mask,
+            compare,
+            reference,
+        }
+    }
+}
+
+/// One step of a program. All but a dispatch end before the next begins.
+///
+/// Shaders see memory through caches that nothing else updates. All other steps see memory itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Makes shaders see what others have written.
+    Invalidate,
+    /// Starts a shader.
+    Dispatch {
+        /// Which.
+        shader: Shader,
+        /// Its [`ARGUMENT_BYTES`] of arguments, at a multiple of 16 bytes.
+        arguments: Place,
+        /// How many work-groups run it.
+        groups: u32,
+    },
+    /// Waits for all shaders, and makes others see what they have written.
+    WriteBack,
+    /// Writes a little-endian word.
+    Write {
+        /// A multiple of four bytes into its buffer.
+        at: Place,
+        /// The word.
+        value: u32,
+    },
+    /// Copies whole, aligned words. A single word may be a register.
+    Copy {
+        /// The source.
+        from: Place,
+        /// The destination, which must not overlap the source.
+        to: Place,
+        /// How many bytes.
+        len: u64,
+    },
+    /// Writes the GPU's clock as a little-endian `u64`.
+    Timestamp {
+        /// A multiple of eight bytes into its buffer.
+        at: Place,
+    },
+    /// Waits, without a limit, for a word to pass a test.
+    Wait {
+        /// The word.
+        at: Place,
+        /// The test.
+        until: Test,
+    },
+    /// A point to jump to.
+    Label(Label),
+    /// Goes on at a label.
+    Jump(Label),
+    /// Goes on at a label if a word passes a test.
+    JumpIf {
+        /// The word. The GPU reads the aligned eight bytes around it.
+        at: Place,
+        /// The test.
+        test: Test,
+        /// The label.
+        to: Label,
+    },
+}
+
+impl Step {
+    /// Runs a shader on what memory holds now, and leaves its results in memory.
+    pub fn kernel(shader: Shader, arguments: Place, groups: u32) -> [Self; 3] {
+        [
+            Self::Invalidate,
+            Self::Dispatch {
+                shader,
+                arguments,
+                groups,
+            },
+            Self::WriteBack,
+        ]
+    }
+}
+
+fn aligned(value: u64, to: u64, what: &'static str) -> Result<(), Error> {
+    value
+        .is_multiple_of(to)
+        .then_some(())
+        .ok_or(Error::Misaligned { what, to })
+}
+
+pub fn word(space: SpaceId, at: Place) -> Result<GpuAddr, Error> {
+    let at = at.resolve(space, 4)?;
+    aligned(at.0, 4, "a word's offset").map(|()| at)
+}
+
+/// A wait can ask for an uncached read, which suggests that the command processor's other reads
+/// may hit the L2. A jump or a word's copy cannot ask.
+fn fresh_reads() -> Vec<u32> {
+    pm4::flush(pm4::INVALIDATE_L2)
+}
+
+/// All of a step's packets but its jump.
+pub fn packets(space: SpaceId, step: Step) -> Result<Vec<u32>, Error> {
+    Ok(match step {
+        Step::Invalidate => pm4::flush(pm4::INVALIDATE_ALL),
+        Step::Dispatch {
+            shader,
+            arguments,
+            groups,
+        } => {
+            let arguments = arguments.resolve(space, ARGUMENT_BYTES as u64)?;
+            aligned(arguments.0, 16, "the offset of a shader's arguments")?;
+            if groups == 0 {
+                return Ok(Vec::new());
+            }
+            [shader.registers(space, arguments)?, pm4::dispatch(groups)].concat()
+        }
+        Step::WriteBack => [pm4::wait_for_shaders(), pm4::flush(pm4::WRITE_BACK)].concat(),
+        Step::Write { at, value } => pm4::write(word(space, at)?, value),
+        Step::Copy { from, to, len } => {
+            let (from, to) = (from.resolve(space, len)?, to.resolve(space, len)?);
+            aligned(
+                from.0 | to.0 | len,
+                4,
+                "each offset and the length of a program's copy",
+            )?;
+            if from.0.abs_diff(to.0) < len {
+                return Err(Error::Overlap);
+            }
+            if len == 4 {
+                return Ok([fresh_reads(), pm4::copy_word(from, to)].concat());
+            }
+            let part = |done| {
+                let rest = u32::try_from(len - done).unwrap_or(u32::MAX);
+                pm4::copy(
+                    GpuAddr(from.0 + done),
+                    GpuAddr(to.0 + done),
+                    rest.min(pm4::MAX_COPY),
+                )
+            };
+            (0..len)
+                .step_by(pm4::MAX_COPY as usize)
+                .flat_map(part)
+                .collect()
+        }
+        Step::Timestamp { at } => {
+            let at = at.resolve(space, 8)?;
+            aligned(at.0, 8, "a timestamp's offset")?;
+            pm4::timestamp(at)
+        }
+        Step::Wait { at, until } => pm4::wait(word(space, at)?, until.into()),
+        Step::JumpIf { .. } => fresh_reads(),
+        Step::Label(_) | Step::Jump(_) => Vec::new(),
+    })
+}
