@@ -2,6 +2,7 @@
 
 mod apply;
 mod check;
+mod compile;
 mod doctor;
 mod fpga;
 mod init;
@@ -32,6 +33,7 @@ enum Command {
     Init(init::Args),
     Plan(plan::Args),
     Check(check::Args),
+    Compile(compile::Args),
     Doctor(doctor::Args),
     Apply(apply::Args),
     Status(status::Args),
@@ -48,6 +50,7 @@ fn main() -> ExitCode {
         Command::Init(args) => init::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Check(args) => check::run(args),
+        Command::Compile(args) => compile::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Apply(args) => apply::run(args),
         Command::Status(args) => status::run(args),

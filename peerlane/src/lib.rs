@@ -4,5 +4,6 @@ pub mod config;
 pub mod design;
 pub mod device;
 pub mod doctor;
+pub mod kernel;
 pub mod setup;
 pub mod stream;

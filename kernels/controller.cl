@@ -1,0 +1,67 @@
+/* A state-space controller in FP64, with 32 inputs u, 32 states x and 32 outputs y:
+ *
+ *     y = C x + D u,  limited        next x = A x + B u
+ *
+ * A frame starts with u, and the output is y. By default each channel is a PI controller.
+ * On a fault all outputs are 0 and the state stays as it was.
+ */
+#include <peerlane_kernel.h>
+
+#define N 32
+
+typedef struct {
+    /* Row by row. */
+    double a[N][N], b[N][N], c[N][N], d[N][N];
+    /* No output is larger in magnitude. */
+    double limit;
+} controller_parameters;
+
+typedef struct {
+    double x[N];
+} controller_state;
+
+#define TWO(i, value) [i][i] = value, [i + 1][i + 1] = value
+#define EIGHT(i, value) TWO(i, value), TWO(i + 2, value), TWO(i + 4, value), TWO(i + 6, value)
+#define DIAGONAL(value) { EIGHT(0, value), EIGHT(8, value), EIGHT(16, value), EIGHT(24, value) }
+
+PEERLANE_LAUNCH(.items = N, .least_input_bytes = N * sizeof(double), .output_bytes = N * sizeof(double));
+PEERLANE_PARAMETERS(controller_parameters,
+                    .a = DIAGONAL(1), .b = DIAGONAL(0.125), .c = DIAGONAL(1), .d = DIAGONAL(0.5), .limit = 10);
+PEERLANE_STATE(controller_state);
+
+/* The error word is one of these plus the first channel at fault. */
+enum { FAULT_INPUT_NOT_FINITE = 0x100, FAULT_DIVERGED = 0x200, NO_FAULT = 0x7fffffff };
+
+kernel __attribute__((reqd_work_group_size(N, 1, 1)))
+void controller(global const double *in, global double *out, global const controller_parameters *parameters,
+                global controller_state *state, global const peerlane_frame *frame)
+{
+    local double u[N], x[N];
+    local uint fault;
+    uint i = get_local_id(0);
+
+    u[i] = in[i];
+    x[i] = state->x[i];
+    if (i == 0)
+        fault = NO_FAULT;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    double y = 0, next = 0;
+    for (uint j = 0; j < N; j++) {
+        y = fma(parameters->d[i][j], u[j], fma(parameters->c[i][j], x[j], y));
+        next = fma(parameters->b[i][j], u[j], fma(parameters->a[i][j], x[j], next));
+    }
+    if (!isfinite(u[i]))
+        atomic_min(&fault, FAULT_INPUT_NOT_FINITE + i);
+    else if (!isfinite(y) || !isfinite(next))
+        atomic_min(&fault, FAULT_DIVERGED + i);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    if (fault != NO_FAULT) {
+        out[i] = 0;
+        peerlane_fault(frame, fault);
+        return;
+    }
+    out[i] = clamp(y, -parameters->limit, parameters->limit);
+    state->x[i] = next;
+}
