@@ -9,6 +9,7 @@ mod init;
 mod outcome;
 mod plan;
 mod report;
+mod selftest;
 mod staging;
 mod status;
 mod stream;
@@ -37,6 +38,7 @@ enum Command {
     Doctor(doctor::Args),
     Apply(apply::Args),
     Status(status::Args),
+    Selftest(selftest::Args),
     Fpga(fpga::Args),
     Stream(stream::Args),
 }
@@ -54,6 +56,7 @@ fn main() -> ExitCode {
         Command::Doctor(args) => doctor::run(args),
         Command::Apply(args) => apply::run(args),
         Command::Status(args) => status::run(args),
+        Command::Selftest(args) => selftest::run(args),
         Command::Fpga(args) => fpga::run(args),
         Command::Stream(args) => stream::run(args),
     };

@@ -5,5 +5,6 @@ pub mod design;
 pub mod device;
 pub mod doctor;
 pub mod kernel;
+pub mod selftest;
 pub mod setup;
 pub mod stream;

@@ -44,6 +44,7 @@ impl Atmu {
         };
         atmu.preset(BLOCK_REV1, &[0x0208_0204]);
         atmu.preset(0xc00 + ATTRIBUTES, &[0x8004_4023]);
+        atmu.preset(FIXED[2], &[(super::CCSR.start >> 12) as u32]);
         atmu
     }
 
