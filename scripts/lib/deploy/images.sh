@@ -1,0 +1,58 @@
+# shellcheck shell=bash disable=SC2034,SC2154 # The parts of scripts/deploy share their variables.
+# Finds the built files in $images, and checks that the stock U-Boot can boot them.
+
+# U-Boot puts the tree just under 64 MiB, and does not know how far the kernel's BSS reaches.
+KERNEL_LIMIT=$((56 << 20))
+
+# usage: bytes_at FILE OFFSET COUNT
+bytes_at() {
+    od --address-radix=n --format=x1 --skip-bytes="$2" --read-bytes="$3" "$1" 2>/dev/null | tr -d ' \n' || true
+}
+
+check_kernel() {
+    [[ $(bytes_at "$kernel" 0 4) == 27051956 && $(bytes_at "$kernel" 29 1) == 07 ]] ||
+        die "$kernel is no uImage for PowerPC; build with KERNEL_IMAGETYPE = \"uImage\""
+    local unpack size
+    case $(bytes_at "$kernel" 31 1) in
+    00) unpack=(cat) ;;
+    01) unpack=(gzip --decompress) ;;
+    *) die "the stock U-Boot cannot unpack $kernel; compress it with gzip" ;;
+    esac
+    if (($(size_of "$kernel") != 64 + 0x$(bytes_at "$kernel" 12 4))) ||
+        ! size=$(tail --bytes=+65 "$kernel" | "${unpack[@]}" | wc --bytes); then
+        die "$kernel is cut short or damaged; build or copy it again"
+    fi
+    ((0x$(bytes_at "$kernel" 16 4) + size <= KERNEL_LIMIT)) ||
+        die "unpacked, $kernel ends above $((KERNEL_LIMIT >> 20)) MiB, where U-Boot puts the device tree; build it without an initramfs, to load at 0"
+}
+
+size_of() {
+    stat --dereference --format=%s "$1"
+}
+
+# Sets kernel, tree, ram and planned_arguments.
+find_boot_files() {
+    kernel=$images/uImage tree=$images/peerlane/board.dtb
+    local plan=$images/peerlane/plan.json arguments=$images/peerlane/bootargs file
+    for file in "$kernel" "$tree" "$plan" "$arguments"; do
+        [[ -f $file && -r $file ]] ||
+            die "cannot read $file; name BitBake's tmp/deploy/images/MACHINE, once the image is built"
+    done
+    check_kernel
+    if [[ $(bytes_at "$tree" 0 4) != d00dfeed ]] || (($(size_of "$tree") < 0x0$(bytes_at "$tree" 4 4))); then
+        die "$tree is no whole device tree; plan again"
+    fi
+    ram=$(jq .ram "$plan" 2>/dev/null) || ram=''
+    [[ $ram =~ ^[1-9][0-9]{9,10}$ ]] || die "$plan gives no RAM size; plan again"
+    planned_arguments=$(LC_ALL=C sed '1s/^\xef\xbb\xbf//' "$arguments" | tr '\0\r\n\t' '?   ')
+}
+
+# usage: find_root EXTENSION
+# Sets root_image. BitBake links IMAGE-MACHINE.rootfs.EXTENSION to its latest build.
+find_root() {
+    local found=("$images/${image:-peerlane-image}-${images##*/}.rootfs.$1")
+    [ -f "${found[0]}" ] || found=("$images/$image"*".rootfs.$1")
+    [ -f "${found[0]}" ] || die "$images has no $image*.rootfs.$1; build the image with $1 in IMAGE_FSTYPES"
+    [ "${#found[@]}" = 1 ] || die "there are several root file systems (${found[*]##*/}); choose one with --image"
+    root_image=${found[0]}
+}

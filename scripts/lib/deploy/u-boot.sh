@@ -1,0 +1,41 @@
+# shellcheck shell=bash disable=SC2154 # The parts of scripts/deploy share their variables.
+# The commands for the stock U-Boot.
+
+# Both lie above the 64 MiB that the kernel is unpacked into; the stock addresses lie inside it.
+# U-Boot has copied both down before Linux starts, so the pool may lie anywhere, even here.
+TREE_ADDRESS=6000000 KERNEL_ADDRESS=7000000
+# U-Boot reads lines of up to 255 characters, and keeps 512 bytes for the kernel's command line.
+LONGEST_PIECE=200 LONGEST_ARGUMENTS=511
+
+set_boot_arguments() {
+    local LC_ALL=C words word piece='' start="setenv bootargs '"
+    local all="console=ttyS0,115200 $root_arguments $planned_arguments $append"
+    # U-Boot's shell has no way to quote these.
+    [[ $all != *[\'\"\$\\]* && $all != *[![:print:]]* ]] ||
+        die "boot arguments must be plain ASCII without quotes, \$ or \\; check --append and peerlane/bootargs"
+    read -ra words <<<"$all"
+    all=${words[*]}
+    ((${#all} <= LONGEST_ARGUMENTS)) || die "the boot arguments have ${#all} characters; U-Boot takes $LONGEST_ARGUMENTS"
+    for word in "${words[@]}"; do
+        ((${#word} < LONGEST_PIECE)) || die "a boot argument has ${#word} characters; keep each under $LONGEST_PIECE"
+        if ((${#piece} + ${#word} >= LONGEST_PIECE)); then
+            echo "$start${piece# }'"
+            # shellcheck disable=SC2016 # It is U-Boot's variable.
+            piece='' start='setenv bootargs "${bootargs}" '\'
+        fi
+        piece+=" $word"
+    done
+    echo "$start${piece# }'"
+}
+
+u_boot_commands() {
+    # Linux gets as much RAM as bootm_size says, and the plan is for exactly this much.
+    printf 'setenv bootm_size %x\n' "$ram"
+    # Left from another image, these could put the tree out of the kernel's reach.
+    echo 'setenv bootm_low; setenv bootm_mapsize; setenv fdt_high'
+    [ "${#settings[@]}" = 0 ] || printf '%s\n' "${settings[@]}"
+    set_boot_arguments
+    echo "setenv peerlane_boot '$fetch && $load $TREE_ADDRESS ${folder}board.dtb &&" \
+        "$load $KERNEL_ADDRESS ${folder}uImage && bootm $KERNEL_ADDRESS - $TREE_ADDRESS'"
+    echo 'run peerlane_boot'
+}

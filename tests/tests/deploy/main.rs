@@ -1,0 +1,131 @@
+//! `scripts/deploy`, on files, mocks and loop devices of the tests' own.
+#![cfg(test)]
+
+mod card;
+mod server;
+mod u_boot;
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use system_tests::{output_of, root};
+use tempfile::TempDir;
+
+/// Makes what BitBake would leave in images/, with a few bytes for a kernel.
+const BUILD: &str = r#"
+mkdir -p images/peerlane tftp rootfs/etc && echo board >rootfs/etc/hostname && cd images
+seq 1000 | gzip | uimage
+echo '/dts-v1/; / { };' | dtc -o peerlane/board.dtb
+echo '{ "ram": 8589934592 }' >peerlane/plan.json
+echo 'pci=pcie_bus_safe pcie_port_pm=off' >peerlane/bootargs
+mke2fs -q -t ext4 -d ../rootfs dated.ext4 4M && ln -s dated.ext4 peerlane-image-images.rootfs.ext4
+tar -czf peerlane-image-images.rootfs.tar.gz -C ../rootfs .
+"#;
+const PRELUDE: &str = r#"
+PATH=/usr/bin:/usr/sbin
+uimage() { cat >kernel; mkimage -A powerpc -O linux -T kernel -C gzip -a 0 -e 0 -d kernel "$@" uImage; }
+deploy() { "$PROJECT/scripts/deploy" "$@"; }
+"#;
+/// Options that put the image on a server.
+const SERVER: &str = "--tftp tftp --nfs nfs --server 10.0.2.2";
+
+/// A folder with `images/` and an empty `tftp/`.
+struct Bench(TempDir);
+
+/// What one run said.
+#[derive(Debug)]
+struct Said {
+    status: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Bench {
+    fn new() -> Self {
+        let bench = Self(tempfile::tempdir().unwrap());
+        bench.sh(BUILD);
+        bench
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().canonicalize().unwrap().join(name)
+    }
+
+    fn bash(&self, script: &str) -> Command {
+        let mut command = Command::new("bash");
+        command.args(["-ec", &format!("{PRELUDE}{script}")]);
+        command.env("PROJECT", root()).current_dir(self.0.path());
+        command
+    }
+
+    /// Runs a script that must succeed.
+    fn sh(&self, script: &str) -> String {
+        output_of(&mut self.bash(script))
+    }
+
+    /// Runs a script, with `typed` as its input.
+    fn answering(&self, typed: &str, script: &str) -> Said {
+        let mut command = self.bash(script);
+        let command = command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        // A refusal may end it before it reads.
+        let _ = child.stdin.take().unwrap().write_all(typed.as_bytes());
+        let output = child.wait_with_output().unwrap();
+        Said {
+            status: output.status.code().unwrap(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
+    #[track_caller]
+    fn refuses(&self, script: &str, cause: &str) {
+        let said = self.answering("", script);
+        let is_refusal = said.status == 2 && said.stdout.is_empty();
+        assert!(
+            is_refusal && said.stderr.contains(cause),
+            "{script}: {said:?}"
+        );
+    }
+}
+
+#[test]
+fn files_that_would_not_boot_are_refused_before_anything_is_written() {
+    let bench = Bench::new();
+    let cases = [
+        ("rm uImage", "cannot read"),
+        ("echo ELF >uImage", "no uImage for PowerPC"),
+        ("echo | uimage -A arm", "no uImage for PowerPC"),
+        ("echo | uimage -C lzma", "compress it with gzip"),
+        ("truncate -s 200 uImage", "cut short"),
+        ("echo | gzip | uimage -a 3800000", "ends above 56 MiB"),
+        ("truncate -s 20 peerlane/board.dtb", "no whole device tree"),
+        ("echo '{}' >peerlane/plan.json", "no RAM size"),
+        ("echo \"a'; reset; '\" >peerlane/bootargs", "without quotes"),
+        ("seq 200 >peerlane/bootargs", "U-Boot takes 511"),
+        ("truncate -s 0 dated.ext4", "no ext4"),
+        ("rm dated.ext4", "IMAGE_FSTYPES"),
+        ("cp dated.ext4 other.rootfs.ext4", "choose one with --image"),
+    ];
+    for (change, cause) in cases {
+        bench.sh(&format!("rm -rf bad; cp -a images bad; cd bad; {change}"));
+        bench.refuses("deploy bad --card card.img", cause);
+    }
+    bench.refuses("deploy images --card card.img --nfs nfs", "either --card");
+    bench.refuses("deploy images --card --yes", "needs a value");
+    assert!(!bench.path("card.img").exists());
+}
+
+#[test]
+fn boot_arguments_saved_on_windows_give_the_same_commands() {
+    let bench = Bench::new();
+    let commands = || bench.sh("deploy images --card card.img --dry-run --json");
+    let clean = commands();
+    assert!(clean.contains("rootwait rw pci=pcie_bus_safe pcie_port_pm=off'"));
+    let windows = "\u{feff}pci=pcie_bus_safe\r\n\tpcie_port_pm=off \r\n";
+    fs::write(bench.path("images/peerlane/bootargs"), windows).unwrap();
+    assert_eq!(commands(), clean);
+    assert!(!bench.path("card.img").exists());
+}

@@ -1,0 +1,101 @@
+//! The printed commands, typed into a real U-Boot: Debian's, for QEMU's ppce500 with an e5500.
+
+use std::io::{BufReader, Read};
+
+use system_tests::built;
+
+use crate::*;
+
+const QEMU: &str = "qemu-system-ppc64 -M ppce500 -cpu e5500 -m 2G -nodefaults -display none \
+    -no-reboot -bios /usr/lib/u-boot/qemu-ppce500/uboot.elf";
+/// A network inside QEMU, which reaches nothing else.
+const NETWORK: &str = "-netdev user,id=net,restrict=on,tftp=tftp -device e1000,netdev=net,romfile=";
+/// Ctrl-A x.
+const QUIT: &str = "\x01x";
+
+/// Our kernel, that machine's tree, and a plan for half of its RAM.
+fn bench() -> Bench {
+    let bench = Bench::new();
+    bench.sh(&format!(
+        "cd images; {QEMU} -serial null -M dumpdtb=tree; dtc -q -I dtb -o peerlane/board.dtb tree
+        powerpc64-linux-gnu-objcopy -O binary {}/vmlinux raw; gzip -1 <raw | uimage
+        echo '{{ \"ram\": 1073741824 }}' >peerlane/plan.json",
+        built("linux").display()
+    ));
+    bench
+}
+
+/// Types each line at a prompt, and gives the console up to where Linux has shown its arguments.
+fn boot(bench: &Bench, devices: &str, commands: &str) -> String {
+    let mut qemu = bench.bash(&format!(
+        "exec timeout 120 {QEMU} -serial mon:stdio {devices}"
+    ));
+    let mut qemu = qemu
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut keyboard = qemu.stdin.take().unwrap();
+    let (mut console, mut lines) = (String::new(), commands.lines());
+    for byte in BufReader::new(qemu.stdout.take().unwrap()).bytes() {
+        console.push(byte.unwrap().into());
+        if console.ends_with("to stop autoboot") {
+            write!(keyboard, " ").unwrap();
+        } else if console.ends_with("Dentry cache") {
+            write!(keyboard, "{QUIT}").unwrap();
+        } else if console.ends_with("\n=> ") {
+            let line = lines.next().unwrap_or(QUIT);
+            assert!(line.len() < 250, "{line}");
+            writeln!(keyboard, "{line}").unwrap();
+        }
+    }
+    qemu.wait().unwrap();
+    console
+}
+
+#[test]
+fn u_boot_boots_from_the_server_and_hands_on_every_argument() {
+    let bench = bench();
+    // Longer than one line of U-Boot's, and with its command separator in the first part.
+    let more = format!(
+        "pci=disable_acs_redir=02:08.0;02:09.0 long={}",
+        "x".repeat(150)
+    );
+    bench.sh("cp -r images/peerlane tftp; cp images/uImage tftp/peerlane");
+    for (options, ip) in [
+        ("", "dhcp"),
+        (
+            "--board 10.0.2.9/23 --interface eth1",
+            "10.0.2.9:::255.255.254.0::eth1:off",
+        ),
+    ] {
+        let commands = bench.sh(&format!(
+            "deploy images --dry-run {SERVER} {options} --append '{more}'"
+        ));
+        let console = boot(&bench, NETWORK, &commands);
+        let expected = format!(
+            "Kernel command line: console=ttyS0,115200 root=/dev/nfs nfsroot=10.0.2.2:{},v3,tcp rw \
+             ip={ip} pci=pcie_bus_safe pcie_port_pm=off {more}\r",
+            bench.path("nfs").display()
+        );
+        assert!(
+            console.contains(&expected),
+            "no {expected:?} in:\n{console}"
+        );
+    }
+}
+
+#[test]
+fn u_boot_boots_from_the_card() {
+    let bench = bench();
+    let commands = bench.sh("deploy images --card card.img");
+    assert!(commands.starts_with("setenv bootm_size 40000000\n"));
+    // That machine has no SD controller.
+    let commands = commands
+        .replace("mmc rescan", "virtio scan")
+        .replace("mmc 0:1", "virtio 0:1");
+    let disk = "-drive if=none,id=card,format=raw,file=card.img -device virtio-blk-pci,drive=card";
+    let console = boot(&bench, disk, &commands);
+    let expected = "Kernel command line: console=ttyS0,115200 root=/dev/mmcblk0p2 rootwait rw pci=";
+    assert!(console.contains(expected), "{console}");
+}
