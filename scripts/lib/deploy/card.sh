@@ -62,8 +62,8 @@ copy_to_card() {
 }
 
 write_card() {
-    work=$(mktemp -d)
-    trap 'rm -rf "$work"' EXIT
+    work=$(mktemp -d) unfinished=()
+    trap 'rm -rf "$work" "${unfinished[@]}"' EXIT
     install -D -m 644 -t "$work/boot" "$kernel" "$tree"
     # Plain ext2, which the oldest U-Boot for this board can read.
     mke2fs -q -t ext2 -L boot -d "$work/boot" "$work/boot.ext2" "${BOOT_SIZE}M" >/dev/null
@@ -73,6 +73,7 @@ write_card() {
         check_card
         wipefs --all --quiet "$card"
     else
+        unfinished=("$card")
         truncate --size="$card_size" "$card"
     fi
     say "Writing and checking $((card_size >> 20)) MiB."
@@ -80,6 +81,8 @@ write_card() {
     copy_to_card "$root_image" "$ROOT_START"
     # Last, so that nothing mounts a partition that is half written.
     printf 'label: dos\n%sMiB,%sMiB,83\n%sMiB,,83\n' "$BOOT_START" "$BOOT_SIZE" "$ROOT_START" |
-        sfdisk --quiet --wipe=never --wipe-partitions=never "$card" >&2
+        sfdisk --quiet --wipe=never --wipe-partitions=never "$card" 2>&1 |
+        sed '/contains a ext. signature/d' >&2
     sync "$card"
+    unfinished=()
 }

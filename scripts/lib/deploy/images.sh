@@ -45,6 +45,7 @@ find_boot_files() {
     ram=$(jq .ram "$plan" 2>/dev/null) || ram=''
     [[ $ram =~ ^[1-9][0-9]{9,10}$ ]] || die "$plan gives no RAM size; plan again"
     planned_arguments=$(LC_ALL=C sed '1s/^\xef\xbb\xbf//' "$arguments" | tr '\0\r\n\t' '?   ')
+    [ "${planned_arguments// /}" ] || die "$arguments is empty; plan again"
 }
 
 # usage: find_root EXTENSION

@@ -36,7 +36,7 @@ prepare_network() {
 check_folders() {
     [ -d "$tftp" ] || die "$tftp is no folder; name the one that your TFTP server serves"
     [[ ! -e $nfs || -d $nfs ]] || die "$nfs is no folder; name a new or empty one"
-    [[ $tftp/peerlane/ != "$nfs"/* && $images/ != "$nfs"/* ]] ||
+    [[ $tftp/peerlane/ != "${nfs%/}"/* && $images/ != "${nfs%/}"/* ]] ||
         die "the TFTP folder and the images must lie outside $nfs; name another folder with --nfs"
     has_files "$nfs" || return 0
     [ -e "$nfs/$MARK" ] || die "$nfs has files that this script did not put there; name a new or empty folder"

@@ -33,6 +33,13 @@ fn holds_the_image(bench: &Bench, card: &str) {
 #[test]
 fn a_new_file_becomes_a_cards_image_and_an_old_one_stays() {
     let bench = Bench::new();
+    let lost = bench.answering(
+        "",
+        "dd() { :; }; export -f dd; deploy images --card lost.img",
+    );
+    assert!(lost.status == 1 && lost.stdout.is_empty(), "{lost:?}");
+    assert!(!bench.path("lost.img").exists());
+
     bench.sh("deploy images --card 'my card.img' && mv 'my card.img' card.img");
     holds_the_image(&bench, "card.img");
 

@@ -104,6 +104,7 @@ fn files_that_would_not_boot_are_refused_before_anything_is_written() {
         ("truncate -s 20 peerlane/board.dtb", "no whole device tree"),
         ("echo '{}' >peerlane/plan.json", "no RAM size"),
         ("echo \"a'; reset; '\" >peerlane/bootargs", "without quotes"),
+        ("echo >peerlane/bootargs", "is empty"),
         ("seq 200 >peerlane/bootargs", "U-Boot takes 511"),
         ("truncate -s 0 dated.ext4", "no ext4"),
         ("rm dated.ext4", "IMAGE_FSTYPES"),
