@@ -37,6 +37,8 @@ pub struct Options {
     pub(crate) qdma_stall: Option<u64>,
     pub(crate) qdma_error: Option<u64>,
     pub(crate) gpu_hang: Option<u64>,
+    pub(crate) gpu_ignores_invalidate: bool,
+    pub(crate) gpu_ignores_write_back: bool,
 }
 
 impl Options {
@@ -98,6 +100,8 @@ impl Options {
             "qdma-stall" => self.qdma_stall = count()?,
             "qdma-error" => self.qdma_error = count()?,
             "gpu-hang" => self.gpu_hang = count()?,
+            "gpu-invalidate" => self.gpu_ignores_invalidate = choice("done", "ignored")?,
+            "gpu-write-back" => self.gpu_ignores_write_back = choice("done", "ignored")?,
             _ => return Err(bad("a key from docs/virtual-board.md")),
         }
         Ok(())

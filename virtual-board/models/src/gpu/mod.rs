@@ -1,6 +1,7 @@
 //! A Polaris 12, as much of it as amdgpu needs. It was written from the driver's source and has
 //! never been compared with a GPU. Registers that are not named here are plain storage.
 
+mod compute;
 mod firmware;
 mod interrupt;
 mod pm4;
@@ -38,6 +39,7 @@ pub struct Gpu {
     vram: Memory,
     registers: Vec<Cell<u32>>,
     queues: Vec<Queue>,
+    compute: compute::Compute,
     firmware: RefCell<Firmware>,
     trace: trace::Trace,
     msi_armed: Cell<bool>,
@@ -66,6 +68,7 @@ impl Gpu {
             vram: Memory::new("VRAM", VRAM),
             registers: vec![Cell::new(0); reg::COUNT as usize],
             queues: Engine::all().map(|_| Queue::default()).collect(),
+            compute: compute::Compute::default(),
             firmware: RefCell::new(Firmware::new()),
             trace: trace::Trace::new(options),
             msi_armed: Cell::new(true),
@@ -79,6 +82,7 @@ impl Gpu {
     }
 
     fn reset(&self) {
+        self.compute.reset();
         self.registers.iter().for_each(|register| register.set(0));
         for queue in &self.queues {
             queue.restart(0, 0);
@@ -148,6 +152,8 @@ impl Gpu {
             return Ok(());
         }
         self.set(register, value);
+        self.compute
+            .register_written(self.get(reg::SRBM_GFX_CNTL), register, value);
         let first_sdma = register & !reg::SDMA_STRIDE;
         match register {
             reg::VM_CONTEXT1_CNTL2 if bit(value, 0) => {
@@ -182,7 +188,7 @@ impl Gpu {
 
     /// The byte counts cover user space's SDMA copies.
     pub fn report(&self) -> Value {
-        json!({ "vram_read": self.vram_read, "vram_written": self.vram_written, "resets": self.resets })
+        json!({ "vram_read": self.vram_read, "vram_written": self.vram_written, "resets": self.resets, "compute": self.compute.report() })
     }
 }
 

@@ -1,10 +1,12 @@
-//! PM4 packets, for the graphics and compute queues. No shader runs, and there are no caches.
+//! PM4 packets, for the graphics and compute queues.
 
 use std::rc::Rc;
 
+use super::compute::Flush;
 use super::queue::{Engine, HQD_WORDS, Packet, Polled, Then, compare};
 use super::{Gpu, interrupt, reg};
-use crate::rule::{Checked, require};
+use crate::rule::{Checked, broken, require};
+use crate::sim::Nanos;
 use crate::{bit, bits, join};
 
 const ONE_WORD_NOP: u32 = 0xffff_1000;
@@ -13,6 +15,9 @@ const DESCRIPTOR_HEADER: u32 = 0xc031_0800;
 const DESCRIPTOR_HQD: usize = 128;
 /// Of the 25 MHz reference clock.
 const NANOSECONDS_PER_TICK: u64 = 40;
+const CS_PARTIAL_FLUSH: u32 = 7;
+/// For a user's jump or cache flush.
+const PACKET_TIME: Nanos = 200;
 
 impl Gpu {
     pub(super) async fn pm4_packet(self: &Rc<Self>, packet: Packet<'_>) -> Checked<Then> {
@@ -25,11 +30,26 @@ impl Gpu {
         }
         let length = 2 + bits(header, 29, 16) as usize;
         match (bits(header, 15, 8), &packet.take(length)?[1..]) {
-            // State and cache packets.
-            (
-                0x10..=0x12 | 0x28 | 0x42 | 0x43 | 0x46 | 0x4a | 0x58 | 0x69 | 0x76 | 0x8b | 0xa0,
-                _,
-            ) => {}
+            // DISPATCH_DIRECT
+            (0x15, &[x, y, z, initiator]) => self.dispatch(packet, [x, y, z, initiator]).await?,
+            // SET_SH_REG
+            (0x76, &[first, ref values @ ..]) => self.set_shader_registers(packet, first, values),
+            // EVENT_WRITE
+            (0x46, &[event]) if bits(event, 5, 0) == CS_PARTIAL_FLUSH => {
+                self.finish_dispatches(packet, 0).await?;
+            }
+            // ACQUIRE_MEM
+            (0x58, &[control, size, size_high, base, base_high, _]) => {
+                require!(
+                    (size, size_high & 0xff, base, base_high) == (u32::MAX, 0xff, 0, 0),
+                    "not modelled",
+                    "a cache flush of part of the address space"
+                );
+                self.sim().sleep(PACKET_TIME).await;
+                self.flush_caches(vmid, Flush::acquire(control)).await?;
+            }
+            // The graphics pipeline's state, and other events.
+            (0x10..=0x12 | 0x28 | 0x42 | 0x43 | 0x46 | 0x4a | 0x69 | 0x8b | 0xa0, _) => {}
             // COND_EXEC
             (0x22, &[low, high, _, count]) => {
                 if self.read_words(vmid, join(low, high), 1).await?[0] == 0 {
@@ -39,6 +59,9 @@ impl Gpu {
             // INDIRECT_BUFFER
             (0x33 | 0x3f, &[low, high, control]) if packet.depth < 2 || bit(control, 20) => {
                 packet.refuse_swap(low & 3)?;
+                if packet.depth > 0 && bit(control, 20) {
+                    return self.chain(packet, length, [low, high, control]).await;
+                }
                 return Ok(Then::Call {
                     skip: length,
                     address: join(low, high & 0xffff),
@@ -48,8 +71,50 @@ impl Gpu {
                     } else {
                         vmid
                     },
-                    chained: packet.depth > 0 && bit(control, 20),
+                    chained: false,
                 });
+            }
+            // COND_INDIRECT_BUFFER, with both branches
+            (
+                0x3f,
+                &[
+                    control,
+                    low,
+                    high,
+                    mask_low,
+                    mask_high,
+                    reference_low,
+                    reference_high,
+                    ref targets @ ..,
+                ],
+            ) if targets.len() == 6 && packet.depth > 0 && control & 3 == 2 && low % 8 == 0 => {
+                let words = self.cached_words(vmid, join(low, high & 0xffff), 2).await?;
+                let value = join(words[0], words[1]) & join(mask_low, mask_high);
+                let holds = compare(
+                    bits(control, 10, 8),
+                    value,
+                    join(reference_low, reference_high),
+                );
+                return self
+                    .chain(packet, length, targets.as_chunks().0[usize::from(!holds)])
+                    .await;
+            }
+            // COPY_DATA
+            (0x40, &[control, from_low, from_high, low, high]) => {
+                self.copy_data(packet, control, join(from_low, from_high), join(low, high))
+                    .await?;
+            }
+            // DMA_DATA
+            (0x50, &[control, from_low, from_high, low, high, command]) => {
+                packet.refuse_swap(command & 0x03c0_0000)?;
+                let len = bits(command, 20, 0) as usize;
+                require!(
+                    control == 1 << 31 && command >> 21 == 0 && len > 0,
+                    "not modelled",
+                    "a DMA_DATA packet other than a copy past the L2 that is waited for"
+                );
+                self.copy(vmid, join(from_low, from_high), join(low, high), len)
+                    .await?;
             }
             // WRITE_DATA
             (0x37, &[control, low, high, ref values @ ..]) => {
@@ -72,7 +137,12 @@ impl Gpu {
             (0x3c, &[control, low, high, reference, mask, _]) => {
                 let word = if bit(control, 4) {
                     packet.refuse_swap(low & 3)?;
-                    Polled::Memory(join(low, high))
+                    let space = if bit(control, 10) {
+                        Polled::Memory
+                    } else {
+                        Polled::Cached
+                    };
+                    space(join(low, high))
                 } else if bits(control, 7, 6) == 1 {
                     self.write_register(low, reference)?;
                     Polled::Register(high)
@@ -85,19 +155,24 @@ impl Gpu {
                 .await?;
             }
             // EVENT_WRITE_EOP
-            (0x47, &[_, low, select, data_low, data_high]) => {
+            (0x47, &[event, low, select, data_low, data_high]) => {
                 self.end_of_pipe(
                     packet,
-                    select,
+                    [event, select],
                     join(low, select & 0xffff),
                     [data_low, data_high],
                 )
                 .await?;
             }
             // RELEASE_MEM
-            (0x49, &[_, select, low, high, data_low, data_high]) => {
-                self.end_of_pipe(packet, select, join(low, high), [data_low, data_high])
-                    .await?;
+            (0x49, &[event, select, low, high, data_low, data_high]) => {
+                self.end_of_pipe(
+                    packet,
+                    [event, select],
+                    join(low, high),
+                    [data_low, data_high],
+                )
+                .await?;
             }
             // SET_CONFIG_REG and SET_UCONFIG_REG
             (opcode @ (0x68 | 0x79), &[first, ref values @ ..]) => {
@@ -128,14 +203,66 @@ impl Gpu {
         Ok(Then::Skip(length))
     }
 
+    fn clock(&self) -> u64 {
+        self.sim().now() / NANOSECONDS_PER_TICK
+    }
+
+    /// A jump from the end of one indirect buffer to another.
+    async fn chain(
+        &self,
+        packet: Packet<'_>,
+        length: usize,
+        [low, high, control]: [u32; 3],
+    ) -> Checked<Then> {
+        let dwords = bits(control, 19, 0);
+        if packet.words.len() != length || dwords == 0 || low % 4 != 0 {
+            return Err(packet.hangs());
+        }
+        self.sim()
+            .sleep(PACKET_TIME + self.idle_pause(packet))
+            .await;
+        Ok(Then::Call {
+            skip: length,
+            address: join(low, high & 0xffff),
+            dwords,
+            vmid: packet.vmid,
+            chained: true,
+        })
+    }
+
+    async fn copy_data(&self, packet: Packet<'_>, control: u32, from: u64, to: u64) -> Checked {
+        let count = 1 + usize::from(bit(control, 16));
+        if !(from | to).is_multiple_of(4 * count as u64) {
+            return Err(packet.hangs());
+        }
+        // Its source and destination, and whether it waits for the write.
+        let words = match (bits(control, 3, 0), bits(control, 11, 8), bit(control, 20)) {
+            (1, 5, true) => self.cached_words(packet.vmid, from, count).await?,
+            (9, 5, true) => vec![self.clock() as u32, (self.clock() >> 32) as u32],
+            _ => {
+                return Err(broken!(
+                    "not modelled",
+                    "a COPY_DATA packet with control {control:#x}"
+                ));
+            }
+        };
+        self.write_words(packet.vmid, to, &words[..count]).await
+    }
+
     async fn end_of_pipe(
         &self,
         packet: Packet<'_>,
-        select: u32,
+        [event, select]: [u32; 2],
         address: u64,
         data: [u32; 2],
     ) -> Checked {
         packet.refuse_swap(address as u32 & 3)?;
+        self.finish_dispatches(packet, 0).await?;
+        self.flush_caches(packet.vmid, Flush::release(event))
+            .await?;
+        if packet.depth == 0 {
+            self.queue(packet.engine).pipe.take();
+        }
         match select >> 29 {
             0 => {}
             words @ (1 | 2) => {
@@ -143,12 +270,8 @@ impl Gpu {
                     .await?
             }
             _ => {
-                self.write_memory(
-                    packet.vmid,
-                    address,
-                    &(self.sim().now() / NANOSECONDS_PER_TICK).to_le_bytes(),
-                )
-                .await?
+                self.write_memory(packet.vmid, address, &self.clock().to_le_bytes())
+                    .await?
             }
         }
         let (control, ring) = match packet.engine {

@@ -121,7 +121,7 @@ impl Gpu {
         Ok(Then::Skip(length))
     }
 
-    async fn copy(&self, vmid: u32, from: u64, to: u64, len: usize) -> Checked {
+    pub(super) async fn copy(&self, vmid: u32, from: u64, to: u64, len: usize) -> Checked {
         if vmid != 0 && self.options.gpu_hang == Some(self.user_copies.add(1)) {
             std::future::pending::<()>().await;
         }

@@ -4,20 +4,29 @@ use super::{Gpu, VRAM, interrupt, reg};
 use crate::rule::{Checked, broken, require};
 use crate::{bit, bits, bytes, join, pieces, words};
 
-const PAGE: u64 = 4096;
+pub const PAGE: u64 = 4096;
 const ADDRESS: u64 = 0xff_ffff_f000;
 const VALID: u64 = 1;
 const SYSTEM: u64 = 1 << 1;
+const EXECUTABLE: u64 = 1 << 4;
 const READABLE: u64 = 1 << 5;
 const WRITABLE: u64 = 1 << 6;
 /// An engine's rate in VRAM.
 const BYTES_PER_NANOSECOND: u64 = 16;
 
+/// What an access needs of its page.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Right {
+    Read,
+    Write,
+    Execute,
+}
+
 /// Pages that follow each other in VRAM or on the bus.
 #[derive(Clone, Copy)]
 pub struct Run {
     pub in_vram: bool,
-    start: u64,
+    pub start: u64,
     pub len: usize,
 }
 
@@ -70,7 +79,13 @@ impl Gpu {
     }
 
     /// `len` bytes that stay within one page. A context's fault goes to the dummy page.
-    fn translate(&self, vmid: u32, address: u64, len: usize, write: bool) -> Checked<Run> {
+    pub(super) fn translate(
+        &self,
+        vmid: u32,
+        address: u64,
+        len: usize,
+        right: Right,
+    ) -> Checked<Run> {
         if let Some(start) = self.vram_offset(address).filter(|_| vmid == 0) {
             return Ok(Run {
                 in_vram: true,
@@ -79,7 +94,12 @@ impl Gpu {
             });
         }
         let entry = self.page_entry(vmid, address / PAGE)?;
-        let needed = VALID | if write { WRITABLE } else { READABLE };
+        let (permission, violation) = match right {
+            Right::Read => (READABLE, 0x08),
+            Right::Write => (WRITABLE, 0x10),
+            Right::Execute => (EXECUTABLE, 0x20),
+        };
+        let needed = VALID | permission;
         if entry & needed == needed {
             return Ok(Run {
                 in_vram: entry & SYSTEM == 0,
@@ -93,18 +113,14 @@ impl Gpu {
             "the kernel's GPU address {address:#x} is not mapped"
         );
         if self.get(reg::VM_CONTEXT1_PROTECTION_FAULT_STATUS) == 0 {
-            let cause = match (entry & VALID, write) {
-                (0, _) => 0x04,
-                (_, false) => 0x08,
-                (_, true) => 0x10,
-            };
+            let cause = if entry & VALID == 0 { 0x04 } else { violation };
             self.set(
                 reg::VM_CONTEXT1_PROTECTION_FAULT_ADDR,
                 (address / PAGE) as u32,
             );
             self.set(
                 reg::VM_CONTEXT1_PROTECTION_FAULT_STATUS,
-                vmid << 25 | u32::from(write) << 24 | cause,
+                vmid << 25 | u32::from(right == Right::Write) << 24 | cause,
             );
             self.interrupt(interrupt::PAGE_FAULT, 0, 0, vmid)?;
         }
@@ -123,9 +139,10 @@ impl Gpu {
         len: usize,
         write: bool,
     ) -> Checked<Vec<Run>> {
+        let right = if write { Right::Write } else { Right::Read };
         let mut runs: Vec<Run> = Vec::new();
         for (address, part) in pieces(address, len, PAGE) {
-            let next = self.translate(vmid, address, part.len(), write)?;
+            let next = self.translate(vmid, address, part.len(), right)?;
             match runs.last_mut() {
                 Some(last)
                     if last.in_vram == next.in_vram
@@ -220,7 +237,7 @@ impl Gpu {
             in_vram,
             start,
             len,
-        } = self.translate(0, address & !3, 4, false)?;
+        } = self.translate(0, address & !3, 4, Right::Read)?;
         Ok(words(&if in_vram {
             self.vram.read(start, len)
         } else {

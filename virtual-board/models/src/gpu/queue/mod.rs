@@ -1,15 +1,17 @@
 //! The hardware queues: rings, doorbells, and the indirect buffers that rings call.
 
+mod poll;
+
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+pub use self::poll::{Polled, compare};
+use super::compute::Pipe;
 use super::{Gpu, firmware, reg};
 use crate::rule::{Checked, broken, require};
 use crate::sim::{Nanos, Signal, Task};
 use crate::{bit, bits, join};
 
-/// Between two looks at a word that a packet waits for.
-const POLL_INTERVAL: Nanos = 2_000;
 pub const HQD_WORDS: usize = (reg::CP_HQD_EOP_DONES - reg::CP_MQD_BASE_ADDR + 1) as usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,11 +44,15 @@ pub struct Queue {
     hqd: RefCell<Vec<u32>>,
     task: RefCell<Option<Task>>,
     pub changed: Signal,
+    pub pipe: RefCell<Pipe>,
+    /// When its job began, or its last shader ended.
+    pub last_work: Cell<Nanos>,
 }
 
 impl Queue {
     pub fn halt(&self) {
         self.task.take();
+        self.pipe.take();
     }
 
     pub fn restart(&self, read: u32, write: u32) {
@@ -134,25 +140,6 @@ pub enum Then {
         vmid: u32,
         chained: bool,
     },
-}
-
-pub fn compare(function: u32, value: u32, reference: u32) -> bool {
-    match function {
-        1 => value < reference,
-        2 => value <= reference,
-        3 => value == reference,
-        4 => value != reference,
-        5 => value >= reference,
-        6 => value > reference,
-        _ => true,
-    }
-}
-
-/// A word that a packet can wait for.
-#[derive(Clone, Copy)]
-pub enum Polled {
-    Register(u32),
-    Memory(u64),
 }
 
 impl Gpu {
@@ -295,6 +282,9 @@ impl Gpu {
             };
             let (Then::Skip(skip) | Then::Call { skip, .. }) = then;
             self.trace_packet(packet, packet.take(skip)?, &then)?;
+            if matches!(then, Then::Call { .. }) && stack.is_empty() {
+                self.queue(engine).last_work.set(self.sim().now());
+            }
             if !matches!(then, Then::Call { chained: true, .. }) {
                 stack.push((words, at + skip, vmid));
             }
@@ -313,27 +303,5 @@ impl Gpu {
             }
         }
         Ok(())
-    }
-
-    pub(super) async fn poll(
-        &self,
-        packet: Packet<'_>,
-        word: Polled,
-        holds: impl Fn(u32) -> bool,
-    ) -> Checked {
-        loop {
-            let value = match word {
-                Polled::Register(register) => self.read_register(register),
-                Polled::Memory(address) => self.fetch_words(packet.vmid, address, 1).await?[0],
-            };
-            if holds(value) {
-                return Ok(());
-            }
-            self.sim().sleep(POLL_INTERVAL).await;
-            self.queue(packet.engine)
-                .changed
-                .until(|| self.ring(packet.engine).running)
-                .await;
-        }
     }
 }

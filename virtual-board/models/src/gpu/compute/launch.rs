@@ -1,0 +1,116 @@
+//! A dispatch, as its registers describe it, and the waves that it starts.
+
+use std::collections::BTreeMap;
+
+use super::isa::{EXEC, LANES};
+use super::wave::Wave;
+use crate::rule::{Checked, broken, require};
+use crate::{bit, bits, join};
+
+const NUM_THREAD_X: u32 = 0x2e07;
+const PGM_LO: u32 = 0x2e0c;
+const PGM_HI: u32 = 0x2e0d;
+const PGM_RSRC1: u32 = 0x2e12;
+const PGM_RSRC2: u32 = 0x2e13;
+const RESOURCE_LIMITS: u32 = 0x2e15;
+const STATIC_THREAD_MGMT_SE0: u32 = 0x2e16;
+const USER_DATA_0: u32 = 0x2e40;
+/// Rounding to nearest, subnormals kept, NaN clamped to 0, IEEE mode: bits 23:12 of `PGM_RSRC1`.
+const IEEE_ARITHMETIC: u32 = 0xaf0;
+/// Enabled, and from the origin. Bit 6 only lets waves start in any order.
+const PLAIN_INITIATOR: u32 = 5;
+
+pub struct Launch {
+    pub vmid: u32,
+    pub groups: u32,
+    pub group_size: usize,
+    pub local_bytes: usize,
+    entry: u64,
+    rsrc1: u32,
+    rsrc2: u32,
+    user_data: Vec<u32>,
+}
+
+impl Launch {
+    /// Whatever another program left in a register is not this one's to rely on.
+    pub fn new(
+        vmid: u32,
+        registers: &BTreeMap<u32, u32>,
+        [x, y, z, initiator]: [u32; 4],
+    ) -> Checked<Self> {
+        let get = |register: u32| {
+            let unset = || broken!("GPU dispatch", "this job never set register {register:#x}");
+            registers.get(&register).copied().ok_or_else(unset)
+        };
+        let (rsrc1, rsrc2, group_size) = (get(PGM_RSRC1)?, get(PGM_RSRC2)?, get(NUM_THREAD_X)?);
+        let others = [y, z, get(NUM_THREAD_X + 1)?, get(NUM_THREAD_X + 2)?];
+        require!(
+            initiator & !0x40 == PLAIN_INITIATOR && others == [1; 4] && get(RESOURCE_LIMITS)? == 0,
+            "not modelled",
+            "a dispatch with initiator {initiator:#x}, more than one dimension, or resource limits"
+        );
+        require!(
+            bits(rsrc1, 23, 12) == IEEE_ARITHMETIC && !bit(rsrc2, 0) && !bit(rsrc2, 10),
+            "not modelled",
+            "a shader with scratch memory or other than IEEE arithmetic (RSRC1 {rsrc1:#x}, RSRC2 {rsrc2:#x})"
+        );
+        let (local_bytes, user_registers) = (512 * bits(rsrc2, 23, 15) as usize, bits(rsrc2, 5, 1));
+        require!(
+            (1..=1024).contains(&group_size) && local_bytes <= 64 << 10 && user_registers <= 16,
+            "GPU dispatch",
+            "no compute unit fits {group_size} work-items, {local_bytes} bytes of local memory and {user_registers} words of user data"
+        );
+        require!(
+            get(STATIC_THREAD_MGMT_SE0)? | get(STATIC_THREAD_MGMT_SE0 + 1)? != 0,
+            "GPU dispatch",
+            "it may use no compute unit"
+        );
+        Ok(Self {
+            vmid,
+            groups: x,
+            group_size: group_size as usize,
+            local_bytes,
+            entry: join(get(PGM_LO)?, get(PGM_HI)? & 0xff) << 8,
+            rsrc1,
+            rsrc2,
+            user_data: (USER_DATA_0..USER_DATA_0 + user_registers)
+                .map(get)
+                .collect::<Checked<_>>()?,
+        })
+    }
+
+    pub fn waves_in_group(&self) -> usize {
+        self.group_size.div_ceil(LANES)
+    }
+
+    pub fn wave(&self, group: u32, index: usize) -> Wave {
+        let scalar_count = 8 * (1 + bits(self.rsrc1, 9, 6) as u16);
+        let mut wave = Wave::new(
+            self.entry,
+            scalar_count,
+            4 * (1 + bits(self.rsrc1, 5, 0) as usize),
+        );
+        let group_ids = [(7, group), (8, 0), (9, 0)]
+            .into_iter()
+            .filter(|&(enable, _)| bit(self.rsrc2, enable));
+        let values = self
+            .user_data
+            .iter()
+            .copied()
+            .chain(group_ids.map(|(_, id)| id));
+        wave.scalars
+            .iter_mut()
+            .zip(values)
+            .for_each(|(register, value)| *register = value);
+
+        let first = index * LANES;
+        wave.set_scalar(
+            EXEC,
+            2,
+            u64::MAX >> (LANES - LANES.min(self.group_size - first)),
+        );
+        wave.vectors[0] = std::array::from_fn(|lane| (first + lane) as u32);
+        wave.vectors[1..=bits(self.rsrc2, 12, 11) as usize].fill([0; LANES]);
+        wave
+    }
+}

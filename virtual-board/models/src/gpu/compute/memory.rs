@@ -1,0 +1,252 @@
+//! A shader's loads, stores and atomics.
+
+use std::ops::Range;
+
+use super::cache::{ByAddress, Bytes, Front, LINE, virtual_key};
+use super::isa::{Access, Atomic, Instruction, M0, Operand, Space, Transfer};
+use super::wave::Wave;
+use crate::gpu::Gpu;
+use crate::gpu::vm::{PAGE, Right, Run};
+use crate::rule::{Checked, broken};
+use crate::sim::Nanos;
+use crate::{join, pieces};
+
+/// For a line of VRAM.
+const FILL_TIME: Nanos = 4;
+
+/// One dispatch's way to memory.
+pub struct Port<'a> {
+    gpu: &'a Gpu,
+    vmid: u32,
+    /// By page, and the right that was checked.
+    pages: ByAddress<Run>,
+    /// Time that has been used and not yet slept.
+    pub owed: Nanos,
+}
+
+impl<'a> Port<'a> {
+    pub fn new(gpu: &'a Gpu, vmid: u32) -> Self {
+        Self {
+            gpu,
+            vmid,
+            pages: ByAddress::default(),
+            owed: 0,
+        }
+    }
+
+    fn place(&mut self, address: u64, right: Right) -> Checked<Run> {
+        let (offset, first) = (address % PAGE, address - address % PAGE);
+        let page = match self.pages.get(&(first + right as u64)) {
+            Some(&page) => page,
+            None => {
+                let page = self.gpu.translate(self.vmid, first, PAGE as usize, right)?;
+                *self.pages.entry(first + right as u64).or_insert(page)
+            }
+        };
+        Ok(Run {
+            start: page.start + offset,
+            ..page
+        })
+    }
+
+    async fn line(&mut self, front: Front, address: u64, coherent: bool) -> Checked<Bytes> {
+        let key = virtual_key(self.vmid, address);
+        if let Some(&line) = self.gpu.caches().borrow().front[front as usize]
+            .get(&key)
+            .filter(|_| !coherent)
+        {
+            return Ok(line);
+        }
+        let right = if front == Front::Instruction {
+            Right::Execute
+        } else {
+            Right::Read
+        };
+        let line = self.gpu.cached_line(self.place(address, right)?).await?;
+        self.gpu.caches().borrow_mut().front[front as usize].insert(key, line);
+        self.owed += FILL_TIME;
+        Ok(line)
+    }
+
+    pub async fn load(
+        &mut self,
+        front: Front,
+        address: u64,
+        into: &mut [u8],
+        coherent: bool,
+    ) -> Checked {
+        for (address, part) in pieces(address, into.len(), LINE) {
+            let line = self.line(front, address - address % LINE, coherent).await?;
+            into[part.clone()].copy_from_slice(&line[(address % LINE) as usize..][..part.len()]);
+        }
+        Ok(())
+    }
+
+    fn store(&mut self, address: u64, data: &[u8]) -> Checked {
+        for (address, part) in pieces(address, data.len(), LINE) {
+            let place = self.place(address, Right::Write)?;
+            self.gpu.caches().borrow_mut().store(
+                virtual_key(self.vmid, address),
+                place,
+                &data[part],
+            );
+        }
+        Ok(())
+    }
+
+    /// Does it at once, and leaves it to the wave to refuse an early use of the result.
+    pub async fn access(
+        &mut self,
+        wave: &mut Wave,
+        local: &mut [u8],
+        instruction: &Instruction,
+        access: Access,
+    ) -> Checked {
+        match access.space {
+            Space::Scalar => self.scalar(wave, instruction, access).await?,
+            Space::Flat => self.flat(wave, instruction, access).await?,
+            Space::Local => access_local(wave, local, instruction, access)?,
+        }
+        wave.start_access(access.space, instruction.result);
+        Ok(())
+    }
+
+    async fn scalar(
+        &mut self,
+        wave: &mut Wave,
+        instruction: &Instruction,
+        access: Access,
+    ) -> Checked {
+        let parts = instruction
+            .sources
+            .iter()
+            .flatten()
+            .map(|&part| wave.uniform(part, instruction.literal));
+        let address = parts.fold(0, u64::wrapping_add) & !3;
+        let data = &mut [0; 64][..access.bytes];
+        self.load(Front::Scalar, address, data, instruction.coherent)
+            .await?;
+        let codes = instruction.result.into_iter().flat_map(Operand::registers);
+        for (code, &word) in codes.zip(data.as_chunks().0) {
+            wave.scalars[usize::from(code)] = u32::from_le_bytes(word);
+        }
+        Ok(())
+    }
+
+    async fn flat(
+        &mut self,
+        wave: &mut Wave,
+        instruction: &Instruction,
+        access: Access,
+    ) -> Checked {
+        for lane in wave.active_lanes() {
+            let [low, high, ..] = lane_words(wave, instruction.sources[0], lane);
+            let (address, data) = (
+                join(low, high),
+                lane_words(wave, instruction.sources[1], lane),
+            );
+            let mut loaded = [0; 16];
+            match access.transfer {
+                Transfer::Load { .. } => {
+                    self.load(
+                        Front::Vector,
+                        address,
+                        &mut loaded[..access.bytes],
+                        instruction.coherent,
+                    )
+                    .await?;
+                }
+                Transfer::Store => self.store(
+                    address,
+                    &data.map(u32::to_le_bytes).as_flattened()[..access.bytes],
+                )?,
+                Transfer::Atomic(atomic) => {
+                    let mut old = [0; 4];
+                    self.load(Front::Vector, address, &mut old, true).await?;
+                    self.store(
+                        address,
+                        &atomic
+                            .apply(u32::from_le_bytes(old), data[0], data[1])
+                            .to_le_bytes(),
+                    )?;
+                    loaded[..4].copy_from_slice(&old);
+                }
+            }
+            deliver(wave, instruction, access, lane, loaded);
+        }
+        Ok(())
+    }
+}
+
+fn lane_words(wave: &mut Wave, operand: Option<Operand>, lane: usize) -> [u32; 4] {
+    let mut words = [0; 4];
+    if let Some(operand) = operand {
+        words
+            .iter_mut()
+            .zip(wave.registers(operand))
+            .for_each(|(word, register)| *word = register[lane]);
+    }
+    words
+}
+
+fn deliver(
+    wave: &mut Wave,
+    instruction: &Instruction,
+    access: Access,
+    lane: usize,
+    mut loaded: [u8; 16],
+) {
+    if access.transfer == (Transfer::Load { signed: true }) && loaded[access.bytes - 1] >= 0x80 {
+        loaded[access.bytes..].fill(0xff);
+    }
+    if let Some(result) = instruction.result {
+        for (register, &word) in wave.registers(result).iter_mut().zip(loaded.as_chunks().0) {
+            register[lane] = u32::from_le_bytes(word);
+        }
+    }
+}
+
+fn access_local(
+    wave: &mut Wave,
+    local: &mut [u8],
+    instruction: &Instruction,
+    access: Access,
+) -> Checked {
+    let immediate = u32::from(instruction.immediate);
+    let offsets: &[u32] = match access.pair_stride {
+        Some(stride) => &[stride * (immediate & 255), stride * (immediate >> 8)],
+        None => &[immediate],
+    };
+    let limit = local.len().min(wave.scalars[usize::from(M0)] as usize);
+    for lane in wave.active_lanes() {
+        let [address, first, second] =
+            [0, 1, 2].map(|n| lane_words(wave, instruction.sources[n], lane));
+        let mut loaded = [0; 16];
+        for (index, (offset, data)) in offsets.iter().zip([first, second]).enumerate() {
+            let start = address[0].wrapping_add(*offset) as usize;
+            let place: Range<usize> = start..start + access.bytes;
+            let bytes = local[..limit].get_mut(place).ok_or_else(|| {
+                broken!(
+                    "GPU local memory",
+                    "lane {lane} of `{instruction}` is at byte {start}, and its group has {limit}"
+                )
+            })?;
+            if access.transfer != Transfer::Store {
+                loaded[index * access.bytes..][..access.bytes].copy_from_slice(bytes);
+            }
+            let old = u32::from_le_bytes(loaded.as_chunks().0[0]);
+            let new = match access.transfer {
+                Transfer::Load { .. } => continue,
+                Transfer::Store => data,
+                // Unlike a flat one, it names the expected value first.
+                Transfer::Atomic(Atomic::CompareSwap) => {
+                    [Atomic::CompareSwap.apply(old, second[0], first[0]); 4]
+                }
+                Transfer::Atomic(atomic) => [atomic.apply(old, first[0], 0); 4],
+            };
+            bytes.copy_from_slice(&new.map(u32::to_le_bytes).as_flattened()[..access.bytes]);
+        }
+        deliver(wave, instruction, access, lane, loaded);
+    }
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! The shader core and its caches.
+//!
+//! A dispatch runs only when its queue waits for it, which is as late as the hardware may run it.
+
+mod cache;
+mod execute;
+mod isa;
+mod launch;
+mod memory;
+mod run;
+mod wave;
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, VecDeque};
+
+use serde_json::{Value, json};
+
+use self::cache::Caches;
+pub use self::cache::Flush;
+use self::launch::Launch;
+use super::Gpu;
+use super::queue::Packet;
+use crate::bits;
+use crate::rule::{Checked, require};
+use crate::sim::Counter;
+
+const SH_MEM_CONFIG: u32 = 0x230d;
+const FIRST_SH_REGISTER: u32 = 0x2c00;
+/// Memory types 0 and 1 are cached and not coherent.
+const NON_COHERENT: u32 = 1;
+/// With so many dispatches unfinished, a queue stalls.
+const MOST_PENDING: usize = 8;
+
+#[derive(Default)]
+pub struct Compute {
+    caches: RefCell<Caches>,
+    /// By VMID. On this chip a page-table entry has no memory type of its own.
+    memory_types: [Cell<u32>; 16],
+    dispatches: Counter,
+    instructions: Counter,
+}
+
+/// What one queue's job has told the shader core.
+#[derive(Default)]
+pub struct Pipe {
+    registers: BTreeMap<u32, u32>,
+    pending: VecDeque<Launch>,
+}
+
+impl Compute {
+    pub fn reset(&self) {
+        self.caches.take();
+        self.memory_types
+            .iter()
+            .for_each(|memory_type| memory_type.set(0));
+    }
+
+    /// `select` is `SRBM_GFX_CNTL`.
+    pub fn register_written(&self, select: u32, register: u32, value: u32) {
+        if register == SH_MEM_CONFIG {
+            self.memory_types[bits(select, 7, 4) as usize].set(bits(value, 7, 5));
+        }
+    }
+
+    fn is_cached(&self, vmid: u32) -> bool {
+        vmid != 0 && self.memory_types[vmid as usize].get() <= NON_COHERENT
+    }
+
+    pub fn report(&self) -> Value {
+        json!({ "dispatches": self.dispatches, "instructions": self.instructions })
+    }
+}
+
+impl Gpu {
+    pub(super) fn set_shader_registers(&self, packet: Packet, first: u32, values: &[u32]) {
+        let registers = &mut self.queue(packet.engine).pipe.borrow_mut().registers;
+        registers.extend((FIRST_SH_REGISTER + (first & 0xffff)..).zip(values.iter().copied()));
+    }
+
+    pub(super) async fn dispatch(&self, packet: Packet<'_>, body: [u32; 4]) -> Checked {
+        require!(
+            self.compute.is_cached(packet.vmid),
+            "not modelled",
+            "a shader in address space {}, whose memory is coherent or uncached",
+            packet.vmid
+        );
+        let queue = self.queue(packet.engine);
+        let launch = Launch::new(packet.vmid, &queue.pipe.borrow().registers, body)?;
+        queue.pipe.borrow_mut().pending.push_back(launch);
+        self.finish_dispatches(packet, MOST_PENDING).await
+    }
+
+    pub(super) async fn finish_dispatches(&self, packet: Packet<'_>, all_but: usize) -> Checked {
+        let queue = self.queue(packet.engine);
+        let next = || {
+            let pending = &mut queue.pipe.borrow_mut().pending;
+            (pending.len() > all_but)
+                .then(|| pending.pop_front())
+                .flatten()
+        };
+        while let Some(launch) = next() {
+            self.run_dispatch(&launch).await?;
+            queue.last_work.set(self.sim().now());
+        }
+        Ok(())
+    }
+}
