@@ -52,6 +52,7 @@ do_compile[prefuncs] += "peerlane_check_options"
 # The base tree is built but set aside, so that nothing installs or deploys it under the name that
 # the planned one takes.
 KERNEL_DEVICETREE:remove = "${PEERLANE_REPLACED_DTB}"
+# nooelint: oelint.vars.pkgspecific.ALLOW_EMPTY,oelint.vars.specific
 ALLOW_EMPTY:${KERNEL_PACKAGE_NAME}-devicetree = "1"
 
 do_compile:append() {

@@ -17,4 +17,5 @@ inherit module peerlane_board
 
 # The module has a Kbuild file and no Makefile of its own.
 EXTRA_OEMAKE += "-C ${STAGING_KERNEL_DIR} M=${S}"
+# nooelint: oelint.vars.mispell.unknown
 MAKE_TARGETS = "modules"

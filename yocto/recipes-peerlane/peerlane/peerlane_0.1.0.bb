@@ -8,16 +8,15 @@ LIC_FILES_CHKSUM = "\
 "
 
 require recipes-peerlane/peerlane-checkout.inc
+require peerlane-crates.inc
 
-SRC_URI = "\
+SRC_URI += "\
     file://Cargo.lock;subdir=${BP} \
     file://Cargo.toml;subdir=${BP} \
     file://LICENSES;subdir=${BP} \
     file://kernels;subdir=${BP} \
     file://run-ptest \
 "
-
-require peerlane-crates.inc
 
 inherit cargo peerlane_board ptest
 

@@ -1,0 +1,199 @@
+"""What the layers' own files say and do. scripts/lint-layers runs this."""
+
+import hashlib
+import shutil
+import subprocess
+import tomllib
+import unittest
+from pathlib import Path
+
+import bb.codeparser
+from metadata import LAYERS, ROOT, Build, recipe_file, run, unpack, write
+
+RECIPES = [path for layer in LAYERS for path in layer.rglob("*.bb")]
+MACHINES = [path.stem for path in LAYERS[0].glob("conf/machine/*.conf")]
+KERNEL_FILES = LAYERS[0] / "recipes-kernel/linux/files"
+
+OWN_MACHINE = """
+require conf/machine/include/peerlane.inc
+PEERLANE_BASE_DTB = "fsl/mine.dtb"
+KERNEL_DEVICETREE = "fsl/mine.dtb fsl/spare.dtb"
+TUNE_FEATURES = "m64 e5500"
+PREFERRED_PROVIDER_virtual/kernel = "linux-mine"
+"""
+OWN_KERNEL = 'inherit kernel\nSRC_URI = "git://mine"\n'
+KERNEL_INCLUDE = "require recipes-kernel/linux/peerlane-kernel.inc\n"
+
+
+class Case(unittest.TestCase):
+    def build(self, *args, **kwargs):
+        build = Build(*args, **kwargs)
+        self.addCleanup(build.close)
+        return build
+
+
+class EveryRecipe(Case):
+    def test_parses_with_its_classes_and_functions(self):
+        self.assertEqual(len(MACHINES), 2)
+        parsed = set()
+        for machine in MACHINES:
+            build = self.build(machine=machine)
+            for path in RECIPES:
+                recipe = build.recipe(path)
+                self.assertIsNone(recipe.getVar("__SKIPPED"), path)
+                parsed |= {
+                    path,
+                    *(Path(name) for name, _ in recipe.getVar("__depends")),
+                }
+                for name in recipe.keys():
+                    if not recipe.getVarFlag(name, "func") or not recipe.getVar(
+                        name, False
+                    ):
+                        continue
+                    if recipe.getVarFlag(name, "python"):
+                        parser = bb.codeparser.PythonParser(name, bb.codeparser.logger)
+                        parser.parse_python(recipe.getVar(name, False))
+                    else:
+                        parser = bb.codeparser.ShellParser(name, bb.codeparser.logger)
+                        parser.parse_shell(recipe.getVar(name))
+        for layer in LAYERS:
+            for path in [*layer.rglob("*.bbclass"), *layer.rglob("*.inc")]:
+                self.assertIn(path, parsed)
+
+    def test_finds_its_files_and_licences(self):
+        for path in RECIPES:
+            build = self.build()
+            recipe = build.recipe(path)
+            if not recipe.getVar("SRC_URI"):
+                continue
+            unpack(recipe)
+            for url in recipe.getVar("LIC_FILES_CHKSUM").split():
+                name, md5 = url.removeprefix("file://").split(";md5=")
+                if "LICENSES/" in name:
+                    text = Path(recipe.getVar("S"), name).read_bytes()
+                    self.assertEqual(hashlib.md5(text).hexdigest(), md5, path)
+
+    def test_has_the_version_of_the_program(self):
+        workspace = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]
+        for path in LAYERS[1].glob("recipes-peerlane/*/*.bb"):
+            self.assertEqual(
+                path.stem.split("_")[1], workspace["package"]["version"], path
+            )
+
+    def test_is_skipped_with_the_reason_on_another_machine(self):
+        build = self.build(machine="other")
+        for path in LAYERS[1].rglob("*.bb"):
+            self.assertIn("peerlane.inc", build.recipe(path).getVar("__SKIPPED"), path)
+
+
+class Machine(Case):
+    def faults(self, local, machine="t1040rdb-64b"):
+        data = self.build(local, machine).data
+        return data.expand("${@' '.join(peerlane_machine_faults(d))}")
+
+    def test_rust_is_built_for_the_e5500(self):
+        for build in [self.build(), self.build(OWN_MACHINE, "other")]:
+            self.assertIn("-C target-cpu=e5500", build.data.getVar("RUSTFLAGS"))
+            build.data.setVar("CLASSOVERRIDE", "class-native")
+            self.assertIsNone(build.data.getVar("RUSTFLAGS"))
+
+    def test_what_cannot_work_is_refused_with_the_fix(self):
+        self.assertEqual(self.faults(""), "")
+        self.assertEqual(self.faults(OWN_MACHINE, "other"), "")
+        self.assertIn(
+            'DEFAULTTUNE = "ppc64e5500"', self.faults('DEFAULTTUNE = "ppce5500"')
+        )
+        self.assertIn('TCLIBC = "glibc"', self.faults('TCLIBC = "musl"'))
+        misnamed = OWN_MACHINE + 'PEERLANE_BASE_DTB = "mine.dtb"'
+        self.assertIn("fsl/mine.dtb fsl/spare.dtb", self.faults(misnamed, "other"))
+
+    def test_a_fit_of_any_name_waits_for_the_planned_tree(self):
+        fit = self.build().own_recipe("my-fit.bb", "inherit kernel-fit-image")
+        self.assertIn(
+            "peerlane-plan:do_deploy", fit.getVarFlag("do_compile", "depends")
+        )
+
+
+class Kernel(Case):
+    def own(self, version, text=OWN_KERNEL + KERNEL_INCLUDE, local=OWN_MACHINE):
+        return self.build(local, "other").own_recipe(f"linux-mine_{version}.bb", text)
+
+    def test_the_include_adds_every_patch_in_order_and_sets_the_base_tree_aside(self):
+        kernel = self.own("6.12.49")
+        patches = sorted(
+            str(p.relative_to(KERNEL_FILES)) for p in KERNEL_FILES.rglob("*.patch")
+        )
+        added = [f"file://{name}" for name in [*patches, "peerlane.cfg"]]
+        self.assertEqual(kernel.getVar("SRC_URI").split(), ["git://mine", *added])
+        self.assertEqual(kernel.getVar("KERNEL_DEVICETREE").split(), ["fsl/spare.dtb"])
+        for name in patches:
+            self.assertRegex(
+                (KERNEL_FILES / name).read_text(), r"(?m)^Upstream-Status: ", name
+            )
+
+    def test_the_include_leaves_other_machines_alone(self):
+        kernel = self.own("5.10", local="")
+        self.assertIsNone(kernel.getVar("__SKIPPED"))
+        self.assertEqual(kernel.getVar("SRC_URI"), "git://mine")
+
+    def test_another_version_or_a_missing_include_is_refused(self):
+        for version in ["5.10.52", "6.1", "6.18+git", "6.120"]:
+            self.assertIn("need Linux 6.12", self.own(version).getVar("__SKIPPED"))
+        self.assertIsNone(self.own("6.12+git").getVar("__SKIPPED"))
+        self.assertIn(
+            "linux-mine_%.bbappend", self.own("6.12", OWN_KERNEL).getVar("__SKIPPED")
+        )
+
+    def test_a_lost_option_fails_the_build_by_name(self):
+        kernel = self.build().recipe(recipe_file("linux-peerlane"))
+        unpack(kernel)
+        self.assertIn(
+            "peerlane_check_options", kernel.getVarFlag("do_compile", "prefuncs")
+        )
+        config = Path(kernel.getVar("B"), ".config")
+        whole = (
+            KERNEL_FILES / "peerlane.cfg"
+        ).read_text() + "CONFIG_PPC64=y\nCONFIG_FSL_PCI=y\n"
+        write(config, whole)
+        self.assertEqual(run(kernel, "peerlane_check_options").returncode, 0)
+        write(config, whole.replace("CONFIG_DRM_AMDGPU=m", "CONFIG_DRM_AMDGPU=y"))
+        failed = run(kernel, "peerlane_check_options")
+        self.assertEqual(failed.returncode, 1)
+        self.assertIn("needs: CONFIG_DRM_AMDGPU=m.", failed.stderr)
+
+
+class Services(Case):
+    def installed(self, init):
+        recipe = self.build(f'DISTRO_FEATURES = "{init}"').recipe(
+            recipe_file("peerlane-services")
+        )
+        unpack(recipe)
+        done = run(recipe, "do_install")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        image = Path(recipe.getVar("D"))
+        options = (image / "etc/modprobe.d/amdgpu.conf").read_text()
+        self.assertEqual(options, (KERNEL_FILES / "amdgpu.conf").read_text())
+        return image
+
+    def test_sysvinit_gets_scripts_and_no_units(self):
+        image = self.installed("sysvinit")
+        scripts = sorted(path.name for path in image.glob("etc/init.d/*"))
+        self.assertEqual(scripts, ["peerlane-setup", "peerlane-stream"])
+        self.assertEqual(list(image.rglob("*.service")), [])
+
+    def test_systemd_accepts_the_units(self):
+        image = self.installed("systemd")
+        self.assertFalse((image / "etc/init.d").exists())
+        # What other packages install.
+        for program in ["usr/bin/peerlane", "sbin/modprobe", "bin/kill"]:
+            write(image / program, "").chmod(0o755)
+        units = image / "usr/lib/systemd/system"
+        shutil.copy("/lib/systemd/system/sysinit.target", units)
+        verify = [
+            "systemd-analyze",
+            "verify",
+            f"--root={image}",
+            *units.glob("*.service"),
+        ]
+        said = subprocess.run(verify, capture_output=True, text=True, check=False)
+        self.assertEqual((said.returncode, said.stderr), (0, ""))

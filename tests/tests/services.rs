@@ -1,0 +1,158 @@
+//! The software layer's init scripts, on the virtual board, which boots with them.
+
+use std::fs;
+
+use system_tests::{Board, Run, root};
+
+const HELPERS: &str = r#"
+syslogd -O /tmp/log
+service=/etc/init.d/peerlane-stream
+configure() { printf "$1" >/etc/peerlane/command; }
+state() { $service status >/dev/null; echo "$1: status $?, $(pidof peerlane | wc -w) running"; }
+until_saved() { until [ -s /tmp/saved ]; do sleep 0.01; done; }
+until_ended() { while $service status >/dev/null; do sleep 0.05; done; }
+log() { sleep 0.1; sed -n 's/^.* peerlane: {/{/p;t;s/^[^]]*info peerlane: /log: /p' /tmp/log; : >/tmp/log; }
+"#;
+
+fn run(board: Board, script: &str) -> Run {
+    board.run(&format!("{HELPERS}{script}")).exits(0)
+}
+
+#[track_caller]
+fn said(run: &Run, lines: &[&str]) {
+    let mut output = run.stdout.lines();
+    for line in lines {
+        let found = output.any(|said| said.contains(line));
+        assert!(found, "{line:?} is missing, or out of order");
+    }
+}
+
+#[test]
+fn a_stream_is_restarted_when_it_fails_and_stops_cleanly() {
+    let script = r#"
+        configure 'stream --json --verify --frame-size 256K --output /tmp/saved'
+        $service start; $service start; until_saved; state started
+        kill -KILL $(pidof peerlane); sleep 1; rm /tmp/saved; state killed
+        until_saved; state restarted
+        $service stop; state stopped; log
+        sleep 5; $service stop; state later
+
+        rm /tmp/saved; $service start; until_saved
+        kill -STOP $(pidof peerlane); $service stop 2>&1; state stuck
+        $service start; $service stop; sleep 5; state hasty"#;
+    let run = run(Board::new(), script);
+    said(
+        &run,
+        &[
+            "started: status 0, 1 running",
+            "killed: status 0, 0 running",
+            "restarted: status 0, 1 running",
+            "stopped: status 3, 0 running",
+            "ended with status 137; restarting",
+            "later: status 3, 0 running",
+            "killing it",
+            "stuck: status 3, 0 running",
+            "hasty: status 3, 0 running",
+        ],
+    );
+    let last_words = &run.json()[0];
+    assert_eq!(last_words["signal"], "SIGTERM");
+    assert!(last_words["frames"].as_u64().unwrap() > 0);
+    assert_eq!([&last_words["lost"], &last_words["corrupt"]], [0, 0]);
+    assert_eq!(run.report["gpu"]["resets"], 0);
+}
+
+#[test]
+fn bad_input_and_a_finished_run_are_not_restarted() {
+    let shipped = root().join("yocto/recipes-peerlane/peerlane-config/peerlane-config/command");
+    let script = r#"
+        once() { $service start; until_ended; sleep 5; log; state $1; }
+        cp command /etc/peerlane/; once shipped
+        configure 'stream --config /etc/absent.toml'; once bad
+        configure 'stream --json --frames 2 --frame-size 4K'; once finished"#;
+    let run = run(Board::new().copy(shipped), script);
+    said(
+        &run,
+        &[
+            "nothing to run",
+            "shipped: status 3",
+            "/etc/absent.toml",
+            "bad input; not restarting",
+            "bad: status 3",
+            "finished: status 3",
+        ],
+    );
+    assert_eq!(run.stdout.matches("/etc/absent.toml").count(), 1);
+    assert_eq!(run.json().len(), 1);
+    assert_eq!(run.json()[0]["frames"], 2);
+}
+
+#[test]
+fn the_command_file_is_read_as_people_write_it() {
+    let script = r#"
+        printf '#!/bin/sh\nprintf "<%%s>" "$@"' >/usr/bin/peerlane
+        try() { configure "$1"; /usr/libexec/peerlane/run-command 2>&1; echo " $?"; }
+        try 'stream --frame-size "1 MiB" *\n'
+        try '\357\273\277# Ours\r\n\r\n  peerlane stream \\\r\n\t--frame-size 1\\ MiB # why\r\n*'
+        try 'stream\r--frame-size\r"1 MiB" *\r'
+        try 'stream --output "a'
+        try 'stream > /tmp/out'
+        try 'stream; reboot'
+        try '\377\376s\000t\000'"#;
+    let run = run(Board::new().flag("--bare"), script);
+    let clean = "<stream><--frame-size><1 MiB><*> 0";
+    let unsplit = ["/etc/peerlane/command: cannot split", " 2"];
+    let binary = ["save it as UTF-8", " 2"];
+    said(
+        &run,
+        &[&[clean; 3][..], &unsplit, &unsplit, &unsplit, &binary].concat(),
+    );
+}
+
+#[test]
+fn no_driver_loads_and_no_stream_starts_unless_the_board_is_set_up() {
+    let script = r#"
+        configure stream
+        /etc/init.d/peerlane-setup status; echo "setup $?"
+        $service start 2>&1; echo "start $?"; state after
+        echo "$(wc -l </proc/modules) modules""#;
+    for (board, reason, start) in [
+        (Board::new().model("link=down"), "setup failed", "start 1"),
+        (
+            Board::new().option("--append", "peerlane=off"),
+            "peerlane=off",
+            "start 0",
+        ),
+    ] {
+        let after = "after: status 3, 0 running";
+        said(
+            &run(board, script),
+            &["setup 3", reason, start, after, "0 modules"],
+        );
+    }
+}
+
+#[test]
+fn the_ptest_passes_on_the_layers_own_configuration_and_fails_without_a_driver() {
+    let recipes = root().join("yocto/recipes-peerlane");
+    let config = recipes.join("peerlane-config/peerlane-config/peerlane.toml");
+    let board = Board::new()
+        .config(&fs::read_to_string(config).unwrap())
+        .copy(recipes.join("peerlane/peerlane/run-ptest"));
+    let script = r#"
+        ./run-ptest; echo "ptest $?"
+        rmmod peerlane; ./run-ptest; echo "ptest $?""#;
+    said(
+        &run(board, script),
+        &[
+            "PASS: starts",
+            "PASS: plan",
+            "PASS: set-up",
+            "PASS: status",
+            "PASS: selftest",
+            "ptest 0",
+            "FAIL: set-up",
+            "ptest 1",
+        ],
+    );
+}
