@@ -14,10 +14,10 @@ from typing import Any
 for absent in ["hashserv", "hashserv.client"]:
     sys.modules[absent] = types.ModuleType(absent)
 
-import bb.build  # noqa: E402
-import bb.fetch2  # noqa: E402
-import bb.parse  # noqa: E402
-import bb.siggen  # noqa: E402
+import bb.build
+import bb.fetch2
+import bb.parse
+import bb.siggen
 
 ROOT = Path(__file__).resolve().parents[2]
 LAYERS = [ROOT / "bsp-layer", ROOT / "yocto"]
@@ -25,8 +25,19 @@ LAYERS = [ROOT / "bsp-layer", ROOT / "yocto"]
 # A BitBake datastore.
 Data = Any
 
-CORE_CLASSES = """cargo core-image deploy kernel kernel-artifact-names kernel-fit-image module native
-    ptest systemd update-rc.d""".split()
+CORE_CLASSES = [
+    "cargo",
+    "core-image",
+    "deploy",
+    "kernel",
+    "kernel-artifact-names",
+    "kernel-fit-image",
+    "module",
+    "native",
+    "ptest",
+    "systemd",
+    "update-rc.d",
+]
 
 CORE_VARIABLES = """
 THISDIR = "${@os.path.dirname(d.getVar('FILE'))}"

@@ -45,7 +45,7 @@ class EveryRecipe(Case):
                     path,
                     *(Path(name) for name, _ in recipe.getVar("__depends")),
                 }
-                for name in recipe.keys():
+                for name in recipe:
                     if not recipe.getVarFlag(name, "func") or not recipe.getVar(
                         name, False
                     ):
