@@ -22,7 +22,7 @@ PACKAGE_ARCH = "${MACHINE_ARCH}"
 KERNEL_DTBDEST ?= "boot"
 KERNEL_DTBVENDORED ?= "0"
 PEERLANE_DTB_FILE = "${@os.path.basename(d.getVar('PEERLANE_BASE_DTB') or '')}"
-PEERLANE_DTB_PATH = "/${KERNEL_DTBDEST}/${@d.getVar('PEERLANE_BASE_DTB' if oe.types.boolean(d.getVar('KERNEL_DTBVENDORED')) else 'PEERLANE_DTB_FILE')}"
+PEERLANE_DTB_PATH = "/${KERNEL_DTBDEST}/${@d.getVar('PEERLANE_BASE_DTB' if bb.utils.to_boolean(d.getVar('KERNEL_DTBVENDORED')) else 'PEERLANE_DTB_FILE')}"
 
 do_compile[cleandirs] = "${B}"
 do_compile[depends] += "virtual/kernel:do_deploy"
