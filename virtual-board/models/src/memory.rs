@@ -20,6 +20,10 @@ impl Memory {
         }
     }
 
+    pub fn clear(&self) {
+        self.pages.borrow_mut().fill(None);
+    }
+
     pub fn check(&self, at: u64, len: usize) -> Checked {
         let size = self.pages.borrow().len() as u64 * PAGE;
         require!(

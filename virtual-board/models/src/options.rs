@@ -16,6 +16,9 @@ pub struct Options {
     pub pool: Option<Range<u64>>,
     /// The folder of the GPU's firmware files.
     pub firmware: PathBuf,
+    /// A VBIOS in place of the synthetic one.
+    pub(crate) vbios: Option<Vec<u8>>,
+    pub(crate) rom_bar_unreadable: bool,
     /// Where to write the report.
     pub report: Option<PathBuf>,
     /// Where to write all that the GPU receives.
@@ -62,6 +65,13 @@ impl Options {
         };
         match key {
             "firmware" => self.firmware = value.into(),
+            "vbios" => {
+                let image = std::fs::read(value);
+                let image = image.map_err(|error| bad(&format!("a file: {error}")))?;
+                crate::gpu::check_vbios(&image).map_err(|expected| bad(&expected))?;
+                self.vbios = Some(image);
+            }
+            "rom-bar" => self.rom_bar_unreadable = choice("readable", "unreadable")?,
             "report" => self.report = Some(value.into()),
             "trace" => self.trace = Some(value.into()),
             "acs" => self.acs = [if choice("off", "on")? { 0x1d } else { 0 }; 2],

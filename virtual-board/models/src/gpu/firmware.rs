@@ -1,22 +1,11 @@
-//! The SMU, and the microcode that it loads. No microcode runs: each image is compared with its file.
+//! The microcode that the SMU and the driver load. None of it runs: each image is compared with
+//! its file.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::{Gpu, reg};
 use crate::rule::{Checked, broken, require};
-use crate::{bit, bytes, join, words};
-
-// Addresses in the SMU's own space.
-const RESET_CNTL: u32 = 0x8000_0000;
-const CLOCK_CNTL: u32 = 0x8000_0004;
-const PROGRAM_COUNTER: u32 = 0x8000_0370;
-const UC_EVENTS: u32 = 0xc000_0004;
-const STATUS: u32 = 0xe000_3088;
-const FIRMWARE_MODE: u32 = 0xe000_30a4;
-const FIRMWARE_FLAGS: u32 = 0x3_f000;
-const SOFT_REGISTERS_POINTER: u32 = 0x2_0030;
-const RAM_END: u32 = 0x4_0000;
+use crate::{bytes, join, words};
 
 /// Bits of [`Firmware::loaded`], by the ids of the driver's table.
 pub const SDMA0: u32 = 1 << 1;
@@ -24,45 +13,20 @@ pub const GFX: u32 = 1 << 3 | 1 << 4 | 1 << 5;
 pub const MEC: u32 = 1 << 6;
 
 #[derive(Clone, Copy)]
-enum Part {
+pub enum Part {
     Whole,
     Code,
     JumpTable,
 }
 
+#[derive(Default)]
 pub struct Firmware {
     pub loaded: u32,
-    smu_space: HashMap<u32, u32>,
-    authenticated: bool,
-    table: [u32; 2],
     memory_controller: Vec<u32>,
 }
 
-impl Firmware {
-    /// Booted, with its clock off, in protected mode.
-    pub fn new() -> Self {
-        let smu_space = [
-            (CLOCK_CNTL, 1),
-            (UC_EVENTS, 0x1_0080),
-            (FIRMWARE_MODE, 0x3_0000),
-        ]
-        .into();
-        Self {
-            loaded: 0,
-            smu_space,
-            authenticated: false,
-            table: [0; 2],
-            memory_controller: Vec::new(),
-        }
-    }
-
-    pub fn smu_word(&self, address: u32) -> u32 {
-        self.smu_space.get(&address).copied().unwrap_or(0)
-    }
-}
-
 impl Gpu {
-    fn microcode(&self, name: &str, part: Part) -> Checked<Vec<u8>> {
+    pub(super) fn microcode(&self, name: &str, part: Part) -> Checked<Vec<u8>> {
         let path = self.options.firmware.join(format!("polaris12_{name}.bin"));
         let unusable = || {
             broken!(
@@ -92,27 +56,18 @@ impl Gpu {
         Ok(())
     }
 
-    /// The effects of a write to one of the SMU's or the memory controller's registers.
-    pub(super) fn firmware_register_written(self: &Rc<Self>, register: u32, value: u32) -> Checked {
+    /// The effects of a write to one of the memory controller's registers.
+    pub(super) fn memory_controller_written(&self, register: u32, value: u32) -> Checked {
         let mut firmware = self.firmware.borrow_mut();
         match register {
-            reg::SMC_IND_DATA_11 => {
-                let address = self.get(reg::SMC_IND_INDEX_11);
-                firmware.smu_space.insert(address, value);
-                if address == RESET_CNTL && !bit(value, 0) && firmware.authenticated {
-                    firmware
-                        .smu_space
-                        .extend([(FIRMWARE_FLAGS, 1), (PROGRAM_COUNTER, 0x2_0100)]);
-                }
-                if bit(self.get(reg::SMC_IND_ACCESS_CNTL), 11) {
-                    self.set(reg::SMC_IND_INDEX_11, address.wrapping_add(4));
-                }
-            }
-            reg::SMC_MESSAGE_0 => self.smu_message(&mut firmware, value)?,
+            reg::MC_ARB_CG => self.smu.borrow_mut().report_arbiter(value as u8),
             reg::MC_SEQ_SUP_PGM => firmware.memory_controller.push(value),
             reg::MC_SEQ_SUP_CNTL if value == 0x10 => firmware.memory_controller.clear(),
             reg::MC_SEQ_SUP_CNTL if value == 1 => {
-                self.require_microcode("mc", Part::Whole, &bytes(&firmware.memory_controller))?;
+                // A real VBIOS brings microcode of its own, which the driver then replaces.
+                if !self.is_posting_foreign_rom() {
+                    self.require_microcode("mc", Part::Whole, &bytes(&firmware.memory_controller))?;
+                }
                 self.set(reg::MC_SEQ_MISC0, self.get(reg::MC_SEQ_MISC0) | 0x80);
             }
             _ => {}
@@ -120,41 +75,7 @@ impl Gpu {
         Ok(())
     }
 
-    fn smu_message(self: &Rc<Self>, firmware: &mut Firmware, message: u32) -> Checked {
-        let argument = self.get(reg::SMC_MSG_ARG_0);
-        self.set(reg::SMC_RESP_0, 1);
-        match message {
-            // A real SMU answers a bad image with a failed status, so that breaks no rule.
-            0x100 => {
-                let image: Vec<_> = (argument..RAM_END)
-                    .step_by(4)
-                    .map_while(|at| firmware.smu_space.get(&at).copied())
-                    .collect();
-                firmware.authenticated = bytes(&image) == self.microcode("smc", Part::Whole)?;
-                firmware
-                    .smu_space
-                    .insert(STATUS, if firmware.authenticated { 3 } else { 1 });
-            }
-            0x250 => firmware.table[1] = argument,
-            0x251 => firmware.table[0] = argument,
-            // The address of the SMU's own buffer.
-            0x252 | 0x253 => {}
-            0x254 => {
-                let table = join(firmware.table[0], firmware.table[1]);
-                self.sim()
-                    .launch(Rc::clone(self).load_microcode(table, argument));
-            }
-            _ => {
-                return Err(broken!(
-                    "not modelled",
-                    "SMU message {message:#x}; load amdgpu with dpm=0"
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    async fn load_microcode(self: Rc<Self>, table: u64, wanted: u32) -> Checked {
+    pub(super) async fn load_microcode(self: Rc<Self>, table: u64, wanted: u32) -> Checked {
         let header = self.read_words(0, table, 2).await?;
         let (version, count) = (header[0], header[1]);
         require!(
@@ -191,10 +112,8 @@ impl Gpu {
             )?;
             loaded |= 1 << id;
         }
-        let mut firmware = self.firmware.borrow_mut();
-        let load_status = firmware.smu_word(SOFT_REGISTERS_POINTER).wrapping_add(0x6c);
-        firmware.smu_space.insert(load_status, loaded & wanted);
-        firmware.loaded = loaded;
+        self.smu.borrow_mut().report_loaded(loaded & wanted);
+        self.firmware.borrow_mut().loaded = loaded;
         self.wake_queues();
         Ok(())
     }

@@ -1,13 +1,16 @@
 //! A Polaris 12, as much of it as amdgpu needs. It was written from the driver's source and has
 //! never been compared with a GPU. Registers that are not named here are plain storage.
 
+mod baco;
 mod compute;
 mod firmware;
+mod indirect;
 mod interrupt;
 mod pm4;
 mod queue;
 mod reg;
 mod sdma;
+mod smu;
 mod trace;
 mod vbios;
 mod vm;
@@ -19,6 +22,9 @@ use serde_json::{Value, json};
 
 use self::firmware::Firmware;
 use self::queue::{Engine, HQD_WORDS, Queue};
+use self::smu::Smu;
+use self::vbios::foreign::Waits;
+pub use self::vbios::foreign::check as check_vbios;
 use crate::fabric::config::{COMMAND, ROM};
 use crate::fabric::{Card, Dma, register_access};
 use crate::memory::Memory;
@@ -41,6 +47,9 @@ pub struct Gpu {
     queues: Vec<Queue>,
     compute: compute::Compute,
     firmware: RefCell<Firmware>,
+    smu: RefCell<Smu>,
+    pcie: RefCell<indirect::PcieRegisters>,
+    waits: RefCell<Waits>,
     trace: trace::Trace,
     msi_armed: Cell<bool>,
     user_copies: Counter,
@@ -64,12 +73,15 @@ impl Gpu {
         let gpu = Self {
             dma,
             options: options.clone(),
-            rom: vbios::image(),
+            rom: vbios::window(options.vbios.as_deref()),
             vram: Memory::new("VRAM", VRAM),
             registers: vec![Cell::new(0); reg::COUNT as usize],
             queues: Engine::all().map(|_| Queue::default()).collect(),
             compute: compute::Compute::default(),
-            firmware: RefCell::new(Firmware::new()),
+            firmware: RefCell::default(),
+            smu: RefCell::new(Smu::new()),
+            pcie: RefCell::default(),
+            waits: RefCell::default(),
             trace: trace::Trace::new(options),
             msi_armed: Cell::new(true),
             user_copies: Counter::default(),
@@ -88,7 +100,12 @@ impl Gpu {
             queue.restart(0, 0);
             queue.load_hqd(&[0; HQD_WORDS]);
         }
-        self.firmware.replace(Firmware::new());
+        self.firmware.take();
+        self.smu.replace(Smu::new());
+        self.pcie.take();
+        self.train_link(3);
+        self.set(reg::BACO_CNTL, baco::AT_RESET);
+        self.set(reg::CC_BIF_BX_FUSESTRAP0, reg::BACO_CAPABLE);
         self.set(reg::SMC_RESP_0, 1);
         // Idle; clocked and powered; four 32-bit channels; four of five compute units.
         self.set(reg::GRBM_STATUS2, 8);
@@ -124,12 +141,23 @@ impl Gpu {
     fn read_register(&self, register: u32) -> u32 {
         match self.bank(register) {
             Some(queue) => queue.hqd(register),
-            None if register == reg::SMC_IND_DATA_11 => self
-                .firmware
-                .borrow()
-                .smu_word(self.get(reg::SMC_IND_INDEX_11)),
+            None if indirect::is_data_port(register) => self.read_port(register),
             None => self.get(register),
         }
+    }
+
+    /// Whether the code that runs just now is a real card's ASIC_Init.
+    fn is_posting_foreign_rom(&self) -> bool {
+        self.options.vbios.is_some() && self.get(reg::BIOS_SCRATCH_7) & reg::POSTED == 0
+    }
+
+    fn cpu_read(&self, register: u32) -> Checked<u32> {
+        let value = self.read_register(register);
+        if !self.is_posting_foreign_rom() {
+            return Ok(value);
+        }
+        let index = indirect::is_data_port(register).then(|| self.get(register - 1));
+        self.waits.borrow_mut().read(register, index, value)
     }
 
     fn write_register(self: &Rc<Self>, register: u32, value: u32) -> Checked {
@@ -151,7 +179,10 @@ impl Gpu {
             }
             return Ok(());
         }
-        self.set(register, value);
+        let before = self.registers[register as usize].replace(value);
+        if value != before && !indirect::is_data_port(register + 1) {
+            self.waits.borrow_mut().progress();
+        }
         self.compute
             .register_written(self.get(reg::SRBM_GFX_CNTL), register, value);
         let first_sdma = register & !reg::SDMA_STRIDE;
@@ -164,6 +195,11 @@ impl Gpu {
                 reg::GPU_HDP_FLUSH_DONE,
                 self.get(reg::GPU_HDP_FLUSH_DONE) | value,
             ),
+            reg::SMC_MESSAGE_0 => self.smu_message(value)?,
+            reg::BACO_CNTL => self.baco_written(before, value)?,
+            _ if indirect::is_data_port(register) => self.write_port(register, value),
+            // The ROM of a card with more memory gets no more than is fitted.
+            reg::CONFIG_MEMSIZE => self.set(register, value.min((VRAM >> 20) as u32)),
             reg::RLC_SAFE_MODE => self.set(register, value & !1),
             reg::IH_RB_RPTR => {
                 self.msi_armed.set(true);
@@ -181,7 +217,7 @@ impl Gpu {
                 self.queue(Engine::Sdma(u32::from(register != first_sdma)))
                     .restart(value / 4, value / 4);
             }
-            _ => self.firmware_register_written(register, value)?,
+            _ => self.memory_controller_written(register, value)?,
         }
         Ok(())
     }
@@ -196,11 +232,12 @@ impl Card for Gpu {
     fn read(self: Rc<Self>, bar: usize, offset: u64, len: usize) -> Checked<Vec<u8>> {
         match bar {
             VRAM_BAR => self.vram.read(offset, len),
+            ROM if self.options.rom_bar_unreadable => Ok(vec![0xff; len]),
             ROM => Ok(self.rom[offset as usize..][..len].to_vec()),
             DOORBELL_BAR => Ok(vec![0; len]),
             _ => {
                 register_access("the GPU's registers", offset, len)?;
-                Ok(bytes(&[self.read_register(offset as u32 / 4)]))
+                Ok(bytes(&[self.cpu_read(offset as u32 / 4)?]))
             }
         }
     }

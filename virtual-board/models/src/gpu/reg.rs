@@ -2,11 +2,14 @@
 
 pub const COUNT: u32 = 0x1_0000;
 
+pub const PCIE_DATA: u32 = 0x0f;
+pub const SMC_IND_DATA_0: u32 = 0x81;
+pub const SMC_IND_INDEX_1: u32 = 0x82;
+pub const SMC_IND_DATA_7: u32 = 0x8f;
 pub const SMC_IND_ACCESS_CNTL: u32 = 0x92;
 pub const SMC_MESSAGE_0: u32 = 0x94;
 pub const SMC_RESP_0: u32 = 0x95;
 pub const SMC_MSG_ARG_0: u32 = 0xa4;
-pub const SMC_IND_INDEX_11: u32 = 0x1ac;
 pub const SMC_IND_DATA_11: u32 = 0x1ad;
 pub const SRBM_GFX_CNTL: u32 = 0x391;
 
@@ -21,10 +24,24 @@ pub const VM_CONTEXT0_PAGE_TABLE_BASE_ADDR: u32 = 0x54f;
 pub const VM_CONTEXT0_PAGE_TABLE_START_ADDR: u32 = 0x557;
 pub const VM_CONTEXT0_PAGE_TABLE_END_ADDR: u32 = 0x55f;
 pub const VM_CONTEXT1_PAGE_TABLE_END_ADDR: u32 = 0x560;
+pub const BIOS_SCRATCH_0: u32 = 0x5c9;
+pub const BIOS_SCRATCH_4: u32 = 0x5cd;
 pub const BIOS_SCRATCH_7: u32 = 0x5d0;
+/// In BIOS_SCRATCH_7: the VBIOS has set the chip up.
+pub const POSTED: u32 = 0x200;
+pub const BIOS_SCRATCH_13: u32 = 0x5d6;
+pub const BIOS_SCRATCH_14: u32 = 0x5d7;
+pub const BIOS_SCRATCH_15: u32 = 0x5d8;
 
 pub const MC_SHARED_CHMAP: u32 = 0x801;
 pub const MC_VM_FB_LOCATION: u32 = 0x809;
+pub const MC_ARB_DRAM_TIMING: u32 = 0x9dd;
+pub const MC_ARB_DRAM_TIMING2: u32 = 0x9de;
+pub const MC_ARB_CG: u32 = 0x9fa;
+pub const MC_ARB_BURST_TIME: u32 = 0xa02;
+pub const MC_SEQ_RAS_TIMING: u32 = 0xa28;
+pub const MC_SEQ_CAS_TIMING: u32 = 0xa29;
+pub const MC_SEQ_MISC_TIMING: u32 = 0xa2a;
 pub const MC_SEQ_SUP_CNTL: u32 = 0xa32;
 pub const MC_SEQ_SUP_PGM: u32 = 0xa33;
 pub const MC_SEQ_MISC0: u32 = 0xa80;
@@ -39,6 +56,10 @@ pub const IH_RB_WPTR_ADDR_HI: u32 = 0xe34;
 pub const IH_RB_WPTR_ADDR_LO: u32 = 0xe35;
 pub const IH_DOORBELL_RPTR: u32 = 0xe42;
 
+pub const CC_BIF_BX_FUSESTRAP0: u32 = 0x14d7;
+/// In CC_BIF_BX_FUSESTRAP0.
+pub const BACO_CAPABLE: u32 = 2;
+pub const BACO_CNTL: u32 = 0x14e5;
 pub const CONFIG_MEMSIZE: u32 = 0x150a;
 pub const GPU_HDP_FLUSH_REQ: u32 = 0x1537;
 pub const GPU_HDP_FLUSH_DONE: u32 = 0x1538;
