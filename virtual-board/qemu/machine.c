@@ -20,6 +20,7 @@
 #include "hw/sysbus.h"
 #include "sysemu/reset.h"
 #include "sysemu/sysemu.h"
+#include "models.h"
 #include "t1040rdb.h"
 #include <libfdt.h>
 
@@ -140,6 +141,18 @@ static void *load_images(T1040Rdb *board)
     return tree;
 }
 
+/* They get every physical address that nothing else serves. */
+static void attach_models(T1040Rdb *board)
+{
+    Range64 pool = t1040rdb_find_pool(MACHINE(board)->fdt);
+    ModelsMachine machine = {
+        MACHINE(board)->ram_size, pool.start, pool.size, board->controller,
+    };
+    MemoryRegion *models = models_attach(machine, board->settings);
+
+    memory_region_add_subregion_overlap(get_system_memory(), 0, models, -1);
+}
+
 static void init_machine(MachineState *machine)
 {
     T1040Rdb *board = T1040RDB(machine);
@@ -156,8 +169,7 @@ static void init_machine(MachineState *machine)
     create_mpic(board);
     create_uarts(board);
     machine->fdt = load_images(board);
-    t1040rdb_attach_models(machine->ram_size, board->controller,
-                           t1040rdb_find_pool(machine->fdt), board->settings);
+    attach_models(board);
 }
 
 static void set_settings(Object *object, const char *path, Error **errp)

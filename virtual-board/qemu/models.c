@@ -7,11 +7,10 @@
 #include "qemu/osdep.h"
 #include "qemu/error-report.h"
 #include "qemu/timer.h"
-#include "exec/address-spaces.h"
+#include "exec/memory.h"
 #include "sysemu/runstate.h"
 #include "sysemu/sysemu.h"
 #include "models.h"
-#include "t1040rdb.h"
 
 /*
  * The models keep exact time among themselves, and catch up before any CPU
@@ -81,22 +80,21 @@ static void write_report(Notifier *notifier, void *unused)
     models_write_report(models);
 }
 
-void t1040rdb_attach_models(uint64_t ram, unsigned controller, Range64 pool,
-                            const char *settings_file)
+MemoryRegion *models_attach(ModelsMachine machine, const char *settings_file)
 {
-    ModelsMachine machine = {
-        ram, pool.start, pool.size, controller, dma_read, dma_write, reset,
-    };
     g_autofree char *settings = NULL;
 
     if (!g_file_get_contents(settings_file, &settings, NULL, NULL)) {
         error_report("cannot read the models' settings, %s", settings_file);
         exit(EXIT_FAILURE);
     }
+    machine.read = dma_read;
+    machine.write = dma_write;
+    machine.reset = reset;
     models = models_new(&machine, settings);
     timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, catch_up, NULL);
     memory_region_init_io(&region, NULL, &ops, NULL, "models", 1ULL << 36);
-    memory_region_add_subregion_overlap(get_system_memory(), 0, &region, -1);
     exit_notifier.notify = write_report;
     qemu_add_exit_notifier(&exit_notifier);
+    return &region;
 }

@@ -1,5 +1,5 @@
 /*
- * The Rust models; virtual-board/models/src/ffi.rs defines these.
+ * The Rust models. virtual-board/models/src/ffi.rs defines all but the last.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -13,6 +13,7 @@ typedef struct ModelsMachine {
     uint64_t pool_start;
     uint64_t pool_size;
     uint32_t controller;
+    bool is_pc;
     void (*read)(uint64_t address, uint8_t *data, size_t len);
     void (*write)(uint64_t address, const uint8_t *data, size_t len);
     void (*reset)(void);
@@ -25,5 +26,11 @@ uint64_t models_read(const Models *models, uint64_t address, size_t len);
 void models_write(const Models *models, uint64_t address, uint64_t value,
                   size_t len);
 void models_write_report(const Models *models);
+
+/*
+ * Starts the models, filling in the machine's callbacks. Gives a region that
+ * stands for all physical addresses.
+ */
+MemoryRegion *models_attach(ModelsMachine machine, const char *settings_file);
 
 #endif

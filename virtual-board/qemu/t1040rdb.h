@@ -25,8 +25,4 @@ void *t1040rdb_load_tree(MachineState *machine, unsigned controller,
 /* The region reserved for frames, of size 0 if the tree has none. */
 Range64 t1040rdb_find_pool(void *tree);
 
-/* Gives the models every physical address that nothing else serves. */
-void t1040rdb_attach_models(uint64_t ram, unsigned controller, Range64 pool,
-                            const char *settings_file);
-
 #endif

@@ -6,6 +6,7 @@
 use std::ffi::{CStr, c_char};
 use std::path::PathBuf;
 
+use crate::pc::Pc;
 use crate::{Board, Checked, Host, Options};
 
 /// The exit status of a run that broke a rule, or was given a bad option.
@@ -19,6 +20,7 @@ pub struct Machine {
     pool_start: u64,
     pool_size: u64,
     controller: u32,
+    is_pc: bool,
     read: extern "C" fn(u64, *mut u8, usize),
     write: extern "C" fn(u64, *const u8, usize),
     reset: extern "C" fn(),
@@ -40,8 +42,13 @@ impl Host for Machine {
     }
 }
 
+enum Platform {
+    T1040Rdb(Board),
+    Pc(Pc),
+}
+
 pub struct Models {
-    board: Board,
+    platform: Platform,
     report: Option<PathBuf>,
 }
 
@@ -72,8 +79,12 @@ pub unsafe extern "C" fn models_new(machine: &Machine, settings: *const c_char) 
         eprintln!("{error}");
         std::process::exit(BAD_OPTION);
     }
+    let host = Box::new(*machine);
     Box::new(Models {
-        board: Board::new(Box::new(*machine), &options),
+        platform: match machine.is_pc {
+            true => Platform::Pc(Pc::new(host, &options)),
+            false => Platform::T1040Rdb(Board::new(host, &options)),
+        },
         report: options.report,
     })
 }
@@ -81,25 +92,37 @@ pub unsafe extern "C" fn models_new(machine: &Machine, settings: *const c_char) 
 /// Gives the time of the next event, or all ones.
 #[unsafe(no_mangle)]
 pub extern "C" fn models_run_until(models: &Models, now: u64) -> u64 {
-    or_exit(models.board.run_until(now)).unwrap_or(u64::MAX)
+    let next = match &models.platform {
+        Platform::T1040Rdb(board) => board.run_until(now),
+        Platform::Pc(pc) => pc.run_until(now),
+    };
+    or_exit(next).unwrap_or(u64::MAX)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn models_read(models: &Models, address: u64, len: usize) -> u64 {
-    or_exit(models.board.read(address, len))
+    let data = match &models.platform {
+        Platform::T1040Rdb(board) => board.read(address, len),
+        Platform::Pc(pc) => pc.read(address, len),
+    };
+    or_exit(data)
         .iter()
         .fold(0, |value, &byte| value << 8 | u64::from(byte))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn models_write(models: &Models, address: u64, value: u64, len: usize) {
-    or_exit(models.board.write(address, &value.to_be_bytes()[8 - len..]));
+    let data = &value.to_be_bytes()[8 - len..];
+    or_exit(match &models.platform {
+        Platform::T1040Rdb(board) => board.write(address, data),
+        Platform::Pc(pc) => pc.write(address, data),
+    });
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn models_write_report(models: &Models) {
-    if let Some(path) = &models.report
-        && let Err(error) = std::fs::write(path, format!("{:#}\n", models.board.report()))
+    if let (Some(path), Platform::T1040Rdb(board)) = (&models.report, &models.platform)
+        && let Err(error) = std::fs::write(path, format!("{:#}\n", board.report()))
     {
         eprintln!("cannot write {}: {error}", path.display());
     }

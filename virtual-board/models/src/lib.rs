@@ -13,6 +13,7 @@ mod fpga;
 mod gpu;
 mod memory;
 mod options;
+mod pc;
 mod rule;
 mod sim;
 mod soc;

@@ -1,53 +1,208 @@
-//! A record of all that the GPU receives, one event on each line, in hexadecimal.
+//! A record of all that the GPU receives, for comparing two hosts.
+//!
+//! Each line is a source, and an event in hexadecimal. Only lines of one source are in a
+//! meaningful order. `docs/amdgpu.md` states the rules by which hosts' addresses are left out.
 
-use std::fmt::Arguments;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::fmt::{Display, Formatter};
 use std::fs::File;
 use std::io::Write;
+use std::ops::Range;
 
-use super::Gpu;
-use super::queue::{Packet, Then};
-use crate::Options;
+use super::queue::{Engine, Packet, Then};
+use super::{DOORBELL_BAR, Gpu, VRAM_BAR, reg};
 use crate::rule::{Checked, broken};
+use crate::{Options, join, words};
+
+const INTERRUPT_CNTL2: u32 = 0x151b;
+const VM_CONTEXT0_PROTECTION_FAULT_DEFAULT_ADDR: u32 = 0x546;
+/// They point to the interrupt ring, its write pointer and the dummy page.
+const HOST_ADDRESS_REGISTERS: [u32; 6] = [
+    reg::IH_RB_BASE,
+    reg::IH_RB_WPTR_ADDR_HI,
+    reg::IH_RB_WPTR_ADDR_LO,
+    INTERRUPT_CNTL2,
+    VM_CONTEXT0_PROTECTION_FAULT_DEFAULT_ADDR,
+    reg::VM_CONTEXT1_PROTECTION_FAULT_DEFAULT_ADDR,
+];
+/// In the low word of a page table entry.
+const SYSTEM_PAGE: u32 = 1 << 1;
 
 pub struct Trace {
     file: Option<std::io::Result<File>>,
+    /// The words of VRAM that the CPU has written since its last write to a register.
+    written: RefCell<BTreeSet<u64>>,
+    /// Where in VRAM the GART's table was last said to be. A reset does not move it.
+    gart: RefCell<Range<u64>>,
+}
+
+/// Words, with a run of equal ones given once.
+struct Hex<'a>(&'a [u32]);
+
+impl Display for Hex<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> std::fmt::Result {
+        self.0.chunk_by(u32::eq).try_for_each(|run| match run {
+            [word] => write!(f, " {word:08x}"),
+            _ => write!(f, " {:08x}*{}", run[0], run.len()),
+        })
+    }
+}
+
+/// Clears bits 39:12 of a page table entry, and keeps its flags.
+fn hide_page([low, high]: &mut [u32; 2]) {
+    (*low, *high) = (*low & 0xfff, *high & !0xff);
+}
+
+fn hide_system_pages(entries: &mut [u32]) {
+    let entries = entries.as_chunks_mut().0.iter_mut();
+    entries
+        .filter(|[low, _]| low & SYSTEM_PAGE != 0)
+        .for_each(hide_page);
 }
 
 impl Trace {
     pub fn new(options: &Options) -> Self {
-        let file = options.trace.as_ref().map(File::create);
-        Self { file }
+        Self {
+            file: options.trace.as_ref().map(File::create),
+            written: RefCell::default(),
+            gart: RefCell::default(),
+        }
     }
 
-    fn record(&self, event: Arguments) -> Checked {
+    fn is_off(&self) -> bool {
+        self.file.is_none()
+    }
+
+    fn record(&self, source: &str, event: impl Display) -> Checked {
         let unwritable = |error: &std::io::Error| broken!("trace", "cannot write it: {error}");
         let Some(file) = &self.file else {
             return Ok(());
         };
         let mut file = file.as_ref().map_err(unwritable)?;
-        file.write_all(format!("{event}\n").as_bytes())
+        file.write_all(format!("{source} {event}\n").as_bytes())
             .map_err(|error| unwritable(&error))
     }
 }
 
 impl Gpu {
     pub(super) fn trace_write(&self, bar: usize, offset: u64, data: &[u8]) -> Checked {
-        self.trace
-            .record(format_args!("bar {bar} {offset:x} {data:x?}"))
+        if self.trace.is_off() {
+            return Ok(());
+        }
+        if bar == VRAM_BAR {
+            let touched = offset / 4..(offset + data.len() as u64).div_ceil(4);
+            self.trace.written.borrow_mut().extend(touched);
+            return Ok(());
+        }
+        self.trace_vram_writes()?;
+        let (index, values) = (offset as u32 / 4, words(data));
+        match (bar, &values[..]) {
+            (DOORBELL_BAR, _) => {
+                let event = format_args!("doorbell {index:x}{}", Hex(&values));
+                self.trace.record("cpu", event)
+            }
+            _ if HOST_ADDRESS_REGISTERS.contains(&index) => {
+                let event = format_args!("register {index:04x} host");
+                self.trace.record("cpu", event)
+            }
+            _ => {
+                if let (reg::VM_CONTEXT0_PAGE_TABLE_BASE_ADDR, &[page]) = (index, &values[..]) {
+                    self.locate_gart(u64::from(page) << 12);
+                }
+                let event = format_args!("register {index:04x}{}", Hex(&values));
+                self.trace.record("cpu", event)
+            }
+        }
+    }
+
+    fn locate_gart(&self, table: u64) {
+        let [first, last] = [
+            reg::VM_CONTEXT0_PAGE_TABLE_START_ADDR,
+            reg::VM_CONTEXT0_PAGE_TABLE_END_ADDR,
+        ]
+        .map(|register| u64::from(self.get(register)));
+        if let Some(start) = self.vram_offset(table) {
+            let bytes = 8 * (last + 1).saturating_sub(first);
+            self.trace.gart.replace(start..start + bytes);
+        }
+    }
+
+    /// Each CPU copies with its own widths and order, so only the result is recorded.
+    fn trace_vram_writes(&self) -> Checked {
+        let written: Vec<u64> = self.trace.written.take().into_iter().collect();
+        let in_gart = |word: &u64| self.trace.gart.borrow().contains(&(4 * word));
+        for run in written.chunk_by(|a, b| a + 1 == *b && in_gart(a) == in_gart(b)) {
+            let mut values = words(&self.vram.read(4 * run[0], 4 * run.len())?);
+            let kind = if in_gart(&run[0]) {
+                values.as_chunks_mut().0.iter_mut().for_each(hide_page);
+                "gart"
+            } else {
+                "vram"
+            };
+            let event = format_args!("{kind} {:x}{}", 4 * run[0], Hex(&values));
+            self.trace.record("cpu", event)?;
+        }
+        Ok(())
     }
 
     pub(super) fn trace_config(&self, offset: usize, value: u32) -> Checked {
         self.trace
-            .record(format_args!("config {offset:x} {value:x}"))
+            .record("cpu", format_args!("config {offset:03x} {value:08x}"))
     }
 
     pub(super) fn trace_read(&self, vmid: u32, address: u64, data: &[u8]) -> Checked {
-        self.trace
-            .record(format_args!("read {vmid} {address:x} {data:x?}"))
+        if self.trace.is_off() {
+            return Ok(());
+        }
+        let event = format_args!("read {vmid} {address:x}{}", Hex(&words(data)));
+        self.trace.record("memory", event)
     }
 
-    pub(super) fn trace_packet(&self, packet: Packet, words: &[u32], _: &Then) -> Checked {
-        self.trace
-            .record(format_args!("packet {:?} {words:x?}", packet.engine))
+    /// Called once the packet has been carried out.
+    pub(super) fn trace_packet(&self, packet: Packet, whole: &[u32], _: &Then) -> Checked {
+        if self.trace.is_off() {
+            return Ok(());
+        }
+        let mut whole = whole.to_vec();
+        let (source, kind) = match packet.engine {
+            Engine::Sdma(n) => (format!("sdma{n}"), "sdma"),
+            Engine::Gfx => ("gfx".to_owned(), "pm4"),
+            Engine::Compute(n) => (format!("compute{n}"), "pm4"),
+        };
+        let is_entries = kind == "sdma" && packet.vmid == 0 && self.show_entries(&mut whole)?;
+        let kind = if is_entries { "entries" } else { kind };
+        let event = format_args!("{kind} {}{}", packet.vmid, Hex(&whole));
+        self.trace.record(&source, event)
+    }
+
+    /// If this packet of the kernel's fills a page table, hides the system pages in it. A copy
+    /// gains the entries that it copied.
+    fn show_entries(&self, packet: &mut Vec<u32>) -> Checked<bool> {
+        let in_vram = |low, high| self.vram_offset(join(low, high));
+        match packet[..] {
+            // COPY
+            [0x01, len, _, _, _, low, high] => {
+                let Some(table) = in_vram(low, high) else {
+                    return Ok(false);
+                };
+                packet.extend(words(&self.vram.read(table, len as usize)?));
+                hide_system_pages(&mut packet[7..]);
+            }
+            // WRITE
+            [0x02, low, high, ..] if in_vram(low, high).is_some() => {
+                hide_system_pages(&mut packet[4..]);
+            }
+            // GEN_PTEPDE
+            [0x0c, _, _, flags, _, low, high, ..] => {
+                if flags & SYSTEM_PAGE != 0 {
+                    let mut first = [low, high];
+                    hide_page(&mut first);
+                    packet[5..7].copy_from_slice(&first);
+                }
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
     }
 }

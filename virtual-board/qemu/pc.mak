@@ -1,0 +1,1 @@
+CONFIG_MICROVM=y
