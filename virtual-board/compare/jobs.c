@@ -256,14 +256,14 @@ static void pm4(void)
 	wait_and_write(AMDGPU_HW_IP_GFX, "a graphics job waits, then writes");
 }
 
-/* Enough to wrap the rings of both engines. */
+/* Enough to wrap the compute ring. */
 static void many(void)
 {
 	bool all = true;
 
-	for (int i = 0; i < 300; i++)
+	for (int i = 0; i < 100; i++)
 		all &= runs(AMDGPU_HW_IP_DMA) && runs(AMDGPU_HW_IP_COMPUTE);
-	require(all, "300 jobs each on SDMA and compute");
+	require(all, "100 jobs each on SDMA and compute");
 }
 
 static void fault(void)

@@ -4,7 +4,7 @@
 //! meaningful order. `docs/amdgpu.md` states the rules by which hosts' addresses are left out.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fmt::{Display, Formatter};
 use std::fs::File;
 use std::io::Write;
@@ -26,13 +26,16 @@ const HOST_ADDRESS_REGISTERS: [u32; 6] = [
     VM_CONTEXT0_PROTECTION_FAULT_DEFAULT_ADDR,
     reg::VM_CONTEXT1_PROTECTION_FAULT_DEFAULT_ADDR,
 ];
+/// Reset, link speed and BAR size. The rest of configuration space belongs to the host's PCI code.
+const DRIVERS_CONFIGURATION: [usize; 3] = [0x7c, 0x88, 0x208];
 /// In the low word of a page table entry.
 const SYSTEM_PAGE: u32 = 1 << 1;
 
 pub struct Trace {
     file: Option<std::io::Result<File>>,
-    /// The words of VRAM that the CPU has written since its last write to a register.
-    written: RefCell<BTreeSet<u64>>,
+    /// The words of VRAM that the CPU has written since its last write to a register, by their
+    /// offset, with what they held before.
+    written: RefCell<BTreeMap<u64, Vec<u8>>>,
     /// Where in VRAM the GART's table was last said to be. A reset does not move it.
     gart: RefCell<Range<u64>>,
 }
@@ -91,16 +94,19 @@ impl Gpu {
             return Ok(());
         }
         if bar == VRAM_BAR {
-            let touched = offset / 4..(offset + data.len() as u64).div_ceil(4);
-            self.trace.written.borrow_mut().extend(touched);
+            for word in (offset & !3..offset + data.len() as u64).step_by(4) {
+                let before = self.vram.read(word, 4)?;
+                let mut written = self.trace.written.borrow_mut();
+                written.entry(word).or_insert(before);
+            }
             return Ok(());
         }
         self.trace_vram_writes()?;
         let (index, values) = (offset as u32 / 4, words(data));
         match (bar, &values[..]) {
             (DOORBELL_BAR, _) => {
-                let event = format_args!("doorbell {index:x}{}", Hex(&values));
-                self.trace.record("cpu", event)
+                let event = format_args!("doorbell{}", Hex(&values));
+                self.trace.record(&format!("bell{index:x}"), event)
             }
             _ if HOST_ADDRESS_REGISTERS.contains(&index) => {
                 let event = format_args!("register {index:04x} host");
@@ -128,25 +134,37 @@ impl Gpu {
         }
     }
 
-    /// Each CPU copies with its own widths and order, so only the result is recorded.
+    /// Each CPU copies with its own widths and order, so only what has changed is recorded.
     fn trace_vram_writes(&self) -> Checked {
-        let written: Vec<u64> = self.trace.written.take().into_iter().collect();
-        let in_gart = |word: &u64| self.trace.gart.borrow().contains(&(4 * word));
-        for run in written.chunk_by(|a, b| a + 1 == *b && in_gart(a) == in_gart(b)) {
-            let mut values = words(&self.vram.read(4 * run[0], 4 * run.len())?);
-            let kind = if in_gart(&run[0]) {
+        let gart = self.trace.gart.borrow();
+        // The first entries are written before the GPU is told where they are.
+        if gart.is_empty() {
+            return Ok(());
+        }
+        let mut changed = Vec::new();
+        for (word, before) in self.trace.written.take() {
+            if gart.contains(&word) || self.vram.read(word, 4)? != before {
+                changed.push(word);
+            }
+        }
+        for run in changed.chunk_by(|a, b| a + 4 == *b && gart.contains(a) == gart.contains(b)) {
+            let mut values = words(&self.vram.read(run[0], 4 * run.len())?);
+            let kind = if gart.contains(&run[0]) {
                 values.as_chunks_mut().0.iter_mut().for_each(hide_page);
                 "gart"
             } else {
                 "vram"
             };
-            let event = format_args!("{kind} {:x}{}", 4 * run[0], Hex(&values));
+            let event = format_args!("{kind} {:x}{}", run[0], Hex(&values));
             self.trace.record("cpu", event)?;
         }
         Ok(())
     }
 
     pub(super) fn trace_config(&self, offset: usize, value: u32) -> Checked {
+        if !DRIVERS_CONFIGURATION.contains(&offset) {
+            return Ok(());
+        }
         self.trace
             .record("cpu", format_args!("config {offset:03x} {value:08x}"))
     }
