@@ -4,11 +4,13 @@
  * nothing with Peerlane's GPU code. What it prints is compared too.
  *
  * usage: jobs STEP...
+ * With no step it gives the calling shell real-time priority.
  */
 #include <endian.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -299,6 +301,13 @@ int main(int count, char **arguments)
 		{ "many", many }, { "fault", fault }, { "hang", hang }, { NULL },
 	};
 	union drm_amdgpu_ctx new_context = { .in.op = AMDGPU_CTX_OP_ALLOC_CTX };
+
+	/*
+	 * amdgpu gives a job to the engine with the least to do. If its threads can run only while
+	 * the shell and its children sleep, that does not depend on the speed of the host.
+	 */
+	if (count == 1)
+		return !!sched_setscheduler(getppid(), SCHED_FIFO, &(struct sched_param){ 1 });
 
 	gpu = open("/dev/dri/renderD128", O_RDWR);
 	if (gpu < 0)
