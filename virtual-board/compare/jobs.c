@@ -23,7 +23,8 @@
 #include "amdgpu_drm.h"
 
 #define PAGE 4096
-#define ADDRESS(va) (uint32_t)(va), (uint32_t)((uint64_t)(va) >> 32)
+#define LOW(va) ((uint32_t)(va))
+#define HIGH(va) ((uint32_t)((va) >> 32))
 #define EMIT(...) emit((uint32_t []){ __VA_ARGS__ }, sizeof((uint32_t []){ __VA_ARGS__ }) / 4)
 #define CALL(request, argument) call(DRM_IOCTL_AMDGPU_##request, #request, argument)
 
@@ -165,7 +166,7 @@ static bool runs(int engine)
 
 static void copy(uint64_t to, uint64_t from, uint32_t bytes)
 {
-	EMIT(0x01, bytes, 0, ADDRESS(from), ADDRESS(to), 0);
+	EMIT(0x01, bytes, 0, LOW(from), HIGH(from), LOW(to), HIGH(to), 0);
 }
 
 static void query(struct drm_amdgpu_info request, void *answer, size_t size)
@@ -241,8 +242,8 @@ static void wait_and_write(int engine, const char *what)
 	uint64_t job;
 	bool held;
 
-	EMIT(0xc0053c00, 0x413, ADDRESS(flags.va), 0x01020304, ~0u, 4);
-	EMIT(0xc0033700, 0x100500, ADDRESS(flags.va + 4), 0xa1b2c3d4);
+	EMIT(0xc0053c00, 0x413, LOW(flags.va), HIGH(flags.va), 0x01020304, ~0u, 4);
+	EMIT(0xc0033700, 0x100500, LOW(flags.va + 4), HIGH(flags.va + 4), 0xa1b2c3d4);
 	flags.words[0] = htobe32(0x01020304);
 	flags.words[1] = 0;
 	job = submit(engine);
@@ -268,7 +269,7 @@ static void many(void)
 	require(all, "100 jobs each on SDMA and compute");
 }
 
-static void fault(void)
+static void page_fault(void)
 {
 	struct drm_amdgpu_info_gpuvm_fault fault;
 	bool ended;
@@ -284,7 +285,7 @@ static void hang(void)
 {
 	int result;
 
-	EMIT(0xb0000008, ADDRESS(fence.va + 64), 1, 1, 0x0fff000a);
+	EMIT(0xb0000008, LOW(fence.va + 64), HIGH(fence.va + 64), 1, 1, 0x0fff000a);
 	fence.words[16] = 0;
 	result = wait_for(AMDGPU_HW_IP_DMA, submit(AMDGPU_HW_IP_DMA), 60);
 	require(result == -ETIME || result == -ECANCELED, "an endless job times out");
@@ -298,7 +299,7 @@ int main(int count, char **arguments)
 		void (*run)(void);
 	} steps[] = {
 		{ "identity", identity }, { "copies", copies }, { "pm4", pm4 },
-		{ "many", many }, { "fault", fault }, { "hang", hang }, { NULL },
+		{ "many", many }, { "fault", page_fault }, { "hang", hang }, { NULL },
 	};
 	union drm_amdgpu_ctx new_context = { .in.op = AMDGPU_CTX_OP_ALLOC_CTX };
 
