@@ -21,6 +21,10 @@ const SCRIPT: &str = r##"
     grep -hv '^[0-9a-f]*0: ' peerlane-selftest-* | sed 's/^/> /'
     selftest st --config st.toml; selftest plain --config plain.toml
     selftest no-design --config none.toml --until bounce
+    mkdir -p /usr/share/peerlane/kernels
+    for it in controller filter; do
+        cp $it.hsaco /usr/share/peerlane/kernels/controller.hsaco; selftest $it --config none.toml
+    done
 
     cut_short() {
         peerlane --json selftest --no-sink --config idle.toml --report $1 & test=$!
@@ -46,6 +50,10 @@ static BOOT: LazyLock<(BTreeMap<String, Said>, Run)> = LazyLock::new(|| {
     ];
     let board = board().flag("--bare").ram("4G").model("qdma=5.0");
     let board = board.option("--append", "quiet password=sesame ip=192.0.2.7");
+    let kernels = system_tests::built("kernels");
+    let board = board
+        .copy(kernels.join("controller.hsaco"))
+        .copy(kernels.join("filter.hsaco"));
     let with = |board: Board, (name, text)| board.file(&format!("{name}.toml"), text);
     selftests(designs.into_iter().fold(board, with), SCRIPT)
 });
@@ -86,6 +94,17 @@ fn a_design_passes_on_the_routes_that_it_allows() {
     );
     assert_eq!(none.steps().last().unwrap()["step"], "bounce");
     assert_eq!(BOOT.1.report["output"]["good"], 5 * (3 + 2 + 1));
+}
+
+#[test]
+fn the_example_kernel_passes_and_another_in_its_place_does_not() {
+    let controller = said("controller");
+    assert!(
+        controller.status == 0 && controller.steps_that("passed").contains(&"kernel"),
+        "{}",
+        controller.json["findings"]
+    );
+    said("filter").fails_at("kernel", "was due");
 }
 
 #[test]
