@@ -38,7 +38,8 @@ class EveryRecipe(Case):
         parsed = set()
         for machine in MACHINES:
             build = self.build(machine=machine)
-            for path in RECIPES:
+            own = write(build.folder / "linux-mine_6.12.bb", KERNEL_INCLUDE)
+            for path in [*RECIPES, own]:
                 recipe = build.recipe(path)
                 self.assertIsNone(recipe.getVar("__SKIPPED"), path)
                 parsed |= {
