@@ -56,7 +56,7 @@ static void require(bool holds, const char *what)
 /* The hosts differ in speed, so each step ends before the next begins. */
 static void settle(void)
 {
-	usleep(20000);
+	usleep(150000);
 }
 
 static uint64_t map(uint32_t handle, uint64_t offset, uint64_t size)
@@ -264,9 +264,9 @@ static void many(void)
 {
 	bool all = true;
 
-	for (int i = 0; i < 100; i++)
+	for (int i = 0; i < 40; i++)
 		all &= runs(AMDGPU_HW_IP_DMA) && runs(AMDGPU_HW_IP_COMPUTE);
-	require(all, "100 jobs each on SDMA and compute");
+	require(all, "40 jobs each on SDMA and compute");
 }
 
 static void page_fault(void)

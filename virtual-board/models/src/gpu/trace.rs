@@ -17,6 +17,8 @@ use crate::{Options, join, words};
 
 const INTERRUPT_CNTL2: u32 = 0x151b;
 const VM_CONTEXT0_PROTECTION_FAULT_DEFAULT_ADDR: u32 = 0x546;
+/// Written as a job starts, by threads that race with the one that frees buffers.
+const RLC_SPM_VMID: u32 = 0xec71;
 /// They point to the interrupt ring, its write pointer and the dummy page.
 const HOST_ADDRESS_REGISTERS: [u32; 6] = [
     reg::IH_RB_BASE,
@@ -89,6 +91,19 @@ impl Trace {
 }
 
 impl Gpu {
+    /// Lets the driver run out of work before an engine starts, and keeps the engines' ends apart,
+    /// so that a faster host makes the same choices.
+    pub(super) async fn trace_pause(&self, engine: Engine) {
+        if !self.trace.is_off() {
+            let microseconds = match engine {
+                Engine::Sdma(0) => 2_000,
+                Engine::Sdma(_) => 9_500,
+                Engine::Gfx | Engine::Compute(_) => 1_000,
+            };
+            self.sim().sleep(1_000 * microseconds).await;
+        }
+    }
+
     pub(super) fn trace_write(&self, bar: usize, offset: u64, data: &[u8]) -> Checked {
         if self.trace.is_off() {
             return Ok(());
@@ -116,8 +131,9 @@ impl Gpu {
                 if let (reg::VM_CONTEXT0_PAGE_TABLE_BASE_ADDR, &[page]) = (index, &values[..]) {
                     self.locate_gart(u64::from(page) << 12);
                 }
+                let source = if index == RLC_SPM_VMID { "jobs" } else { "cpu" };
                 let event = format_args!("register {index:04x}{}", Hex(&values));
-                self.trace.record("cpu", event)
+                self.trace.record(source, event)
             }
         }
     }
@@ -166,7 +182,7 @@ impl Gpu {
             return Ok(());
         }
         self.trace
-            .record("cpu", format_args!("config {offset:03x} {value:08x}"))
+            .record("pci", format_args!("config {offset:03x} {value:08x}"))
     }
 
     pub(super) fn trace_read(&self, vmid: u32, address: u64, data: &[u8]) -> Checked {

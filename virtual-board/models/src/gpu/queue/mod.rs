@@ -241,6 +241,7 @@ impl Gpu {
         };
         loop {
             let (ring, read, write) = queue.changed.wait_for(work).await;
+            self.trace_pause(engine).await;
             let end = if write > read { write } else { ring.dwords };
             let mut words = self
                 .fetch_words(0, ring.base + 4 * read, (end - read) as usize)
