@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use crate::fabric::topology::{FPGA, GPU};
+use crate::cards::{Grabber, OutputCard};
+use crate::fabric::topology::{FPGA, GPU, GRABBER, OUTPUT_CARD};
 use crate::fabric::{Dma, Fabric, register_access};
 use crate::fpga::Fpga;
 use crate::gpu::Gpu;
@@ -45,6 +46,7 @@ pub struct Board {
     fabric: Rc<Fabric>,
     gpu: Rc<Gpu>,
     fpga: Rc<Fpga>,
+    cards: Option<(Rc<Grabber>, Rc<OutputCard>)>,
     config_address: Cell<u32>,
     fpga_reset_gpio: Option<u32>,
 }
@@ -61,8 +63,16 @@ impl Board {
         let (gpu, fpga) = (Gpu::new(dma(GPU), options), Fpga::new(dma(FPGA), options));
         fabric.attach(GPU, gpu.clone());
         fabric.attach(FPGA, fpga.clone());
+        let cards = options.vision_cards.then(|| {
+            let grabber = Grabber::new(dma(GRABBER), options);
+            let output = OutputCard::new(dma(OUTPUT_CARD), options);
+            fabric.attach(GRABBER, grabber.clone());
+            fabric.attach(OUTPUT_CARD, output.clone());
+            (grabber, output)
+        });
         Self {
             fabric,
+            cards,
             gpu,
             fpga,
             config_address: Cell::new(0),
@@ -189,6 +199,10 @@ impl Board {
         let mut report = json!({ "time_ns": self.fabric.sim.now(), "gpu": self.gpu.report() });
         self.fabric.report(&mut report);
         self.fpga.report(&mut report);
+        if let Some((grabber, output)) = &self.cards {
+            report["grabber"] = grabber.report();
+            report["output_card"] = output.report();
+        }
         report
     }
 }

@@ -7,6 +7,7 @@
 #![allow(clippy::cast_possible_truncation)]
 
 mod board;
+mod cards;
 mod fabric;
 mod ffi;
 mod fpga;

@@ -12,7 +12,7 @@ pub struct Options {
     pub ram: u64,
     /// The controller that has the slot, 0 to 3.
     pub controller: u32,
-    /// The DDR that the FPGA may touch; all of it if there is none.
+    /// The DDR that cards other than the GPU may touch; all of it if there is none.
     pub pool: Option<Range<u64>>,
     /// The folder of the GPU's firmware files.
     pub firmware: PathBuf,
@@ -34,6 +34,10 @@ pub struct Options {
     pub(crate) fpga_reset_gpio: Option<u32>,
     pub(crate) qdma: Variant,
     pub(crate) camera_fps: Option<u64>,
+    pub(crate) vision_cards: bool,
+    pub(crate) early_flag: Option<u64>,
+    pub(crate) camera_pause: Option<u64>,
+    pub(crate) counters_from: Option<u64>,
     pub(crate) flip_camera: Option<u64>,
     pub(crate) flip_output: Option<u64>,
     pub(crate) flip_byte: Option<u64>,
@@ -45,6 +49,12 @@ pub struct Options {
 }
 
 impl Options {
+    /// For how many nanoseconds a source does nothing before this frame.
+    pub(crate) fn pause_before(&self, frame: u64) -> u64 {
+        let seconds = self.camera_pause.filter(|_| frame == 8);
+        seconds.unwrap_or(0) * 1_000_000_000
+    }
+
     /// Takes one `KEY=VALUE`.
     pub fn set(&mut self, setting: &str) -> Result<(), String> {
         let bad = |expected: &str| format!("model option {setting:?}: expected {expected}");
@@ -104,6 +114,10 @@ impl Options {
             "camera-fps" => {
                 self.camera_fps = number(|n| (1..=1_000_000).contains(n), "1 to 1000000")?
             }
+            "cards" => self.vision_cards = choice("none", "vision")?,
+            "early-flag" => self.early_flag = count()?,
+            "camera-pause" => self.camera_pause = number(|&n| n <= 86_400, "seconds, up to a day")?,
+            "counters-from" => self.counters_from = number(|&n| n >> 32 == 0, "a 32-bit number")?,
             "flip-camera" => self.flip_camera = count()?,
             "flip-output" => self.flip_output = count()?,
             "flip-byte" => self.flip_byte = count()?,

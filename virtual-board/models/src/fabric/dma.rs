@@ -125,6 +125,12 @@ impl Dma {
             .read_target(self.fabric.route(self.node, address, len)?.1, len)
     }
 
+    /// The same, across pages.
+    pub fn peek_all(&self, address: u64, len: usize) -> Checked<Vec<u8>> {
+        let parts = pieces(address, len, TRAIN).map(|(at, part)| self.peek(at, part.len()));
+        Ok(parts.collect::<Checked<Vec<_>>>()?.concat())
+    }
+
     fn request(&self, address: u64, len: usize) -> Checked<oneshot::Receiver<Vec<u8>>> {
         let Self { fabric, node } = self.clone();
         let (

@@ -1,5 +1,6 @@
 //! The PCIe tree below the slot's controller.
 
+mod attention;
 pub mod config;
 mod dma;
 mod link;
@@ -81,6 +82,7 @@ pub struct Fabric {
     pub sim: Rc<Sim>,
     pub soc: Soc,
     pub functions: Vec<Function>,
+    pub attention: attention::Attention,
     options: Options,
     cpu_bytes: Counter,
     both_busy: Counter,
@@ -93,6 +95,7 @@ impl Fabric {
             sim,
             soc,
             functions: topology::functions(options),
+            attention: attention::Attention::default(),
             options: options.clone(),
             cpu_bytes: Counter::default(),
             both_busy: Counter::default(),
@@ -148,6 +151,7 @@ impl Fabric {
     }
 
     pub fn read_config(&self, bus: u32, devfn: u32, offset: usize) -> Checked<u32> {
+        self.attention.cpu_access();
         let Some(node) = self.find(bus, devfn) else {
             return Ok(!0);
         };
@@ -165,6 +169,7 @@ impl Fabric {
         lanes: u32,
         value: u32,
     ) -> Checked {
+        self.attention.cpu_access();
         let Some(node) = self.find(bus, devfn) else {
             return Ok(());
         };
@@ -208,11 +213,13 @@ impl Fabric {
         if let Target::Bar { node, .. } = target {
             self.flush_to_host(node)?;
         }
+        self.attention.cpu_access();
         self.cpu_bytes.add(len);
         self.read_target(target, len)
     }
 
     pub fn cpu_write(&self, address: u64, data: &[u8]) -> Checked {
+        self.attention.cpu_access();
         self.cpu_bytes.add(data.len());
         self.write_target("the CPU", self.route_from_cpu(address)?, data)
     }
@@ -245,7 +252,10 @@ impl Fabric {
                 Ok(())
             }
             Target::Nowhere => Ok(()),
-            Target::Ccsr(offset) => self.soc.write_from_bus(who, offset, data),
+            Target::Ccsr(offset) => {
+                self.attention.interrupt();
+                self.soc.write_from_bus(who, offset, data)
+            }
             Target::Bar { node, bar, offset } => self.card(node)?.write(bar, offset, data),
         }
     }
@@ -269,6 +279,7 @@ impl Fabric {
             .collect();
         report["cpu_bar_bytes"] = json!(self.cpu_bytes);
         report["both_busy_ns"] = json!(self.both_busy);
+        self.attention.report(report);
         self.soc.report(report);
     }
 }

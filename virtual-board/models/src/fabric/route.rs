@@ -1,7 +1,7 @@
 //! Where a request goes, hop by hop: by enables, bridge windows and ACS.
 
 use super::link::Direction;
-use super::topology::{FPGA, ROOT};
+use super::topology::{GPU, ROOT};
 use super::{Fabric, Node};
 use crate::rule::{Checked, broken, require};
 
@@ -73,7 +73,7 @@ impl Fabric {
         }
         let target = match self.config(ROOT).bar_at(address) {
             Some((_, offset)) => Target::Ccsr(offset),
-            None => Target::Ddr(self.soc.inbound(who, address, len, from == FPGA)?),
+            None => Target::Ddr(self.soc.inbound(who, address, len, from != GPU)?),
         };
         require!(
             !redirected,

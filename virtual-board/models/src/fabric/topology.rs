@@ -1,4 +1,4 @@
-//! What is in the slot: a switch, with the GPU below one port and the FPGA below the other.
+//! What is in the slot: a switch, with one card below each port.
 
 use super::config::{BarKind, Config, ROM, Role, Width};
 use super::link::Link;
@@ -11,6 +11,9 @@ const GPU_PORT: Node = 2;
 const FPGA_PORT: Node = 3;
 pub const GPU: Node = 4;
 pub const FPGA: Node = 6;
+/// Only with `cards=vision`. Each follows its port.
+pub const GRABBER: Node = 8;
+pub const OUTPUT_CARD: Node = 10;
 
 /// Registers of Freescale's root port.
 pub const LINK_STATE: usize = 0x404;
@@ -71,7 +74,7 @@ pub fn functions(options: &Options) -> Vec<Function> {
     fpga.add_bar(0, BarKind::Memory32, 256 << 10);
     fpga.add_bar(2, BarKind::Prefetchable64, 16 << 20);
 
-    vec![
+    let mut functions = vec![
         Function::new(
             "the root port",
             None,
@@ -97,5 +100,31 @@ pub fn functions(options: &Options) -> Vec<Function> {
         Function::new("the GPU", Some(GPU_PORT), 0, gpu, None),
         Function::new("the GPU's audio function", Some(GPU_PORT), 1, audio, None),
         Function::new("the FPGA", Some(FPGA_PORT), 0, fpga, None),
-    ]
+    ];
+    let cards = [
+        (
+            GRABBER,
+            10,
+            ["the grabber's port", "the grabber", "grabber"],
+        ),
+        (
+            OUTPUT_CARD,
+            11,
+            ["the output card's port", "the output card", "output_card"],
+        ),
+    ];
+    for (node, device, [above, name, link]) in cards.into_iter().filter(|_| options.vision_cards) {
+        let mut card = Config::new(Role::Endpoint, 0x1234, device, 0x0480_0000, FPGA_LINK);
+        card.add_bar(0, BarKind::Memory32, 64 << 10);
+        let (port, link) = (port(FPGA_LINK, options.acs[1]), Link::new(link, FPGA_LINK));
+        functions.push(Function::new(
+            above,
+            Some(SWITCH),
+            device << 3,
+            port,
+            Some(link),
+        ));
+        functions.push(Function::new(name, Some(node - 1), 0, card, None));
+    }
+    functions
 }

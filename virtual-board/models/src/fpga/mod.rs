@@ -2,7 +2,7 @@
 
 mod context;
 mod design;
-mod pattern;
+pub mod pattern;
 mod queue;
 mod registers;
 mod transfer;

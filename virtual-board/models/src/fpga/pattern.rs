@@ -15,12 +15,28 @@ pub fn frame(number: u64, len: usize) -> Vec<u8> {
 }
 
 /// The number of the frame that `data` is, from `earliest` on.
-pub fn identify(data: &[u8], earliest: u64) -> Option<u64> {
+fn identify(data: &[u8], earliest: u64) -> Option<u64> {
     const LONGEST_GAP: u64 = 1 << 20;
     let first = u32::from_le_bytes(*data.first_chunk()?);
     let number = (earliest..earliest + LONGEST_GAP)
         .find(|&number| first_word(number, data.len()) == first)?;
     (data == frame(number, data.len())).then_some(number)
+}
+
+/// Whether `data` is a whole frame from `earliest` on, which then becomes the one after it.
+pub fn follows(data: &[u8], earliest: &mut u64) -> bool {
+    let number = identify(data, *earliest);
+    number.inspect(|number| *earliest = number + 1).is_some()
+}
+
+/// Of its little-endian words, the last one filled up with zeroes.
+pub fn sum(data: &[u8]) -> u32 {
+    let (words, tail) = data.as_chunks();
+    let last = tail
+        .iter()
+        .rfold(0, |word, &byte| word << 8 | u32::from(byte));
+    let words = words.iter().map(|&word| u32::from_le_bytes(word));
+    words.fold(last, u32::wrapping_add)
 }
 
 /// Flips one bit: in the byte at `at`, or else in the middle.

@@ -1,0 +1,129 @@
+//! What the camera and the output do once they run.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use super::{ANY_CONTENTS, CAMERA, CARD_COUNT, CHECKSUM, FAULTS, HOST_COUNT, OUTPUT, Settings};
+use crate::fpga::{Fpga, pattern};
+use crate::pieces;
+use crate::rule::Checked;
+
+const FIFO_FRAMES: u64 = 2;
+
+impl Fpga {
+    fn expose(&self, number: u64, len: usize) -> Vec<u8> {
+        let mut frame = pattern::frame(number, len);
+        if self.options.flip_camera == Some(number) {
+            pattern::damage(&mut frame, self.options.flip_byte);
+        }
+        self.design.frames.add(1);
+        frame
+    }
+
+    pub(super) async fn film_into_memory(self: Rc<Self>, settings: Settings) -> Checked {
+        let unread = || {
+            self.design
+                .get(CAMERA + CARD_COUNT)
+                .wrapping_sub(self.design.get(CAMERA + HOST_COUNT))
+        };
+        let duration = settings.period.max(settings.frame_time());
+        for number in 0.. {
+            self.sim().sleep(self.options.pause_before(number)).await;
+            self.changed
+                .until(|| settings.period != 0 || unread() < settings.buffers)
+                .await;
+            let (frame, start) = (self.expose(number, settings.len), self.sim().now());
+            // A frame arrives bit by bit, so a reader that is overtaken gets a torn one.
+            for (at, part) in pieces(settings.buffer(number), settings.len, 32 << 10) {
+                self.memory.write(at, &frame[part.clone()])?;
+                self.sim()
+                    .sleep_until(start + duration * part.end as u64 / settings.len as u64)
+                    .await;
+            }
+            self.design.count(CAMERA + CARD_COUNT);
+        }
+        Ok(())
+    }
+
+    pub(super) async fn film_into_stream(self: Rc<Self>, settings: Settings) -> Checked {
+        let fifo = RefCell::new(VecDeque::new());
+        let has_room = || (fifo.borrow().len() as u64) < FIFO_FRAMES;
+        let film = async {
+            for number in 0.. {
+                self.sim().sleep(self.options.pause_before(number)).await;
+                self.changed
+                    .until(|| settings.period != 0 || has_room())
+                    .await;
+                self.sim()
+                    .sleep(settings.period.max(settings.frame_time()))
+                    .await;
+                if has_room() {
+                    fifo.borrow_mut().push_back(number);
+                    self.changed.notify();
+                } else {
+                    self.design.count(CAMERA + FAULTS);
+                }
+            }
+        };
+        let send = async {
+            loop {
+                let number = self
+                    .changed
+                    .wait_for(|| fifo.borrow().front().copied())
+                    .await;
+                for packet in self.expose(number, settings.len).chunks(settings.packet) {
+                    self.send_packet(settings.queue, packet).await;
+                }
+                fifo.borrow_mut().pop_front();
+                self.design.count(CAMERA + CARD_COUNT);
+                self.changed.notify();
+            }
+        };
+        futures::future::join(film, send).await;
+        Ok(())
+    }
+
+    pub(super) async fn show_from_memory(self: Rc<Self>, settings: Settings) -> Checked {
+        let mut earliest = 0;
+        for number in 0.. {
+            self.changed
+                .until(|| self.design.get(OUTPUT + HOST_COUNT) != (settings.first + number) as u32)
+                .await;
+            // The frame must be whole from the moment it is announced until it is taken.
+            let announced = self.memory.read(settings.buffer(number), settings.len)?;
+            self.sim().sleep(settings.frame_time()).await;
+            let steady = announced == self.memory.read(settings.buffer(number), settings.len)?;
+            self.judge(announced, steady, &mut earliest);
+        }
+        Ok(())
+    }
+
+    pub(super) async fn show_from_stream(self: Rc<Self>, settings: Settings) -> Checked {
+        let (mut earliest, mut frame) = (0, Vec::new());
+        loop {
+            frame.extend(self.receive_packet(settings.queue).await);
+            while frame.len() >= settings.len {
+                let rest = frame.split_off(settings.len);
+                self.judge(std::mem::replace(&mut frame, rest), true, &mut earliest);
+            }
+        }
+    }
+
+    fn judge(&self, mut frame: Vec<u8>, steady: bool, earliest: &mut u64) {
+        if self.options.flip_output == Some(self.design.received.add(1)) {
+            pattern::damage(&mut frame, self.options.flip_byte);
+        }
+        let takes_any = self.design.get(ANY_CONTENTS) != 0;
+        if steady && (takes_any || pattern::follows(&frame, earliest)) {
+            self.design.good.add(1);
+        } else {
+            self.design.count(OUTPUT + FAULTS);
+            self.design.bad.add(1);
+        }
+        let checksum = self.design.get(CHECKSUM).wrapping_add(pattern::sum(&frame));
+        self.design.set(CHECKSUM, checksum);
+        self.design.count(OUTPUT + CARD_COUNT);
+        self.dma.fabric.attention.frame_shown();
+    }
+}
