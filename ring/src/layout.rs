@@ -15,6 +15,8 @@ use pcie::Size;
 pub const EMPTY: u32 = 0;
 /// The flag of a slot that its consumer may read.
 pub const FULL: u32 = 1;
+/// Where in a record its header starts.
+pub const HEADER_AT: u64 = LENGTH as u64;
 /// The length and the sequence number together.
 pub const HEADER_BYTES: u64 = 12;
 
@@ -72,6 +74,11 @@ impl Layout {
     /// The offset at which the records end and the frames begin.
     pub fn first_frame(self) -> u64 {
         self.first_frame as u64
+    }
+
+    /// The offset of a slot's record, which starts with its flag.
+    pub fn record_offset(self, slot: usize) -> u64 {
+        self.record(slot % self.slots) as u64
     }
 
     pub(crate) fn record(self, index: usize) -> usize {

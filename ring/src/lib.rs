@@ -4,11 +4,19 @@
 //! is full, a header, and room for one frame. A [`Slot`] is the right to use one of them: it is
 //! given to a device and comes back when the device is done, so whoever lacks it cannot reach
 //! the bytes.
+//!
+//! In a loop the GPU keeps the rings itself. The host then has only the [`control`] block, and a
+//! [`Supervisor`] to judge it.
 
+pub mod control;
+mod latency;
 mod layout;
 mod movers;
 mod slots;
+mod supervisor;
 
-pub use layout::{EMPTY, FULL, HEADER_BYTES, Layout};
+pub use latency::Latency;
+pub use layout::{EMPTY, FULL, HEADER_AT, HEADER_BYTES, Layout};
 pub use movers::{FrameSink, FrameSource, Gpu, Losses, Trip};
 pub use slots::{Error, Header, Ring, Slot};
+pub use supervisor::{Limits, Supervisor, Trouble};
