@@ -109,7 +109,7 @@ pub fn function_map(count: u16) -> Words {
 }
 
 /// An enabled queue, polled and without bypass, with an empty ring at `ring`.
-pub fn software(queue: QueueName, function: u16, ring: BusAddr) -> Words {
+pub fn software(queue: QueueName, function: u16, ring: BusAddr, size: RingSize) -> Words {
     const ENABLE: u32 = 1 << 0;
     const FETCH_AGAINST_CREDIT: u32 = 1 << 1;
     const WRITE_BACK_WHEN_IDLE: u32 = 1 << 2;
@@ -127,7 +127,7 @@ pub fn software(queue: QueueName, function: u16, ring: BusAddr) -> Words {
         (true, Direction::ToCard) => DESCRIPTOR_16_BYTES | STATUS_ONLY,
         (true, Direction::FromCard) => FETCH_AGAINST_CREDIT,
     };
-    let settings = ENABLE | FETCH_MOST | u32::from(RingSize::DESCRIPTORS.index) << 12 | kind;
+    let settings = ENABLE | FETCH_MOST | u32::from(size.index) << 12 | kind;
     let (low, high) = halves(ring.0);
     [u32::from(function) << 17, settings, low, high, 0, 0, 0, 0]
 }
@@ -141,7 +141,7 @@ pub fn prefetch(size_index: u8) -> Words {
 /// An empty ring of 8-byte completions at `ring`, which is a multiple of 64.
 ///
 /// No status is written behind it: an entry's colour says the same, for half the writes.
-pub fn completion(function: u16, ring: BusAddr) -> Words {
+pub fn completion(function: u16, ring: BusAddr, size: RingSize) -> Words {
     const FIRST_COLOUR: u32 = 1 << 27;
     const VALID: u32 = 1 << 28;
     const FROM_CARD: u32 = 1 << 18;
@@ -149,7 +149,7 @@ pub fn completion(function: u16, ring: BusAddr) -> Words {
     let settings = TRIGGER_EVERY_ENTRY << 2
         | u32::from(function) << 5
         | FIRST_COLOUR
-        | u32::from(RingSize::COMPLETIONS.index) << 28;
+        | u32::from(size.index) << 28;
     let (low, high) = halves(ring.0 >> 6);
     [settings, low, high, VALID, FROM_CARD, 0, 0, 0]
 }

@@ -2,6 +2,8 @@
 
 use pcie::{Le64, Mapping, OutOfRange};
 
+use crate::registers::{RING_SIZES, Registers};
+
 /// An entry of the card's table of ring sizes.
 #[derive(Clone, Copy)]
 pub struct RingSize {
@@ -20,6 +22,11 @@ impl RingSize {
         index: 11,
         entries: 4096,
     };
+
+    pub fn enter(self, bar: &dyn Registers) -> Result<(), OutOfRange> {
+        let entry = RING_SIZES + 4 * usize::from(self.index);
+        bar.write(entry, u32::from(self.entries) + 1)
+    }
 }
 
 const ENTRIES: u16 = RingSize::DESCRIPTORS.entries;

@@ -1,8 +1,9 @@
 //! Starting and stopping the QDMA, and a queue's contexts.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use pcie::Size;
+use pcie::{BusAddr, Size};
 
 use crate::context::{self, Context, Words};
 use crate::descriptors::RingSize;
@@ -69,6 +70,24 @@ impl Qdma {
 
     /// Reserves a queue, and gives it zeroed rings and cleared contexts.
     pub(crate) fn claim(&self, name: QueueName, grant: &Grant) -> Result<Queue, Error> {
+        let queue = self.reserve(name, grant.ring_range(name)?, grant.buffers.clone())?;
+        let zeroes = [0; 4096];
+        for offset in (0..)
+            .step_by(zeroes.len())
+            .take_while(|&at| (at as u64) < RING_MEMORY.0)
+        {
+            grant.rings.write_bytes(offset, &zeroes)?;
+        }
+        Ok(queue)
+    }
+
+    /// The same, for rings that the caller fills.
+    pub(crate) fn reserve(
+        &self,
+        name: QueueName,
+        rings: Range<BusAddr>,
+        buffers: Range<BusAddr>,
+    ) -> Result<Queue, Error> {
         let engine = &self.0;
         if name.id >= engine.queue_count {
             return Err(Error::NoSuchQueue {
@@ -86,15 +105,8 @@ impl Qdma {
             });
         }
         let mut tables = engine.tables();
-        let claim = Claim::new(name, grant, &tables.claims)?;
+        let claim = Claim::new(name, rings, buffers, &tables.claims)?;
         engine.clear(name)?;
-        let zeroes = [0; 4096];
-        for offset in (0..)
-            .step_by(zeroes.len())
-            .take_while(|&at| (at as u64) < RING_MEMORY.0)
-        {
-            grant.rings.write_bytes(offset, &zeroes)?;
-        }
         tables.claims.push(claim);
         Ok(Queue {
             engine: Arc::clone(engine),
@@ -121,8 +133,7 @@ impl Engine {
             }
         }
         for size in [RingSize::DESCRIPTORS, RingSize::COMPLETIONS] {
-            let entry = registers::RING_SIZES + 4 * usize::from(size.index);
-            bar.write(entry, u32::from(size.entries) + 1)?;
+            size.enter(bar)?;
         }
         if self.has_streaming() {
             self.tune_streaming()?;
@@ -227,6 +238,10 @@ impl Queue {
     pub fn write_context(&self, context: Context, words: Words) -> Result<(), Error> {
         let _window = self.engine.tables();
         context.write(&*self.engine.bar, self.name.id, words)
+    }
+
+    pub fn enter_ring_size(&self, size: RingSize) -> Result<(), Error> {
+        Ok(size.enter(&*self.engine.bar)?)
     }
 
     /// Finds or makes the entry for `size` in the table of receive buffer sizes.

@@ -40,6 +40,11 @@ pub enum Error {
         size: u16,
         rule: &'static str,
     },
+    #[error(
+        "{queue} would need a ring of {entries} descriptors, and 65534 is the most; \
+         use smaller frames, larger packets, or fewer slots or buffers"
+    )]
+    RingTooLong { queue: QueueName, entries: u64 },
     #[error("{queue} was given unusable memory: {why}")]
     BadGrant { queue: QueueName, why: &'static str },
     #[error("{queue} refused {len} bytes at {start}: it may touch only {allowed}")]

@@ -7,16 +7,16 @@ use std::time::{Duration, Instant};
 use pcie::barrier;
 
 use crate::context::{self, Context};
-use crate::descriptors::Descriptors;
+use crate::descriptors::{Descriptors, RingSize};
 use crate::engine::{Qdma, Queue};
 use crate::error::Error;
-use crate::grant::{Direction, Grant, QueueName};
+use crate::grant::{Grant, QueueName};
 use crate::registers::{Doorbell, field};
 
 const DRAIN_LIMIT: Duration = Duration::from_secs(1);
 const DRAIN_POLL: Duration = Duration::from_micros(200);
-const STATUS_DMA_ERROR: u64 = 1 << 0;
-const STATUS_FETCH_ERROR: u64 = 1 << 1;
+pub const STATUS_DMA_ERROR: u64 = 1 << 0;
+pub const STATUS_FETCH_ERROR: u64 = 1 << 1;
 
 /// Something that is cut into descriptors of `WORDS` double words.
 pub trait Transfer<const WORDS: usize>: Copy {
@@ -50,7 +50,12 @@ impl<T: Transfer<WORDS>, const WORDS: usize> Feeder<T, WORDS> {
         limit: Duration,
     ) -> Result<Self, Error> {
         let queue = qdma.claim(name, grant)?;
-        let words = context::software(name, queue.function(), grant.rings_at);
+        let words = context::software(
+            name,
+            queue.function(),
+            grant.rings_at,
+            RingSize::DESCRIPTORS,
+        );
         queue.write_context(Context::software(name.direction), words)?;
         Ok(Self {
             queue,
@@ -102,10 +107,7 @@ impl<T: Transfer<WORDS>, const WORDS: usize> Feeder<T, WORDS> {
         if self.ring.pending() == before {
             return Ok(());
         }
-        let doorbell = match self.queue.name.direction {
-            Direction::ToCard => Doorbell::ToCardProducer,
-            Direction::FromCard => Doorbell::FromCardProducer,
-        };
+        let doorbell = Doorbell::producer(self.queue.name.direction);
         self.queue.ring(doorbell, self.ring.producer().into())
     }
 }

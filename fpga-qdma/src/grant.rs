@@ -54,6 +54,16 @@ pub struct Grant {
     pub buffers: Range<BusAddr>,
 }
 
+impl Grant {
+    /// The part of its memory that the rings take.
+    pub(crate) fn ring_range(&self, queue: QueueName) -> Result<Range<BusAddr>, Error> {
+        let end = self.rings_at.checked_add(RING_MEMORY.0);
+        let end = end.filter(|_| self.rings.len() as u64 >= RING_MEMORY.0);
+        let why = "there is too little for its rings";
+        Ok(self.rings_at..end.ok_or(Error::BadGrant { queue, why })?)
+    }
+}
+
 /// A queue's hold on its number and its memory.
 #[derive(Clone, Debug)]
 pub struct Claim {
@@ -63,8 +73,13 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// Accepts `grant` if no queue's data could then land on any queue's rings.
-    pub fn new(queue: QueueName, grant: &Grant, others: &[Self]) -> Result<Self, Error> {
+    /// Accepts the memory if no queue's data could then land on any queue's rings.
+    pub fn new(
+        queue: QueueName,
+        rings: Range<BusAddr>,
+        buffers: Range<BusAddr>,
+        others: &[Self],
+    ) -> Result<Self, Error> {
         let bad = |why| Error::BadGrant { queue, why };
         if others
             .iter()
@@ -72,16 +87,13 @@ impl Claim {
         {
             return Err(Error::QueueInUse(queue));
         }
-        let end = grant.rings_at.checked_add(RING_MEMORY.0);
-        let end = end.filter(|_| grant.rings.len() as u64 >= RING_MEMORY.0);
-        let rings = grant.rings_at..end.ok_or(bad("there is too little for its rings"))?;
         if !rings.start.is_aligned_to(RING_ALIGNMENT) {
             return Err(bad("its rings are not aligned to 4 KiB"));
         }
         let claim = Self {
             queue,
             rings,
-            buffers: grant.buffers.clone(),
+            buffers,
         };
         let clashes = |other: &Self| {
             overlap(&claim.rings, &other.rings)

@@ -8,6 +8,7 @@
 //! No IOMMU stands between the card and DDR, so each queue gets a [`Grant`] of the memory that it
 //! may touch, and no descriptor outside it is ever written.
 
+mod circuit;
 mod context;
 mod descriptors;
 mod engine;
@@ -20,6 +21,7 @@ mod registers;
 mod transfer;
 mod variant;
 
+pub use circuit::{Circuit, Completions, Course, Sign, Started, Turn};
 pub use engine::{MAX_QUEUES, Qdma};
 pub use error::Error;
 pub use fault::Faults;

@@ -22,13 +22,13 @@ const MOST_BUFFERS_IN_A_PACKET: u16 = 31;
 const COMPLETIONS: u16 = 32 << 10;
 const DRAIN_LIMIT: Duration = Duration::from_secs(1);
 /// Several times what the longest packet takes on a Gen1 x1 link.
-const QUIET: Duration = Duration::from_millis(2);
+pub const QUIET: Duration = Duration::from_millis(2);
 
 const ENTRY_USER_FORMAT: u64 = 1 << 0;
 const ENTRY_COLOUR: u64 = 1 << 1;
 const ENTRY_ERROR: u64 = 1 << 2;
 const ENTRY_USED_BUFFERS: u64 = 1 << 3;
-const DOORBELL_MODE: u32 = TRIGGER_EVERY_ENTRY << 24;
+pub const DOORBELL_MODE: u32 = TRIGGER_EVERY_ENTRY << 24;
 
 /// The largest buffer size that packets of `packet_size` fill exactly.
 ///
@@ -38,6 +38,14 @@ pub fn receive_buffer_size(packet_size: u16) -> Option<u16> {
         .filter(|&parts| packet_size.is_multiple_of(parts))
         .map(|parts| packet_size / parts)
         .find(|size| (1..=LARGEST_BUFFER).contains(size))
+}
+
+pub fn buffer_size_for(queue: QueueName, packet_size: u16) -> Result<u16, Error> {
+    receive_buffer_size(packet_size).ok_or(Error::PacketSize {
+        queue,
+        size: packet_size,
+        rule: "they must divide into at most 31 equal buffers of at most 16 KiB",
+    })
 }
 
 /// A packet that has arrived.
@@ -81,17 +89,19 @@ impl Qdma {
             direction: Direction::FromCard,
             streaming: true,
         };
-        let buffer_size = receive_buffer_size(packet_size).ok_or(Error::PacketSize {
-            queue: name,
-            size: packet_size,
-            rule: "they must divide into at most 31 equal buffers of at most 16 KiB",
-        })?;
+        let buffer_size = buffer_size_for(name, packet_size)?;
         let queue = self.claim(name, &grant)?;
         let completions_at = BusAddr(grant.rings_at.0 + u64::from(COMPLETIONS));
         let completion_bytes = 8 * usize::from(RingSize::COMPLETIONS.entries);
-        let software = context::software(name, queue.function(), grant.rings_at);
+        let software = context::software(
+            name,
+            queue.function(),
+            grant.rings_at,
+            RingSize::DESCRIPTORS,
+        );
         let prefetch = context::prefetch(queue.buffer_size_index(buffer_size)?);
-        let completion = context::completion(queue.function(), completions_at);
+        let completion =
+            context::completion(queue.function(), completions_at, RingSize::COMPLETIONS);
         queue.write_context(Context::SoftwareFromCard, software)?;
         queue.write_context(Context::Prefetch, prefetch)?;
         queue.write_context(Context::Completion, completion)?;

@@ -2,6 +2,8 @@
 
 use pcie::{Le32, Mapping, OutOfRange};
 
+use crate::grant::Direction;
+
 /// The QDMA's 32-bit registers. Each access is ordered after all earlier accesses to memory.
 pub trait Registers: Send + Sync {
     /// The size of the BAR in bytes.
@@ -61,6 +63,13 @@ pub enum Doorbell {
 }
 
 impl Doorbell {
+    pub fn producer(direction: Direction) -> Self {
+        match direction {
+            Direction::ToCard => Self::ToCardProducer,
+            Direction::FromCard => Self::FromCardProducer,
+        }
+    }
+
     pub fn of_queue(self, queue: u16) -> usize {
         DOORBELLS + DOORBELL_STRIDE * usize::from(queue) + self as usize
     }

@@ -12,7 +12,7 @@ use crate::grant::{Direction, Grant, Permitted, QueueName};
 use crate::variant::Variant;
 
 /// The most that Xilinx's driver puts in one descriptor on EQDMA 5.0.
-const LONGEST_DESCRIPTOR: u16 = 32 << 10;
+pub const LONGEST_DESCRIPTOR: u16 = 32 << 10;
 
 /// An MM queue: copies between host memory and card memory, in order.
 ///
@@ -66,6 +66,20 @@ impl Qdma {
             direction: Direction::ToCard,
             streaming: true,
         };
+        self.check_packet_size(queue, packet_size)?;
+        let feeder = Feeder::start(self, queue, &grant, limit)?;
+        Ok(SendQueue {
+            feeder,
+            buffers: grant.buffers,
+            packet_size,
+        })
+    }
+
+    pub(crate) fn check_packet_size(
+        &self,
+        queue: QueueName,
+        packet_size: u16,
+    ) -> Result<(), Error> {
         let longest = if self.variant() == Variant::Eqdma5 {
             LONGEST_DESCRIPTOR
         } else {
@@ -79,12 +93,7 @@ impl Qdma {
                 rule,
             });
         }
-        let feeder = Feeder::start(self, queue, &grant, limit)?;
-        Ok(SendQueue {
-            feeder,
-            buffers: grant.buffers,
-            packet_size,
-        })
+        Ok(())
     }
 }
 
@@ -124,10 +133,10 @@ impl SendQueue {
 }
 
 #[derive(Clone, Copy)]
-struct MemoryTransfer {
-    direction: Direction,
-    host: Permitted<BusAddr>,
-    card: Permitted<CardAddr>,
+pub struct MemoryTransfer {
+    pub direction: Direction,
+    pub host: Permitted<BusAddr>,
+    pub card: Permitted<CardAddr>,
 }
 
 impl Transfer<4> for MemoryTransfer {
@@ -142,9 +151,9 @@ impl Transfer<4> for MemoryTransfer {
 }
 
 #[derive(Clone, Copy)]
-struct PacketTransfer {
-    host: Permitted<BusAddr>,
-    packet_size: u16,
+pub struct PacketTransfer {
+    pub host: Permitted<BusAddr>,
+    pub packet_size: u16,
 }
 
 impl Transfer<2> for PacketTransfer {

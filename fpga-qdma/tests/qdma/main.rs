@@ -1,6 +1,7 @@
 //! The driver against a fake. Expected words are spelled out, not taken from the driver.
 #![cfg(test)]
 
+mod circuit;
 mod engine;
 mod fake;
 mod receive;
