@@ -9,6 +9,7 @@
 #include <linux/dma-mapping.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/reboot.h>
 #include <linux/slab.h>
 
 #include "internal.h"
@@ -123,8 +124,10 @@ static void function_shutdown(struct pci_dev *pdev)
 	struct peerlane_function *fn = pci_get_drvdata(pdev);
 
 	guard(mutex)(&fn->lock);
-	if (fn->owner)
+	if (fn->owner) {
+		peerlane_guard_abort_all();
 		unmap_mapping_range(fn->owner->f_mapping, 0, 0, 1);
+	}
 	peerlane_function_stop_dma(fn);
 	fn->gone = true;
 }
@@ -150,14 +153,47 @@ static struct pci_driver peerlane_driver = {
 	.shutdown = function_shutdown,
 };
 
+/* NULL unless there is such a function, and it is bound to us. */
+struct peerlane_function *peerlane_function_get(int domain, u8 bus, u8 devfn)
+{
+	struct pci_dev *pdev __free(pci_dev_put) = pci_get_domain_bus_and_slot(domain, bus, devfn);
+	struct peerlane_function *fn;
+
+	if (!pdev)
+		return NULL;
+
+	guard(device)(&pdev->dev);
+	if (pdev->driver != &peerlane_driver)
+		return NULL;
+	fn = pci_get_drvdata(pdev);
+	kref_get(&fn->ref);
+	return fn;
+}
+
+/* amdgpu's shutdown waits for its jobs, and may come before ours. */
+static int before_reboot(struct notifier_block *block, unsigned long action, void *data)
+{
+	peerlane_guard_abort_all();
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block reboot_block = {
+	.notifier_call = before_reboot,
+};
+
 static int __init peerlane_init(void)
 {
-	return peerlane_pool_find() ?: pci_register_driver(&peerlane_driver);
+	int err = peerlane_pool_find() ?: pci_register_driver(&peerlane_driver);
+
+	if (!err)
+		register_reboot_notifier(&reboot_block);
+	return err;
 }
 module_init(peerlane_init);
 
 static void __exit peerlane_exit(void)
 {
+	unregister_reboot_notifier(&reboot_block);
 	pci_unregister_driver(&peerlane_driver);
 }
 module_exit(peerlane_exit);

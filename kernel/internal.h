@@ -11,7 +11,9 @@
 /* Longer than amdgpu's 10 s, after which it resets the GPU and ends its jobs. */
 #define PEERLANE_JOB_LIMIT	(15 * HZ)
 
+struct peerlane_guard;
 struct peerlane_pin;
+struct watch;
 
 /**
  * struct peerlane_function - a bound PCI function
@@ -27,6 +29,7 @@ struct peerlane_pin;
  * @pool_bus: where the function finds the pool, while it has an owner
  * @bar_parts: the dma-bufs of its BARs
  * @pins: the dma-bufs that its DMA may reach
+ * @watch: over the GPU jobs of its owner, if that asked for one
  */
 struct peerlane_function {
 	struct pci_dev *pdev;
@@ -40,6 +43,7 @@ struct peerlane_function {
 	dma_addr_t pool_bus;
 	struct list_head bar_parts;
 	struct list_head pins;
+	struct watch *watch;
 };
 
 /* Whole pages within @limit, and few enough for a scatterlist entry's 32-bit length. */
@@ -59,7 +63,14 @@ void peerlane_bar_revoke_all(struct peerlane_function *fn);
 bool peerlane_function_usable(struct peerlane_function *fn);
 int peerlane_function_start_dma(struct peerlane_function *fn);
 int peerlane_function_stop_dma(struct peerlane_function *fn);
+struct peerlane_function *peerlane_function_get(int domain, u8 bus, u8 devfn);
 void peerlane_function_put(struct peerlane_function *fn);
+
+/* guard.c */
+int peerlane_guard_start(struct peerlane_function *fn, const struct peerlane_guard *request);
+int peerlane_guard_job_timeout(struct peerlane_function *fn, u32 *ms);
+void peerlane_guard_abort_all(void);
+void peerlane_guard_end(struct peerlane_function *fn);
 
 /* owner.c */
 extern const struct file_operations peerlane_owner_fops;
@@ -72,9 +83,11 @@ void peerlane_pin_release_all(struct peerlane_function *fn);
 int peerlane_pool_find(void);
 u64 peerlane_pool_size(void);
 int peerlane_pool_claim(struct pci_dev *fpga, dma_addr_t *bus);
+int peerlane_pool_join(struct pci_dev *card, dma_addr_t *bus);
 void peerlane_pool_release(struct pci_dev *fpga, dma_addr_t bus);
 void peerlane_pool_hold(void);
 void peerlane_pool_let_go(void);
 struct dma_buf *peerlane_pool_export(u64 offset, u64 size);
+struct page *peerlane_pool_first_page(struct dma_buf *buf);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The open file that owns a function and the pool. See uapi/peerlane.h. */
+#include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/mm.h>
 #include <linux/module.h>
@@ -16,12 +17,12 @@ static struct peerlane_function *function_of(struct file *file)
 	return container_of(file->private_data, struct peerlane_function, misc);
 }
 
-static int owner_open(struct inode *inode, struct file *file)
+/* Readies the function for a new owner, whom @take_pool gives the pool. */
+static int take(struct peerlane_function *fn, int (*take_pool)(struct pci_dev *, dma_addr_t *))
 {
-	struct peerlane_function *fn = function_of(file);
 	int err;
 
-	guard(mutex)(&fn->lock);
+	lockdep_assert_held(&fn->lock);
 	if (fn->owner)
 		return -EBUSY;
 	if (!peerlane_function_usable(fn))
@@ -32,7 +33,16 @@ static int owner_open(struct inode *inode, struct file *file)
 	if (err)
 		return err;
 	peerlane_pin_release_all(fn);
-	err = peerlane_pool_claim(fn->pdev, &fn->pool_bus);
+	return take_pool(fn->pdev, &fn->pool_bus);
+}
+
+static int owner_open(struct inode *inode, struct file *file)
+{
+	struct peerlane_function *fn = function_of(file);
+	int err;
+
+	guard(mutex)(&fn->lock);
+	err = take(fn, peerlane_pool_claim);
 	if (err)
 		return err;
 
@@ -47,6 +57,7 @@ static int owner_release(struct inode *inode, struct file *file)
 	struct peerlane_function *fn = function_of(file);
 
 	scoped_guard(mutex, &fn->lock) {
+		peerlane_guard_end(fn);
 		/* Otherwise the pins stay, until the next open or the unbinding. */
 		if (peerlane_function_stop_dma(fn) != -ETIMEDOUT)
 			peerlane_pin_release_all(fn);
@@ -174,6 +185,78 @@ static int pin(struct peerlane_function *fn, struct peerlane_pin __user *user)
 	return copy_to_user(user, &request, sizeof(request)) ? -EFAULT : err;
 }
 
+static struct file *own_card(struct peerlane_function *card)
+{
+	struct file *file;
+	int err;
+
+	guard(mutex)(&card->lock);
+	err = take(card, peerlane_pool_join);
+	if (err)
+		return ERR_PTR(err);
+
+	/* With an inode of its own, since revoking a BAR unmaps all that its inode has. */
+	file = anon_inode_create_getfile(card->name, &peerlane_owner_fops, &card->misc, O_RDWR,
+					 NULL);
+	if (IS_ERR(file)) {
+		peerlane_pool_release(card->pdev, card->pool_bus);
+		return file;
+	}
+	card->owner = file;
+	kref_get(&card->ref);
+	return file;
+}
+
+static int open_card(struct peerlane_function *fn, struct peerlane_card __user *user)
+{
+	CLASS(get_unused_fd, fd)(O_CLOEXEC);
+	struct peerlane_function *card;
+	struct peerlane_card request;
+	struct file *file;
+
+	if (fd < 0)
+		return fd;
+	if (copy_from_user(&request, user, sizeof(request)) || put_user(fd, &user->fd))
+		return -EFAULT;
+	if (request.flags)
+		return -EINVAL;
+
+	card = peerlane_function_get(fn->domain, request.bus, request.devfn);
+	if (!card)
+		return -ENXIO;
+	file = own_card(card);
+	peerlane_function_put(card);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+
+	fd_install(take_fd(fd), file);
+	return 0;
+}
+
+static int start_guard(struct peerlane_function *fn, struct peerlane_guard __user *user)
+{
+	struct peerlane_guard request;
+
+	if (copy_from_user(&request, user, sizeof(request)))
+		return -EFAULT;
+	if (request.flags)
+		return -EINVAL;
+
+	guard(mutex)(&fn->lock);
+	return fn->gone ? -ENODEV : peerlane_guard_start(fn, &request);
+}
+
+static int job_timeout(struct peerlane_function *fn, __u32 __user *user)
+{
+	int err;
+	u32 ms;
+
+	mutex_lock(&fn->lock);
+	err = fn->gone ? -ENODEV : peerlane_guard_job_timeout(fn, &ms);
+	mutex_unlock(&fn->lock);
+	return err ?: put_user(ms, user);
+}
+
 static int set_dma(struct peerlane_function *fn, bool on)
 {
 	guard(mutex)(&fn->lock);
@@ -197,6 +280,12 @@ static long owner_ioctl(struct file *file, unsigned int command, unsigned long a
 		return export_bar(fn, (void __user *)arg);
 	case PEERLANE_PIN:
 		return pin(fn, (void __user *)arg);
+	case PEERLANE_OPEN_CARD:
+		return open_card(fn, (void __user *)arg);
+	case PEERLANE_GUARD:
+		return start_guard(fn, (void __user *)arg);
+	case PEERLANE_JOB_TIMEOUT:
+		return job_timeout(fn, (void __user *)arg);
 	case PEERLANE_ENABLE_DMA:
 		return set_dma(fn, true);
 	case PEERLANE_DISABLE_DMA:

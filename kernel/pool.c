@@ -139,6 +139,16 @@ int peerlane_pool_claim(struct pci_dev *fpga, dma_addr_t *bus)
 	return 0;
 }
 
+/* Lets a further card share a claim, as the owner of that claim asks. */
+int peerlane_pool_join(struct pci_dev *card, dma_addr_t *bus)
+{
+	int err = map_for(&card->dev, 0, pool.size, bus);
+
+	if (!err)
+		peerlane_pool_hold();
+	return err;
+}
+
 void peerlane_pool_release(struct pci_dev *fpga, dma_addr_t bus)
 {
 	unmap_for(&fpga->dev, bus, pool.size);
@@ -232,4 +242,12 @@ struct dma_buf *peerlane_pool_export(u64 offset, u64 size)
 	else
 		peerlane_pool_hold();
 	return buf;
+}
+
+/* NULL unless @buf is a part of the pool. */
+struct page *peerlane_pool_first_page(struct dma_buf *buf)
+{
+	struct pool_part *part = buf->priv;
+
+	return buf->ops == &part_ops ? pfn_to_page(PHYS_PFN(pool.base + part->offset)) : NULL;
 }

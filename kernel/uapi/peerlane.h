@@ -106,6 +106,54 @@ struct peerlane_pin {
 	__u8 flags;
 };
 
+/**
+ * struct peerlane_card - a further function that works on the owner's frames
+ * @fd: out: its owner, close-on-exec, which takes every call that this one does
+ * @bus: in: its bus, in the owner's PCI domain
+ * @devfn: in: its device and function
+ * @flags: in: must be 0
+ *
+ * It shares the pool as it is. The call fails as open() does, or with ENXIO
+ * unless the function is bound to this driver.
+ */
+struct peerlane_card {
+	__s32 fd;
+	__u8 bus;
+	__u8 devfn;
+	__u16 flags;
+};
+
+/* What a guard writes to the abort word. */
+#define PEERLANE_ABORT_NOW	2
+#define PEERLANE_ABORT_HUNG	3
+
+#define PEERLANE_GUARD_MAX_MS	60000
+
+/**
+ * struct peerlane_guard - a watch over GPU jobs that have no timeout
+ * @drm_fd: the GPU's file, through which the jobs are submitted
+ * @fd: a dma-buf of the pool, which every one of them lists
+ * @abort: the offset of a little-endian 32-bit word in its first page
+ * @heartbeat: that of another, which the jobs keep changing
+ * @limit_ms: how long it may stand still while a job is unfinished
+ * @flags: must be 0
+ *
+ * When the owner ends, when it or one of its cards is unbound, and before a
+ * reboot, the module writes PEERLANE_ABORT_NOW and waits for the jobs. It holds
+ * the GPU's file, so the order in which a process closes files does not matter.
+ *
+ * When the heartbeat stops, it writes PEERLANE_ABORT_HUNG and has the GPU's
+ * driver treat the jobs as timed out. An owner has one guard at most (EBUSY).
+ */
+struct peerlane_guard {
+	__s32 drm_fd;
+	__s32 fd;
+	__u32 abort;
+	__u32 heartbeat;
+	__u32 limit_ms;
+	__u32 flags;
+};
+
 #define PEERLANE_IOCTL_TYPE	0xb9
 
 #define PEERLANE_GET_INFO	_IOR(PEERLANE_IOCTL_TYPE, 0, struct peerlane_info)
@@ -116,5 +164,9 @@ struct peerlane_pin {
 #define PEERLANE_DISABLE_DMA	_IO(PEERLANE_IOCTL_TYPE, 3)
 #define PEERLANE_EXPORT_BAR	_IOWR(PEERLANE_IOCTL_TYPE, 4, struct peerlane_export_bar)
 #define PEERLANE_PIN		_IOWR(PEERLANE_IOCTL_TYPE, 5, struct peerlane_pin)
+#define PEERLANE_OPEN_CARD	_IOWR(PEERLANE_IOCTL_TYPE, 6, struct peerlane_card)
+#define PEERLANE_GUARD		_IOW(PEERLANE_IOCTL_TYPE, 7, struct peerlane_guard)
+/* The driver's own timeout for the guarded jobs in ms, or 0; ESRCH if none is unfinished. */
+#define PEERLANE_JOB_TIMEOUT	_IOR(PEERLANE_IOCTL_TYPE, 8, __u32)
 
 #endif

@@ -109,7 +109,8 @@ fn amdgpu_layouts() {
 
 fn module_interface() {
     constants!("PEERLANE_", module:
-        BARS BAR_SHIFT GET_INFO EXPORT ENABLE_DMA DISABLE_DMA EXPORT_BAR PIN
+        BARS BAR_SHIFT GET_INFO EXPORT ENABLE_DMA DISABLE_DMA EXPORT_BAR PIN OPEN_CARD GUARD
+        GUARD_MAX_MS JOB_TIMEOUT
     );
     structs! {
         module::Info = "struct peerlane_info" { pool_size bar_size }
@@ -118,7 +119,11 @@ fn module_interface() {
         module::Pin = "struct peerlane_pin" {
             bus_address size fd peer_bus peer_devfn peer_bar flags
         }
+        module::Card = "struct peerlane_card" { fd bus devfn flags }
+        module::Guard = "struct peerlane_guard" { drm_fd fd abort heartbeat limit_ms flags }
     }
+    claim(ring::control::Abort::Now as u32, "PEERLANE_ABORT_NOW");
+    claim(ring::control::Abort::Hung as u32, "PEERLANE_ABORT_HUNG");
 }
 
 /// `copy_packet`, `fence_packet` and `idle_packet` are built from the driver's field macros.

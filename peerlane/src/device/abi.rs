@@ -1,10 +1,11 @@
 //! `kernel/uapi/peerlane.h`, under the same names.
 
 use nix::sys::ioctl::ioctl_num_type;
-use nix::{request_code_none, request_code_read, request_code_readwrite};
+use nix::{request_code_none, request_code_read, request_code_readwrite, request_code_write};
 
 pub const BARS: usize = 6;
 pub const BAR_SHIFT: u32 = 40;
+pub const GUARD_MAX_MS: u32 = 60_000;
 
 const TYPE: u8 = 0xb9;
 pub const GET_INFO: ioctl_num_type = request_code_read!(TYPE, 0, size_of::<Info>());
@@ -13,6 +14,9 @@ pub const ENABLE_DMA: ioctl_num_type = request_code_none!(TYPE, 2);
 pub const DISABLE_DMA: ioctl_num_type = request_code_none!(TYPE, 3);
 pub const EXPORT_BAR: ioctl_num_type = request_code_readwrite!(TYPE, 4, size_of::<ExportBar>());
 pub const PIN: ioctl_num_type = request_code_readwrite!(TYPE, 5, size_of::<Pin>());
+pub const OPEN_CARD: ioctl_num_type = request_code_readwrite!(TYPE, 6, size_of::<Card>());
+pub const GUARD: ioctl_num_type = request_code_write!(TYPE, 7, size_of::<Guard>());
+pub const JOB_TIMEOUT: ioctl_num_type = request_code_read!(TYPE, 8, size_of::<u32>());
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,4 +55,24 @@ pub struct Pin {
     pub peer_devfn: u8,
     pub peer_bar: u8,
     pub flags: u8,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Card {
+    pub fd: i32,
+    pub bus: u8,
+    pub devfn: u8,
+    pub flags: u16,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Guard {
+    pub drm_fd: i32,
+    pub fd: i32,
+    pub abort: u32,
+    pub heartbeat: u32,
+    pub limit_ms: u32,
+    pub flags: u32,
 }

@@ -95,6 +95,14 @@ pub enum Error {
          gpu.vram_bar and plan again"
     )]
     VramBarFull,
+    /// A further card is not where the configuration says.
+    #[error(
+        "there is no card at {0} on the FPGA's controller; give the address that `lspci -D` shows"
+    )]
+    NoSuchCard(PciAddress),
+    /// A further card has another driver.
+    #[error("the card at {0} belongs to the driver {1}; unbind it, or unload that driver")]
+    CardTaken(PciAddress, String),
     /// Any other failure of a system call.
     #[error("cannot {step} for {address}: {cause}")]
     System {
@@ -114,6 +122,7 @@ impl Error {
                 Self::NotBound(address)
             }
             Some(Errno::ENOENT) => Self::NotLoaded,
+            Some(Errno::ENXIO) => Self::NotBound(address),
             Some(Errno::EACCES) => Self::Forbidden(address),
             Some(Errno::EBUSY) => Self::Busy(address),
             Some(Errno::EAGAIN) => Self::PoolHeld,

@@ -54,6 +54,30 @@ pub fn pin(device: &File, request: &mut abi::Pin) -> Result<(), Errno> {
     Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::PIN, &raw mut *request) }).map(drop)
 }
 
+pub fn open_card(device: &File, bus: u8, devfn: u8) -> Result<File, Errno> {
+    let mut request = abi::Card {
+        bus,
+        devfn,
+        ..Default::default()
+    };
+    // SAFETY: the kernel reads and writes one `Card`, for which any bytes are valid.
+    Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::OPEN_CARD, &raw mut request) })?;
+    // SAFETY: the call succeeded, so this is a new descriptor that nobody else owns.
+    Ok(unsafe { File::from_raw_fd(request.fd) })
+}
+
+pub fn guard(device: &File, request: &abi::Guard) -> Result<(), Errno> {
+    // SAFETY: the kernel reads one `Guard`.
+    Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::GUARD, &raw const *request) }).map(drop)
+}
+
+pub fn job_timeout(device: &File) -> Result<u32, Errno> {
+    let mut milliseconds = 0u32;
+    // SAFETY: the kernel writes one `u32`.
+    Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::JOB_TIMEOUT, &raw mut milliseconds) })?;
+    Ok(milliseconds)
+}
+
 pub fn enable_dma(device: &File) -> Result<(), Errno> {
     // SAFETY: the request takes no argument.
     Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::ENABLE_DMA) }).map(drop)

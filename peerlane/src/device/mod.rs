@@ -1,7 +1,9 @@
 //! The FPGA's PCI function and the frame pool, as `peerlane.ko` offers them.
 
 mod abi;
+mod card;
 mod error;
+mod guard;
 mod ioctl;
 mod peer;
 
@@ -15,6 +17,7 @@ use nix::errno::Errno;
 use pcie::{BusAddr, Mapping, PciAddress, Size};
 
 pub use error::Error;
+pub use guard::LONGEST_STANDSTILL;
 pub use peer::{BarBuffer, VRAM_BAR};
 
 /// The unit in which the pool is exported.
@@ -42,10 +45,15 @@ impl Device {
     /// Waits up to 2 s for an earlier owner, and the GPU jobs it left, to end.
     pub fn open(address: PciAddress) -> Result<Self, Error> {
         let path = format!("/dev/peerlane-{address}");
+        Self::take(address, || {
+            File::options().read(true).write(true).open(&path)
+        })
+    }
+
+    fn take(address: PciAddress, open: impl Fn() -> io::Result<File>) -> Result<Self, Error> {
         let deadline = Instant::now() + HANDOVER_LIMIT;
         let file = loop {
-            let opened = File::options().read(true).write(true).open(&path);
-            match opened.map_err(|cause| Error::of_open(address, cause)) {
+            match open().map_err(|cause| Error::of_open(address, cause)) {
                 Err(Error::Busy(_) | Error::PoolHeld) if Instant::now() < deadline => {
                     sleep(HANDOVER_RETRY);
                 }

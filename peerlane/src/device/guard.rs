@@ -1,0 +1,37 @@
+//! The module's watch over GPU jobs that have no timeout.
+
+use std::os::fd::{AsFd, AsRawFd};
+use std::time::Duration;
+
+use ring::control;
+
+use super::{Device, Error, PoolBuffer, abi, ioctl};
+
+/// The longest limit that [`Device::guard`] takes.
+pub const LONGEST_STANDSTILL: Duration = Duration::from_millis(abi::GUARD_MAX_MS as u64);
+
+impl Device {
+    /// Has the module watch the jobs of `gpu`, which has imported the [`control`] block `block`.
+    ///
+    /// However this ownership ends, and before a reboot, the module sets the abort word and waits
+    /// for the jobs. If the heartbeat stands still for `limit` during one, it has the GPU reset.
+    pub fn guard(&self, gpu: impl AsFd, block: &PoolBuffer, limit: Duration) -> Result<(), Error> {
+        let request = abi::Guard {
+            drm_fd: gpu.as_fd().as_raw_fd(),
+            fd: block.as_fd().as_raw_fd(),
+            abort: control::ABORT.into(),
+            heartbeat: control::HEARTBEAT.into(),
+            limit_ms: u32::try_from(limit.as_millis().max(1)).unwrap_or(u32::MAX),
+            flags: 0,
+        };
+        ioctl::guard(&self.file, &request)
+            .map_err(|cause| Error::of_step(self.address, "guard the GPU's jobs", cause))
+    }
+
+    /// After how long amdgpu itself would end the guarded job that is running, if ever.
+    pub fn job_timeout(&self) -> Result<Option<Duration>, Error> {
+        let milliseconds = ioctl::job_timeout(&self.file)
+            .map_err(|cause| Error::of_step(self.address, "ask for the job timeout", cause))?;
+        Ok((milliseconds != 0).then(|| Duration::from_millis(milliseconds.into())))
+    }
+}
