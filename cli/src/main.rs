@@ -6,6 +6,7 @@ mod compile;
 mod doctor;
 mod fpga;
 mod init;
+mod looping;
 mod outcome;
 mod plan;
 mod report;
@@ -41,6 +42,7 @@ enum Command {
     Selftest(selftest::Args),
     Fpga(fpga::Args),
     Stream(stream::Args),
+    Loop(looping::Args),
 }
 
 fn main() -> ExitCode {
@@ -59,6 +61,7 @@ fn main() -> ExitCode {
         Command::Selftest(args) => selftest::run(args),
         Command::Fpga(args) => fpga::run(args),
         Command::Stream(args) => stream::run(args),
+        Command::Loop(args) => looping::run(args),
     };
     outcome::finish(result, cli.json)
 }

@@ -5,6 +5,7 @@ pub mod design;
 pub mod device;
 pub mod doctor;
 pub mod kernel;
+pub mod looping;
 pub mod selftest;
 pub mod setup;
 pub mod stream;

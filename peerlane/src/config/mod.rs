@@ -5,6 +5,7 @@ mod route;
 mod text;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use board_t1040::plan::{self, Request};
 use pcie::{Bar, BusAddr, CpuAddr, Link, PciAddress, Size};
@@ -49,6 +50,9 @@ pub struct Config {
     /// `[direct]`
     #[serde(default)]
     pub direct: design::Direct,
+    /// `[loop]`
+    #[serde(default, rename = "loop")]
+    pub looping: design::Loop,
 }
 
 /// The board itself.
@@ -163,7 +167,7 @@ pub struct Device {
     pub dma_bits: Option<u8>,
 }
 
-/// What `peerlane stream` does unless told otherwise.
+/// What `peerlane stream` and `peerlane loop` do unless told otherwise.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Stream {
@@ -175,6 +179,15 @@ pub struct Stream {
     pub slots: Option<u32>,
     /// Frames a second, for `peerlane plan` to hold against the link.
     pub frame_rate: Option<f64>,
+    /// How long a kernel may take for one frame, before the GPU is reset.
+    #[serde(
+        rename = "kernel_timeout_seconds",
+        deserialize_with = "design::kernel_timeout"
+    )]
+    pub kernel_timeout: Duration,
+    /// The bytes that a kernel makes of a frame, in a run that has one.
+    #[serde(skip)]
+    pub(crate) kernel_output: Option<Size>,
 }
 
 impl Default for Stream {
@@ -184,7 +197,16 @@ impl Default for Stream {
             frame_size: Size::mib(1),
             slots: None,
             frame_rate: None,
+            kernel_timeout: Duration::from_secs(2),
+            kernel_output: None,
         }
+    }
+}
+
+impl Stream {
+    /// The bytes in a frame that goes to the sink.
+    pub(crate) fn output_size(&self) -> Size {
+        self.kernel_output.unwrap_or(self.frame_size)
     }
 }
 

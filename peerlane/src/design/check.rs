@@ -10,7 +10,7 @@ use crate::config::Config;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("[{table}]: {why}")]
 pub struct DesignError {
-    /// `source`, `sink` or `direct`.
+    /// `source`, `sink`, `direct` or `loop`.
     pub table: &'static str,
     /// The cause and its fix.
     pub why: String,
@@ -20,10 +20,22 @@ pub struct DesignError {
 pub fn check(config: &Config) -> Result<(), DesignError> {
     let blame = |table| move |why| DesignError { table, why };
     if let Some(source) = &config.source {
-        check_port(config, &source.port, source.registers()).map_err(blame("source"))?;
+        check_port(
+            config,
+            &source.port,
+            config.stream.frame_size,
+            source.registers(),
+        )
+        .map_err(blame("source"))?;
     }
     if let Some(sink) = &config.sink {
-        check_port(config, &sink.port, sink.registers()).map_err(blame("sink"))?;
+        check_port(
+            config,
+            &sink.port,
+            config.stream.output_size(),
+            sink.registers(),
+        )
+        .map_err(blame("sink"))?;
     }
     if let (Some(source), Some(sink)) = (&config.source, &config.sink) {
         check_pair(&source.port, &sink.port).map_err(blame("sink"))?;
@@ -31,6 +43,7 @@ pub fn check(config: &Config) -> Result<(), DesignError> {
     if let Some(source) = &config.source {
         check_spare_buffer(&source.port, config.stream.frame_size).map_err(blame("source"))?;
     }
+    config.looping.check(config).map_err(blame("loop"))?;
     check_scratch(config).map_err(blame("direct"))?;
     let window = config.direct.window;
     window.map_or(Ok(()), |it| {
@@ -47,9 +60,9 @@ fn largest_bar(config: &Config) -> Size {
 fn check_port(
     config: &Config,
     port: &Port,
+    frame_size: Size,
     mut registers: impl Iterator<Item = Register>,
 ) -> Result<(), String> {
-    let frame_size = config.stream.frame_size;
     if let Some(memory) = port
         .memory()
         .filter(|memory| memory.buffer_size() < frame_size)

@@ -1,7 +1,10 @@
-//! How to drive the user's bitstream as it is: the `[source]`, `[sink]` and `[direct]` tables.
+//! How to drive the user's bitstream as it is: the `[source]`, `[sink]`, `[direct]` and `[loop]`
+//! tables.
 
+mod card;
 mod check;
 mod direct;
+mod looping;
 mod memory;
 mod registers;
 mod table;
@@ -13,8 +16,11 @@ use serde::Deserialize;
 
 use crate::config::Config;
 
+pub use card::{Card, CardValue, FrameValue, Role};
 pub use check::{DesignError, check};
 pub use direct::{Direct, SCRATCH_SIZE, Window};
+pub(crate) use looping::kernel_timeout;
+pub use looping::{Loop, Overrun, UnknownOverrun};
 pub use memory::CardMemory;
 pub use registers::{Register, RegisterWrite, Value};
 
@@ -36,6 +42,8 @@ pub struct Sink {
     pub port: Port,
     /// Counts the frames that it found bad.
     pub errors: Option<Register>,
+    /// Adds up the words of all the frames that it has taken.
+    pub checksum: Option<Register>,
 }
 
 /// What a source and a sink have in common.
@@ -106,6 +114,18 @@ impl Port {
 }
 
 impl Config {
+    /// Makes it describe a run with a kernel that gives frames of `output_size`.
+    pub(crate) fn add_kernel(&mut self, output_size: Size) {
+        self.stream.kernel_output = Some(output_size);
+        let source = self.source.iter_mut().map(|it| &mut it.port);
+        for port in source.chain(self.sink.iter_mut().map(|it| &mut it.port)) {
+            let writes = port.start.iter_mut().chain(&mut port.stop);
+            for write in writes.filter(|write| write.value == Value::HasKernel) {
+                write.value = Value::Number(1);
+            }
+        }
+    }
+
     /// The source's port and the sink's, where present, each with the name of its table.
     pub fn ports(&self) -> impl Iterator<Item = (&'static str, &Port)> {
         let source = self.source.iter().map(|it| ("source", &it.port));
@@ -123,7 +143,7 @@ impl Source {
 impl Sink {
     /// Every register that it names.
     pub fn registers(&self) -> impl Iterator<Item = Register> {
-        self.port.registers(self.errors)
+        self.port.registers(self.errors).chain(self.checksum)
     }
 }
 

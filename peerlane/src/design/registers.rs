@@ -47,11 +47,11 @@ impl fmt::Display for Register {
 /// One step of starting or stopping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct RegisterWrite {
+pub struct RegisterWrite<V = Value> {
     /// Where.
     pub register: Register,
     /// What.
-    pub value: Value,
+    pub value: V,
 }
 
 /// A number, or the name of a setting.
@@ -73,9 +73,11 @@ pub enum Value {
     BufferSize,
     /// The bytes in a full packet.
     PacketSize,
+    /// 1 if a kernel runs on the frames, and otherwise 0.
+    HasKernel,
 }
 
-const NAMES: [(&str, Value); 7] = [
+const NAMES: [(&str, Value); 8] = [
     ("frame_size", Value::FrameSize),
     ("queue", Value::Queue),
     ("memory", Value::Memory),
@@ -83,6 +85,7 @@ const NAMES: [(&str, Value); 7] = [
     ("buffers", Value::Buffers),
     ("buffer_size", Value::BufferSize),
     ("packet_size", Value::PacketSize),
+    ("has_kernel", Value::HasKernel),
 ];
 
 impl Value {
@@ -90,6 +93,8 @@ impl Value {
     pub fn resolve(self, port: &Port, frame_size: Size) -> Result<u32, String> {
         let wide = match (self, port.mode.for_frames(frame_size)) {
             (Self::Number(number), _) => number.into(),
+            // A run with a kernel has put 1 in its place.
+            (Self::HasKernel, _) => 0,
             (Self::FrameSize, _) => frame_size.0,
             (Self::Queue, _) => port.queue.into(),
             (Self::Memory, Mode::MemoryMapped(memory)) => memory.range().start.0 & 0xffff_ffff,
@@ -120,35 +125,33 @@ impl fmt::Display for Value {
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        input.deserialize_any(NumberOrName)
+        input.deserialize_any(NumberOrName(Self::Number, &NAMES))
     }
 }
 
-struct NumberOrName;
+/// How to make a value of a number, and the names that there are.
+pub struct NumberOrName<V: 'static>(pub fn(u32) -> V, pub &'static [(&'static str, V)]);
 
-impl de::Visitor<'_> for NumberOrName {
-    type Value = Value;
+impl<V: Copy> de::Visitor<'_> for NumberOrName<V> {
+    type Value = V;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = NAMES.map(|(name, _)| name).join(", ");
+        let names = Vec::from_iter(self.1.iter().map(|&(name, _)| name)).join(", ");
         write!(f, "a number from 0 to 0xffff_ffff, or one of: {names}")
     }
 
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Value, E> {
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<V, E> {
         u32::try_from(number)
-            .map(Value::Number)
+            .map(self.0)
             .map_err(|_| E::invalid_value(de::Unexpected::Signed(number), &self))
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
-        let named = NAMES
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<V, E> {
+        let named = self
+            .1
             .iter()
             .find(|(name, _)| name.eq_ignore_ascii_case(text.trim()));
-        let number = || {
-            u32::try_from(text.parse::<Size>().ok()?.0)
-                .ok()
-                .map(Value::Number)
-        };
+        let number = || u32::try_from(text.parse::<Size>().ok()?.0).ok().map(self.0);
         named
             .map(|&(_, value)| value)
             .or_else(number)

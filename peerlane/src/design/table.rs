@@ -32,6 +32,7 @@ pub struct Table {
     acknowledge: Option<Register>,
     dropped: Option<Register>,
     errors: Option<Register>,
+    checksum: Option<Register>,
     start_clears_counters: Option<bool>,
     timeout_seconds: Option<f64>,
 }
@@ -95,10 +96,6 @@ impl Table {
                 MAX_QUEUES - 1
             ));
         }
-        let seconds = self.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
-        let timeout = Duration::try_from_secs_f64(seconds)
-            .ok()
-            .filter(|time| !time.is_zero());
         let port = Port {
             queue: self.queue,
             mode,
@@ -108,10 +105,10 @@ impl Table {
             ready: self.ready,
             acknowledge: self.acknowledge,
             start_clears_counters: self.start_clears_counters.unwrap_or(true),
-            timeout: timeout.ok_or("timeout_seconds must be a time above zero, such as 5")?,
+            timeout: timeout(self.timeout_seconds)?,
         };
         let has_registers = port
-            .registers(self.dropped.or(self.errors))
+            .registers(self.dropped.or(self.errors).or(self.checksum))
             .next()
             .is_some();
         match port.register_bar {
@@ -126,6 +123,7 @@ impl Table {
             self.errors.is_some(),
             "errors is for a sink; a source has dropped",
         )?;
+        refuse(self.checksum.is_some(), "checksum is for a sink; remove it")?;
         let dropped = self.dropped;
         let port = self.into_port()?;
         match port.mode {
@@ -160,15 +158,26 @@ impl Table {
             self.dropped.is_some(),
             "dropped is for a source; a sink has errors",
         )?;
-        let errors = self.errors;
+        refuse(
+            self.checksum.is_some() && self.ready.is_none(),
+            "checksum needs ready, which says how many frames it covers; add it",
+        )?;
+        let (errors, checksum) = (self.errors, self.checksum);
         Ok(Sink {
             port: self.into_port()?,
             errors,
+            checksum,
         })
     }
 }
 
-fn refuse(wrong: bool, why: &str) -> Result<(), String> {
+pub fn timeout(seconds: Option<f64>) -> Result<Duration, &'static str> {
+    let time = Duration::try_from_secs_f64(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS));
+    let time = time.ok().filter(|time| !time.is_zero());
+    time.ok_or("timeout_seconds must be a time above zero, such as 5")
+}
+
+pub fn refuse(wrong: bool, why: &str) -> Result<(), String> {
     if wrong { Err(why.to_owned()) } else { Ok(()) }
 }
 

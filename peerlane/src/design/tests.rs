@@ -23,10 +23,10 @@ fn start_values(port: &Port) -> Vec<u32> {
 #[test]
 fn names_take_the_values_of_their_own_table() {
     let sink = read(MM).unwrap().sink.unwrap().port;
-    assert_eq!(start_values(&sink), [4097, 0x10_0000, 8192, 4, 1]);
+    assert_eq!(start_values(&sink), [4097, 0x10_0000, 8192, 4, 0, 1]);
     let fixed = read(&MM.replace("memory_size = \"8", "buffer_size = \"2"));
     let sink = fixed.unwrap().sink.unwrap().port;
-    assert_eq!(start_values(&sink), [4097, 0x10_0000, 2 << 20, 4, 1]);
+    assert_eq!(start_values(&sink), [4097, 0x10_0000, 2 << 20, 4, 0, 1]);
     assert_eq!(sink.memory().unwrap().buffer_of(6), CardAddr(0x50_0000));
     assert_eq!(
         start_values(&read(ST).unwrap().source.unwrap().port),

@@ -1,7 +1,8 @@
 //! Which route a stream takes. Nothing is remembered: ACS can change between two starts.
 
-use pcie::{Access, Topology, Verdict};
+use pcie::{Access, PciAddress, Topology, Verdict};
 
+use super::compute::Task;
 use super::inspect::Inspector;
 use super::rig::Rig;
 use super::{Error, Obstacle, pull, push};
@@ -22,8 +23,8 @@ pub fn check_settings(config: &Config, route: Route) -> Result<(), Error> {
     .map_err(|obstacle| obstacle.on(route))
 }
 
-/// Builds the route that is named, or for `auto` the best one that works.
-pub fn open(config: &Config, inspector: &Inspector) -> Result<(Route, Rig), Error> {
+/// The board, once it is known to be set up and its payload sizes to agree.
+pub fn survey() -> Result<(Ready, Topology), Error> {
     let board = setup::ready()?;
     let topology = Topology::live().map_err(Error::Topology)?;
     // The path between the cards is made of parts of these two, so this covers every route.
@@ -32,14 +33,37 @@ pub fn open(config: &Config, inspector: &Inspector) -> Result<(Route, Rig), Erro
             return Err(Error::Payload(mismatch));
         }
     }
+    Ok((board, topology))
+}
+
+/// Builds the route that is named, or for `auto` the best one that works.
+pub fn open(
+    config: &Config,
+    inspector: &Inspector,
+    task: Option<&Task>,
+) -> Result<(Route, Rig), Error> {
+    let (board, topology) = survey()?;
     let attempt = |route| {
         check_settings(config, route)?;
         check_fabric(&topology, board, config, route).map_err(|it| it.on(route))?;
-        Ok((route, Rig::open(route, board, config, inspector)?))
+        Ok((route, Rig::open(route, board, config, inspector, task)?))
     };
     if config.stream.route != Route::Auto {
         return attempt(config.stream.route);
     }
+    best_direct(board, attempt, |_| {
+        log::info!("route auto takes bounce: no direct route counts");
+        attempt(Route::Bounce)
+    })
+}
+
+/// The first direct route that `attempt` can build, or what `otherwise` makes of their obstacles.
+pub fn best_direct<T>(
+    board: Ready,
+    attempt: impl Fn(Route) -> Result<T, Error>,
+    otherwise: impl FnOnce(Vec<Obstacle>) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let mut obstacles = Vec::new();
     for route in DIRECT_ROUTES {
         match attempt(route) {
             Ok(opened) => {
@@ -53,18 +77,18 @@ pub fn open(config: &Config, inspector: &Inspector) -> Result<(Route, Rig), Erro
             }
             Err(Error::Obstructed { obstacle, .. }) => {
                 log::info!("route auto passes over {route}: {obstacle}");
+                obstacles.push(obstacle);
             }
             Err(error) => return Err(error),
         }
     }
-    log::info!("route auto takes bounce: no direct route counts");
-    attempt(Route::Bounce)
+    otherwise(obstacles)
 }
 
 /// A redirected write can land in DDR, so not even a probe is sent on anything less than `direct`.
 ///
 /// Reads count even without a sink: the probe reads, and so does a push after every frame.
-fn check_fabric(
+pub fn check_fabric(
     topology: &Topology,
     Ready { fpga, gpu }: Ready,
     config: &Config,
@@ -84,6 +108,16 @@ fn check_fabric(
             (gpu, fpga, pull::Settings::of(config)?.window.bar, names)
         }
     };
+    check_requests(topology, (from, to), bar, names)
+}
+
+/// Whether the writes and the reads of one function, which have these `names`, go straight to a BAR of another.
+pub fn check_requests(
+    topology: &Topology,
+    (from, to): (PciAddress, PciAddress),
+    bar: u8,
+    names: [&'static str; 2],
+) -> Result<(), Obstacle> {
     for (access, requests) in [Access::Write, Access::Read].into_iter().zip(names) {
         let (verdict, why) = match topology.route(access, from, to, Some(bar)) {
             Ok(traced) => (traced.verdict(), traced.why()),

@@ -9,17 +9,34 @@ use crate::design::{DesignError, Port, Register, RegisterWrite};
 
 /// One register of a mapped BAR.
 #[derive(Clone)]
-struct Word {
+pub struct Word {
     register: Register,
     memory: Mapping,
 }
 
 impl Word {
-    fn read(&self) -> Result<u32, Error> {
+    pub fn new(
+        table: &'static str,
+        bar: Option<&Mapping>,
+        register: Register,
+    ) -> Result<Self, DesignError> {
+        let memory = bar.and_then(|bar| bar.part(register.offset(), 4).ok());
+        memory
+            .map(|memory| Self { register, memory })
+            .ok_or_else(|| {
+                let size = Size(bar.map_or(0, Mapping::len) as u64);
+                let why = format!(
+                    "register {register} lies outside its BAR of {size}; check it and register_bar"
+                );
+                DesignError { table, why }
+            })
+    }
+
+    pub fn read(&self) -> Result<u32, Error> {
         Ok(self.memory.read_register::<Le32>(0)?.get())
     }
 
-    fn write(&self, value: u32) -> Result<(), Error> {
+    pub fn write(&self, value: u32) -> Result<(), Error> {
         Ok(self.memory.write_register(0, Le32::new(value))?)
     }
 }
@@ -64,16 +81,7 @@ impl Controls {
         bar: Option<&Mapping>,
         frame_size: Size,
     ) -> Result<Self, DesignError> {
-        let word = |register: Register| {
-            let memory = bar.and_then(|bar| bar.part(register.offset(), 4).ok());
-            memory.map(|memory| Word { register, memory }).ok_or_else(|| {
-                let size = Size(bar.map_or(0, Mapping::len) as u64);
-                let why = format!(
-                    "register {register} lies outside its BAR of {size}; check it and register_bar"
-                );
-                DesignError { table, why }
-            })
-        };
+        let word = |register| Word::new(table, bar, register);
         let step = |write: &RegisterWrite| {
             let value = write.value.resolve(port, frame_size);
             Ok((
@@ -119,6 +127,15 @@ impl Controls {
         self.stop
             .iter()
             .try_for_each(|(word, value)| word.write(*value))
+    }
+
+    /// What `ready` and the count of mishaps will start from. Ask while the design is stopped.
+    pub fn origins(&self) -> Result<[u32; 2], Error> {
+        let origin = |counter: &Option<Counter>| match counter {
+            Some(counter) if !self.start_clears_counters => counter.word.read(),
+            _ => Ok(0),
+        };
+        Ok([origin(&self.ready)?, origin(&self.mishaps)?])
     }
 
     /// The frames that the design has finished since the start, if it tells.

@@ -1,4 +1,4 @@
-//! Why a stream does not start, or does not go on.
+//! Why a stream or a loop does not start, or does not go on.
 
 use std::io;
 use std::path::PathBuf;
@@ -8,9 +8,9 @@ use fpga_qdma::Faults;
 use pcie::{OutOfRange, PayloadMismatch, Size};
 
 use super::Obstacle;
-use crate::config::Route;
+use crate::config::{FileError, Route};
 use crate::design::{DesignError, Register};
-use crate::{device, setup};
+use crate::{device, looping, setup};
 
 /// A cause, with its fix.
 #[derive(Debug, thiserror::Error)]
@@ -45,6 +45,12 @@ pub enum Error {
         role: &'static str,
         why: String,
     },
+    #[error(transparent)]
+    Kernel(#[from] FileError),
+    #[error("the kernel's parameters take {needed} bytes, and {given} were given")]
+    Parameters { given: usize, needed: usize },
+    #[error(transparent)]
+    Loop(#[from] looping::Fault),
 
     #[error(transparent)]
     Setup(#[from] setup::SetupError),
@@ -114,14 +120,26 @@ pub enum Error {
     GpuHung(Duration),
     #[error("the GPU returned frame {found} where {due} was due; see dmesg")]
     WrongFrame { found: u64, due: u64 },
+    #[error(
+        "the kernel reported fault {code:#x} on frame {sequence}, whose output was not passed on; \
+         its source says what the code means"
+    )]
+    KernelFault { code: u32, sequence: u64 },
+    #[error(
+        "the kernel did not finish a frame in {0:?}, so the GPU was reset; look for a loop in it \
+         that never ends, or raise stream.kernel_timeout_seconds"
+    )]
+    KernelHung(Duration),
 }
 
 impl Error {
     /// Whether the configuration, an option or a file is to blame, rather than the run.
     pub fn is_bad_input(&self) -> bool {
-        use fpga_qdma::Error::{NoSuchEngine, NoSuchQueue, PacketSize};
-        if let Self::Obstructed { obstacle, .. } = self {
-            return obstacle.is_bad_input();
+        use fpga_qdma::Error::{NoSuchEngine, NoSuchQueue, PacketSize, RingTooLong};
+        match self {
+            Self::Obstructed { obstacle, .. } => return obstacle.is_bad_input(),
+            Self::Loop(fault) => return fault.is_bad_input(),
+            _ => {}
         }
         matches!(
             self,
@@ -131,8 +149,12 @@ impl Error {
                 | Self::Slots { .. }
                 | Self::PoolTooSmall { .. }
                 | Self::BadFile { .. }
-                | Self::Device(device::Error::NoSuchBar(..))
-                | Self::Qdma(NoSuchQueue { .. } | NoSuchEngine(_) | PacketSize { .. })
+                | Self::Kernel(_)
+                | Self::Parameters { .. }
+                | Self::Device(device::Error::NoSuchBar(..) | device::Error::NoSuchCard(_))
+                | Self::Qdma(
+                    NoSuchQueue { .. } | NoSuchEngine(_) | PacketSize { .. } | RingTooLong { .. }
+                )
         )
     }
 }

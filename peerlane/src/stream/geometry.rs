@@ -2,7 +2,7 @@
 
 use fpga_qdma::{RING_MEMORY, receive_buffer_size};
 use pcie::Size;
-use ring::Layout;
+use ring::{Layout, control};
 
 use super::Error;
 use super::probe::PROBE_MEMORY;
@@ -23,20 +23,23 @@ pub fn ring_layout(config: &Config) -> Result<Layout, Error> {
 /// `inspects` is whether the CPU reads the frames. `auto` is held to bounce, which it may come to.
 pub fn layout(config: &Config, route: Route, inspects: bool) -> Result<Layout, Error> {
     let frame_size = config.stream.frame_size;
-    if !(SMALLEST_FRAME..=LARGEST_FRAME).contains(&frame_size) {
-        let (least, most) = (SMALLEST_FRAME, LARGEST_FRAME);
-        return Err(Error::FrameSize {
-            size: frame_size,
-            least,
-            most,
-        });
+    let (least, most) = (SMALLEST_FRAME, LARGEST_FRAME);
+    for size in [frame_size, config.stream.output_size()] {
+        if !(least..=most).contains(&size) {
+            return Err(Error::FrameSize { size, least, most });
+        }
     }
     // The card may fill the last of a frame's receive buffers to its end.
     let granule = match config.source.as_ref().map(|source| source.port.mode) {
         Some(Mode::Streaming { packet_size }) => receive_buffer_size(packet_size),
         _ => None,
     };
-    let room = Size(frame_size.0.next_multiple_of(granule.unwrap_or(1).into()));
+    let input = frame_size.0.next_multiple_of(granule.unwrap_or(1).into());
+    let (room, control) = match config.stream.kernel_output {
+        Some(output) if inspects => (Size(input_copy_at(output) + input), control::SIZE),
+        Some(output) => (output.max(Size(input)), control::SIZE),
+        None => (Size(input), Size(0)),
+    };
     let fit = |slots| {
         let layout = Layout::new(slots, room).filter(|_| slots <= MOST_SLOTS);
         let layout = layout.ok_or(Error::Slots {
@@ -44,6 +47,7 @@ pub fn layout(config: &Config, route: Route, inspects: bool) -> Result<Layout, E
             most: MOST_SLOTS,
         })?;
         let need = pool_needed(layout, route, config.sink.is_some(), inspects);
+        let need = Size(need.0 + control.0);
         if need > config.pool.size {
             return Err(Error::PoolTooSmall {
                 frame_size,
@@ -64,6 +68,11 @@ pub fn layout(config: &Config, route: Route, inspects: bool) -> Result<Layout, E
             .unwrap_or(1)
     };
     fit(config.stream.slots.unwrap_or_else(most_that_fit))
+}
+
+/// Where an outbound slot holds, behind a kernel's output, the input that it was made from.
+pub fn input_copy_at(output: Size) -> u64 {
+    output.0.next_multiple_of(64)
 }
 
 fn pool_needed(layout: Layout, route: Route, has_sink: bool, inspects: bool) -> Size {

@@ -3,6 +3,7 @@
 use pcie::Size;
 use ring::Slot;
 
+use super::geometry::input_copy_at;
 use super::output::Output;
 use super::verify::{Expected, Verifier};
 use super::{Error, Options};
@@ -16,6 +17,8 @@ pub struct Inspector {
     verifier: Option<Verifier>,
     output: Option<Output>,
     length: usize,
+    /// Where a slot that comes back holds the source's frame.
+    input_at: usize,
     corrupt: u64,
 }
 
@@ -37,8 +40,18 @@ impl Inspector {
                 .map(|path| Output::open(path, reference))
                 .transpose()?,
             length: usize::try_from(frame_size.0).unwrap_or(usize::MAX),
+            input_at: 0,
             corrupt: 0,
         })
+    }
+
+    /// From now on it verifies a kernel's input, and saves its output of this size.
+    pub fn follow_kernel(&mut self, output: Size) {
+        self.input_at = usize::try_from(input_copy_at(output)).unwrap_or(usize::MAX);
+    }
+
+    pub fn verifies(&self) -> bool {
+        self.verifier.is_some()
     }
 
     /// Whether frames have to come back from VRAM for it.
@@ -68,9 +81,9 @@ impl Inspector {
     /// Readies a slot for a device to fill. One that lies in VRAM is for the GPU to wipe.
     pub fn prepare(&self, slot: &Slot) -> Result<(), Error> {
         if self.wants_wiping() && slot.has_room() {
-            let room = slot.room()?;
-            for offset in (0..self.length).step_by(WIPE.len()) {
-                room.write_bytes(offset, &WIPE[..WIPE.len().min(self.length - offset)])?;
+            let (room, end) = (slot.room()?, self.input_at + self.length);
+            for offset in (0..end).step_by(WIPE.len()) {
+                room.write_bytes(offset, &WIPE[..WIPE.len().min(end - offset)])?;
             }
         }
         Ok(())
@@ -82,7 +95,7 @@ impl Inspector {
         if !self.wants_frames() {
             return Ok(true);
         }
-        let frame = slot.room()?.part(0, self.length)?;
+        let frame = slot.room()?.part(self.input_at, self.length)?;
         if let Some(verifier) = &mut self.verifier
             && let Some(offset) = verifier.first_error(header, &frame, dropped)?
         {
@@ -95,9 +108,9 @@ impl Inspector {
             }
             return Ok(false);
         }
-        self.output
-            .as_mut()
-            .map_or(Ok(()), |output| output.append(&frame))?;
+        if let Some(output) = &mut self.output {
+            output.append(&slot.room()?.part(0, header.length as usize)?)?;
+        }
         Ok(true)
     }
 

@@ -21,6 +21,11 @@ impl<'a> Pool<'a> {
         Self { device, used: 0 }
     }
 
+    /// The offset of the next part.
+    pub fn used(&self) -> u64 {
+        self.used
+    }
+
     pub fn take(&mut self, size: Size) -> Result<PoolBuffer, Error> {
         let part = self.device.export(self.used, size)?;
         self.used += size.0;

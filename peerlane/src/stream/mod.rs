@@ -9,28 +9,31 @@
 //! Every route has the same rings, whose flags and headers lie in the pool. The CPU passes their
 //! slots from one device to the next, and reads a frame only to verify or save it.
 
-mod choice;
-mod controls;
-mod copier;
+mod checksum;
+pub(crate) mod choice;
+mod compute;
+pub(crate) mod controls;
+pub(crate) mod copier;
 mod error;
-mod geometry;
-mod inspect;
+pub(crate) mod geometry;
+pub(crate) mod inspect;
 mod landing;
-mod lane;
+pub(crate) mod lane;
+pub(crate) mod loaded;
 mod memory_source;
 mod obstacle;
 mod output;
 mod overrun;
 mod packet_source;
 mod probe;
-mod pull;
+pub(crate) mod pull;
 mod pump;
-mod push;
-mod queues;
-mod rig;
-mod sdma;
+pub(crate) mod push;
+pub(crate) mod queues;
+pub(crate) mod rig;
+pub(crate) mod sdma;
 mod sink;
-mod verify;
+pub(crate) mod verify;
 mod vram;
 
 use std::ops::ControlFlow;
@@ -39,13 +42,16 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+pub use compute::Parameters;
 pub use error::Error;
 pub use geometry::ring_layout;
 pub use obstacle::Obstacle;
 pub use verify::Expected;
 
 use crate::config::{Config, Route};
-use crate::design::{self, Sink, Source};
+use crate::design;
+use crate::kernel::Kernel;
+use compute::Task;
 use inspect::Inspector;
 use pump::Pump;
 use rig::Rig;
@@ -55,7 +61,9 @@ use rig::Rig;
 pub struct Options {
     /// Ends the run after this many frames.
     pub frames: Option<u64>,
-    /// Compares every byte that comes back from VRAM.
+    /// Runs on every frame. Its output is what the sink and the file get.
+    pub kernel: Option<Kernel>,
+    /// Compares every byte that comes back from VRAM, or with a kernel every byte that it is given.
     pub verify: Option<Expected>,
     /// Saves the good frames, end to end.
     pub output: Option<PathBuf>,
@@ -99,23 +107,36 @@ pub struct Stream {
     config: Config,
     frames: Option<u64>,
     inspector: Inspector,
+    task: Option<Task>,
 }
 
 impl Stream {
     /// Checks all that can be checked without the hardware. No existing file is changed.
-    pub fn prepare(config: Config, options: Options) -> Result<Self, Error> {
-        let source = config.source.as_ref().ok_or(Error::NoSource)?;
+    pub fn prepare(mut config: Config, options: Options) -> Result<Self, Error> {
+        if let Some(kernel) = &options.kernel {
+            loaded::fit(&mut config, kernel)?;
+        }
+        config.source.as_ref().ok_or(Error::NoSource)?;
         design::check(&config)?;
         let inspects = options.verify.is_some() || options.output.is_some();
         geometry::layout(&config, config.stream.route, inspects)?;
         choice::check_settings(&config, config.stream.route)?;
-        let inspector = Inspector::open(&options, config.stream.frame_size)?;
-        warn_of_blind_spots(source, config.sink.as_ref());
+        let mut inspector = Inspector::open(&options, config.stream.frame_size)?;
+        if let Some(output) = config.stream.kernel_output {
+            inspector.follow_kernel(output);
+        }
+        warn_of_blind_spots(&config, options.verify.is_some());
         Ok(Self {
             config,
             frames: options.frames,
             inspector,
+            task: options.kernel.map(Task::new),
         })
+    }
+
+    /// Sets its kernel's parameters, before the run or during it, from any thread.
+    pub fn parameters(&self) -> Option<Parameters> {
+        self.task.as_ref().map(|task| task.parameters.clone())
     }
 
     /// Runs until the last frame, a failure, or until `watch` says to stop.
@@ -131,12 +152,15 @@ impl Stream {
                 slots,
                 cards,
             },
-        ) = choice::open(&self.config, &self.inspector)?;
+        ) = choice::open(&self.config, &self.inspector, self.task.as_ref())?;
         let frame_size = self.config.stream.frame_size;
         let mut pump = Pump::new(movers, rings, self.inspector, self.frames, frame_size);
         let (elapsed, result) = pump.run(watch);
         let counts = pump.counts();
-        let result = result.and_then(|()| cards.check());
+        let result = match cards.saw_hang() {
+            true => Err(Error::KernelHung(self.config.stream.kernel_timeout)),
+            false => result.and_then(|()| cards.check()),
+        };
         drop(pump);
         let failure = result.and_then(|()| cards.close()).err();
         Ok(Report {
@@ -150,17 +174,22 @@ impl Stream {
 }
 
 /// A count of 0 lost frames means little where the design has no register to tell of them.
-fn warn_of_blind_spots(source: &Source, sink: Option<&Sink>) {
-    match source.port.memory() {
-        Some(_) if source.port.ready.is_none() => {
+pub(crate) fn warn_of_blind_spots(config: &Config, verifies: bool) {
+    let sink = config.sink.as_ref();
+    match config.source.as_ref().map(|it| (it, it.port.memory())) {
+        Some((source, Some(_))) if source.port.ready.is_none() => {
             log::warn!("without source.ready, lost, repeated and torn frames go unnoticed");
         }
-        None if source.dropped.is_none() => {
+        Some((source, None)) if source.dropped.is_none() => {
             log::warn!("without source.dropped, only --verify can notice dropped frames");
         }
         _ => {}
     }
     if sink.is_some_and(|sink| sink.port.memory().is_some() && sink.port.ready.is_none()) {
         log::warn!("without sink.ready, its buffers are overwritten whether or not it is done");
+    }
+    let has_kernel = config.stream.kernel_output.is_some();
+    if verifies && has_kernel && sink.is_some_and(|sink| sink.checksum.is_none()) {
+        log::warn!("without sink.checksum, --verify checks only the kernel's input");
     }
 }

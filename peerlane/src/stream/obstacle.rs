@@ -34,7 +34,7 @@ pub enum Obstacle {
         why: String,
     },
     #[error(
-        "the VRAM, {vram}, lies beyond the FPGA's {bits} address bits; \
+        "the VRAM, {vram}, lies beyond the card's {bits} address bits; \
          set stream.route = \"direct-push\" and plan again"
     )]
     BeyondReach { vram: Span<BusAddr>, bits: u8 },
@@ -59,7 +59,7 @@ impl Obstacle {
         }
     }
 
-    pub(super) fn on(self, route: Route) -> Error {
+    pub(crate) fn on(self, route: Route) -> Error {
         Error::Obstructed {
             route,
             obstacle: self,

@@ -23,7 +23,7 @@ use crate::device::PAGE;
 
 /// Card memory, and its offset in the window's BAR.
 #[derive(Clone, Copy)]
-struct Shown {
+pub struct Shown {
     memory: Span<CardAddr>,
     offset: u64,
 }
@@ -32,19 +32,20 @@ struct Shown {
 pub struct Settings {
     pub window: Window,
     scratch: Shown,
-    source: (CardMemory, Shown),
-    sink: Option<(CardMemory, Shown)>,
+    pub source: Option<(CardMemory, Shown)>,
+    pub sink: Option<(CardMemory, Shown)>,
 }
 
 impl Settings {
     pub fn of(config: &Config) -> Result<Self, Obstacle> {
-        let buffers = |table, port: &Port| {
+        let buffers = |table, port: &Port, frame_size| {
             let memory = port.memory().ok_or(Obstacle::Packets(table))?;
-            Ok::<_, Obstacle>(memory.for_frames(config.stream.frame_size))
+            Ok::<_, Obstacle>(memory.for_frames(frame_size))
         };
-        let source = config.source.as_ref().ok_or(Error::NoSource)?;
-        let source = buffers("source", &source.port)?;
-        let sink = config.sink.as_ref().map(|it| buffers("sink", &it.port));
+        let (source, sink) = (config.source.as_ref(), config.sink.as_ref());
+        let source = source.map(|it| buffers("source", &it.port, config.stream.frame_size));
+        let source = source.transpose()?;
+        let sink = sink.map(|it| buffers("sink", &it.port, config.stream.output_size()));
         let sink = sink.transpose()?;
         let window = config.direct.window.ok_or(Obstacle::NoWindow)?;
         let scratch = config.direct.scratch_span().ok_or(Obstacle::NoScratch)?;
@@ -61,7 +62,7 @@ impl Settings {
         Ok(Self {
             window,
             scratch: show("the scratch", scratch)?,
-            source: side("the source's", source)?,
+            source: source.map(|it| side("the source's", it)).transpose()?,
             sink: sink.map(|it| side("the sink's", it)).transpose()?,
         })
     }
@@ -69,7 +70,7 @@ impl Settings {
 
 /// Card memory in the GPU's address space. The GPU is given no other pages of the BAR.
 #[derive(Clone, Copy)]
-struct Imported {
+pub struct Imported {
     pages: Buffer,
     start: CardAddr,
     /// Where `start` lies in the first page.
@@ -77,7 +78,7 @@ struct Imported {
 }
 
 impl Imported {
-    fn new(parts: &Parts, bar: u8, Shown { memory, offset }: Shown) -> Result<Self, Error> {
+    pub fn new(parts: &Parts, bar: u8, Shown { memory, offset }: Shown) -> Result<Self, Error> {
         let lead = offset % PAGE.0;
         let size = Size((lead + memory.size.0).next_multiple_of(PAGE.0));
         let exported = parts.device.export_bar(bar, offset - lead, size)?;
@@ -89,11 +90,28 @@ impl Imported {
     }
 
     /// An address outside the pages is refused on submission.
-    fn at(self, card: CardAddr, further: u64) -> Place {
+    pub fn at(self, card: CardAddr, further: u64) -> Place {
         let offset = card.offset_from(self.start);
         self.pages
             .at(offset.map_or(u64::MAX, |it| self.lead + it + further))
     }
+}
+
+/// Has the GPU carry a pattern to the card and back. Gives a page of VRAM that is then spare.
+pub fn probe(parts: &mut Parts, settings: &Settings) -> Result<Place, Obstacle> {
+    let probe = Probe::new(&mut parts.pool, &parts.sdma)?;
+    let scratch = Imported::new(parts, settings.window.bar, settings.scratch)?;
+    let scratch = scratch.at(scratch.start, 0);
+    probe.load(&parts.sdma)?;
+    parts.sdma.run(&[
+        probe::copy(probe.vram.at(0), scratch),
+        probe::copy(scratch, probe.vram.at(LEN)),
+    ])?;
+    probe.judge(&parts.sdma)?;
+    // Any memory would have given the pattern back. This shows that it was the card's.
+    let offset = usize::try_from(settings.scratch.offset).unwrap_or(usize::MAX);
+    probe.compare(&parts.device.map_bar(settings.window.bar)?, offset)?;
+    Ok(probe.vram.at(0))
 }
 
 /// The route, imported and probed.
@@ -106,19 +124,7 @@ impl Pull {
     pub fn prove(parts: &mut Parts, vram: &Vram) -> Result<Self, Obstacle> {
         let settings = Settings::of(parts.config)?;
         let bar = settings.window.bar;
-        let probe = Probe::new(&mut parts.pool, &parts.sdma)?;
-        let scratch = Imported::new(parts, bar, settings.scratch)?;
-        let scratch = scratch.at(scratch.start, 0);
-        probe.load(&parts.sdma)?;
-        parts.sdma.run(&[
-            probe::copy(probe.vram.at(0), scratch),
-            probe::copy(scratch, probe.vram.at(LEN)),
-        ])?;
-        probe.judge(&parts.sdma)?;
-        // Any memory would have given the pattern back. This shows that it was the card's.
-        let offset = usize::try_from(settings.scratch.offset).unwrap_or(usize::MAX);
-        probe.compare(&parts.device.map_bar(bar)?, offset)?;
-
+        let read_back = probe(parts, &settings)?;
         let puller = |(memory, shown), frames, way| {
             let puller = Puller {
                 sdma: parts.sdma.clone(),
@@ -130,11 +136,14 @@ impl Pull {
             };
             Ok::<_, Error>((memory, puller))
         };
-        let read_back = probe.vram.at(0);
         let sink = settings.sink.zip(vram.departures);
         let sink = sink.map(|(side, frames)| puller(side, frames, Way::ToCard { read_back }));
         Ok(Self {
-            source: puller(settings.source, vram.arrivals, Way::FromCard)?,
+            source: puller(
+                settings.source.ok_or(Error::NoSource)?,
+                vram.arrivals,
+                Way::FromCard,
+            )?,
             sink: sink.transpose()?,
         })
     }

@@ -17,7 +17,7 @@ use super::sink::Sink;
 use super::vram::Vram;
 use super::{Error, Obstacle};
 use crate::config::Config;
-use crate::device::PoolBuffer;
+use crate::device::{Device, PoolBuffer};
 
 /// Twenty times PCIe's longest default completion timeout.
 const SCRATCH_LIMIT: Duration = Duration::from_secs(1);
@@ -39,6 +39,23 @@ impl Settings {
             queue: config.direct.scratch_queue.unwrap_or(first_free),
         })
     }
+
+    fn scratch_queue(
+        self,
+        qdma: &Qdma,
+        direction: Direction,
+        rings: &PoolBuffer,
+        vram: BusFrames,
+    ) -> Result<MemoryQueue, Error> {
+        let card = self.scratch.start..CardAddr(self.scratch.end());
+        Ok(qdma.memory_queue(
+            self.queue,
+            direction,
+            grant(rings, vram),
+            card,
+            SCRATCH_LIMIT,
+        )?)
+    }
 }
 
 /// The route, pinned and probed.
@@ -56,7 +73,6 @@ impl Push {
         let settings = Settings::of(parts.config)?;
         let mut ring = || parts.pool.take(RING_MEMORY);
         let rings = [ring()?, ring()?, ring()?];
-        let probe = Probe::new(&mut parts.pool, &parts.sdma)?;
         let push = Self {
             arrivals: pin(parts, vram.arrivals.0)?,
             departures: vram.departures.map(|it| pin(parts, it.0)).transpose()?,
@@ -64,53 +80,16 @@ impl Push {
             settings,
             rings,
         };
-        let pinned = pin(parts, probe.vram)?;
-        probe.load(&parts.sdma)?;
-        push.carry_pattern(pinned)?;
-        probe.judge(&parts.sdma)?;
+        probe(parts, &push.qdma, [&push.rings[0], &push.rings[1]])?;
         Ok(push)
-    }
-
-    fn carry_pattern(&self, vram: BusFrames) -> Result<(), Error> {
-        let mut to_card = self.scratch_queue(Direction::ToCard, &self.rings[0], vram)?;
-        let mut from_card = self.scratch_queue(Direction::FromCard, &self.rings[1], vram)?;
-        let transfer = |queue: &mut MemoryQueue, offset, len| {
-            let before = queue.poll()?;
-            queue.submit(
-                BusAddr(vram.0.start.0 + offset),
-                self.settings.scratch.start,
-                len,
-            )?;
-            // The deadline is the queue's.
-            while queue.poll()? == before {
-                sleep(PROBE_POLL);
-            }
-            Ok::<_, Error>(())
-        };
-        transfer(&mut to_card, 0, LEN)?;
-        transfer(&mut from_card, LEN, LEN)?;
-        // It lands as a frame does.
-        transfer(&mut to_card, LEN + last_word(LEN), 4)?;
-        Ok(self.qdma.check()?)
-    }
-
-    fn scratch_queue(
-        &self,
-        direction: Direction,
-        rings: &PoolBuffer,
-        vram: BusFrames,
-    ) -> Result<MemoryQueue, Error> {
-        let Settings { scratch, queue } = self.settings;
-        let card = scratch.start..CardAddr(scratch.end());
-        Ok(self
-            .qdma
-            .memory_queue(queue, direction, grant(rings, vram), card, SCRATCH_LIMIT)?)
     }
 
     pub fn source(&self, end: End) -> Result<Source, Error> {
         let frames = self.arrivals;
         let source = end.queue_source(&self.qdma, &self.rings[0], frames)?;
-        let read_backs = self.scratch_queue(Direction::ToCard, &self.rings[2], frames)?;
+        let read_backs =
+            self.settings
+                .scratch_queue(&self.qdma, Direction::ToCard, &self.rings[2], frames)?;
         let scratch = self.settings.scratch.start;
         Ok(Box::new(Landing::new(source, read_backs, frames, scratch)))
     }
@@ -122,15 +101,55 @@ impl Push {
     }
 }
 
-fn pin(parts: &Parts, buffer: Buffer) -> Result<BusFrames, Obstacle> {
+/// Carries a pattern from VRAM to the card and back, with queues that it then gives up.
+pub fn probe(parts: &mut Parts, qdma: &Qdma, rings: [&PoolBuffer; 2]) -> Result<(), Obstacle> {
+    let settings = Settings::of(parts.config)?;
+    let probe = Probe::new(&mut parts.pool, &parts.sdma)?;
+    let vram = pin(parts, probe.vram)?;
+    probe.load(&parts.sdma)?;
+    let mut to_card = settings.scratch_queue(qdma, Direction::ToCard, rings[0], vram)?;
+    let mut from_card = settings.scratch_queue(qdma, Direction::FromCard, rings[1], vram)?;
+    let transfer = |queue: &mut MemoryQueue, offset, len| {
+        let before = queue.poll()?;
+        queue.submit(
+            BusAddr(vram.0.start.0 + offset),
+            settings.scratch.start,
+            len,
+        )?;
+        // The deadline is the queue's.
+        while queue.poll()? == before {
+            sleep(PROBE_POLL);
+        }
+        Ok::<_, Error>(())
+    };
+    transfer(&mut to_card, 0, LEN)?;
+    transfer(&mut from_card, LEN, LEN)?;
+    // It lands as a frame does.
+    transfer(&mut to_card, LEN + last_word(LEN), 4)?;
+    qdma.check()?;
+    probe.judge(&parts.sdma)
+}
+
+/// Fixes a buffer in VRAM for the FPGA.
+pub fn pin(parts: &Parts, buffer: Buffer) -> Result<BusFrames, Obstacle> {
+    pin_for(parts.device, parts.config.fpga.dma_bits, parts, buffer)
+}
+
+/// The same for any card, whose DMA drives so many address `bits`.
+pub fn pin_for(
+    card: &Device,
+    bits: Option<u8>,
+    parts: &Parts,
+    buffer: Buffer,
+) -> Result<BusFrames, Obstacle> {
     let dma_buf = parts.sdma.gpu().export(buffer)?;
-    let vram = parts.device.pin_vram(parts.board.gpu, dma_buf)?;
+    let vram = card.pin_vram(parts.board.gpu, dma_buf)?;
     log::debug!(
         "GPU address {} is pinned as {vram} on the bus",
         buffer.address()
     );
-    // An address that the FPGA cut short would lie in DDR.
-    let bits = parts.config.fpga.dma_bits.unwrap_or(64);
+    // An address that the card cut short would lie in DDR.
+    let bits = bits.unwrap_or(64);
     if 1u64
         .checked_shl(bits.into())
         .is_some_and(|reach| vram.end() > reach)

@@ -4,7 +4,7 @@ use fpga_qdma::{Direction, Grant, Qdma};
 use pcie::Size;
 
 use super::Error;
-use super::controls::Controls;
+use super::controls::{Controls, Word};
 use super::copier::{BusFrames, CardCopier, QueueCopier};
 use super::memory_source::MemorySource;
 use super::packet_source::PacketSource;
@@ -18,6 +18,8 @@ pub struct End<'a> {
     pub port: &'a Port,
     pub controls: Controls,
     pub frame_size: Size,
+    /// Of a sink, where frames are to be held against it.
+    pub checksum: Option<Word>,
 }
 
 impl End<'_> {
@@ -46,7 +48,7 @@ impl End<'_> {
         memory: CardMemory,
     ) -> Result<Sink, Error> {
         let queue = SinkQueue::Memory(Box::new(copier), memory);
-        Sink::start(self.port.timeout, self.controls, queue)
+        Sink::start(self.port.timeout, self.controls, self.checksum, queue)
     }
 
     pub fn queue_source(
@@ -98,7 +100,12 @@ impl End<'_> {
             }
             Mode::Streaming { packet_size } => {
                 let queue = Box::new(qdma.send_queue(id, grant, packet_size, timeout)?);
-                Sink::start(timeout, self.controls, SinkQueue::Packets(queue, frames))
+                Sink::start(
+                    timeout,
+                    self.controls,
+                    self.checksum,
+                    SinkQueue::Packets(queue, frames),
+                )
             }
         }
     }

@@ -2,8 +2,10 @@
 
 use fpga_qdma::{Qdma, RING_MEMORY, Variant};
 use ring::Ring;
+use ring::control::{Abort, Block};
 
-use super::controls::Controls;
+use super::compute::{Compute, Task};
+use super::controls::{Controls, Word};
 use super::inspect::Inspector;
 use super::lane::{Lane, Pool};
 use super::pull::Pull;
@@ -29,6 +31,8 @@ pub struct Rig {
 /// Dropped in this order: the engines, and last the device, which ends bus mastering. Until then
 /// the module keeps the pool from anyone else, and VRAM pinned.
 pub struct Cards {
+    /// In a run with a kernel.
+    control: Option<Block>,
     qdma: Option<Qdma>,
     device: Device,
 }
@@ -58,6 +62,7 @@ impl Rig {
         board: Ready,
         config: &Config,
         inspector: &Inspector,
+        task: Option<&Task>,
     ) -> Result<Self, Error> {
         let is_direct = matches!(route, Route::DirectPull | Route::DirectPush);
         let of_this_route = |error: Error| match is_direct {
@@ -86,13 +91,24 @@ impl Rig {
             pool: Pool::new(&device),
             sdma: Sdma::open(board.gpu)?,
         };
-        let (source, sink) = stopped_ends(&device, config)?;
+        let checks_output = task.is_some() && inspector.verifies();
+        let (source, sink) = stopped_ends(&device, config, checks_output)?;
+        let source = source.ok_or(Error::NoSource)?;
+        let compute = task.map(|task| Compute::new(&mut parts, task, layout, inspector.verifies()));
+        let compute = compute.transpose()?;
+        let control = compute.as_ref().map(|it| it.loaded.control.clone());
         let mut lane = |has_frames| Lane::new(&mut parts.pool, &parts.sdma, layout, has_frames);
         let inbound = lane(!is_direct)?;
         let outbound = (sink.is_some() || inspects).then(|| lane(!is_direct || inspects));
         let outbound = outbound.transpose()?;
         let lanes = (&inbound, outbound.as_ref());
-        let vram = Vram::new(&parts.sdma, layout, lanes, is_direct && sink.is_some());
+        let vram = Vram::new(
+            &parts.sdma,
+            layout,
+            lanes,
+            is_direct && sink.is_some(),
+            compute,
+        );
         let mut vram = vram.map_err(of_this_route)?;
 
         let (source, sink, qdma) = match route {
@@ -128,7 +144,11 @@ impl Rig {
                 outbound.as_ref().map(Lane::ring).transpose()?,
             ),
             slots: layout.slots(),
-            cards: Cards { qdma, device },
+            cards: Cards {
+                control,
+                qdma,
+                device,
+            },
         })
     }
 }
@@ -139,6 +159,12 @@ impl Cards {
         Ok(self.qdma.as_ref().map_or(Ok(()), Qdma::check)?)
     }
 
+    /// Whether the module has had the GPU reset, because a kernel did not end.
+    pub fn saw_hang(&self) -> bool {
+        let status = self.control.as_ref().and_then(|it| it.status().ok());
+        status.is_some_and(|status| status.abort == Some(Abort::Hung))
+    }
+
     /// Stops as dropping does, and says if that fails.
     pub fn close(self) -> Result<(), Error> {
         drop(self.qdma);
@@ -147,33 +173,44 @@ impl Cards {
 }
 
 /// Only reads, so that nothing is written to a card that we cannot drive.
-fn check_engine(device: &Device, config: &Config) -> Result<(), Error> {
+pub fn check_engine(device: &Device, config: &Config) -> Result<(), Error> {
     Variant::identify(&device.map_bar(config.fpga.dma_bar)?)?.supported()?;
     Ok(())
 }
 
-fn stopped_ends<'a>(
+/// The source and the sink that the configuration describes.
+pub fn stopped_ends<'a>(
     device: &Device,
     config: &'a Config,
-) -> Result<(End<'a>, Option<End<'a>>), Error> {
-    let frame_size = config.stream.frame_size;
-    let end = |table, port: &'a Port, mishaps: Option<Register>| {
-        let bar = port.register_bar.map(|bar| device.map_bar(bar));
-        let controls = Controls::new(table, port, mishaps, bar.transpose()?.as_ref(), frame_size)?;
+    checks_output: bool,
+) -> Result<(Option<End<'a>>, Option<End<'a>>), Error> {
+    let end = |table, port: &'a Port, frame_size, [mishaps, checksum]: [Option<Register>; 2]| {
+        let bar = port
+            .register_bar
+            .map(|bar| device.map_bar(bar))
+            .transpose()?;
+        let checksum = checksum.map(|register| Word::new(table, bar.as_ref(), register));
         Ok::<_, Error>(End {
             port,
-            controls,
+            controls: Controls::new(table, port, mishaps, bar.as_ref(), frame_size)?,
             frame_size,
+            checksum: checksum.transpose()?.filter(|_| checks_output),
         })
     };
-    let source = config.source.as_ref().ok_or(Error::NoSource)?;
-    let mut source = end("source", &source.port, source.dropped)?;
-    let sink = config.sink.as_ref();
-    let mut sink = sink
-        .map(|it| end("sink", &it.port, it.errors))
-        .transpose()?;
+    let (source, sink, stream) = (config.source.as_ref(), config.sink.as_ref(), &config.stream);
+    let source = source.map(|it| end("source", &it.port, stream.frame_size, [it.dropped, None]));
+    let sink = sink.map(|it| {
+        end(
+            "sink",
+            &it.port,
+            stream.output_size(),
+            [it.errors, it.checksum],
+        )
+    });
+    let (mut source, mut sink) = (source.transpose()?, sink.transpose()?);
     // A killed run leaves the design running.
-    source.controls.stop()?;
-    sink.as_mut().map_or(Ok(()), |end| end.controls.stop())?;
+    for end in source.iter_mut().chain(&mut sink) {
+        end.controls.stop()?;
+    }
     Ok((source, sink))
 }

@@ -1,18 +1,18 @@
-//! The GPU's one ordered queue of copies, shared by every mover that needs it.
+//! The GPU's copies and kernels as one ordered queue, shared by every mover that needs it.
 
 use std::cell::{RefCell, RefMut};
 use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use gpu_e9171::{Command, Gpu, Job};
+use gpu_e9171::{Command, Gpu, Job, Program};
 use pcie::PciAddress;
 
 use super::Error;
 use super::controls::Patience;
 
 /// Longer than amdgpu's 10 s, after which it resets the GPU and tells us so.
-const JOB_LIMIT: Duration = Duration::from_secs(15);
+pub const JOB_LIMIT: Duration = Duration::from_secs(15);
 /// A job that is this late may never end, so we start asking after the GPU's health.
 const OVERDUE: Duration = Duration::from_millis(200);
 
@@ -23,10 +23,16 @@ pub struct Ticket(u64);
 #[derive(Clone)]
 pub struct Sdma(Rc<RefCell<Jobs>>);
 
+enum Work {
+    Copies(Vec<Command>),
+    Kernel(Program),
+}
+
 struct Jobs {
     gpu: Gpu,
-    waiting: VecDeque<Vec<Command>>,
-    running: VecDeque<Job>,
+    waiting: VecDeque<Work>,
+    /// Each with whether it is a kernel.
+    running: VecDeque<(Job, bool)>,
     submitted: u64,
     finished: u64,
     overdue: Patience,
@@ -53,8 +59,18 @@ impl Sdma {
 
     /// Queues a job behind all others, however many there are.
     pub fn submit(&self, commands: Vec<Command>) -> Result<Ticket, Error> {
+        self.queue(Work::Copies(commands))
+    }
+
+    /// The same for a kernel, which may take as long as `limit`.
+    pub fn submit_kernel(&self, program: Program, limit: Duration) -> Result<Ticket, Error> {
+        self.0.borrow_mut().patience.limit = JOB_LIMIT + limit;
+        self.queue(Work::Kernel(program))
+    }
+
+    fn queue(&self, work: Work) -> Result<Ticket, Error> {
         let mut jobs = self.0.borrow_mut();
-        jobs.waiting.push_back(commands);
+        jobs.waiting.push_back(work);
         jobs.submitted += 1;
         jobs.launch()?;
         Ok(Ticket(jobs.submitted))
@@ -81,14 +97,23 @@ impl Sdma {
 
 impl Jobs {
     fn launch(&mut self) -> Result<(), Error> {
-        while let Some(commands) = self.waiting.pop_front_if(|_| self.gpu.has_room()) {
-            self.running.push_back(self.gpu.submit(&commands)?);
+        let has_room = |gpu: &Gpu| gpu.has_room() && gpu.has_room_to_run();
+        while let Some(work) = self.waiting.pop_front_if(|_| has_room(&self.gpu)) {
+            // Each engine keeps its own order, but has to be told of the other's.
+            let is_kernel = matches!(work, Work::Kernel(_));
+            let before = self.running.back().filter(|(_, was)| *was != is_kernel);
+            let job = match (work, before.map(|&(job, _)| job)) {
+                (Work::Kernel(program), after) => self.gpu.run(program, after),
+                (Work::Copies(commands), Some(after)) => self.gpu.submit_after(&commands, after),
+                (Work::Copies(commands), None) => self.gpu.submit(&commands),
+            };
+            self.running.push_back((job?, is_kernel));
         }
         Ok(())
     }
 
     fn retire_oldest(&mut self) -> Result<bool, Error> {
-        let Some(&oldest) = self.running.front() else {
+        let Some(&(oldest, _)) = self.running.front() else {
             return Ok(false);
         };
         let now = Instant::now();
@@ -97,7 +122,7 @@ impl Jobs {
                 self.gpu.check()?;
             }
             if self.patience.is_spent(now) {
-                return Err(Error::GpuHung(JOB_LIMIT));
+                return Err(Error::GpuHung(self.patience.limit));
             }
             return Ok(false);
         }

@@ -7,7 +7,8 @@ use fpga_qdma::SendQueue;
 use ring::{FrameSink, Slot};
 
 use super::Error;
-use super::controls::{Controls, Patience};
+use super::checksum::Checksum;
+use super::controls::{Controls, Patience, Word};
 use super::copier::{BusFrames, CardCopier};
 use crate::design::CardMemory;
 
@@ -28,6 +29,7 @@ pub struct Sink {
     /// Unknown for a design that does not tell.
     taken: Option<u64>,
     rejected: u64,
+    checksum: Option<Checksum>,
     patience: Patience,
 }
 
@@ -35,6 +37,7 @@ impl Sink {
     pub fn start(
         timeout: Duration,
         mut controls: Controls,
+        checksum: Option<Word>,
         queue: SinkQueue,
     ) -> Result<Self, Error> {
         controls.start()?;
@@ -46,6 +49,7 @@ impl Sink {
             sending: 0,
             stored: 0,
             rejected: 0,
+            checksum: checksum.map(Checksum::new).transpose()?,
             patience: Patience::new(timeout),
         })
     }
@@ -75,6 +79,9 @@ impl Sink {
                     )?;
                 }
             }
+            if let Some(checksum) = &mut self.checksum {
+                checksum.add(slot)?;
+            }
             self.sending += 1;
         }
         Ok(())
@@ -97,6 +104,10 @@ impl Sink {
             self.taken = taken;
             self.rejected = self.controls.mishaps()?;
             self.patience.renew();
+            let is_idle = taken == Some(self.sent());
+            if let Some(checksum) = self.checksum.as_mut().filter(|_| is_idle) {
+                checksum.compare()?;
+            }
         } else if taken < Some(self.stored) && self.patience.is_spent(now) {
             return Err(Error::SinkStuck(self.patience.limit));
         }
@@ -137,6 +148,8 @@ impl FrameSink for Sink {
     }
 
     fn rejected(&self) -> u64 {
+        // They may be the same frames.
         self.rejected
+            .max(self.checksum.as_ref().map_or(0, |it| it.mismatches))
     }
 }

@@ -22,10 +22,10 @@ pub enum Expected {
     File(PathBuf),
 }
 
-struct Reference {
+pub struct Reference {
     path: PathBuf,
     file: File,
-    frames: u64,
+    pub frames: u64,
     chunk: Vec<u8>,
 }
 
@@ -140,7 +140,7 @@ fn compare_with_counter(first: u32, found: &[u8]) -> Option<usize> {
 }
 
 impl Reference {
-    fn open(path: &Path, frame_size: Size) -> Result<Self, Error> {
+    pub fn open(path: &Path, frame_size: Size) -> Result<Self, Error> {
         let bad = |why| Error::BadFile {
             path: path.to_owned(),
             role: "reference",
@@ -166,6 +166,11 @@ impl Reference {
         })
     }
 
+    /// One of its frames.
+    pub fn read(&self, number: u64, frame: &mut [u8]) -> Result<(), Error> {
+        read(&self.file, &self.path, frame, number * frame.len() as u64)
+    }
+
     fn compare(
         &mut self,
         number: u64,
@@ -174,18 +179,21 @@ impl Reference {
         found: &[u8],
     ) -> Result<Option<usize>, Error> {
         let due = &mut self.chunk[..found.len()];
-        self.file
-            .read_exact_at(due, number % self.frames * length as u64 + offset as u64)
-            .map_err(|cause| Error::File {
-                action: "read",
-                path: self.path.clone(),
-                cause,
-            })?;
+        let at = number % self.frames * length as u64 + offset as u64;
+        read(&self.file, &self.path, due, at)?;
         if due == found {
             return Ok(None);
         }
         Ok(found.iter().zip(due).position(|(found, due)| found != due))
     }
+}
+
+fn read(file: &File, path: &Path, into: &mut [u8], at: u64) -> Result<(), Error> {
+    file.read_exact_at(into, at).map_err(|cause| Error::File {
+        action: "read",
+        path: path.to_owned(),
+        cause,
+    })
 }
 
 #[cfg(test)]

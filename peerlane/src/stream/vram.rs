@@ -1,4 +1,4 @@
-//! A frame's trip through VRAM, as one job for the E9171's SDMA engine.
+//! A frame's trip through VRAM, as one job for the E9171's SDMA engine, or two around a kernel.
 
 use std::collections::VecDeque;
 
@@ -6,12 +6,14 @@ use gpu_e9171::{Buffer, Command};
 use ring::{EMPTY, FULL, HEADER_BYTES, Header, Layout, Trip};
 
 use super::Error;
+use super::compute::{Compute, Places};
 use super::inspect::WIPE_BYTE;
 use super::lane::{Lane, VramFrames};
 use super::sdma::{Sdma, Ticket};
 
 struct Running {
     trip: Trip,
+    /// What the output's must be.
     header: Header,
     ticket: Ticket,
 }
@@ -23,8 +25,9 @@ pub struct Vram {
     outbound: Option<Buffer>,
     /// One frame for each inbound slot.
     pub arrivals: VramFrames,
-    /// One for each outbound slot, where the sink is served from VRAM.
+    /// One for each outbound slot, where the sink is served from VRAM or a kernel runs.
     pub departures: Option<VramFrames>,
+    compute: Option<Compute>,
     wipes: bool,
     running: VecDeque<Running>,
 }
@@ -35,6 +38,7 @@ impl Vram {
         layout: Layout,
         (inbound, outbound): (&Lane, Option<&Lane>),
         serves_sink: bool,
+        compute: Option<Compute>,
     ) -> Result<Self, Error> {
         let allocate = || VramFrames::allocate(sdma, layout);
         Ok(Self {
@@ -42,7 +46,10 @@ impl Vram {
             inbound: inbound.imported,
             outbound: outbound.map(|lane| lane.imported),
             arrivals: allocate()?,
-            departures: serves_sink.then(allocate).transpose()?,
+            departures: (serves_sink || compute.is_some())
+                .then(allocate)
+                .transpose()?,
+            compute,
             wipes: false,
             running: VecDeque::new(),
         })
@@ -74,32 +81,50 @@ impl Vram {
         [first].into_iter().chain(copies).collect()
     }
 
-    fn describe(&self, Trip { input, output }: &Trip, len: u64) -> Vec<Command> {
-        let copy = |from, to| Command::Copy { from, to, len };
-        let mut frame = self.arrivals.of(input);
+    /// Queues all of a trip's work, and gives its last job.
+    fn queue(&mut self, Trip { input, output }: &Trip, header: Header) -> Result<Ticket, Error> {
+        let copy = |from, to, len| Command::Copy { from, to, len };
+        let (mut frame, len) = (self.arrivals.of(input), header.length.into());
+        let mut output_len = len;
+        let outbound = output.as_ref().zip(self.outbound);
+        let room = outbound.filter(|(slot, _)| slot.has_room());
+        let room = room.map(|(slot, lane)| lane.at(slot.frame_offset()));
+        let departure = self
+            .departures
+            .map(|it| it.of(output.as_ref().unwrap_or(input)));
+        let header_in = self.inbound.at(input.header_offset());
+
         let mut commands = Vec::new();
         if input.has_room() {
-            commands.push(copy(self.inbound.at(input.frame_offset()), frame));
+            commands.push(copy(self.inbound.at(input.frame_offset()), frame, len));
         }
-        if let Some((output, outbound)) = output.as_ref().zip(self.outbound) {
-            if let Some(departures) = self.departures {
-                commands.push(copy(frame, departures.of(output)));
-                frame = departures.of(output);
+        if let Some(departure) = departure {
+            if let Some(compute) = &mut self.compute {
+                let places = Places {
+                    header: header_in,
+                    input: frame,
+                    output: departure,
+                    room,
+                };
+                commands = compute.queue(&self.sdma, commands, places, input.index())?;
+                output_len = compute.output_bytes().into();
+            } else {
+                commands.push(copy(frame, departure, len));
             }
-            if output.has_room() {
-                commands.push(copy(frame, outbound.at(output.frame_offset())));
-            }
-            commands.extend([
-                Command::Copy {
-                    from: self.inbound.at(input.header_offset()),
-                    to: outbound.at(output.header_offset()),
-                    len: HEADER_BYTES,
-                },
-                Command::Flag {
-                    at: outbound.at(output.flag_offset()),
-                    value: FULL,
-                },
-            ]);
+            frame = departure;
+        }
+        commands.extend(room.map(|room| copy(frame, room, output_len)));
+        if let Some((output, outbound)) = outbound {
+            let header_out = outbound.at(output.header_offset());
+            commands.push(copy(header_in, header_out, HEADER_BYTES));
+            commands.extend(self.compute.as_ref().map(|compute| Command::Flag {
+                at: header_out,
+                value: compute.output_bytes(),
+            }));
+            commands.push(Command::Flag {
+                at: outbound.at(output.flag_offset()),
+                value: FULL,
+            });
         }
         if self.wipes {
             commands.extend(self.wipe(input.offset_among_frames(), len));
@@ -108,7 +133,7 @@ impl Vram {
             at: self.inbound.at(input.flag_offset()),
             value: EMPTY,
         });
-        commands
+        self.sdma.submit(commands)
     }
 }
 
@@ -116,9 +141,12 @@ impl ring::Gpu for Vram {
     type Error = Error;
 
     fn submit(&mut self, trip: Trip) -> Result<(), Error> {
-        let header = trip.input.header()?;
-        let commands = self.describe(&trip, header.length.into());
-        let ticket = self.sdma.submit(commands)?;
+        let mut header = trip.input.header()?;
+        let ticket = self.queue(&trip, header)?;
+        header.length = self
+            .compute
+            .as_ref()
+            .map_or(header.length, Compute::output_bytes);
         self.running.push_back(Running {
             trip,
             header,
@@ -133,6 +161,9 @@ impl ring::Gpu for Vram {
         };
         if !self.sdma.is_done(oldest.ticket)? {
             return Ok(None);
+        }
+        if let Some(compute) = &self.compute {
+            compute.check(oldest.trip.input.index(), oldest.header.sequence)?;
         }
         if let Some(output) = &oldest.trip.output {
             let found = output.header()?;

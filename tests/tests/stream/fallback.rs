@@ -91,7 +91,7 @@ fn auto_pulls_from_a_card_that_cannot_push() {
     let board = board().file("narrow.toml", narrow + MM);
     let ([said], run) = streams(board, "via auto narrow --frame-size 64K --frames 5");
     said.is_clean_on("direct-pull", 5);
-    assert!(run.stderr.contains("beyond the FPGA's 31 address bits"));
+    assert!(run.stderr.contains("beyond the card's 31 address bits"));
 }
 
 #[test]

@@ -136,6 +136,7 @@ fn run(fault: Fault, watch: impl FnMut(Counts) -> ControlFlow<()>) -> Ending {
     fs::write(&output, b"older".repeat(20)).unwrap();
     let verify = Some(Expected::File(reference));
     let options = Options {
+        kernel: None,
         frames: Some(6),
         verify,
         output: Some(output.clone()),

@@ -1,5 +1,7 @@
 //! `peerlane stream`.
 
+mod parameters;
+
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -9,9 +11,11 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use nix::sys::signal::{SigSet, Signal};
 use pcie::Size;
 use peerlane::config::{self, Config, Route};
+use peerlane::kernel::Kernel;
 use peerlane::stream::{self, Counts, Expected, Options, Report, Stream};
 use serde_json::json;
 
+pub use self::parameters::Parameters;
 use crate::outcome::{Failure, Outcome};
 
 /// Move frames from the FPGA through VRAM and back
@@ -22,7 +26,9 @@ Examples:
   peerlane stream --route direct-push --frames 1000
   peerlane stream --frames 60 --output capture.raw
   peerlane stream --verify=capture.raw
+  peerlane stream --kernel /usr/share/peerlane/kernels/filter.hsaco --output blurred.raw
 
+SIGHUP reads --params again.
 The exit status is 1 if a frame was lost or corrupt, or the run failed.")]
 pub struct Args {
     /// The configuration, whose [source] and [sink] describe the FPGA's design
@@ -37,7 +43,14 @@ pub struct Args {
     /// Stop after this many frames [default: run until Ctrl-C]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     frames: Option<u64>,
-    /// Compare every byte with a 32-bit little-endian counter, or with the frames in a file
+    /// Run this kernel, from `peerlane compile`, on every frame
+    #[arg(long, value_name = "FILE")]
+    kernel: Option<PathBuf>,
+    /// The bytes of its parameters, little-endian [default: those in its source]
+    #[arg(long, value_name = "FILE", requires = "kernel")]
+    params: Option<PathBuf>,
+    /// Compare every byte from the source with a 32-bit little-endian counter, or with the frames
+    /// in a file
     #[arg(long, value_name = "REFERENCE_FILE")]
     verify: Option<Option<PathBuf>>,
     /// Save the good frames to this file, end to end
@@ -50,23 +63,32 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     config.stream.route = args.route.unwrap_or(config.stream.route);
     let frame_size = args.frame_size.unwrap_or(config.stream.frame_size);
     config.stream.frame_size = frame_size;
+    let kernel = args
+        .kernel
+        .as_ref()
+        .map(Kernel::open)
+        .transpose()
+        .map_err(Failure::input)?;
+    let parameters = Parameters::watch(kernel.as_ref(), args.params.as_deref())?;
+    let first = parameters.read()?;
     let options = Options {
         frames: args.frames,
-        verify: args
-            .verify
-            .clone()
-            .map(|file| file.map_or(Expected::Counter, Expected::File)),
+        kernel,
+        verify: expected(&args.verify),
         output: args.output.clone(),
     };
     let stream = Stream::prepare(config, options).map_err(blame)?;
+    let handle = stream.parameters();
+    let set = |bytes: &[u8]| handle.iter().try_for_each(|handle| handle.set(bytes));
+    first.as_deref().map_or(Ok(()), set).map_err(blame)?;
 
     let signal = catch_stop_signals()?;
     let bar = progress_bar(args.frames)?;
     let mut shown = None;
     let report = stream.run(|counts| {
-        if shown.replace(counts) != Some(counts) && !bar.is_hidden() {
-            bar.set_message(format!("{} lost, {} corrupt", counts.lost, counts.corrupt));
-            bar.set_position(counts.frames);
+        parameters.follow(set);
+        if shown.replace(counts) != Some(counts) {
+            show(&bar, counts);
         }
         signal
             .get()
@@ -76,9 +98,16 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     Ok(outcome(
         &report.map_err(blame)?,
         frame_size,
-        args.verify.is_some(),
+        [args.verify.is_some(), args.kernel.is_some()],
         signal.get().copied(),
     ))
+}
+
+/// What `--verify` and its optional file ask for.
+pub fn expected(verify: &Option<Option<PathBuf>>) -> Option<Expected> {
+    verify
+        .clone()
+        .map(|file| file.map_or(Expected::Counter, Expected::File))
 }
 
 pub fn blame(error: stream::Error) -> Failure {
@@ -101,7 +130,7 @@ pub fn catch_stop_signals() -> Result<Arc<OnceLock<Signal>>, Failure> {
 }
 
 /// Draws on stderr, and only if that is a terminal.
-fn progress_bar(frames: Option<u64>) -> Result<ProgressBar, Failure> {
+pub fn progress_bar(frames: Option<u64>) -> Result<ProgressBar, Failure> {
     let template = match frames {
         Some(_) => "{wide_bar} {pos}/{len} frames, {msg}",
         None => "{pos} frames, {msg} (Ctrl-C stops)",
@@ -112,7 +141,19 @@ fn progress_bar(frames: Option<u64>) -> Result<ProgressBar, Failure> {
     Ok(ProgressBar::with_draw_target(frames, target).with_style(style))
 }
 
-fn outcome(report: &Report, frame_size: Size, verified: bool, signal: Option<Signal>) -> Outcome {
+pub fn show(bar: &ProgressBar, counts: Counts) {
+    if !bar.is_hidden() {
+        bar.set_message(format!("{} lost, {} corrupt", counts.lost, counts.corrupt));
+        bar.set_position(counts.frames);
+    }
+}
+
+fn outcome(
+    report: &Report,
+    frame_size: Size,
+    [verified, has_kernel]: [bool; 2],
+    signal: Option<Signal>,
+) -> Outcome {
     let Counts {
         frames,
         lost,
@@ -136,10 +177,10 @@ fn outcome(report: &Report, frame_size: Size, verified: bool, signal: Option<Sig
         eprintln!("peerlane: {error}");
         json["error"] = error.to_string().into();
     }
-    let checked = if verified {
-        "every byte checked"
-    } else {
-        "not verified"
+    let checked = match (verified, has_kernel) {
+        (true, false) => "every byte checked",
+        (true, true) => "verified",
+        (false, _) => "not verified",
     };
     let text = format!(
         "{}: {frames} frames of {frame_size}, {lost} lost, {corrupt} corrupt ({checked}); \
