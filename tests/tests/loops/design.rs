@@ -1,0 +1,175 @@
+//! The loop on a plain QDMA design, whose doorbells the GPU rings.
+
+use crate::*;
+
+/// The design, the route, and so all the ways in which the GPU can drive the FPGA.
+const WAYS: [(&str, &str); 3] = [
+    ("mm", "direct-push"),
+    ("st", "direct-push"),
+    ("mm", "direct-pull"),
+];
+
+/// Runs `command` in each way, with `$design` and `$route` set.
+fn each_way(command: &str) -> String {
+    let line = |(design, route)| format!("design={design} route={route}; {command}\n");
+    WAYS.map(line).concat()
+}
+
+#[test]
+fn the_examples_run_with_the_default_configuration() {
+    let script = "
+        peerlane --json loop --kernel $K/controller.hsaco --frames 20 --verify; ended
+        peerlane --json loop --kernel $K/filter.hsaco --frames 2 --verify; ended";
+    let ([controller, filter], run) = runs(Board::new(), script);
+    controller.is_clean("direct-push", 20);
+    filter.is_clean("direct-push", 2);
+    assert_eq!(judged_by("output", &run), [22, 0]);
+
+    let latency = &controller.json["latency"];
+    let buckets = latency["histogram"].as_array().unwrap();
+    assert_eq!(buckets.iter().map(|it| number(&it[1])).sum::<u64>(), 20);
+    let times = ["least_ns", "median_ns", "p999_ns", "most_ns"].map(|key| number(&latency[key]));
+    // A MiB takes 266 µs on the FPGA's link.
+    assert!(
+        times.is_sorted() && (266_000..5_000_000).contains(&times[0]),
+        "{times:?}"
+    );
+}
+
+/// The camera pauses after eight frames, which is when the process is stopped.
+#[test]
+fn ten_thousand_frames_come_out_right_while_the_process_is_stopped() {
+    let script = "
+        (run loop mm --frames 10008) &
+        until [ $(shown) = 8 ]; do sleep 0.05; done
+        kill -STOP $!
+        echo shown $(shown); sleep 3; echo shown $(shown)
+        kill -CONT $!; wait $!; ended";
+    let ([said], run) = runs(board().model("camera-pause=1"), script);
+    assert_eq!(noted(&run, "shown"), [8, 10_008]);
+    assert_eq!(run.report["unattended_frames"], 10_000);
+    assert_eq!(judged_by("output", &run), [10_008, 0]);
+    assert_eq!(run.report["output_checksum"], probe_checksum(10_008, 0, 0));
+    said.is_clean("direct-push", 10_008);
+}
+
+/// Three buffers do not divide 2³², and 300 frames take every descriptor ring round twice.
+#[test]
+fn a_run_across_the_wrap_of_the_designs_counters_loses_nothing() {
+    let first = u32::MAX - 100;
+    let keeping = |design: &str| {
+        let design = design.replace(
+            "register_bar",
+            "start_clears_counters = false\nregister_bar",
+        );
+        design.replace("buffers = 4", "buffers = 3")
+    };
+    let board = Board::new()
+        .copy(&*PROBE)
+        .model(&format!("counters-from={first}"));
+    let board = with_design(with_design(board, "mm", &keeping(MM)), "st", &keeping(ST));
+    let (said, run) = runs::<3>(
+        board,
+        &each_way("loop $design --route $route --frames 300 --verify"),
+    );
+    for (said, (_, route)) in said.iter().zip(WAYS) {
+        said.is_clean(route, 300);
+    }
+    assert_eq!(judged_by("output", &run), [900, 0]);
+}
+
+#[test]
+fn frames_of_many_descriptors_and_a_smaller_output_pass_in_every_way() {
+    let large = "loop $design --route $route --frames 20 --frame-size 100004 --verify";
+    let script = each_way(&format!("{large}; {large} --kernel $K/controller.hsaco"));
+    let (said, run) = runs::<6>(board(), &script);
+    for (pair, (_, route)) in said.chunks(2).zip(WAYS) {
+        pair.iter().for_each(|said| said.is_clean(route, 20));
+    }
+    assert_eq!(judged_by("output", &run), [120, 0]);
+}
+
+/// amdgpu's own limit for a compute job is 60 s.
+#[test]
+fn input_that_pauses_for_longer_than_the_default_job_timeout_causes_no_reset() {
+    let ([said], run) = runs(
+        board().model("camera-pause=70"),
+        "loop mm --frames 20 --verify",
+    );
+    said.is_clean("direct-push", 20);
+    assert!(said.json["seconds"].as_f64().unwrap() > 70.0);
+    assert_eq!(run.report["gpu"]["resets"], 0);
+}
+
+#[test]
+fn verify_finds_a_flipped_bit_on_the_way_in_and_on_the_way_out() {
+    let frames = Vec::from_iter((0..10 * WORDS).flat_map(u32::to_le_bytes));
+    let board = board()
+        .model("flip-camera=5")
+        .model("flip-output=12")
+        .file("frames", frames);
+    let script = "
+        loop mm --frames 10 --verify
+        loop st --frames 5 --verify
+        loop mm --frames 11 --verify=frames --route direct-pull";
+    let ([input, output, file], run) = runs(board, script);
+    assert_eq!((input.status, input.counts()), (1, [10, 0, 1]));
+    assert!(
+        run.stderr
+            .contains("frame 5 is the first corrupt one, from the word at byte 512")
+    );
+    assert_eq!((output.status, output.counts()), (1, [5, 0, 1]));
+    // The file starts again where the counter goes on.
+    assert_eq!(file.counts(), [11, 0, 2]);
+    assert_eq!(judged_by("output", &run), [9 + 5 + 9, 0]);
+}
+
+/// The camera runs free, and faster than the loop.
+#[test]
+fn an_overrun_is_counted_whatever_it_does_and_no_torn_frame_gets_through() {
+    let policies = "for it in wait skip stop; do
+        loop $design --route $route --overrun $it --frames 100 --verify
+    done";
+    let (said, _) = runs::<9>(board().model("camera-fps=50000"), &each_way(policies));
+    for [wait, skip, stop] in said.as_chunks().0 {
+        for said in [wait, skip] {
+            let [frames, lost, corrupt] = said.counts();
+            assert!(
+                said.status == 1 && frames == 100 && lost > 0 && corrupt == 0,
+                "{said:?}"
+            );
+        }
+        stop.fails(1, "a frame was lost");
+        assert!(stop.counts()[0] < 100 && stop.counts()[1] > 0);
+    }
+}
+
+#[test]
+fn a_faulty_design_ends_the_loop_with_its_cause() {
+    let short = edited(
+        ST,
+        "0xff_f034, value = \"packet_size\"",
+        "0xff_f034, value = 512",
+    );
+    let deaf = edited(MM, "0xff_f050, value = 1", "0xff_f050, value = 0") + "timeout_seconds = 0.1";
+    let board = with_design(with_design(board(), "short", &short), "deaf", &deaf);
+    // The first three descriptors are the probe's.
+    let script = "loop mm; loop short; loop deaf; loop mm --frames 3 --verify";
+    let ([dma, packets, sink, after], _) = runs(board.model("qdma-error=9"), script);
+    dma.fails(1, "the QDMA reported");
+    packets.fails(1, "wrong length");
+    sink.fails(1, "the sink took no frame");
+    after.is_clean("direct-push", 3);
+}
+
+#[test]
+fn without_a_direct_route_it_says_so() {
+    let ([auto, bounce], run) = runs(
+        board().option("--acs", "on"),
+        "loop mm; loop mm --route bounce",
+    );
+    auto.fails(1, "needs a direct route");
+    auto.fails(1, "redirected");
+    bounce.fails(2, "needs a direct route");
+    assert_eq!(run.report["camera"]["frames"], 0);
+}
