@@ -156,6 +156,7 @@ PL_WORD(int, long) PL_WORD(uint, ulong)
 PL_INLINE float sqrt(float x) { return pl_sqrt((double)x); }
 PL_INLINE double sqrt(double x) { return pl_sqrt(x); }
 
+/* In clang 14, __builtin_round loses the sign of a zero. */
 #define PL_FLOAT(T, f) \
     PL_INLINE T fma(T x, T y, T z) { return __builtin_fma##f(x, y, z); } \
     PL_INLINE T mad(T x, T y, T z) { return fma(x, y, z); } \
@@ -169,7 +170,7 @@ PL_INLINE double sqrt(double x) { return pl_sqrt(x); }
     PL_INLINE T ceil(T x) { return __builtin_ceil##f(x); } \
     PL_INLINE T trunc(T x) { return __builtin_trunc##f(x); } \
     PL_INLINE T rint(T x) { return __builtin_rint##f(x); } \
-    PL_INLINE T round(T x) { return __builtin_round##f(x); } \
+    PL_INLINE T round(T x) { return copysign(__builtin_round##f(x), x); } \
     PL_INLINE int isnan(T x) { return __builtin_isnan(x); } \
     PL_INLINE int isinf(T x) { return __builtin_isinf(x); } \
     PL_INLINE int isfinite(T x) { return __builtin_isfinite(x); }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use peerlane::kernel::{Compiled, Compiler, Error, HEADER};
+use peerlane::kernel::{Compiled, Compiler, Error, HEADER, Kernel};
 use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};
@@ -77,7 +77,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         .compile(source, scratch.path())
         .map_err(Failure::input)?;
     eprint!("{warnings}");
-    write(&out, &file).map_err(Failure::input)?;
+    write(&out, source, &file).map_err(Failure::input)?;
 
     let (name, code) = (kernel.name(), kernel.code());
     let (group_size, local_bytes) = (code.group_size(), code.local_bytes());
@@ -97,17 +97,14 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
 }
 
 /// Replaces only an earlier build, so that a slip in `--out` costs no source or device node.
-fn write(out: &Path, file: &[u8]) -> Result<(), Error> {
+fn write(out: &Path, source: &Path, file: &[u8]) -> Result<(), Error> {
     let refuse = |cause: String| Error::new(out, format!("{cause}; choose another --out"));
     if let Ok(old) = fs::metadata(out) {
-        let is_build = || {
-            old.len() == 0
-                || out
-                    .extension()
-                    .is_some_and(|extension| extension == "hsaco")
-        };
-        if !(old.is_file() && is_build()) {
-            return Err(refuse("it exists, and is not a .hsaco file".to_owned()));
+        let is_source = fs::canonicalize(out).ok() == fs::canonicalize(source).ok();
+        let has_suffix = out.extension().is_some_and(|suffix| suffix == "hsaco");
+        let is_build = || has_suffix || old.len() == 0 || Kernel::open(out).is_ok();
+        if is_source || !old.is_file() || !is_build() {
+            return Err(refuse("it exists, and is not a compiled kernel".to_owned()));
         }
     }
     let staged = stage(out, file).and_then(|staged| Ok(staged.persist(out)?));
