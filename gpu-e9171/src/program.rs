@@ -143,3 +143,59 @@ impl Blocks {
         ))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::drm::Handle;
+
+    #[test]
+    fn bad_steps_are_refused() {
+        let space = SpaceId::unique();
+        let buffer = |space| Buffer {
+            space,
+            handle: Handle(1),
+            address: GpuAddr(0x20_0000),
+            size: Size(64),
+        };
+        let at = |offset| buffer(space).at(offset);
+        let copy = |from, to, len| Step::Copy {
+            from: at(from),
+            to: at(to),
+            len,
+        };
+        let jump_if = |at| Step::JumpIf {
+            at,
+            test: Test::Equal(0),
+            to: Label(1),
+        };
+        let refusal = |step| Blocks::new(space, &[Step::Label(Label(1)), step]).unwrap_err();
+
+        for step in [Step::Label(Label(1)), Step::Jump(Label(2))] {
+            assert!(matches!(refusal(step), Error::BadLabel(_)));
+        }
+        for step in [
+            Step::Timestamp { at: at(4) },
+            jump_if(at(2)),
+            copy(0, 32, 6),
+            copy(1, 32, 4),
+        ] {
+            assert!(matches!(refusal(step), Error::Misaligned { .. }));
+        }
+        for step in [
+            Step::Write {
+                at: at(64),
+                value: 0,
+            },
+            jump_if(at(64)),
+            copy(0, 40, 28),
+        ] {
+            assert!(matches!(refusal(step), Error::OutOfBounds { .. }));
+        }
+        assert!(matches!(refusal(copy(0, 4, 8)), Error::Overlap));
+        assert!(matches!(
+            refusal(jump_if(buffer(SpaceId::unique()).at(0))),
+            Error::Foreign
+        ));
+    }
+}

@@ -7,6 +7,8 @@
 mod amdgpu;
 #[path = "../src/device/abi.rs"]
 mod module;
+#[path = "../../gpu-e9171/src/pm4.rs"]
+mod pm4;
 #[path = "../../gpu-e9171/src/sdma.rs"]
 mod sdma;
 
@@ -60,6 +62,7 @@ fn amdgpu_numbers() {
         CTX_QUERY2_FLAGS_RESET CTX_QUERY2_FLAGS_VRAMLOST CTX_QUERY2_FLAGS_GUILTY
         CTX_QUERY2_FLAGS_RESET_IN_PROGRESS HW_IP_DMA CHUNK_ID_IB CHUNK_ID_FENCE
         CHUNK_ID_BO_HANDLES INFO_ACCEL_WORKING INFO_HW_IP_INFO INFO_GPUVM_FAULT
+        VM_PAGE_EXECUTABLE HW_IP_COMPUTE CHUNK_ID_DEPENDENCIES INFO_DEV_INFO
     );
 }
 
@@ -85,6 +88,7 @@ fn amdgpu_layouts() {
             _pad flags va_start ib_bytes ip_type ip_instance ring
         }
         CsChunkFence = "struct drm_amdgpu_cs_chunk_fence" { handle offset }
+        CsChunkDep = "struct drm_amdgpu_cs_chunk_dep" { ip_type ip_instance ring ctx_id handle }
         BoListIn = "struct drm_amdgpu_bo_list_in" {
             operation list_handle bo_number bo_info_size bo_info_ptr
         }
@@ -98,6 +102,13 @@ fn amdgpu_layouts() {
         }
         InfoGpuvmFault = "struct drm_amdgpu_info_gpuvm_fault" { addr status vmhub }
     }
+    let clock = offset_of!(InfoDevice, gpu_counter_freq);
+    claim_member(
+        "struct drm_amdgpu_info_device",
+        "gpu_counter_freq",
+        clock,
+        4,
+    );
     let first_argument = offset_of!(Info, read_mmr_reg);
     claim_member(
         "struct drm_amdgpu_info",
@@ -145,6 +156,84 @@ fn sdma_packets() {
     }
 }
 
+/// Each packet's first words. The kernel's headers lack the fields of COPY_DATA and of a branch.
+fn pm4_packets() {
+    constants!("mm", pm4:
+        COMPUTE_START_X COMPUTE_PGM_LO COMPUTE_PGM_RSRC1 COMPUTE_RESOURCE_LIMITS COMPUTE_USER_DATA_0
+    );
+    let at = GpuAddr(0x5_89ab_cde8);
+    let to = pm4::Target {
+        address: at,
+        words: 24,
+    };
+    let condition = pm4::Condition {
+        mask: 0xf0,
+        compare: pm4::Compare::AtLeast,
+        reference: 7,
+    };
+    let packets: [(_, &[&str]); _] = [
+        (vec![pm4::NOP], &["PACKET3(PACKET3_NOP, 0x3fff)"]),
+        (
+            pm4::set_registers(pm4::COMPUTE_PGM_LO, &[1, 2]),
+            &[
+                "PACKET3_COMPUTE(PACKET3_SET_SH_REG, 2)",
+                "mmCOMPUTE_PGM_LO - PACKET3_SET_SH_REG_START",
+            ],
+        ),
+        (
+            pm4::dispatch(9),
+            &[
+                "PACKET3_COMPUTE(PACKET3_DISPATCH_DIRECT, 3)",
+                "9",
+                "1",
+                "1",
+                "INITIATOR",
+            ],
+        ),
+        (
+            pm4::wait_for_shaders(),
+            &[
+                "PACKET3(PACKET3_EVENT_WRITE, 0)",
+                "EVENT_TYPE(CS_PARTIAL_FLUSH) | EVENT_INDEX(4)",
+            ],
+        ),
+        (
+            pm4::flush(pm4::INVALIDATE_ALL),
+            &["PACKET3(PACKET3_ACQUIRE_MEM, 5)", "INVALIDATE_ALL"],
+        ),
+        (
+            pm4::flush(pm4::WRITE_BACK),
+            &["PACKET3(PACKET3_ACQUIRE_MEM, 5)", "WRITE_BACK"],
+        ),
+        (
+            pm4::write(at, 1),
+            &[
+                "PACKET3(PACKET3_WRITE_DATA, 3)",
+                "WRITE_DATA_DST_SEL(5) | WR_CONFIRM",
+            ],
+        ),
+        (
+            pm4::copy(at, at, 8),
+            &["PACKET3(PACKET3_DMA_DATA, 5)", "PACKET3_DMA_DATA_CP_SYNC"],
+        ),
+        (pm4::copy_word(at, at), &["PACKET3(PACKET3_COPY_DATA, 4)"]),
+        (
+            pm4::wait(at, condition),
+            &["PACKET3(PACKET3_WAIT_REG_MEM, 5)"],
+        ),
+        (pm4::jump(to), &["PACKET3(PACKET3_INDIRECT_BUFFER, 2)"]),
+        (
+            pm4::branch(at, condition, to, to),
+            &["PACKET3(PACKET3_INDIRECT_BUFFER, 12)"],
+        ),
+    ];
+    for (packet, expressions) in packets {
+        for (word, expression) in packet.iter().zip(expressions) {
+            claim(word, &format!("(uint32_t)({expression})"));
+        }
+    }
+}
+
 fn main() {
     let big_endian = u8::from(cfg!(target_endian = "big"));
     claim(big_endian, "__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__");
@@ -152,4 +241,5 @@ fn main() {
     amdgpu_layouts();
     module_interface();
     sdma_packets();
+    pm4_packets();
 }

@@ -7,7 +7,18 @@
 #define __user
 #include "include/uapi/drm/amdgpu_drm.h"
 #include "drivers/gpu/drm/amd/amdgpu/tonga_sdma_pkt_open.h"
+#include "drivers/gpu/drm/amd/amdgpu/vid.h"
+#include "drivers/gpu/drm/amd/include/asic_reg/gca/gfx_8_0_d.h"
+#include "drivers/gpu/drm/amd/include/asic_reg/gca/gfx_8_0_enum.h"
+#include "drivers/gpu/drm/amd/include/asic_reg/gca/gfx_8_0_sh_mask.h"
 #include "kernel/uapi/peerlane.h"
+
+#define INITIATOR (COMPUTE_DISPATCH_INITIATOR__COMPUTE_SHADER_EN_MASK | \
+		   COMPUTE_DISPATCH_INITIATOR__FORCE_START_AT_000_MASK)
+/* As in gfx_v8_0_emit_mem_sync_compute. */
+#define INVALIDATE_ALL (PACKET3_TCL1_ACTION_ENA | PACKET3_TC_ACTION_ENA | PACKET3_TC_WB_ACTION_ENA | \
+			PACKET3_SH_KCACHE_ACTION_ENA | PACKET3_SH_ICACHE_ACTION_ENA)
+#define WRITE_BACK (PACKET3_TC_WB_ACTION_ENA | CP_COHER_CNTL__TC_NC_ACTION_ENA_MASK)
 
 #define NOP SDMA_PKT_NOP_HEADER_OP(SDMA_OP_NOP)
 

@@ -1,4 +1,4 @@
-//! Our ioctl numbers, layouts and SDMA packets, as built for the e5500, against the kernel's
+//! Our ioctl numbers, layouts and packets, as built for the e5500, against the kernel's
 //! headers as compiled for powerpc64.
 
 use std::fmt::Write;

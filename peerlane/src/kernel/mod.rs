@@ -6,6 +6,8 @@
 mod compile;
 mod launch;
 mod signature;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 

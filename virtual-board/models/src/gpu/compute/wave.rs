@@ -228,3 +228,50 @@ impl Wave {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::isa::decode;
+    use super::*;
+
+    const LOAD_V1: [u32; 2] = [0xdc50_0000, 0x0100_0002];
+    const LOAD_S4: [u32; 2] = [0xc002_0100, 0];
+    const MOVE_V1_TO_V0: [u32; 2] = [0x7e00_0301, 0];
+    const MOVE_S4_TO_V0: [u32; 2] = [0x7e00_0204, 0];
+    const MOVE_V4_TO_V0: [u32; 2] = [0x7e00_0304, 0];
+    const MOVE_S8_TO_V0: [u32; 2] = [0x7e00_0208, 0];
+
+    fn rule(wave: &Wave, words: [u32; 2]) -> Option<&'static str> {
+        wave.check(&decode(words).unwrap(), false)
+            .err()
+            .map(|broken| broken.rule)
+    }
+
+    #[test]
+    fn a_wave_has_only_the_registers_that_it_was_given() {
+        for words in [MOVE_V4_TO_V0, MOVE_S8_TO_V0] {
+            assert_eq!(
+                rule(&Wave::new(0, 8, 4), words),
+                Some("GPU shader register")
+            );
+            assert_eq!(rule(&Wave::new(0, 16, 8), words), None);
+        }
+    }
+
+    #[test]
+    fn a_result_can_be_used_only_after_a_wait_that_covers_its_load() {
+        let mut wave = Wave::new(0, 8, 4);
+        let usable =
+            |wave: &Wave| [MOVE_V1_TO_V0, MOVE_S4_TO_V0].map(|words| rule(wave, words).is_none());
+        for (space, words) in [(Space::Flat, LOAD_V1), (Space::Scalar, LOAD_S4)] {
+            wave.start_access(space, decode(words).unwrap().result);
+            wave.start_access(space, None);
+        }
+        wave.wait(0x202);
+        assert_eq!(usable(&wave), [false, false]);
+        wave.wait(0x101);
+        assert_eq!(usable(&wave), [true, false]);
+        wave.wait(0x001);
+        assert_eq!(usable(&wave), [true, true]);
+    }
+}

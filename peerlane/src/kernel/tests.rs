@@ -1,0 +1,112 @@
+//! Files that `peerlane compile` did not write, or that were damaged since.
+
+use std::fs;
+use std::process::Command;
+
+use super::*;
+
+const SOURCE: &str = "
+PEERLANE_LAUNCH(.input_bytes_per_item = 8, .least_input_bytes = 16, .output_bytes_per_item = 3);
+PEERLANE_PARAMETERS(ushort, 0x1234);
+PEERLANE_STATE(double[5]);
+extern constant uint elsewhere;
+kernel void k(global const uint *in, global uint *out, constant ushort *parameters,
+              global double *state, constant peerlane_frame *frame) { *out = VALUE; }
+";
+
+/// The unlinked file and the linked one.
+fn build(options: &str) -> [Vec<u8>; 2] {
+    let scratch = tempfile::tempdir().unwrap();
+    fs::write(scratch.path().join("k.cl"), format!("{HEADER}{SOURCE}")).unwrap();
+    let script = format!(
+        "clang-22 -cl-no-stdinc -O2 --target=amdgcn-amd-amdhsa -mcpu=gfx803 -nogpulib -w \
+         -mcode-object-version=4 -fvisibility=default -DVALUE=1 {options} -c k.cl && \
+         ld.lld-22 -shared k.o -o k.hsaco"
+    );
+    let shell = Command::new("sh")
+        .args(["-c", &script])
+        .current_dir(&scratch)
+        .status();
+    assert!(shell.unwrap().success());
+    ["k.o", "k.hsaco"].map(|name| fs::read(scratch.path().join(name)).unwrap())
+}
+
+fn parse(file: &[u8]) -> Result<Kernel, Error> {
+    Kernel::parse(Path::new("k.hsaco"), file)
+}
+
+#[test]
+fn other_files_are_refused_by_name() {
+    let [unlinked, _] = build("");
+    let linked = |options| build(options)[1].clone();
+    let cases = [
+        (unlinked, "has not been linked"),
+        (linked("-mcpu=gfx900"), "built for gfx900"),
+        (linked("-mcpu=gfx1100"), "built for gfx1100"),
+        (linked("-DVALUE=elsewhere"), "undefined symbol `elsewhere`"),
+        (linked("-O0"), "needs relocations"),
+        (
+            linked("-mcode-object-version=5 '-DVALUE=__builtin_amdgcn_workgroup_size_x()'"),
+            "arguments take 296 bytes",
+        ),
+        (fs::read("/bin/sh").unwrap(), "code for a CPU"),
+        (SOURCE.into(), "not a compiled kernel"),
+        (Vec::new(), "not a compiled kernel"),
+    ];
+    for (file, expected) in cases {
+        let message = parse(&file).unwrap_err().to_string();
+        assert!(
+            message.starts_with("k.hsaco: ") && message.contains(expected),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn every_truncation_is_refused_and_no_damage_panics() {
+    let [_, mut file] = build("");
+    for len in 4..file.len() {
+        let message = parse(&file[..len]).unwrap_err().cause;
+        assert!(message.contains("truncated"), "{len}: {message}");
+    }
+    for at in 0..file.len() {
+        file[at] ^= 0x81;
+        if let Ok(kernel) = parse(&file) {
+            let _ = kernel.output_bytes(u32::MAX);
+        }
+        file[at] ^= 0x81;
+    }
+}
+
+#[test]
+fn sizes_and_parameters_follow_from_the_source() {
+    let kernel = parse(&build("")[1]).unwrap();
+    assert_eq!(
+        (kernel.default_parameters(), kernel.state_bytes()),
+        (&[0x34, 0x12][..], 40)
+    );
+    assert_eq!([2048, 2049].map(|bytes| kernel.groups(bytes)), [1, 2]);
+    assert_eq!(
+        [16, 17].map(|bytes| kernel.output_bytes(bytes).unwrap()),
+        [6, 9]
+    );
+    assert!(
+        kernel
+            .output_bytes(15)
+            .unwrap_err()
+            .cause
+            .contains("at least 16 bytes")
+    );
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, [1, 2]).unwrap();
+    assert_eq!(kernel.read_parameters(&file).unwrap(), [1, 2]);
+    fs::write(&file, "200\n").unwrap();
+    assert!(
+        kernel
+            .read_parameters(&file)
+            .unwrap_err()
+            .cause
+            .contains("has 4 bytes")
+    );
+}
