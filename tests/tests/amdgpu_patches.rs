@@ -1,5 +1,7 @@
 //! The form of the kernel patches. `scripts/compare-amdgpu` tests what they do.
 
+#![cfg(test)]
+
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::Command;
