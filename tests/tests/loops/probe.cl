@@ -25,8 +25,8 @@ void probe(global const uint *in, global uint *out, global const probe_parameter
 
     if (count == parameters->fault_at)
         peerlane_fault(frame, 0xbad);
-    while (count == ((volatile global const probe_parameters *)parameters)->hang_at)
-        ;
+    while (count == parameters->hang_at)
+        __asm__ volatile("s_nop 0");
     if (parameters->offsets[item * (COPIES / 64) + COPIES / 64 - 1] != offset)
         peerlane_fault(frame, 0x7042);
     for (uint at = item; at < frame->input_bytes / 4; at += 64)

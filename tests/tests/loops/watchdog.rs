@@ -21,6 +21,7 @@ fn paced_board() -> Board {
     board.file("vision.toml", paced).model("camera-fps=1000")
 }
 
+/// The modules can be unloaded, once amdgpu has freed its imports, only if no reference has leaked.
 #[test]
 fn ctrl_c_sigterm_sigkill_and_unbinding_leave_the_gpu_usable_without_a_reset() {
     let script = "
@@ -30,7 +31,7 @@ fn ctrl_c_sigterm_sigkill_and_unbinding_leave_the_gpu_usable_without_a_reset() {
         interrupt KILL vision; echo running $(register 06 0 0)
         begin vision >/dev/null; echo 0001:05:00.0 >/sys/bus/pci/drivers/peerlane/unbind; wait $!
         loop vision --frames 5 --verify
-        rmmod peerlane amdgpu";
+        sleep 1; rmmod peerlane amdgpu";
     let ([ctrl_c, term, rest @ ..], run) =
         runs::<7>(paced_board(), &format!("{INTERRUPT}{script}"));
     for (said, signal) in [(ctrl_c, "SIGINT"), (term, "SIGTERM")] {
