@@ -63,6 +63,29 @@ fn a_stream_is_restarted_when_it_fails_and_stops_cleanly() {
 }
 
 #[test]
+fn a_loop_runs_as_the_service_and_survives_a_reload() {
+    let script = r#"
+        configure 'loop --json --verify --kernel /usr/share/peerlane/kernels/controller.hsaco'
+        $service start
+        sleep 0.5; $service reload
+        until grep -q SIGHUP /tmp/log; do sleep 0.01; done
+        state reloaded; $service stop; state stopped; log"#;
+    let run = run(Board::new().model("camera-fps=100"), script);
+    said(
+        &run,
+        &[
+            "reloaded: status 0, 1 running",
+            "stopped: status 3, 0 running",
+        ],
+    );
+    assert!(!run.stdout.contains("restarting"));
+    let last_words = &run.json()[0];
+    assert!(last_words["frames"].as_u64().unwrap() > 0);
+    assert_eq!([&last_words["lost"], &last_words["corrupt"]], [0, 0]);
+    assert_eq!(run.report["gpu"]["resets"], 0);
+}
+
+#[test]
 fn bad_input_and_a_finished_run_are_not_restarted() {
     let shipped = root().join("yocto/recipes-peerlane/peerlane-config/peerlane-config/command");
     let script = r#"
