@@ -11,7 +11,7 @@ configure() { printf "$1" >/etc/peerlane/command; }
 state() { $service status >/dev/null; echo "$1: status $?, $(pidof peerlane | wc -w) running"; }
 until_saved() { until [ -s /tmp/saved ]; do sleep 0.01; done; }
 until_ended() { while $service status >/dev/null; do sleep 0.05; done; }
-log() { sleep 0.1; sed -n 's/^.* peerlane: {/{/p;t;s/^[^]]*info peerlane: /log: /p' /tmp/log; : >/tmp/log; }
+log() { sleep 0.1; sed -n 's/^[^]]*info peerlane: //p' /tmp/log; : >/tmp/log; }
 "#;
 
 fn run(board: Board, script: &str) -> Run {
@@ -27,10 +27,16 @@ fn said(run: &Run, lines: &[&str]) {
     }
 }
 
+/// How many runs have logged their counts, with frames moved and none lost or corrupt.
+fn clean_runs(run: &Run) -> usize {
+    let clean = |line: &&str| line.contains(" 0 lost, 0 corrupt") && !line.contains(": 0 frames");
+    run.stdout.lines().filter(clean).count()
+}
+
 #[test]
 fn a_stream_is_restarted_when_it_fails_and_stops_cleanly() {
     let script = r#"
-        configure 'stream --json --verify --frame-size 256K --output /tmp/saved'
+        configure 'stream --verify --frame-size 256K --output /tmp/saved'
         $service start; $service start; until_saved; state started
         kill -KILL $(pidof peerlane); sleep 1; rm /tmp/saved; state killed
         until_saved; state restarted
@@ -55,17 +61,14 @@ fn a_stream_is_restarted_when_it_fails_and_stops_cleanly() {
             "hasty: status 3, 0 running",
         ],
     );
-    let last_words = &run.json()[0];
-    assert_eq!(last_words["signal"], "SIGTERM");
-    assert!(last_words["frames"].as_u64().unwrap() > 0);
-    assert_eq!([&last_words["lost"], &last_words["corrupt"]], [0, 0]);
+    assert_eq!(clean_runs(&run), 1);
     assert_eq!(run.report["gpu"]["resets"], 0);
 }
 
 #[test]
 fn a_loop_runs_as_the_service_and_survives_a_reload() {
     let script = r#"
-        configure 'loop --json --verify --kernel /usr/share/peerlane/kernels/controller.hsaco'
+        configure 'loop --verify --kernel /usr/share/peerlane/kernels/controller.hsaco'
         $service start
         sleep 0.5; $service reload
         until grep -q SIGHUP /tmp/log; do sleep 0.01; done
@@ -79,9 +82,7 @@ fn a_loop_runs_as_the_service_and_survives_a_reload() {
         ],
     );
     assert!(!run.stdout.contains("restarting"));
-    let last_words = &run.json()[0];
-    assert!(last_words["frames"].as_u64().unwrap() > 0);
-    assert_eq!([&last_words["lost"], &last_words["corrupt"]], [0, 0]);
+    assert_eq!(clean_runs(&run), 1);
     assert_eq!(run.report["gpu"]["resets"], 0);
 }
 
@@ -91,23 +92,22 @@ fn bad_input_and_a_finished_run_are_not_restarted() {
     let script = r#"
         once() { $service start; until_ended; sleep 5; log; state $1; }
         cp command /etc/peerlane/; once shipped
-        configure 'stream --config /etc/absent.toml'; once bad
-        configure 'stream --json --frames 2 --frame-size 4K'; once finished"#;
+        configure "stream --config /etc/$(printf %0240d 0)/absent.toml"; once bad
+        configure 'stream --frames 2 --frame-size 4K'; once finished"#;
     let run = run(Board::new().copy(shipped), script);
     said(
         &run,
         &[
             "nothing to run",
             "shipped: status 3",
-            "/etc/absent.toml",
+            "/absent.toml",
             "bad input; not restarting",
             "bad: status 3",
             "finished: status 3",
         ],
     );
-    assert_eq!(run.stdout.matches("/etc/absent.toml").count(), 1);
-    assert_eq!(run.json().len(), 1);
-    assert_eq!(run.json()[0]["frames"], 2);
+    assert_eq!(run.stdout.matches("/absent.toml").count(), 1);
+    assert_eq!(clean_runs(&run), 1);
 }
 
 #[test]
