@@ -1,5 +1,7 @@
 //! Our amdgpu on the e5500 must send the GPU what the stock one sends on x86.
 
+#![cfg(test)]
+
 use std::process::Command;
 
 use system_tests::{output_of, root};
