@@ -17,9 +17,13 @@ pub struct Parameters {
 }
 
 impl Parameters {
-    /// From now on SIGHUP does not end the program. Call it before any thread is started.
+    /// With a file, SIGHUP no longer ends the program. Call it before any thread is started.
     pub fn watch(kernel: Option<&Kernel>, path: Option<&Path>) -> Result<Self, Failure> {
         let asked = Arc::new(AtomicBool::new(false));
+        let file = kernel.cloned().zip(path.map(Path::to_owned));
+        if file.is_none() {
+            return Ok(Self { file, asked });
+        }
         let (hang_up, flag) = (SigSet::from(Signal::SIGHUP), Arc::clone(&asked));
         let listen = move || {
             while hang_up.wait().is_ok() {
@@ -33,7 +37,6 @@ impl Parameters {
         thread::Builder::new().spawn(listen).map_err(Failure::run)?;
         mask.add(Signal::SIGHUP);
         mask.thread_set_mask().map_err(Failure::run)?;
-        let file = kernel.cloned().zip(path.map(Path::to_owned));
         Ok(Self { file, asked })
     }
 
@@ -47,11 +50,9 @@ impl Parameters {
 
     /// After a SIGHUP, passes the file to `set`. A bad one changes nothing, and the run goes on.
     pub fn follow(&self, set: impl FnOnce(&[u8]) -> Result<(), Error>) {
-        if !self.asked.swap(false, Ordering::Relaxed) {
+        let asked = self.asked.swap(false, Ordering::Relaxed);
+        let Some((kernel, path)) = self.file.as_ref().filter(|_| asked) else {
             return;
-        }
-        let Some((kernel, path)) = &self.file else {
-            return log::warn!("SIGHUP changes nothing without --params");
         };
         let bytes = kernel.read_parameters(path).map_err(Error::from);
         match bytes.and_then(|bytes| set(&bytes)) {
