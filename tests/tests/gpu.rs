@@ -38,7 +38,7 @@ fn a_hang_ends_in_a_reset_error_and_reopening_works() {
 fn stock_amdgpu_fails_and_the_error_names_the_patches() {
     let script = format!("{CHECK} open-gpu");
     let run = board().flag("--stock-amdgpu").run(&script).exits(0);
-    assert!(run.console.contains("probe with driver amdgpu failed"));
+    assert!(run.console.contains("SMU Firmware start failed"));
     assert!(run.stdout.contains("lacks the byte-order patches"));
 }
 

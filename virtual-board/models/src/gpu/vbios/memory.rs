@@ -16,10 +16,11 @@ pub const TIMING_REGISTERS: [u32; 3] = [
 /// From the start of the timings to their first block.
 pub const TIMINGS_HEADER: u32 = 4 + 3 * (TIMING_REGISTERS.len() as u32 + 1);
 
-/// The VBIOS keeps the last 128 KiB. Reversed, that address has the flags of an SR-IOV reservation.
+/// The VBIOS keeps the second 128 KiB. Reversed, that is an SR-IOV reservation of VRAM's start, which
+/// moves the driver's tables. A stock driver then still gets as far as on a real card: to the SMU.
 pub fn usage() -> Vec<u8> {
     let kib = 128_u16;
-    let start = (VRAM >> 10) as u32 - u32::from(kib);
+    let start = u32::from(kib);
     table([1, 4], le![start, [kib, 0]])
 }
 
