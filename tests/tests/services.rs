@@ -68,10 +68,11 @@ fn a_stream_is_restarted_when_it_fails_and_stops_cleanly() {
 #[test]
 fn a_loop_runs_as_the_service_and_survives_a_reload() {
     let script = r#"
-        configure 'loop --verify --kernel /usr/share/peerlane/kernels/controller.hsaco'
+        { printf '\1'; head -c 43 /dev/zero; } >/tmp/black
+        configure 'loop --verify --frame-size 4K --kernel /usr/share/peerlane/kernels/filter.hsaco --params /tmp/black'
         $service start
         sleep 0.5; $service reload
-        until grep -q SIGHUP /tmp/log; do sleep 0.01; done
+        until grep -q 'parameters are now' /tmp/log; do sleep 0.01; done
         state reloaded; $service stop; state stopped; log"#;
     let run = run(Board::new().model("camera-fps=100"), script);
     said(
