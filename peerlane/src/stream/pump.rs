@@ -38,6 +38,8 @@ pub struct Pump {
     offered: u64,
     received: u64,
     frames: u64,
+    /// The kernel's fault, held back until the good frames before it have left.
+    fault: Option<Error>,
     shortest_nap: Duration,
 }
 
@@ -60,6 +62,7 @@ impl Pump {
             offered: 0,
             received: 0,
             frames: 0,
+            fault: None,
             // A tenth of a frame's time on a Gen2 x1 link.
             shortest_nap: Duration::from_nanos(frame_size.0 / 4).clamp(SHORTEST_NAP, LONGEST_NAP),
         }
@@ -83,6 +86,7 @@ impl Pump {
     ) -> (Duration, Result<(), Error>) {
         let began = Instant::now();
         let result = self.turn_until_done(watch);
+        let result = self.fault.take().map_or(result, Err);
         (
             began.elapsed(),
             result.and_then(|()| self.inspector.finish()),
@@ -99,7 +103,7 @@ impl Pump {
         let mut idle = Duration::ZERO;
         loop {
             if watch(self.counts()).is_break() {
-                self.wanted = self.received;
+                self.wanted = self.wanted.min(self.received);
             }
             // Every device gets its work before the CPU spends time on a frame.
             let moved = self.serve_sink()? | self.serve_source()? | self.serve_gpu()?;
@@ -152,9 +156,24 @@ impl Pump {
         Ok(self.received > before)
     }
 
+    fn finished_trip(&mut self) -> Result<Option<Trip>, Error> {
+        if self.fault.is_some() {
+            return Ok(None);
+        }
+        match self.movers.gpu.poll() {
+            Err(fault @ Error::KernelFault { .. }) => {
+                self.fault = Some(fault);
+                self.wanted = self.frames + self.returned.len() as u64;
+                self.arrived.clear();
+                Ok(None)
+            }
+            polled => polled,
+        }
+    }
+
     fn serve_gpu(&mut self) -> Result<bool, Error> {
         let mut moved = false;
-        while let Some(Trip { input, output }) = self.movers.gpu.poll()? {
+        while let Some(Trip { input, output }) = self.finished_trip()? {
             self.inbound.recycle(input)?;
             match output {
                 Some(slot) => self.returned.push_back(slot),

@@ -45,7 +45,8 @@ fn a_bad_input_a_bad_output_and_a_fault_are_all_reported() {
     assert_eq!((input.status, input.counts()), (1, [10, 0, 1]));
     assert_eq!((output.status, output.counts()), (1, [5, 0, 1]));
     fault.fails(1, "fault 0xbad on frame 3");
-    assert!(noted(&run, "saved")[0] <= 3 * 1024);
+    assert_eq!(fault.counts(), [3, 0, 0]);
+    assert_eq!(noted(&run, "saved"), [3 * 1024]);
 }
 
 #[test]
