@@ -77,8 +77,10 @@ fn installed_from_a_git_url_it_plans_anywhere() {
     // A repository of the files as they are now, whatever the checkout's history.
     let repository = cache.join("snapshot.git");
     let snapshot = "git init --quiet && git add --all && { git diff --cached --quiet ||
-        git -c user.name=test -c user.email=test -c commit.gpgsign=false commit --quiet -m Snapshot; }";
-    output_of(
+        git -c user.name=test -c user.email=test -c commit.gpgsign=false commit --quiet -m Snapshot; } &&
+        git rev-parse HEAD";
+    // Without its revision, cargo would take the crates that it built from an earlier snapshot.
+    let revision = output_of(
         Command::new("sh")
             .args(["-c", snapshot])
             .env("GIT_DIR", &repository)
@@ -87,7 +89,7 @@ fn installed_from_a_git_url_it_plans_anywhere() {
     let url = format!("file://{}", repository.display());
     installs_and_plans(
         cargo,
-        &["--git", &url, "peerlane-cli"],
+        &["--git", &url, "--rev", revision.trim(), "peerlane-cli"],
         TempDir::new().unwrap().path(),
     );
 }
