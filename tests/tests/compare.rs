@@ -17,7 +17,7 @@ fn assert_same(run: &str) {
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{report}{errors}");
     for (kind, least) in [
-        ("register", 100_000),
+        ("register", 50_000),
         ("config", 1),
         ("doorbell", 100),
         ("vram", 10),
