@@ -74,22 +74,24 @@ fn installed_from_a_git_url_it_plans_anywhere() {
         .env("RUSTC", program.with_file_name("rustc"))
         .env("CARGO_TARGET_DIR", cache.join("install"));
 
-    // A repository of the files as they are now, whatever the checkout's history.
+    // A repository of the files as they are now, whatever the checkout's history. Cargo takes
+    // files from git never to change, so it must forget what it built from an earlier snapshot.
     let repository = cache.join("snapshot.git");
-    let snapshot = "git init --quiet && git add --all && { git diff --cached --quiet ||
-        git -c user.name=test -c user.email=test -c commit.gpgsign=false commit --quiet -m Snapshot; } &&
-        git rev-parse HEAD";
-    // Without its revision, cargo would take the crates that it built from an earlier snapshot.
-    let revision = output_of(
+    let snapshot = "git init --quiet && git add --all && { git diff --cached --quiet || {
+        \"$0\" clean --quiet --workspace --target-dir \"$1\" &&
+        git -c user.name=test -c user.email=test -c commit.gpgsign=false commit --quiet -m Snapshot; }; }";
+    output_of(
         Command::new("sh")
             .args(["-c", snapshot])
+            .args([&program, &cache.join("install")])
+            .current_dir(root())
             .env("GIT_DIR", &repository)
             .env("GIT_WORK_TREE", root()),
     );
     let url = format!("file://{}", repository.display());
     installs_and_plans(
         cargo,
-        &["--git", &url, "--rev", revision.trim(), "peerlane-cli"],
+        &["--git", &url, "peerlane-cli"],
         TempDir::new().unwrap().path(),
     );
 }
