@@ -1,5 +1,7 @@
 //! Cards that are not QDMA, and keep their own side of a ring.
 
+use serde_json::Value;
+
 use crate::*;
 
 #[test]
@@ -8,7 +10,7 @@ fn a_grabber_writes_vram_and_an_output_card_gets_every_frame_across_the_wrap() {
     let config = edited(VISION, "0x24, value = 0", &format!("0x24, value = {first}"));
     let board = vision_board().file("wraps.toml", config);
     let ([said], run) = runs(board, "loop wraps --frames 500 --verify");
-    said.is_clean("direct-push", 500);
+    said.is_clean_on("direct-push", 500);
     assert_eq!(judged_by("output_card", &run), [500, 0]);
 
     let card = &run.report["output_card"];
@@ -81,10 +83,10 @@ fn cards_mix_with_the_design_and_the_gpu_writes_their_bars() {
     let script = "loop in --frames 30 --verify; loop dac --frames 40 --verify
         echo scratch $(register 04 2 0xfff004)";
     let ([grabbed, converted], run) = runs(board, script);
-    grabbed.is_clean("direct-push", 30);
+    grabbed.is_clean_on("direct-push", 30);
     assert_eq!(run.report["output_checksum"], probe_checksum(30, 0, 0));
 
-    converted.is_clean("direct-push", 40);
+    converted.is_clean_on("direct-push", 40);
     let card = &run.report["output_card"];
     assert_eq!([&card["doorbells"], &card["doorbell"]], [40, 77]);
     let last = Vec::from_iter(probe_output(39, 0, 0).take(4));

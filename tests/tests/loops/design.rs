@@ -21,8 +21,8 @@ fn the_examples_run_with_the_default_configuration() {
         peerlane --json loop --kernel $K/controller.hsaco --frames 20 --verify; ended
         peerlane --json loop --kernel $K/filter.hsaco --frames 2 --verify; ended";
     let ([controller, filter], run) = runs(Board::new(), script);
-    controller.is_clean("direct-push", 20);
-    filter.is_clean("direct-push", 2);
+    controller.is_clean_on("direct-push", 20);
+    filter.is_clean_on("direct-push", 2);
     assert_eq!(judged_by("output", &run), [22, 0]);
 
     let latency = &controller.json["latency"];
@@ -50,7 +50,7 @@ fn ten_thousand_frames_come_out_right_while_the_process_is_stopped() {
     assert_eq!(run.report["unattended_frames"], 10_000);
     assert_eq!(judged_by("output", &run), [10_008, 0]);
     assert_eq!(run.report["output_checksum"], probe_checksum(10_008, 0, 0));
-    said.is_clean("direct-push", 10_008);
+    said.is_clean_on("direct-push", 10_008);
 }
 
 /// Three buffers do not divide 2³², and 300 frames take every descriptor ring round twice.
@@ -73,7 +73,7 @@ fn a_run_across_the_wrap_of_the_designs_counters_loses_nothing() {
         &each_way("loop $design --route $route --frames 300 --verify"),
     );
     for (said, (_, route)) in said.iter().zip(WAYS) {
-        said.is_clean(route, 300);
+        said.is_clean_on(route, 300);
     }
     assert_eq!(judged_by("output", &run), [900, 0]);
 }
@@ -84,7 +84,7 @@ fn frames_of_many_descriptors_and_a_smaller_output_pass_in_every_way() {
     let script = each_way(&format!("{large}; {large} --kernel $K/controller.hsaco"));
     let (said, run) = runs::<6>(board(), &script);
     for (pair, (_, route)) in said.chunks(2).zip(WAYS) {
-        pair.iter().for_each(|said| said.is_clean(route, 20));
+        pair.iter().for_each(|said| said.is_clean_on(route, 20));
     }
     assert_eq!(judged_by("output", &run), [120, 0]);
 }
@@ -96,7 +96,7 @@ fn input_that_pauses_for_longer_than_the_default_job_timeout_causes_no_reset() {
         board().model("camera-pause=70"),
         "loop mm --frames 20 --verify",
     );
-    said.is_clean("direct-push", 20);
+    said.is_clean_on("direct-push", 20);
     assert!(said.json["seconds"].as_f64().unwrap() > 70.0);
     assert_eq!(run.report["gpu"]["resets"], 0);
 }
@@ -159,7 +159,7 @@ fn a_faulty_design_ends_the_loop_with_its_cause() {
     dma.fails(1, "the QDMA reported");
     packets.fails(1, "wrong length");
     sink.fails(1, "the sink took no frame");
-    after.is_clean("direct-push", 3);
+    after.is_clean_on("direct-push", 3);
 }
 
 #[test]

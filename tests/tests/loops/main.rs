@@ -4,18 +4,17 @@
 mod cards;
 mod design;
 mod input;
+#[path = "../said/mod.rs"]
+mod said;
 mod streams;
 mod watchdog;
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use serde_json::Value;
+use said::*;
 use system_tests::{Board, Run, output_of, peerlane, root};
 
-const BOARD: &str = include_str!("../../../examples/virtual-board.toml");
-const MM: &str = include_str!("../../../examples/virtual-design.toml");
-const ST: &str = include_str!("../../../examples/virtual-design-st.toml");
 const VISION: &str = include_str!("../../../examples/virtual-vision.toml");
 
 /// The frames of most runs, in words.
@@ -67,16 +66,6 @@ fn vision_board() -> Board {
     board.file("vision.toml", VISION)
 }
 
-fn with_design(board: Board, name: &str, design: &str) -> Board {
-    board.file(&format!("{name}.toml"), format!("{BOARD}\n{design}"))
-}
-
-/// `text` with a change that must apply.
-fn edited(text: &str, from: &str, to: &str) -> String {
-    assert!(text.contains(from), "{from}");
-    text.replacen(from, to, 1)
-}
-
 /// The parameters of `probe.cl`.
 fn parameters(fault_at: u32, hang_at: u32, offset: u32) -> Vec<u8> {
     let words = [fault_at, hang_at].into_iter().chain([offset; 1024]);
@@ -98,28 +87,10 @@ fn probe_checksum(frames: u32, first_sequence: u32, offset: u32) -> u32 {
     words.fold(0, u32::wrapping_add)
 }
 
-/// What one run said.
-#[derive(Debug)]
-struct Said {
-    json: Value,
-    status: u64,
-}
-
 /// Boots, and gives what each of the script's `N` runs said.
 #[track_caller]
 fn runs<const N: usize>(board: Board, script: &str) -> ([Said; N], Run) {
-    let run = board.run(&format!("{SHELL}{script}")).exits(0);
-    let said = |pair: &[Value]| Said {
-        json: pair[0].clone(),
-        status: number(&pair[1]["status"]),
-    };
-    let all = Vec::from_iter(run.json().chunks(2).map(said));
-    (all.try_into().unwrap(), run)
-}
-
-#[track_caller]
-fn number(value: &Value) -> u64 {
-    value.as_u64().unwrap()
+    said_in(board, &format!("{SHELL}{script}"))
 }
 
 /// The numbers on the lines that the script began with `word`.
@@ -129,32 +100,4 @@ fn noted(run: &Run, word: &str) -> Vec<u64> {
         .lines()
         .filter_map(|line| line.strip_prefix(word));
     rests.map(|rest| rest.trim().parse().unwrap()).collect()
-}
-
-/// How many frames `output` or `output_card` found good, and how many bad.
-fn judged_by(output: &str, run: &Run) -> [u64; 2] {
-    ["good", "bad"].map(|key| number(&run.report[output][key]))
-}
-
-impl Said {
-    /// Frames, lost and corrupt.
-    #[track_caller]
-    fn counts(&self) -> [u64; 3] {
-        ["frames", "lost", "corrupt"].map(|key| number(&self.json[key]))
-    }
-
-    #[track_caller]
-    fn is_clean(&self, route: &str, frames: u64) {
-        let found = (self.status, self.counts(), self.json["route"].as_str());
-        assert_eq!(found, (0, [frames, 0, 0], Some(route)), "{self:?}");
-    }
-
-    #[track_caller]
-    fn fails(&self, status: u64, cause: &str) {
-        let error = self.json["error"].as_str().unwrap_or_default();
-        assert!(
-            self.status == status && error.contains(cause),
-            "no {cause:?} in {self:?}"
-        );
-    }
 }

@@ -23,10 +23,10 @@ fn every_route_gives_the_sink_and_the_file_what_the_kernel_wrote() {
     let (said, run) = runs::<13>(board, script);
     for (said, route) in said.chunks(4).zip(ROUTES) {
         for (said, frames) in said.iter().zip([40, 40, 3, 3]) {
-            said.is_clean(route, frames);
+            said.is_clean_on(route, frames);
         }
     }
-    said[12].is_clean("direct-push", 40);
+    said[12].is_clean_on("direct-push", 40);
     assert_eq!(
         noted(&run, "checksum"),
         [u64::from(probe_checksum(40, 0, 9)); 3]
@@ -60,7 +60,7 @@ fn sighup_changes_the_parameters_between_two_frames() {
         until [ $(shown) = 8 ]; do sleep 0.05; done
         cp changed given; kill -HUP $!; wait $!; ended";
     let ([said], run) = runs(board, script);
-    said.is_clean("direct-push", 20);
+    said.is_clean_on("direct-push", 20);
     let offsets = WORDS * (8 * 11 + 12 * 1000);
     assert_eq!(
         run.report["output_checksum"],

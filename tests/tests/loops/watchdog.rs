@@ -35,10 +35,11 @@ fn ctrl_c_sigterm_sigkill_and_unbinding_leave_the_gpu_usable_without_a_reset() {
     let ([ctrl_c, term, rest @ ..], run) =
         runs::<7>(paced_board(), &format!("{INTERRUPT}{script}"));
     for (said, signal) in [(ctrl_c, "SIGINT"), (term, "SIGTERM")] {
-        said.is_clean("direct-push", said.counts()[0].max(1));
+        said.is_clean_on("direct-push", said.counts()[0].max(1));
         assert_eq!(said.json["signal"], signal);
     }
-    rest.iter().for_each(|said| said.is_clean("direct-push", 5));
+    rest.iter()
+        .for_each(|said| said.is_clean_on("direct-push", 5));
     // No process was left to stop the card, so the GPU did.
     assert_eq!(noted(&run, "running"), [0]);
     assert_eq!(run.report["gpu"]["resets"], 0);
@@ -72,7 +73,7 @@ fn the_order_of_the_descriptors_does_not_matter_and_no_frame_sees_half_a_change(
         .file("given", parameters(0, 0, 11))
         .file("changed", parameters(0, 0, 1000));
     let ([said], run) = runs(board, script);
-    said.is_clean("direct-push", 20);
+    said.is_clean_on("direct-push", 20);
     assert!(run.stderr.contains("the parameters stay as they were"));
     let offsets = WORDS * (8 * 11 + 12 * 1000);
     assert_eq!(
@@ -98,7 +99,7 @@ fn a_kernel_that_hangs_has_the_gpu_reset_even_with_no_process_to_see_to_it() {
     }
     assert_eq!(hung.counts(), [3, 0, 0]);
     for said in [next, next_stream, last] {
-        said.is_clean("direct-push", 5);
+        said.is_clean_on("direct-push", 5);
     }
     assert_eq!(run.report["gpu"]["resets"], 3);
 }
@@ -114,6 +115,6 @@ fn a_fault_ends_the_loop_and_a_job_timeout_keeps_it_from_starting() {
     assert_eq!(fault.counts(), [6, 0, 0]);
     refused.fails(1, "after 60s");
     refused.fails(1, "lockup_timeout=10000,-1,10000,10000");
-    stream.is_clean("direct-push", 5);
+    stream.is_clean_on("direct-push", 5);
     assert_eq!(judged_by("output", &run), [6 + 5, 0]);
 }
