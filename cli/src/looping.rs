@@ -8,11 +8,11 @@ use pcie::Size;
 use peerlane::config::{self, Config, Route};
 use peerlane::design::Overrun;
 use peerlane::kernel::Kernel;
-use peerlane::looping::{Counts, Latency, Loop, Options, Report};
+use peerlane::looping::{Latency, Loop, Options, Report};
 use serde_json::{Value, json};
 
 use crate::outcome::{Failure, Outcome};
-use crate::stream::{Parameters, blame, catch_stop_signals, expected, progress_bar, show};
+use crate::stream::{Parameters, blame, catch_stop_signals, expected, progress_bar, show, summary};
 
 /// How soon a signal is heeded.
 const TICK: Duration = Duration::from_millis(20);
@@ -84,31 +84,11 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
 }
 
 fn outcome(report: &Report, frame_size: Size, verified: bool) -> Outcome {
-    let Counts {
-        frames,
-        lost,
-        corrupt,
-    } = report.counts;
-    let seconds = report.elapsed.as_secs_f64();
     let checked = if verified { "verified" } else { "not verified" };
-    let mut text = format!(
-        "{}: {frames} frames of {frame_size}, {lost} lost, {corrupt} corrupt ({checked}); {seconds:.3} s",
-        report.route
-    );
-    let mut json = json!({
-        "route": report.route,
-        "frames": frames,
-        "lost": lost,
-        "corrupt": corrupt,
-        "verified": verified,
-        "frame_size": frame_size,
-        "seconds": seconds,
-        "latency": describe(&report.latency, &mut text),
-    });
-    if let Some(error) = &report.failure {
-        eprintln!("peerlane: {error}");
-        json["error"] = error.to_string().into();
-    }
+    let ran = (report.route, report.counts, report.elapsed);
+    let (mut text, mut json) = summary(ran, report.failure.as_ref(), frame_size, checked);
+    json["verified"] = verified.into();
+    json["latency"] = describe(&report.latency, &mut text);
     Outcome {
         text,
         json,

@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::thread;
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use nix::sys::signal::{SigSet, Signal};
@@ -13,7 +14,7 @@ use pcie::Size;
 use peerlane::config::{self, Config, Route};
 use peerlane::kernel::Kernel;
 use peerlane::stream::{self, Counts, Expected, Options, Report, Stream};
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub use self::parameters::Parameters;
 use crate::outcome::{Failure, Outcome};
@@ -154,42 +155,54 @@ fn outcome(
     [verified, has_kernel]: [bool; 2],
     signal: Option<Signal>,
 ) -> Outcome {
-    let Counts {
-        frames,
-        lost,
-        corrupt,
-    } = report.counts;
-    let seconds = report.elapsed.as_secs_f64();
-    let rate = frames as f64 * frame_size.0 as f64 / seconds / 1e6;
-    let mut json = json!({
-        "route": report.route,
-        "frames": frames,
-        "lost": lost,
-        "corrupt": corrupt,
-        "verified": verified,
-        "frame_size": frame_size,
-        "slots": report.slots,
-        "seconds": seconds,
-        "megabytes_per_second": rate,
-        "signal": signal.map(Signal::as_str),
-    });
-    if let Some(error) = &report.failure {
-        eprintln!("peerlane: {error}");
-        json["error"] = error.to_string().into();
-    }
     let checked = match (verified, has_kernel) {
         (true, false) => "every byte checked",
         (true, true) => "verified",
         (false, _) => "not verified",
     };
-    let text = format!(
-        "{}: {frames} frames of {frame_size}, {lost} lost, {corrupt} corrupt ({checked}); \
-         {seconds:.3} s, {rate:.1} MB/s",
-        report.route
-    );
+    let ran = (report.route, report.counts, report.elapsed);
+    let (mut text, mut json) = summary(ran, report.failure.as_ref(), frame_size, checked);
+    let seconds = report.elapsed.as_secs_f64();
+    let rate = report.counts.frames as f64 * frame_size.0 as f64 / seconds / 1e6;
+    text += &format!(", {rate:.1} MB/s");
+    json["verified"] = verified.into();
+    json["slots"] = report.slots.into();
+    json["megabytes_per_second"] = rate.into();
+    json["signal"] = json!(signal.map(Signal::as_str));
     Outcome {
         text,
         json,
         fine: report.is_clean(),
     }
+}
+
+/// The line and the keys that `stream` and `loop` share. A failure also goes to stderr.
+pub fn summary(
+    (route, counts, elapsed): (Route, Counts, Duration),
+    failure: Option<&stream::Error>,
+    frame_size: Size,
+    checked: &str,
+) -> (String, Value) {
+    let Counts {
+        frames,
+        lost,
+        corrupt,
+    } = counts;
+    let seconds = elapsed.as_secs_f64();
+    let text = format!(
+        "{route}: {frames} frames of {frame_size}, {lost} lost, {corrupt} corrupt ({checked}); {seconds:.3} s"
+    );
+    let mut json = json!({
+        "route": route,
+        "frames": frames,
+        "lost": lost,
+        "corrupt": corrupt,
+        "frame_size": frame_size,
+        "seconds": seconds,
+    });
+    if let Some(error) = failure {
+        eprintln!("peerlane: {error}");
+        json["error"] = error.to_string().into();
+    }
+    (text, json)
 }
