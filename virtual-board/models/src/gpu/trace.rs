@@ -10,7 +10,7 @@ use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
 
-use super::queue::{Engine, Packet, Then};
+use super::queue::{Engine, Packet};
 use super::{DOORBELL_BAR, Gpu, VRAM_BAR, reg};
 use crate::rule::{Checked, broken};
 use crate::{Options, join, words};
@@ -194,7 +194,7 @@ impl Gpu {
     }
 
     /// Called once the packet has been carried out.
-    pub(super) fn trace_packet(&self, packet: Packet, whole: &[u32], _: &Then) -> Checked {
+    pub(super) fn trace_packet(&self, packet: Packet, whole: &[u32]) -> Checked {
         if self.trace.is_off() {
             return Ok(());
         }

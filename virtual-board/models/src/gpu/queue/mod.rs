@@ -282,7 +282,7 @@ impl Gpu {
                 _ => self.pm4_packet(packet).await?,
             };
             let (Then::Skip(skip) | Then::Call { skip, .. }) = then;
-            self.trace_packet(packet, packet.take(skip)?, &then)?;
+            self.trace_packet(packet, packet.take(skip)?)?;
             if matches!(then, Then::Call { .. }) && stack.is_empty() {
                 self.queue(engine).last_work.set(self.sim().now());
             }
