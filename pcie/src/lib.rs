@@ -17,15 +17,17 @@ mod size;
 mod span;
 pub mod sysfs;
 mod topology;
+mod word;
 
 pub use address::{Address, BusAddr, CardAddr, CpuAddr, GpuAddr};
 pub use bar::{Bar, BarError, BarKind};
 pub use errors::ErrorBit;
 pub use function::{Bridge, FoundBar, Function, Role, Shown};
 pub use link::{Link, LinkError};
-pub use mapping::{Be32, Le32, Le64, Mapping, OutOfRange, Word, barrier};
+pub use mapping::{Mapping, OutOfRange, Region, View};
 pub use pci_address::{PciAddress, PciAddressError};
 pub use route::{Access, Cause, PayloadMismatch, Route, Verdict};
 pub use size::{NumberError, Size};
 pub use span::Span;
 pub use topology::{NoSuchFunction, Topology};
+pub use word::{Be32, Le32, Le64, Word, barrier};

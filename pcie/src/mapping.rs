@@ -4,57 +4,15 @@
 #![allow(unsafe_code)]
 
 use std::io;
+use std::marker::PhantomData;
+use std::ops::Deref;
 use std::os::fd::{AsFd, AsRawFd};
 use std::sync::Arc;
-use std::sync::atomic::{Ordering, fence};
 
 use memmap2::{MmapOptions, MmapRaw};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-/// A register of the SoC.
-pub type Be32 = zerocopy::big_endian::U32;
-/// A register of a PCIe device, or a word that one reads from memory.
-pub type Le32 = zerocopy::little_endian::U32;
-/// A double word that a PCIe device reads from or writes to memory.
-pub type Le64 = zerocopy::little_endian::U64;
-
-/// Orders every earlier access before every later one, to memory and to devices alike.
-///
-/// On PowerPC this is `sync`. A release fence gives `lwsync`, which does not order a store to
-/// DDR against a store to a BAR.
-#[inline]
-pub fn barrier() {
-    fence(Ordering::SeqCst);
-}
-
-/// A value with a byte order, which moves in one access of its own width.
-pub trait Word: Copy {
-    /// The integer that holds the same bytes.
-    type Raw: Copy + FromBytes;
-    /// Takes the bytes as they lay in memory.
-    fn from_raw(raw: Self::Raw) -> Self;
-    /// Gives the bytes as they are to lie in memory.
-    fn into_raw(self) -> Self::Raw;
-}
-
-macro_rules! word {
-    ($($word:ty => $raw:ty),*) => {$(
-        impl Word for $word {
-            type Raw = $raw;
-
-            #[inline]
-            fn from_raw(raw: $raw) -> Self {
-                Self::from_bytes(raw.to_ne_bytes())
-            }
-
-            #[inline]
-            fn into_raw(self) -> $raw {
-                <$raw>::from_ne_bytes(self.to_bytes())
-            }
-        }
-    )*};
-}
-word!(Be32 => u32, Le32 => u32, Le64 => u64);
+use crate::word::{Word, barrier};
 
 /// An access that leaves its mapping or is not aligned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -70,12 +28,11 @@ pub struct OutOfRange {
     pub limit: usize,
 }
 
-/// A view of mapped memory. Clones and parts keep the mapping alive.
-#[derive(Clone, Debug)]
+/// Mapped memory, which stays mapped for as long as a clone or a part of this lives.
+#[derive(Debug)]
 pub struct Mapping {
+    region: Region,
     map: Arc<MmapRaw>,
-    start: usize,
-    len: usize,
 }
 
 impl Mapping {
@@ -85,24 +42,101 @@ impl Mapping {
             .offset(offset)
             .len(len)
             .map_raw(file.as_fd().as_raw_fd())?;
-        Ok(Self {
-            map: Arc::new(map),
-            start: 0,
-            len,
-        })
+        Ok(Self::whole(map))
     }
 
     /// `len` zeroed bytes of ordinary memory.
     pub fn anonymous(len: usize) -> io::Result<Self> {
-        let map = MmapOptions::new().len(len).map_anon()?;
-        Ok(Self {
-            map: Arc::new(map.into()),
-            start: 0,
-            len,
-        })
+        Ok(Self::whole(MmapOptions::new().len(len).map_anon()?.into()))
+    }
+
+    fn whole(map: MmapRaw) -> Self {
+        let (start, len) = (map.as_mut_ptr(), map.len());
+        Self {
+            region: Region { start, len },
+            map: Arc::new(map),
+        }
     }
 
     /// The length in bytes.
+    pub fn len(&self) -> usize {
+        self.region.len
+    }
+
+    /// Whether the length is zero.
+    pub fn is_empty(&self) -> bool {
+        self.region.is_empty()
+    }
+
+    /// A mapping of its own of `len` bytes from `offset`.
+    pub fn part(&self, offset: usize, len: usize) -> Result<Self, OutOfRange> {
+        Ok(Self {
+            region: self.view(offset, len)?.region,
+            map: Arc::clone(&self.map),
+        })
+    }
+}
+
+impl Clone for Mapping {
+    fn clone(&self) -> Self {
+        Self {
+            region: Region { ..self.region },
+            map: Arc::clone(&self.map),
+        }
+    }
+}
+
+impl Deref for Mapping {
+    type Target = Region;
+
+    #[inline]
+    fn deref(&self) -> &Region {
+        &self.region
+    }
+}
+
+/// Mapped memory on loan. Unlike a [`Mapping`], nothing that is made of it outlasts the loan.
+#[derive(Debug)]
+pub struct View<'a> {
+    region: Region,
+    lender: PhantomData<&'a Region>,
+}
+
+impl View<'_> {
+    /// The same loan, of `len` bytes from `offset`.
+    #[inline]
+    pub fn part(&self, offset: usize, len: usize) -> Result<Self, OutOfRange> {
+        Ok(Self {
+            region: self.view(offset, len)?.region,
+            lender: self.lender,
+        })
+    }
+}
+
+impl Deref for View<'_> {
+    type Target = Region;
+
+    #[inline]
+    fn deref(&self) -> &Region {
+        &self.region
+    }
+}
+
+/// The memory of a [`Mapping`] or a [`View`]. It can only be had by reference.
+#[derive(Debug)]
+pub struct Region {
+    start: *mut u8,
+    len: usize,
+}
+
+// SAFETY: a mapping belongs to no thread.
+unsafe impl Send for Region {}
+// SAFETY: every access is volatile, and none assumes that the memory holds still.
+unsafe impl Sync for Region {}
+
+impl Region {
+    /// The length in bytes.
+    #[inline]
     pub fn len(&self) -> usize {
         self.len
     }
@@ -112,13 +146,18 @@ impl Mapping {
         self.len == 0
     }
 
-    /// A view of `len` bytes from `offset`.
-    pub fn part(&self, offset: usize, len: usize) -> Result<Self, OutOfRange> {
-        self.pointer::<u8>(offset, len)?;
-        Ok(Self {
-            map: Arc::clone(&self.map),
-            start: self.start + offset,
-            len,
+    /// Where it starts in this process, for a driver that pins memory by address.
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.start
+    }
+
+    /// Lends `len` bytes from `offset`.
+    #[inline]
+    pub fn view(&self, offset: usize, len: usize) -> Result<View<'_>, OutOfRange> {
+        let start = self.pointer(offset, len)?;
+        Ok(View {
+            region: Self { start, len },
+            lender: PhantomData,
         })
     }
 
@@ -126,11 +165,7 @@ impl Mapping {
     #[inline]
     fn pointer<T>(&self, offset: usize, len: usize) -> Result<*mut T, OutOfRange> {
         let inside = offset.checked_add(len).is_some_and(|end| end <= self.len);
-        let pointer = self
-            .map
-            .as_mut_ptr()
-            .wrapping_add(self.start)
-            .wrapping_add(offset);
+        let pointer = self.start.wrapping_add(offset);
         if inside && pointer.cast::<T>().is_aligned() {
             Ok(pointer.cast())
         } else {

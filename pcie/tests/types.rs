@@ -92,6 +92,16 @@ fn stray_accesses_are_refused() {
     assert!(part.part(usize::MAX, 2).is_err());
 }
 
+#[test]
+fn a_view_shows_its_own_bytes_and_no_others() {
+    let memory = Mapping::anonymous(64).unwrap();
+    let view = memory.view(8, 16).unwrap().part(4, 8).unwrap();
+    view.store(4, Le32::new(7)).unwrap();
+    assert_eq!(memory.load(16), Ok(Le32::new(7)));
+    assert!(view.load::<Le32>(8).is_err());
+    assert!(memory.view(60, 8).is_err());
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
