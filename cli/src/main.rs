@@ -7,6 +7,7 @@ mod doctor;
 mod fpga;
 mod init;
 mod looping;
+mod manual;
 mod outcome;
 mod plan;
 mod report;
@@ -17,11 +18,18 @@ mod stream;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Moves frames between an FPGA and a GPU on an NXP QorIQ board.
 #[derive(Parser)]
 #[command(name = "peerlane", version)]
+#[command(after_help = "\
+The exit status is 0 if all is well, 1 for a finding or a failed run, and 2 for bad usage or input.
+On a board, the configuration is /etc/peerlane.toml. RUST_LOG=debug says more.
+
+Examples:
+  peerlane selftest
+  peerlane stream --frames 1000 --verify")]
 struct Cli {
     /// Print one JSON object on stdout; all else goes to stderr
     #[arg(long, global = true)]
@@ -43,6 +51,7 @@ enum Command {
     Fpga(fpga::Args),
     Stream(stream::Args),
     Loop(looping::Args),
+    Manual(manual::Args),
 }
 
 fn main() -> ExitCode {
@@ -62,6 +71,7 @@ fn main() -> ExitCode {
         Command::Fpga(args) => fpga::run(args),
         Command::Stream(args) => stream::run(args),
         Command::Loop(args) => looping::run(args),
+        Command::Manual(args) => manual::run(args, Cli::command()),
     };
     outcome::finish(result, cli.json)
 }

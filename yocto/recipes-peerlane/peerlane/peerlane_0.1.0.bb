@@ -7,19 +7,24 @@ LIC_FILES_CHKSUM = "\
     file://LICENSES/MIT.txt;md5=16bbc3d433455d357f3c91db4e9aedec \
 "
 
-require recipes-peerlane/peerlane-checkout.inc
-require peerlane-crates.inc
+DEPENDS:append:class-target = " peerlane-native"
 
-SRC_URI += "\
-    file://Cargo.lock;subdir=${BP} \
-    file://Cargo.toml;subdir=${BP} \
-    file://LICENSES;subdir=${BP} \
-    file://kernels;subdir=${BP} \
-    file://run-ptest \
-"
+require peerlane-workspace.inc
+
+SRC_URI += "file://run-ptest"
 
 inherit cargo peerlane_board ptest
 
 CARGO_BUILD_FLAGS += "--package peerlane-cli"
+
+# The board's program cannot run here, and the native one has the same commands.
+do_install:append:class-target() {
+    peerlane manual ${D}${datadir}
+}
+
+PACKAGES =+ "${PN}-bash-completion ${PN}-fish-completion ${PN}-zsh-completion"
+FILES:${PN}-bash-completion += "${datadir}/bash-completion"
+FILES:${PN}-fish-completion += "${datadir}/fish"
+FILES:${PN}-zsh-completion += "${datadir}/zsh"
 
 BBCLASSEXTEND = "native"
