@@ -60,8 +60,8 @@ impl<T: Transfer<WORDS>, const WORDS: usize> Feeder<T, WORDS> {
         Ok(Self {
             queue,
             ring: Descriptors::new(grant.rings.clone()),
-            waiting: VecDeque::new(),
-            ends: VecDeque::new(),
+            waiting: VecDeque::with_capacity(RingSize::DESCRIPTORS.entries.into()),
+            ends: VecDeque::with_capacity(RingSize::DESCRIPTORS.entries.into()),
             retired: 0,
             finished: 0,
             limit,
@@ -74,13 +74,10 @@ impl<T: Transfer<WORDS>, const WORDS: usize> Feeder<T, WORDS> {
         self.queue.name
     }
 
-    pub fn submit(&mut self, transfer: T) -> Result<(), Error> {
+    pub fn stage(&mut self, transfer: T) -> Result<(), Error> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        if self.ring.pending() == 0 {
-            self.last_progress = Instant::now();
-        }
         self.waiting.push_back(transfer);
-        self.post()
+        Ok(())
     }
 
     pub fn poll(&mut self) -> Result<u64, Error> {
@@ -92,8 +89,15 @@ impl<T: Transfer<WORDS>, const WORDS: usize> Feeder<T, WORDS> {
         Ok(self.finished)
     }
 
-    fn post(&mut self) -> Result<(), Error> {
+    /// Writes the descriptors that there is room for, and rings once.
+    pub fn post(&mut self) -> Result<(), Error> {
+        if self.waiting.is_empty() || self.failure.is_some() {
+            return Ok(());
+        }
         let before = self.ring.pending();
+        if before == 0 {
+            self.last_progress = Instant::now();
+        }
         while let Some(transfer) = self.waiting.front_mut().filter(|_| self.ring.has_room()) {
             if let Some(descriptor) = transfer.next_descriptor() {
                 self.ring.push(descriptor)?;

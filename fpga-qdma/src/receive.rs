@@ -112,8 +112,8 @@ impl Qdma {
             ring: Descriptors::new(grant.rings),
             buffers: grant.buffers,
             buffer_size,
-            waiting: VecDeque::new(),
-            posted: VecDeque::new(),
+            waiting: VecDeque::with_capacity(RingSize::DESCRIPTORS.entries.into()),
+            posted: VecDeque::with_capacity(RingSize::DESCRIPTORS.entries.into()),
             consumed: 0,
             announced: 0,
             failure: None,
@@ -126,6 +126,12 @@ impl ReceiveQueue {
     ///
     /// The card may fill the last one completely, so all of it must lie inside the grant.
     pub fn post(&mut self, start: BusAddr, len: u64) -> Result<(), Error> {
+        self.stage(start, len)?;
+        self.flush()
+    }
+
+    /// Like [`post`](Self::post), but the card is not told yet.
+    pub fn stage(&mut self, start: BusAddr, len: u64) -> Result<(), Error> {
         self.failure.clone().map_or(Ok(()), Err)?;
         let whole = len
             .checked_next_multiple_of(self.buffer_size.into())
@@ -136,7 +142,7 @@ impl ReceiveQueue {
             start,
             whole,
         )?);
-        self.refill()
+        Ok(())
     }
 
     /// The next packet, if it has arrived. A queue that has failed stays so.
@@ -146,7 +152,7 @@ impl ReceiveQueue {
             .next_packet()
             .inspect_err(|error| self.failure = Some(error.clone()))?;
         if packet.is_none() {
-            self.refill()?;
+            self.flush()?;
         }
         Ok(packet)
     }
@@ -199,8 +205,9 @@ impl ReceiveQueue {
         field(self.consumed, RingSize::COMPLETIONS.entries.ilog2() - 1, 0)
     }
 
-    /// Frees completions before it posts buffers, so that every buffer has room for its entry.
-    fn refill(&mut self) -> Result<(), Error> {
+    /// Posts what is staged. So does a [`poll`](Self::poll) that finds nothing.
+    pub fn flush(&mut self) -> Result<(), Error> {
+        // Completions are freed first, so that every buffer has room for its entry.
         if self.announced != self.consumed {
             let index = u32::from(self.completion_index());
             self.queue

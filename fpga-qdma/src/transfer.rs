@@ -100,10 +100,21 @@ impl Qdma {
 impl MemoryQueue {
     /// Queues a copy of any length. It is refused whole if any byte lies outside the grant.
     pub fn submit(&mut self, host: BusAddr, card: CardAddr, len: u64) -> Result<(), Error> {
+        self.stage(host, card, len)?;
+        self.flush()
+    }
+
+    /// Starts what is staged, with one doorbell. So does [`poll`](Self::poll).
+    pub fn flush(&mut self) -> Result<(), Error> {
+        self.feeder.post()
+    }
+
+    /// Like [`submit`](Self::submit), but the card is not told yet.
+    pub fn stage(&mut self, host: BusAddr, card: CardAddr, len: u64) -> Result<(), Error> {
         let name = self.feeder.name();
         let host = Permitted::new(name, &self.buffers, host, len)?;
         let card = Permitted::new(name, &self.card, card, len)?;
-        self.feeder.submit(MemoryTransfer {
+        self.feeder.stage(MemoryTransfer {
             direction: name.direction,
             host,
             card,
@@ -119,8 +130,19 @@ impl MemoryQueue {
 impl SendQueue {
     /// Queues `len` bytes as full packets and a last, shorter one.
     pub fn submit(&mut self, host: BusAddr, len: u64) -> Result<(), Error> {
+        self.stage(host, len)?;
+        self.flush()
+    }
+
+    /// Starts what is staged, with one doorbell. So does [`poll`](Self::poll).
+    pub fn flush(&mut self) -> Result<(), Error> {
+        self.feeder.post()
+    }
+
+    /// Like [`submit`](Self::submit), but the card is not told yet.
+    pub fn stage(&mut self, host: BusAddr, len: u64) -> Result<(), Error> {
         let host = Permitted::new(self.feeder.name(), &self.buffers, host, len)?;
-        self.feeder.submit(PacketTransfer {
+        self.feeder.stage(PacketTransfer {
             host,
             packet_size: self.packet_size,
         })

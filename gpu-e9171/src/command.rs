@@ -31,6 +31,39 @@ pub enum Command {
     },
 }
 
+impl Command {
+    /// What it counts towards [`MAX_COMMANDS`].
+    pub fn weight(&self) -> usize {
+        let packets = self.bytes().div_ceil(sdma::MAX_COPY.into()).max(1);
+        usize::try_from(packets).unwrap_or(usize::MAX)
+    }
+
+    /// How many bytes it copies.
+    pub fn bytes(&self) -> u64 {
+        match *self {
+            Self::Copy { len, .. } => len,
+            Self::Flag { .. } => 0,
+        }
+    }
+
+    /// Takes in `next`, if that copies on between the same two buffers from where this ends.
+    pub fn absorb(&mut self, next: &Self) -> bool {
+        if let Self::Copy { from, to, len } = self
+            && let Self::Copy {
+                from: next_from,
+                to: next_to,
+                len: more,
+            } = *next
+            && (from.plus(*len), to.plus(*len)) == (next_from, next_to)
+            && !from.shares_buffer(*to)
+        {
+            *len = len.saturating_add(more);
+            return true;
+        }
+        false
+    }
+}
+
 /// [`MAX_JOBS`] command buffers, used in turn.
 #[derive(Debug)]
 pub struct CommandBuffers {
@@ -184,6 +217,20 @@ mod tests {
             let result = encoded(space, &[copy(one.at(from), one.at(to), 101)]);
             assert!(matches!(result, Err(Error::Overlap)));
         }
+    }
+
+    #[test]
+    fn only_a_copy_that_goes_on_in_two_buffers_is_absorbed() {
+        let space = SpaceId::unique();
+        let [a, b] = [0x20_0000, 0x200_0000].map(|address| buffer(space, address, SIZE));
+        let mut first = copy(a.at(0), b.at(8), 4);
+        for other in [copy(a.at(4), b.at(16), 4), copy(a.at(0), b.at(12), 4)] {
+            assert!(!first.absorb(&other));
+        }
+        assert!(first.absorb(&copy(a.at(4), b.at(12), 6)));
+        assert_eq!(first, copy(a.at(0), b.at(8), 10));
+        // The second reads what the first wrote.
+        assert!(!copy(a.at(0), a.at(4), 4).absorb(&copy(a.at(4), a.at(8), 4)));
     }
 
     #[test]

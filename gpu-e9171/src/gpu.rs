@@ -21,7 +21,7 @@ const STAGING_BYTES: usize = 256 << 10;
 /// Longer than amdgpu waits before it resets a hung copy engine.
 const STAGING_LIMIT: Duration = Duration::from_secs(15);
 
-/// A GPU address space with two ordered queues: one of copy jobs, and one of programs.
+/// A GPU address space with three ordered queues: two of copy jobs, and one of programs.
 ///
 /// After a page fault or a reset, jobs and checks fail for good: drop it and open another.
 /// Dropping it waits for unfinished jobs, at most until amdgpu's job timeout.
@@ -30,8 +30,8 @@ pub struct Gpu {
     drm: Drm,
     space: AddressSpace,
     address: PciAddress,
-    command_buffers: CommandBuffers,
-    copies: Queue,
+    /// One for each of the GPU's copy engines.
+    copies: [(Queue, CommandBuffers); 2],
     programs: Queue,
     /// Copy jobs, each with the program whose results it moves.
     followers: VecDeque<(Job, Job)>,
@@ -51,12 +51,15 @@ impl Gpu {
         discover::check_sdma(address, &sdma, drm.acceleration_works().map_err(asking)?)?;
 
         let mut space = AddressSpace::new();
+        let mut copier = || {
+            let queue = Queue::new(&drm, &mut space, Engine::Sdma)?;
+            Ok::<_, Error>((queue, CommandBuffers::new(&drm, &mut space)?))
+        };
         Ok(Self {
             address,
-            command_buffers: CommandBuffers::new(&drm, &mut space)?,
-            copies: Queue::new(&drm, &mut space, Engine::Sdma)?,
+            copies: [copier()?, copier()?],
             programs: Queue::new(&drm, &mut space, Engine::Compute)?,
-            followers: VecDeque::new(),
+            followers: VecDeque::with_capacity(crate::MAX_JOBS),
             staging: None,
             drm,
             space,
@@ -151,9 +154,9 @@ impl Gpu {
         Ok(program)
     }
 
-    /// Whether fewer than [`MAX_JOBS`](crate::MAX_JOBS) copy jobs have yet to be seen done.
+    /// Whether fewer than [`MAX_JOBS`](crate::MAX_JOBS) copy jobs of each queue have yet to be seen done.
     pub fn has_room(&self) -> bool {
-        self.copies.has_room()
+        self.copies.iter().all(|(queue, _)| queue.has_room())
     }
 
     /// The same for programs.
@@ -163,12 +166,18 @@ impl Gpu {
 
     /// Checks `commands` and queues them behind all earlier copy jobs, without waiting for those.
     pub fn submit(&mut self, commands: &[Command]) -> Result<Job, Error> {
-        self.submit_copies(commands, None)
+        self.submit_copies(0, commands, None)
+    }
+
+    /// Like [`submit`](Self::submit), but to a second queue, which runs beside the first and is not
+    /// ordered with it. An engine reads or writes at any one time, so it takes two to fill a link.
+    pub fn submit_beside(&mut self, commands: &[Command]) -> Result<Job, Error> {
+        self.submit_copies(1, commands, None)
     }
 
     /// Like [`submit`](Self::submit), but also behind a program, whose failure it then shares.
     pub fn submit_after(&mut self, commands: &[Command], after: Job) -> Result<Job, Error> {
-        let job = self.submit_copies(commands, Some(after))?;
+        let job = self.submit_copies(0, commands, Some(after))?;
         if after.engine() == Engine::Compute {
             self.followers.push_back((job, after));
         }
@@ -181,23 +190,19 @@ impl Gpu {
         self.programs.submit(&self.drm, &self.space, packets, after)
     }
 
-    /// Whether `job` and all of its kind before it are done, with no fault or reset on record.
+    /// Whether `job` and all before it in its queue are done, with no fault or reset on record.
     ///
     /// While the job runs this makes no system call, so it cannot tell a slow job from one that a
     /// reset discarded; [`wait`](Self::wait) and [`check`](Self::check) can.
     pub fn poll(&mut self, job: Job) -> Result<bool, Error> {
-        Ok(match job.engine() {
-            Engine::Sdma => self.copies.poll(&self.drm, job)? && self.leaders_done(job)?,
-            Engine::Compute => self.programs.poll(&self.drm, job)?,
-        })
+        let (queue, drm) = self.queue_of(job);
+        Ok(queue.poll(drm, job)? && self.leaders_done(job)?)
     }
 
     /// Like [`poll`](Self::poll), but sleeps for up to `limit`.
     pub fn wait(&mut self, job: Job, limit: Duration) -> Result<bool, Error> {
-        Ok(match job.engine() {
-            Engine::Sdma => self.copies.wait(&self.drm, job, limit)? && self.leaders_done(job)?,
-            Engine::Compute => self.programs.wait(&self.drm, job, limit)?,
-        })
+        let (queue, drm) = self.queue_of(job);
+        Ok(queue.wait(drm, job, limit)? && self.leaders_done(job)?)
     }
 
     /// Waits for all jobs, and for the record of any fault in them.
@@ -207,32 +212,56 @@ impl Gpu {
     pub fn finish(&mut self, limit: Duration) -> Result<(), Error> {
         let start = Instant::now();
         let left = || limit.saturating_sub(start.elapsed());
-        if self.wait(self.programs.latest(), left())? && self.wait(self.copies.latest(), left())? {
-            let last = self.submit(&[])?;
-            if self.wait(last, left())? {
-                return Ok(());
-            }
+        let wait = |gpu: &mut Self, job| {
+            let done = gpu.wait(job, left())?;
+            done.then_some(()).ok_or(Error::Timeout(limit))
+        };
+        for job in self.queues().map(Queue::latest) {
+            wait(self, job)?;
         }
-        Err(Error::Timeout(limit))
+        let last = self.submit(&[])?;
+        wait(self, last)
     }
 
     /// Fails if a page fault or a reset is on record.
     pub fn check(&mut self) -> Result<(), Error> {
-        self.programs.known_failure()?;
-        self.copies.check(&self.drm)
+        self.known_failure()?;
+        self.copies[0].0.check(&self.drm)
     }
 
-    fn submit_copies(&mut self, commands: &[Command], after: Option<Job>) -> Result<Job, Error> {
-        self.programs.known_failure()?;
-        self.copies.ready()?;
-        let packets = self.command_buffers.fill(commands)?;
-        let job = self.copies.submit(&self.drm, &self.space, packets, after)?;
-        self.command_buffers.advance();
+    fn queues(&self) -> [&Queue; 3] {
+        [&self.programs, &self.copies[0].0, &self.copies[1].0]
+    }
+
+    fn queue_of(&mut self, job: Job) -> (&mut Queue, &Drm) {
+        let mut copies = self.copies.iter_mut().map(|(queue, _)| queue);
+        let queue = copies.find(|queue| queue.owns(job));
+        (queue.unwrap_or(&mut self.programs), &self.drm)
+    }
+
+    fn known_failure(&self) -> Result<(), Error> {
+        self.queues().into_iter().try_for_each(Queue::known_failure)
+    }
+
+    fn submit_copies(
+        &mut self,
+        engine: usize,
+        commands: &[Command],
+        after: Option<Job>,
+    ) -> Result<Job, Error> {
+        self.known_failure()?;
+        let (queue, buffers) = &mut self.copies[engine];
+        queue.ready()?;
+        let job = queue.submit(&self.drm, &self.space, buffers.fill(commands)?, after)?;
+        buffers.advance();
         Ok(job)
     }
 
     /// amdgpu runs a job even if the one that it waited for was killed.
     fn leaders_done(&mut self, copy: Job) -> Result<bool, Error> {
+        if !self.copies[0].0.owns(copy) {
+            return Ok(true);
+        }
         while let Some(&(_, leader)) = self.followers.front().filter(|(job, _)| *job <= copy) {
             if !self.programs.wait(&self.drm, leader, Duration::ZERO)? {
                 return Ok(false);

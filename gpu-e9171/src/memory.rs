@@ -77,6 +77,10 @@ impl Place {
         self.buffer.at(self.offset.saturating_add(bytes))
     }
 
+    pub(crate) fn shares_buffer(self, other: Self) -> bool {
+        self.buffer == other.buffer
+    }
+
     /// The address of `len` bytes from here, if they lie in a buffer of `space`.
     pub(crate) fn resolve(self, space: SpaceId, len: u64) -> Result<GpuAddr, Error> {
         let Self { buffer, offset } = self;

@@ -83,6 +83,10 @@ impl Queue {
         self.submitted.saturating_sub(self.confirmed) < MAX_JOBS as u64
     }
 
+    pub fn owns(&self, job: Job) -> bool {
+        job.context == self.context
+    }
+
     pub fn latest(&self) -> Job {
         Job {
             space: self.space,
@@ -128,8 +132,9 @@ impl Queue {
             return Ok(true);
         }
         // The fence in memory only says when to ask: it is written before the job's interrupts.
-        let ended = self.fence.load::<Le64>(0)?.get() >= job.number;
-        Ok(ended && self.confirm(drm, job, Duration::ZERO)?)
+        // Asking about the newest job that has ended answers for all before it.
+        let number = self.fence.load::<Le64>(0)?.get().min(self.submitted);
+        Ok(number >= job.number && self.confirm(drm, Job { number, ..job }, Duration::ZERO)?)
     }
 
     pub fn wait(&mut self, drm: &Drm, job: Job, limit: Duration) -> Result<bool, Error> {

@@ -1,7 +1,10 @@
 //! The devices that fill and empty slots.
 //!
 //! Only `finish` blocks. Slots come back in the order in which they were given, and a
-//! device that keeps one too long makes its `poll` fail.
+//! device that keeps one too long makes its `poll` or `flush` fail.
+//!
+//! A device may leave the slots that it is given alone until `flush`, which follows as soon as no
+//! more are at hand. So frames that are ready together travel together, and none waits for another.
 
 use crate::slots::{Header, Slot};
 
@@ -12,6 +15,16 @@ pub trait FrameSource {
 
     /// Gives it an empty slot.
     fn offer(&mut self, slot: Slot) -> Result<(), Self::Error>;
+
+    /// Starts on all that it has been given, and tells the design of all that it has handed over.
+    fn flush(&mut self) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
+    /// How many frames it is moving now, if it can do so unwatched.
+    fn under_way(&self) -> usize {
+        0
+    }
 
     /// Lets frames flow, once it has its first slots.
     fn start(&mut self) -> Result<(), Self::Error>;
@@ -49,8 +62,13 @@ pub trait Gpu {
     /// Why it cannot go on.
     type Error;
 
-    /// Starts a trip.
+    /// Gives it a trip.
     fn submit(&mut self, trip: Trip) -> Result<(), Self::Error>;
+
+    /// Starts all that it has been given.
+    fn flush(&mut self) -> Result<(), Self::Error> {
+        Ok(())
+    }
 
     /// The oldest trip, once it is over and the GPU is known to be sound.
     fn poll(&mut self) -> Result<Option<Trip>, Self::Error>;
@@ -67,10 +85,15 @@ pub trait FrameSink {
     /// Gives it a full slot.
     fn submit(&mut self, slot: Slot) -> Result<(), Self::Error>;
 
+    /// Starts on all that it has been given, and exchanges counts with the design.
+    fn flush(&mut self) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
     /// The oldest slot, once it is empty.
     fn poll(&mut self) -> Result<Option<Slot>, Self::Error>;
 
-    /// Whether it had finished with every frame when it was last polled.
+    /// Whether it had finished with every frame when it was last flushed.
     fn is_drained(&self) -> bool;
 
     /// How many frames it has found bad.

@@ -1,6 +1,6 @@
 //! The host's side of a ring.
 
-use pcie::{Le32, Le64, Mapping, OutOfRange, barrier};
+use pcie::{Le32, Le64, Mapping, OutOfRange, View, barrier};
 
 use crate::layout::{EMPTY, FULL, LENGTH, Layout, SEQUENCE};
 
@@ -69,9 +69,9 @@ impl Slot {
     }
 
     /// Its room for a frame.
-    pub fn room(&self) -> Result<Mapping, Error> {
+    pub fn room(&self) -> Result<View<'_>, Error> {
         let (offset, len) = self.layout.frame(self.index);
-        Ok(self.memory.part(offset, len)?)
+        Ok(self.memory.view(offset, len)?)
     }
 
     /// Marks an empty slot as full, once its frame is there.

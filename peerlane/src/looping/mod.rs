@@ -103,7 +103,7 @@ impl Loop {
         if config.source.is_none() && !source_is_card {
             return Err(Error::NoSource);
         }
-        let layout = geometry::layout(&config, Route::DirectPush, false)?;
+        let layout = geometry::loop_layout(&config)?;
 
         let defaults = kernel.default_parameters();
         let parameters = options.parameters.unwrap_or_else(|| defaults.to_vec());

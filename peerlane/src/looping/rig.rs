@@ -200,7 +200,7 @@ fn check_fabric(
 fn prove(parts: &mut Parts, route: Route) -> Result<Mover, Obstacle> {
     if route == Route::DirectPull {
         let settings = pull::Settings::of(parts.config)?;
-        return pull::probe(parts, &settings).map(|spare| Mover::Gpu(settings, spare));
+        return pull::probe(parts, &settings).map(|(_, spare)| Mover::Gpu(settings, spare));
     }
     check_engine(parts.device, parts.config)?;
     let rings = [parts.pool.take(RING_MEMORY)?, parts.pool.take(RING_MEMORY)?];

@@ -2,6 +2,7 @@
 
 use pcie::{Access, PciAddress, Topology, Verdict};
 
+use super::ceiling::Ceiling;
 use super::compute::Task;
 use super::inspect::Inspector;
 use super::rig::Rig;
@@ -46,7 +47,9 @@ pub fn open(
     let attempt = |route| {
         check_settings(config, route)?;
         check_fabric(&topology, board, config, route).map_err(|it| it.on(route))?;
-        Ok((route, Rig::open(route, board, config, inspector, task)?))
+        let ceiling = Ceiling::of(&topology, board, route);
+        let rig = Rig::open(route, (board, ceiling), config, inspector, task)?;
+        Ok((route, rig))
     };
     if config.stream.route != Route::Auto {
         return attempt(config.stream.route);

@@ -98,14 +98,14 @@ impl Compute {
         length(self.sizes.1)
     }
 
-    /// Queues `before`, and then the kernel. Gives the start of the job that must follow.
+    /// Queues `before`, and then the kernel. Leaves in it the start of the job that must follow.
     pub fn queue(
         &mut self,
         sdma: &Sdma,
-        mut before: Vec<Command>,
+        before: &mut Vec<Command>,
         at: Places,
         slot: usize,
-    ) -> Result<Vec<Command>, Error> {
+    ) -> Result<(), Error> {
         let copy = |from, to, len| Command::Copy { from, to, len };
         let Loaded {
             arguments,
@@ -135,10 +135,12 @@ impl Compute {
             staged.1.write_bytes(0, bytes)?;
             before.push(copy(staged.0.at(0), parameters.at(0), parameters.size().0));
         }
-        let job = sdma.submit(before)?;
+        let job = sdma.add(before)?;
         self.staging = change.map(|_| job).or(self.staging);
-        sdma.submit_kernel(self.program, self.limit)?;
-        Ok(vec![copy(error, self.errors.0.at(4 * slot as u64), 4)])
+        sdma.add_kernel(self.program, self.limit)?;
+        before.clear();
+        before.push(copy(error, self.errors.0.at(4 * slot as u64), 4));
+        Ok(())
     }
 
     /// Fails if the kernel did, on the frame that has come back in this slot.

@@ -10,8 +10,11 @@ use super::Error;
 
 /// Copies in one direction, in order. It fails when a copy takes too long.
 pub trait CardCopier {
-    /// Starts a copy.
-    fn submit(&mut self, slot: &Slot, card: CardAddr, len: u64) -> Result<(), Error>;
+    /// Queues a copy.
+    fn stage(&mut self, slot: &Slot, card: CardAddr, len: u64) -> Result<(), Error>;
+
+    /// Starts all that are queued.
+    fn flush(&mut self) -> Result<(), Error>;
 
     /// How many copies have finished so far.
     fn poll(&mut self) -> Result<u64, Error>;
@@ -37,8 +40,12 @@ pub struct QueueCopier {
 }
 
 impl CardCopier for QueueCopier {
-    fn submit(&mut self, slot: &Slot, card: CardAddr, len: u64) -> Result<(), Error> {
-        Ok(self.queue.submit(self.frames.of(slot), card, len)?)
+    fn stage(&mut self, slot: &Slot, card: CardAddr, len: u64) -> Result<(), Error> {
+        Ok(self.queue.stage(self.frames.of(slot), card, len)?)
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
+        Ok(self.queue.flush()?)
     }
 
     fn poll(&mut self) -> Result<u64, Error> {

@@ -116,10 +116,10 @@ pub enum Error {
         from: u32,
         to: u32,
     },
+    #[error("the GPU's reads no longer reach the FPGA's memory; see `peerlane doctor`")]
+    CardOutOfReach,
     #[error("the GPU hung: its copies did not finish in {0:?}; see dmesg")]
     GpuHung(Duration),
-    #[error("the GPU returned frame {found} where {due} was due; see dmesg")]
-    WrongFrame { found: u64, due: u64 },
     #[error(
         "the kernel reported fault {code:#x} on frame {sequence}, whose output was not passed on; \
          its source says what the code means"

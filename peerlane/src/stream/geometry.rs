@@ -1,5 +1,7 @@
 //! How many slots a route's rings get, and how much of the pool that takes.
 
+use std::collections::VecDeque;
+
 use fpga_qdma::{RING_MEMORY, receive_buffer_size};
 use pcie::Size;
 use ring::{Layout, control};
@@ -12,8 +14,17 @@ use crate::design::Mode;
 const SMALLEST_FRAME: Size = Size(4);
 /// All copies of such a frame fit in one job of the GPU.
 const LARGEST_FRAME: Size = Size::mib(128);
-const USUAL_SLOTS: u32 = 8;
-const MOST_SLOTS: u32 = 256;
+/// Where frames are taken one at a time, more would only make them wait.
+const FEW_SLOTS: u32 = 8;
+/// Otherwise, a ring this large lets the CPU sleep through many frames at once.
+const USUAL_RING: Size = Size::mib(16);
+const MOST_SLOTS: u32 = 1024;
+const MOST_LOOP_SLOTS: u32 = 256;
+
+/// A queue that never has to grow.
+pub fn per_slot<T>() -> VecDeque<T> {
+    VecDeque::with_capacity(MOST_SLOTS as usize)
+}
 
 /// The shape of the frame rings that this configuration gives, or why they do not fit the pool.
 pub fn ring_layout(config: &Config) -> Result<Layout, Error> {
@@ -22,6 +33,20 @@ pub fn ring_layout(config: &Config) -> Result<Layout, Error> {
 
 /// `inspects` is whether the CPU reads the frames. `auto` is held to bounce, which it may come to.
 pub fn layout(config: &Config, route: Route, inspects: bool) -> Result<Layout, Error> {
+    layout_within(config, route, inspects, MOST_SLOTS)
+}
+
+/// The shape of the loop's rings.
+pub fn loop_layout(config: &Config) -> Result<Layout, Error> {
+    layout_within(config, Route::DirectPush, false, MOST_LOOP_SLOTS)
+}
+
+fn layout_within(
+    config: &Config,
+    route: Route,
+    inspects: bool,
+    most_slots: u32,
+) -> Result<Layout, Error> {
     let frame_size = config.stream.frame_size;
     let (least, most) = (SMALLEST_FRAME, LARGEST_FRAME);
     for size in [frame_size, config.stream.output_size()] {
@@ -41,10 +66,10 @@ pub fn layout(config: &Config, route: Route, inspects: bool) -> Result<Layout, E
         None => (Size(input), Size(0)),
     };
     let fit = |slots| {
-        let layout = Layout::new(slots, room).filter(|_| slots <= MOST_SLOTS);
+        let layout = Layout::new(slots, room).filter(|_| slots <= most_slots);
         let layout = layout.ok_or(Error::Slots {
             slots,
-            most: MOST_SLOTS,
+            most: most_slots,
         })?;
         let need = pool_needed(layout, route, config.sink.is_some(), inspects);
         let need = Size(need.0 + control.0);
@@ -62,8 +87,12 @@ pub fn layout(config: &Config, route: Route, inspects: bool) -> Result<Layout, E
     let can_pin = |layout: Layout| {
         route != Route::DirectPush || layout.frames_size().0 <= config.gpu.vram_bar.0 / 4
     };
+    let usual = match config.stream.kernel_output {
+        Some(_) => FEW_SLOTS,
+        None => u32::try_from(USUAL_RING.0 / room.0).unwrap_or(u32::MAX),
+    };
     let most_that_fit = || {
-        (1..=USUAL_SLOTS)
+        (1..=usual.clamp(FEW_SLOTS, most_slots))
             .rfind(|&slots| fit(slots).is_ok_and(can_pin))
             .unwrap_or(1)
     };
@@ -110,7 +139,8 @@ mod tests {
     #[test]
     fn the_pool_is_given_as_many_slots_as_fit() {
         let slots = |size, returns| layout_of(&format!("frame_size = '{size}'"), 4096, returns);
-        assert_eq!(slots("64", true).unwrap().slots(), 8);
+        assert_eq!(slots("64", true).unwrap().slots(), 1024);
+        assert_eq!(slots("1M", true).unwrap().slots(), 16);
         assert_eq!(slots("8M", true).unwrap().slots(), 3);
         assert_eq!(slots("8M", false).unwrap().slots(), 7);
         assert!(matches!(
@@ -140,7 +170,12 @@ mod tests {
 
     #[test]
     fn impossible_rings_are_bad_input() {
-        for stream in ["slots = 0", "slots = 257", "slots = 32", "frame_size = 3"] {
+        for stream in [
+            "slots = 0",
+            "slots = 1025\nframe_size = 64",
+            "slots = 32",
+            "frame_size = 3",
+        ] {
             assert!(
                 layout_of(stream, 4096, true).unwrap_err().is_bad_input(),
                 "{stream}"

@@ -11,6 +11,8 @@ use super::{Error, Options};
 /// What a slot is filled with when its old frame must not be mistaken for a new one.
 pub const WIPE_BYTE: u8 = 0xa5;
 const WIPE: [u8; 4096] = [WIPE_BYTE; 4096];
+/// About how much it reads before the devices are served again.
+const BYTES_PER_TURN: usize = 256 << 10;
 const MOST_WARNINGS: u64 = 10;
 
 pub struct Inspector {
@@ -20,6 +22,7 @@ pub struct Inspector {
     /// Where a slot that comes back holds the source's frame.
     input_at: usize,
     corrupt: u64,
+    lends: bool,
 }
 
 impl Inspector {
@@ -42,6 +45,7 @@ impl Inspector {
             length: usize::try_from(frame_size.0).unwrap_or(usize::MAX),
             input_at: 0,
             corrupt: 0,
+            lends: false,
         })
     }
 
@@ -50,13 +54,29 @@ impl Inspector {
         self.input_at = usize::try_from(input_copy_at(output)).unwrap_or(usize::MAX);
     }
 
+    /// Has good frames come back to the pool, and wait there to be borrowed from the pump.
+    pub fn lend_frames(&mut self) {
+        self.lends = true;
+    }
+
+    pub fn lends(&self) -> bool {
+        self.lends
+    }
+
+    pub fn frames_per_turn(&self) -> usize {
+        match self.wants_frames() {
+            true => BYTES_PER_TURN.div_ceil(self.length),
+            false => usize::MAX,
+        }
+    }
+
     pub fn verifies(&self) -> bool {
         self.verifier.is_some()
     }
 
     /// Whether frames have to come back from VRAM for it.
     pub fn wants_frames(&self) -> bool {
-        self.verifier.is_some() || self.output.is_some()
+        self.verifier.is_some() || self.output.is_some() || self.lends
     }
 
     pub fn corrupt(&self) -> u64 {
@@ -95,7 +115,8 @@ impl Inspector {
         if !self.wants_frames() {
             return Ok(true);
         }
-        let frame = slot.room()?.part(self.input_at, self.length)?;
+        let room = slot.room()?;
+        let frame = room.view(self.input_at, self.length)?;
         if let Some(verifier) = &mut self.verifier
             && let Some(offset) = verifier.first_error(header, &frame, dropped)?
         {
@@ -109,7 +130,7 @@ impl Inspector {
             return Ok(false);
         }
         if let Some(output) = &mut self.output {
-            output.append(&slot.room()?.part(0, header.length as usize)?)?;
+            output.append(&*room.view(0, header.length as usize)?)?;
         }
         Ok(true)
     }

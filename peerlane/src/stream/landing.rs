@@ -2,7 +2,7 @@
 //!
 //! The QDMA reports a transfer by a write to DDR, which leaves the switch by another port than the
 //! frame did and can arrive first. A read cannot pass the same requester's writes to the same
-//! target. So the FPGA reads the frame's last word back, into scratch memory.
+//! target. So the FPGA reads the newest frame's last word back, into scratch memory.
 
 use std::collections::VecDeque;
 
@@ -12,6 +12,7 @@ use ring::{FrameSource, Header, Losses, Slot};
 
 use super::Error;
 use super::copier::BusFrames;
+use super::geometry::per_slot;
 use super::pump::Source;
 
 pub struct Landing {
@@ -19,9 +20,11 @@ pub struct Landing {
     read_backs: MemoryQueue,
     frames: BusFrames,
     scratch: CardAddr,
-    /// Each with the losses up to it.
-    in_flight: VecDeque<(Slot, Header, Losses)>,
-    landed: u64,
+    /// Each with the losses up to it, and the number of the read-back that follows it.
+    in_flight: VecDeque<(Slot, Header, Losses, u64)>,
+    /// How many read-backs have been started, and have returned.
+    started: u64,
+    returned: u64,
     losses: Losses,
 }
 
@@ -37,10 +40,31 @@ impl Landing {
             read_backs,
             frames,
             scratch,
-            in_flight: VecDeque::new(),
-            landed: 0,
+            in_flight: per_slot(),
+            started: 0,
+            returned: 0,
             losses: Losses::default(),
         }
+    }
+
+    fn has_landed_one(&self) -> bool {
+        let oldest = self.in_flight.front();
+        oldest.is_some_and(|&(.., read_back)| read_back <= self.returned)
+    }
+
+    fn collect(&mut self) -> Result<(), Error> {
+        let mut newest = None;
+        while let Some((slot, header)) = self.source.poll()? {
+            newest = Some(self.frames.of(&slot).0 + last_word(header.length.into()));
+            self.in_flight
+                .push_back((slot, header, self.source.losses(), self.started + 1));
+        }
+        if let Some(last) = newest {
+            self.read_backs.submit(BusAddr(last), self.scratch, 4)?;
+            self.started += 1;
+        }
+        self.returned = self.read_backs.poll()?;
+        Ok(())
     }
 }
 
@@ -61,19 +85,24 @@ impl FrameSource for Landing {
     }
 
     fn poll(&mut self) -> Result<Option<(Slot, Header)>, Error> {
-        while let Some((slot, header)) = self.source.poll()? {
-            let last = BusAddr(self.frames.of(&slot).0 + last_word(header.length.into()));
-            self.read_backs.submit(last, self.scratch, 4)?;
-            self.in_flight
-                .push_back((slot, header, self.source.losses()));
+        if !self.has_landed_one() {
+            self.collect()?;
         }
-        let read_back = self.read_backs.poll()?;
-        let oldest = self.in_flight.pop_front_if(|_| read_back > self.landed);
-        Ok(oldest.map(|(slot, header, losses)| {
-            self.landed += 1;
+        let has_landed = self.has_landed_one();
+        let oldest = self.in_flight.pop_front_if(|_| has_landed);
+        Ok(oldest.map(|(slot, header, losses, _)| {
             self.losses = losses;
             (slot, header)
         }))
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
+        self.source.flush()
+    }
+
+    fn under_way(&self) -> usize {
+        let reading_back = usize::from(!self.in_flight.is_empty());
+        self.source.under_way().max(reading_back)
     }
 
     fn drops_when_starved(&self) -> bool {

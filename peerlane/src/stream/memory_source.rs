@@ -8,6 +8,7 @@ use ring::{FrameSource, Header, Losses, Slot};
 use super::Error;
 use super::controls::{Controls, Patience};
 use super::copier::CardCopier;
+use super::geometry::per_slot;
 use super::overrun::{Overrun, Verdict};
 use crate::design::{CardMemory, Port};
 
@@ -21,8 +22,13 @@ pub struct MemorySource {
     slots: VecDeque<Slot>,
     fetching: usize,
     oldest: u64,
-    /// How many transfers the copier has been given.
+    acknowledged: u64,
+    /// How many transfers the copier has been given, and had finished when it was last asked.
     submitted: u64,
+    finished: u64,
+    /// The design's count and when it was asked for, if that was after the copier and in this turn.
+    ready: Option<(Option<u64>, Instant)>,
+    has_counter: bool,
     /// Whether the source has overtaken us, so that we should go on from its newest frame.
     overtaken: bool,
     overrun: Overrun,
@@ -43,10 +49,14 @@ impl MemorySource {
             copier,
             memory,
             length,
-            slots: VecDeque::new(),
+            slots: per_slot(),
             fetching: 0,
             oldest: 0,
+            acknowledged: 0,
             submitted: 0,
+            finished: 0,
+            ready: None,
+            has_counter: port.ready.is_some(),
             overtaken: false,
             overrun: Overrun::new(memory.buffers(), port.acknowledge.is_some(), Instant::now()),
             losses: Losses::default(),
@@ -54,18 +64,41 @@ impl MemorySource {
         }
     }
 
+    fn unfinished(&self) -> u64 {
+        self.submitted - self.finished
+    }
+
+    fn has_fetched_one(&self) -> bool {
+        self.unfinished() < self.fetching as u64
+    }
+
+    /// One look at the design's registers serves all the frames that were fetched before it.
+    fn ready(&mut self) -> Result<(Option<u64>, Instant), Error> {
+        if let Some(known) = self.ready {
+            return Ok(known);
+        }
+        let now = Instant::now();
+        if self.has_fetched_one() {
+            self.losses.dropped = self.controls.mishaps()?;
+        }
+        Ok(*self.ready.insert((self.controls.ready()?, now)))
+    }
+
     /// Hands over the oldest frame, whose transfer is over, unless the source got there first.
-    fn complete(&mut self, now: Instant) -> Result<Option<(Slot, Header)>, Error> {
-        let ready = self.controls.ready()?;
+    fn complete(&mut self) -> Result<Option<(Slot, Header)>, Error> {
+        let (ready, now) = self.ready()?;
         match ready.map_or(Verdict::Whole, |ready| {
             self.overrun.judge(self.oldest, ready, now)
         }) {
             Verdict::Undecided => self.patience.renew(),
             Verdict::Torn => {
                 // Those queued behind it go too, so that their slots keep their order.
-                self.skip_to(self.oldest + self.fetching as u64)?;
+                self.skip_to(self.oldest + self.fetching as u64);
                 self.fetching = 0;
                 self.overtaken = true;
+                if self.patience.is_spent(now) {
+                    return Err(Error::Overrun(self.patience.limit));
+                }
             }
             Verdict::Whole => {
                 let Some(slot) = self.slots.pop_front() else {
@@ -77,8 +110,6 @@ impl MemorySource {
                 };
                 self.fetching -= 1;
                 self.oldest += 1;
-                self.controls.acknowledge(self.oldest)?;
-                self.losses.dropped = self.controls.mishaps()?;
                 self.patience.renew();
                 return Ok(Some((slot, header)));
             }
@@ -88,14 +119,15 @@ impl MemorySource {
 
     /// Starts a transfer for each waiting frame that there is a slot for.
     fn fetch(&mut self) -> Result<(), Error> {
-        if self.fetching == self.slots.len() {
+        // Transfers that were given up are still writing to the slots.
+        if self.fetching == self.slots.len() || self.overtaken && self.unfinished() > 0 {
             return Ok(());
         }
-        let ready = self.controls.ready()?;
+        let (ready, now) = self.ready()?;
         if let Some(ready) = ready.filter(|_| self.fetching == 0)
             && (self.overtaken || self.overrun.has_reached(self.oldest, ready))
         {
-            self.skip_to(ready.saturating_sub(1).max(self.oldest))?;
+            self.skip_to(ready.saturating_sub(1).max(self.oldest));
             self.overtaken = false;
         }
         for slot in self.slots.range(self.fetching..) {
@@ -104,17 +136,20 @@ impl MemorySource {
                 break;
             }
             let card = self.memory.buffer_of(self.controls.number_of(frame));
-            self.copier.submit(slot, card, self.length.into())?;
+            self.copier.stage(slot, card, self.length.into())?;
             self.submitted += 1;
             self.fetching += 1;
         }
-        Ok(())
+        // While a transfer runs, the deadline is the copier's.
+        if self.fetching == 0 && self.patience.is_spent(now) {
+            return Err(Error::NoFrames(self.patience.limit));
+        }
+        self.copier.flush()
     }
 
-    fn skip_to(&mut self, frame: u64) -> Result<(), Error> {
+    fn skip_to(&mut self, frame: u64) {
         self.losses.overwritten += frame - self.oldest;
         self.oldest = frame;
-        self.controls.acknowledge(frame)
     }
 }
 
@@ -131,26 +166,33 @@ impl FrameSource for MemorySource {
     }
 
     fn poll(&mut self) -> Result<Option<(Slot, Header)>, Error> {
-        let now = Instant::now();
-        let unfinished = self.submitted - self.copier.poll()?;
-        if unfinished < self.fetching as u64 {
-            if let Some(filled) = self.complete(now)? {
-                return Ok(Some(filled));
-            }
-            if self.overtaken && self.patience.is_spent(now) {
-                return Err(Error::Overrun(self.patience.limit));
-            }
+        if !self.has_fetched_one() {
+            let before = std::mem::replace(&mut self.finished, self.copier.poll()?);
+            self.ready = self.ready.filter(|_| self.finished == before);
         }
-        // Transfers that were given up are still writing to the slots.
-        if self.overtaken && unfinished > 0 {
-            return Ok(None);
+        match self.has_fetched_one() {
+            true => self.complete(),
+            false => Ok(None),
         }
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
         self.fetch()?;
-        // While a transfer runs, the deadline is the copier's.
-        if self.fetching == 0 && !self.slots.is_empty() && self.patience.is_spent(now) {
-            return Err(Error::NoFrames(self.patience.limit));
+        self.ready = None;
+        if self.acknowledged != self.oldest {
+            self.acknowledged = self.oldest;
+            self.controls.acknowledge(self.oldest)?;
         }
-        Ok(None)
+        Ok(())
+    }
+
+    /// The later we look at a source that overwrites, the more frames we must take for torn.
+    fn under_way(&self) -> usize {
+        let unfinished = usize::try_from(self.unfinished()).unwrap_or(usize::MAX);
+        match !self.has_counter || self.overrun.waits() {
+            true => unfinished,
+            false => unfinished.min(1),
+        }
     }
 
     fn drops_when_starved(&self) -> bool {

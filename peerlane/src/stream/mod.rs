@@ -9,6 +9,8 @@
 //! Every route has the same rings, whose flags and headers lie in the pool. The CPU passes their
 //! slots from one device to the next, and reads a frame only to verify or save it.
 
+mod cards;
+pub(crate) mod ceiling;
 mod checksum;
 pub(crate) mod choice;
 mod compute;
@@ -24,17 +26,20 @@ mod memory_source;
 mod obstacle;
 mod output;
 mod overrun;
+pub(crate) mod pace;
 mod packet_source;
 mod probe;
 pub(crate) mod pull;
-mod pump;
+pub(crate) mod pump;
 pub(crate) mod push;
 pub(crate) mod queues;
 pub(crate) mod rig;
+pub(crate) mod running;
 pub(crate) mod sdma;
 mod sink;
 pub(crate) mod verify;
 mod vram;
+mod witness;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -53,8 +58,7 @@ use crate::design;
 use crate::kernel::Kernel;
 use compute::Task;
 use inspect::Inspector;
-use pump::Pump;
-use rig::Rig;
+use running::Running;
 
 /// What one run is to do, beyond what the configuration says.
 #[derive(Clone, Debug, Default)]
@@ -141,35 +145,14 @@ impl Stream {
 
     /// Runs until the last frame, a failure, or until `watch` says to stop.
     ///
-    /// `watch` is called about every millisecond or more often. After it breaks, the frames that
-    /// have arrived are still seen through. An `Err` means that the stream did not start.
+    /// `watch` is called about every millisecond, or every 20 while a backlog is moved. After it
+    /// breaks, the frames that have arrived are still seen through. An `Err` means that the stream
+    /// did not start.
     pub fn run(self, watch: impl FnMut(Counts) -> ControlFlow<()>) -> Result<Report, Error> {
-        let (
-            route,
-            Rig {
-                movers,
-                rings,
-                slots,
-                cards,
-            },
-        ) = choice::open(&self.config, &self.inspector, self.task.as_ref())?;
-        let frame_size = self.config.stream.frame_size;
-        let mut pump = Pump::new(movers, rings, self.inspector, self.frames, frame_size);
-        let (elapsed, result) = pump.run(watch);
-        let counts = pump.counts();
-        let result = match cards.saw_hang() {
-            true => Err(Error::KernelHung(self.config.stream.kernel_timeout)),
-            false => result.and_then(|()| cards.check()),
-        };
-        drop(pump);
-        let failure = result.and_then(|()| cards.close()).err();
-        Ok(Report {
-            route,
-            slots,
-            counts,
-            elapsed,
-            failure,
-        })
+        let mut running = Running::open(self)?;
+        let started = running.pump.start();
+        let result = started.and_then(|()| running.see_through(watch));
+        Ok(running.close(result))
     }
 }
 

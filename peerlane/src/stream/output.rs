@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use pcie::Mapping;
+use pcie::Region;
 
 use super::Error;
 
@@ -58,7 +58,7 @@ impl Output {
         })
     }
 
-    pub fn append(&mut self, frame: &Mapping) -> Result<(), Error> {
+    pub fn append(&mut self, frame: &Region) -> Result<(), Error> {
         self.empty_once()?;
         for offset in (0..frame.len()).step_by(CHUNK) {
             let len = CHUNK.min(frame.len() - offset);

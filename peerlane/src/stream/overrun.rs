@@ -44,6 +44,11 @@ impl Overrun {
         }
     }
 
+    /// Whether the source is known to wait for our acknowledgements.
+    pub fn waits(&self) -> bool {
+        self.manner == Manner::Waits
+    }
+
     /// Whether `frame`, which has not been acknowledged, is known to be damaged.
     pub fn has_reached(&mut self, frame: u64, ready: u64) -> bool {
         let ahead = ready.saturating_sub(frame);

@@ -9,6 +9,7 @@ use ring::{FrameSource, Header, Losses, Slot};
 use super::Error;
 use super::controls::{Controls, Patience};
 use super::copier::BusFrames;
+use super::geometry::per_slot;
 
 /// Posts each slot as a row of buffers, so that a frame's packets land end to end.
 pub struct PacketSource {
@@ -18,8 +19,10 @@ pub struct PacketSource {
     packet_size: u16,
     frames: BusFrames,
     length: u32,
+    /// Of these, the first `filled` hold a frame.
     slots: VecDeque<Slot>,
-    /// The bytes that the oldest slot has received.
+    filled: usize,
+    /// The bytes that the next has received.
     received: u64,
     sequence: u64,
     dropped: u64,
@@ -41,29 +44,17 @@ impl PacketSource {
             packet_size,
             frames,
             length,
-            slots: VecDeque::new(),
+            slots: per_slot(),
+            filled: 0,
             received: 0,
             sequence: 0,
             dropped: 0,
             patience: Patience::new(timeout),
         }
     }
-}
 
-impl FrameSource for PacketSource {
-    type Error = Error;
-
-    fn offer(&mut self, slot: Slot) -> Result<(), Error> {
-        self.queue.post(self.frames.of(&slot), self.length.into())?;
-        self.slots.push_back(slot);
-        Ok(())
-    }
-
-    fn start(&mut self) -> Result<(), Error> {
-        self.controls.start()
-    }
-
-    fn poll(&mut self) -> Result<Option<(Slot, Header)>, Error> {
+    /// Takes in all packets that have arrived. One look at the design's drops serves their frames.
+    fn collect(&mut self) -> Result<(), Error> {
         let now = Instant::now();
         let length = u64::from(self.length);
         while let Some(packet) = self.queue.poll()? {
@@ -77,21 +68,53 @@ impl FrameSource for PacketSource {
                 });
             }
             self.received += due;
-            if let Some(slot) = self.slots.pop_front_if(|_| self.received == length) {
-                let header = Header {
-                    sequence: self.sequence,
-                    length: self.length,
-                };
+            if self.received == length {
                 self.received = 0;
-                self.sequence += 1;
-                self.dropped = self.controls.mishaps()?;
-                return Ok(Some((slot, header)));
+                self.filled += 1;
             }
         }
-        if !self.slots.is_empty() && self.patience.is_spent(now) {
+        if self.filled > 0 {
+            self.dropped = self.controls.mishaps()?;
+        } else if !self.slots.is_empty() && self.patience.is_spent(now) {
             return Err(Error::NoPackets(self.patience.limit, self.queue.faults()));
         }
-        Ok(None)
+        Ok(())
+    }
+}
+
+impl FrameSource for PacketSource {
+    type Error = Error;
+
+    fn offer(&mut self, slot: Slot) -> Result<(), Error> {
+        self.queue
+            .stage(self.frames.of(&slot), self.length.into())?;
+        self.slots.push_back(slot);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
+        Ok(self.queue.flush()?)
+    }
+
+    fn start(&mut self) -> Result<(), Error> {
+        self.flush()?;
+        self.controls.start()
+    }
+
+    fn poll(&mut self) -> Result<Option<(Slot, Header)>, Error> {
+        if self.filled == 0 {
+            self.collect()?;
+        }
+        let Some(slot) = self.slots.pop_front_if(|_| self.filled > 0) else {
+            return Ok(None);
+        };
+        let header = Header {
+            sequence: self.sequence,
+            length: self.length,
+        };
+        self.filled -= 1;
+        self.sequence += 1;
+        Ok(Some((slot, header)))
     }
 
     fn drops_when_starved(&self) -> bool {

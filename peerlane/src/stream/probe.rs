@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 
 use gpu_e9171::{Buffer, Command, Place};
-use pcie::{Mapping, Size};
+use pcie::{Le32, Mapping, Size};
 
 use super::lane::Pool;
 use super::sdma::Sdma;
@@ -15,6 +15,9 @@ use crate::device::PoolBuffer;
 pub const LEN: u64 = SCRATCH_SIZE.0;
 /// The pattern as it leaves, and behind it as it returns.
 pub const PROBE_MEMORY: Size = Size(2 * LEN);
+
+/// How every pattern starts. A read that fails gives all ones, or zeroes.
+pub const FIRST_WORD: Le32 = Le32::from_bytes(*b"lane");
 
 /// A pattern that is new each time, so that one left by an earlier run cannot pass.
 pub struct Probe {
@@ -29,7 +32,8 @@ impl Probe {
     pub fn new(pool: &mut Pool, sdma: &Sdma) -> Result<Self, Error> {
         let seed = RandomState::new();
         let words = (0..LEN / 8).map(|index| seed.hash_one(index));
-        let pattern = Vec::from_iter(words.flat_map(u64::to_le_bytes));
+        let mut pattern = Vec::from_iter(words.flat_map(u64::to_le_bytes));
+        pattern[..4].copy_from_slice(&FIRST_WORD.to_bytes());
         let pool = pool.take(PROBE_MEMORY)?;
         pool.mapping().write_bytes(0, &pattern)?;
         let imported = sdma.gpu().import(&pool)?;

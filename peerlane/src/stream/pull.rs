@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 
+use fpga_qdma::Direction;
 use gpu_e9171::{Buffer, Command, Place};
 use pcie::{CardAddr, Size, Span};
 use ring::Slot;
 
 use super::copier::CardCopier;
-use super::landing::last_word;
+use super::geometry::per_slot;
 use super::lane::VramFrames;
 use super::probe::{self, LEN, Probe};
 use super::pump::Source;
@@ -16,6 +17,7 @@ use super::rig::Parts;
 use super::sdma::{Sdma, Ticket};
 use super::sink::Sink;
 use super::vram::Vram;
+use super::witness::Witness;
 use super::{Error, Obstacle};
 use crate::config::Config;
 use crate::design::{CardMemory, Port, Window};
@@ -97,8 +99,9 @@ impl Imported {
     }
 }
 
-/// Has the GPU carry a pattern to the card and back. Gives a page of VRAM that is then spare.
-pub fn probe(parts: &mut Parts, settings: &Settings) -> Result<Place, Obstacle> {
+/// Has the GPU carry a pattern to the card and back. Gives the place on the card where it stays,
+/// and a page of VRAM that is then spare.
+pub fn probe(parts: &mut Parts, settings: &Settings) -> Result<(Place, Place), Obstacle> {
     let probe = Probe::new(&mut parts.pool, &parts.sdma)?;
     let scratch = Imported::new(parts, settings.window.bar, settings.scratch)?;
     let scratch = scratch.at(scratch.start, 0);
@@ -111,7 +114,7 @@ pub fn probe(parts: &mut Parts, settings: &Settings) -> Result<Place, Obstacle> 
     // Any memory would have given the pattern back. This shows that it was the card's.
     let offset = usize::try_from(settings.scratch.offset).unwrap_or(usize::MAX);
     probe.compare(&parts.device.map_bar(settings.window.bar)?, offset)?;
-    Ok(probe.vram.at(0))
+    Ok((scratch, probe.vram.at(0)))
 }
 
 /// The route, imported and probed.
@@ -124,25 +127,27 @@ impl Pull {
     pub fn prove(parts: &mut Parts, vram: &Vram) -> Result<Self, Obstacle> {
         let settings = Settings::of(parts.config)?;
         let bar = settings.window.bar;
-        let read_back = probe(parts, &settings)?;
+        let (pattern, _) = probe(parts, &settings)?;
+        let witness = Witness::new(&mut parts.sdma.gpu(), pattern, probe::FIRST_WORD)?;
+        parts.sdma.call(witness);
         let puller = |(memory, shown), frames, way| {
             let puller = Puller {
                 sdma: parts.sdma.clone(),
                 card: Imported::new(parts, bar, shown)?,
                 frames,
                 way,
-                running: VecDeque::new(),
+                running: per_slot(),
                 finished: 0,
             };
             Ok::<_, Error>((memory, puller))
         };
         let sink = settings.sink.zip(vram.departures);
-        let sink = sink.map(|(side, frames)| puller(side, frames, Way::ToCard { read_back }));
+        let sink = sink.map(|(side, frames)| puller(side, frames, Direction::ToCard));
         Ok(Self {
             source: puller(
                 settings.source.ok_or(Error::NoSource)?,
                 vram.arrivals,
-                Way::FromCard,
+                Direction::FromCard,
             )?,
             sink: sink.transpose()?,
         })
@@ -156,38 +161,29 @@ impl Pull {
     }
 }
 
-enum Way {
-    FromCard,
-    /// A job's end is a write to DDR, which can arrive before its writes to the card do. So the
-    /// job reads its last word back, to here.
-    ToCard {
-        read_back: Place,
-    },
-}
-
 struct Puller {
     sdma: Sdma,
     card: Imported,
     frames: VramFrames,
-    way: Way,
+    way: Direction,
     running: VecDeque<Ticket>,
     finished: u64,
 }
 
 impl CardCopier for Puller {
-    fn submit(&mut self, slot: &Slot, card: CardAddr, len: u64) -> Result<(), Error> {
-        let copy = |from, to, len| Command::Copy { from, to, len };
+    fn stage(&mut self, slot: &Slot, card: CardAddr, len: u64) -> Result<(), Error> {
         let (vram, buffer) = (self.frames.of(slot), self.card.at(card, 0));
-        let commands = match self.way {
-            Way::FromCard => vec![copy(buffer, vram, len)],
-            Way::ToCard { read_back } => {
-                let last = last_word(len);
-                let tail = copy(self.card.at(card, last), read_back, len - last);
-                vec![copy(vram, buffer, len), tail]
-            }
+        let (from, to) = match self.way {
+            Direction::FromCard => (buffer, vram),
+            Direction::ToCard => (vram, buffer),
         };
-        self.running.push_back(self.sdma.submit(commands)?);
+        let ticket = self.sdma.add(&[Command::Copy { from, to, len }])?;
+        self.running.push_back(ticket);
         Ok(())
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
+        self.sdma.flush()
     }
 
     fn poll(&mut self) -> Result<u64, Error> {

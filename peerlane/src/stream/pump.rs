@@ -2,17 +2,14 @@
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
-use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use pcie::Size;
 use ring::{FrameSink, FrameSource, Gpu, Ring, Slot, Trip};
 
+use super::geometry::per_slot;
 use super::inspect::Inspector;
+use super::pace::{Load, Pace};
 use super::{Counts, Error};
-
-const SHORTEST_NAP: Duration = Duration::from_micros(50);
-const LONGEST_NAP: Duration = Duration::from_millis(1);
 
 pub type Source = Box<dyn FrameSource<Error = Error>>;
 
@@ -21,6 +18,17 @@ pub struct Movers {
     pub source: Source,
     pub sink: Option<Box<dyn FrameSink<Error = Error>>>,
     pub gpu: Box<dyn Gpu<Error = Error>>,
+}
+
+/// What is to follow a turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turn {
+    /// Another, at once.
+    Moved,
+    /// A [`rest`](Pump::rest).
+    Idle,
+    /// The last frame has left.
+    Done,
 }
 
 pub struct Pump {
@@ -33,14 +41,22 @@ pub struct Pump {
     arrived: VecDeque<Slot>,
     /// Full outbound slots that wait for inspection.
     returned: VecDeque<Slot>,
+    /// Good ones that wait to be borrowed, and how many are either here or borrowed.
+    lendable: VecDeque<Slot>,
+    on_loan: usize,
     /// How many frames to take from the source. Stopping early lowers it to `received`.
     wanted: u64,
+    /// Without spare slots, some sources would count drops that come after our last frame.
+    offers_spares: bool,
     offered: u64,
     received: u64,
     frames: u64,
+    in_gpu: usize,
+    in_sink: usize,
     /// The kernel's fault, held back until the good frames before it have left.
     fault: Option<Error>,
-    shortest_nap: Duration,
+    pace: Pace,
+    began: Instant,
 }
 
 impl Pump {
@@ -49,22 +65,27 @@ impl Pump {
         (inbound, outbound): (Ring, Option<Ring>),
         inspector: Inspector,
         frames: Option<u64>,
-        frame_size: Size,
+        pace: Pace,
     ) -> Self {
         Self {
+            offers_spares: movers.source.drops_when_starved() && frames != Some(0),
             movers,
             inbound,
             outbound,
             inspector,
-            arrived: VecDeque::new(),
-            returned: VecDeque::new(),
+            arrived: per_slot(),
+            returned: per_slot(),
+            lendable: per_slot(),
+            on_loan: 0,
             wanted: frames.unwrap_or(u64::MAX),
             offered: 0,
             received: 0,
             frames: 0,
+            in_gpu: 0,
+            in_sink: 0,
             fault: None,
-            // A tenth of a frame's time on a Gen2 x1 link.
-            shortest_nap: Duration::from_nanos(frame_size.0 / 4).clamp(SHORTEST_NAP, LONGEST_NAP),
+            pace,
+            began: Instant::now(),
         }
     }
 
@@ -79,59 +100,113 @@ impl Pump {
         }
     }
 
+    /// Whether it is doing more than waiting for the source's next frame.
+    pub fn holds_frames(&self) -> bool {
+        self.backlog() > 0 || self.received > self.frames || !self.has_passed_all_on()
+    }
+
     /// Moves frames until the last has left, and says how long that took.
     pub fn run(
         &mut self,
-        watch: impl FnMut(Counts) -> ControlFlow<()>,
+        mut watch: impl FnMut(Counts) -> ControlFlow<()>,
     ) -> (Duration, Result<(), Error>) {
-        let began = Instant::now();
-        let result = self.turn_until_done(watch);
-        let result = self.fault.take().map_or(result, Err);
-        (
-            began.elapsed(),
-            result.and_then(|()| self.inspector.finish()),
-        )
+        let result = self
+            .start()
+            .and_then(|()| self.turn_until_done(|pump| Ok(watch(pump.counts()))));
+        self.finish(result)
+    }
+
+    pub fn start(&mut self) -> Result<(), Error> {
+        self.began = Instant::now();
+        self.offer_slots()?;
+        self.movers.source.start()
     }
 
     /// Has no deadline of its own: each device fails when it keeps a slot too long.
-    fn turn_until_done(
+    pub fn turn_until_done(
         &mut self,
-        mut watch: impl FnMut(Counts) -> ControlFlow<()>,
+        mut watch: impl FnMut(&Self) -> Result<ControlFlow<()>, Error>,
     ) -> Result<(), Error> {
-        self.offer_slots()?;
-        self.movers.source.start()?;
-        let mut idle = Duration::ZERO;
         loop {
-            if watch(self.counts()).is_break() {
-                self.wanted = self.wanted.min(self.received);
+            if watch(self)?.is_break() {
+                self.stop();
             }
-            // Every device gets its work before the CPU spends time on a frame.
-            let moved = self.serve_sink()? | self.serve_source()? | self.serve_gpu()?;
-            if moved | self.inspect_one()? {
-                idle = Duration::ZERO;
-            } else if self.is_done() {
-                return self.movers.gpu.finish();
-            } else {
-                let nap = (idle / 8).clamp(self.shortest_nap, LONGEST_NAP);
-                sleep(nap);
-                idle += nap;
+            match self.turn()? {
+                Turn::Moved => {}
+                Turn::Idle => self.rest(Duration::MAX),
+                Turn::Done => return Ok(()),
             }
         }
     }
 
-    fn is_done(&self) -> bool {
-        self.frames == self.wanted
-            && self
-                .movers
-                .sink
-                .as_ref()
-                .is_none_or(|sink| sink.is_drained())
+    /// Takes back what every device has finished with, and gives it all that is ready for it.
+    pub fn turn(&mut self) -> Result<Turn, Error> {
+        let mut moved = self.serve_sink()? | self.collect_trips()? | self.serve_source()?;
+        let now = Instant::now();
+        moved |= self.start_trips()?;
+        // Every device has its work before the CPU spends time on a frame.
+        moved |= self.inspect()?;
+        if self.frames == self.wanted && self.has_passed_all_on() {
+            return Ok(Turn::Done);
+        }
+        let backlog = self.backlog();
+        let is_busy = backlog + self.in_gpu + self.in_sink > 0;
+        let again = self.pace.note(now, moved, Load { backlog, is_busy });
+        Ok(match again || !self.returned.is_empty() {
+            true => Turn::Moved,
+            false => Turn::Idle,
+        })
+    }
+
+    /// Waits until another turn is worth while, but no longer than `limit`.
+    pub fn rest(&self, limit: Duration) {
+        self.pace.rest(limit);
+    }
+
+    /// Takes no more frames from the source. Those that have arrived are still seen through.
+    pub fn stop(&mut self) {
+        self.wanted = self.wanted.min(self.received);
+    }
+
+    /// Lets more frames come, in a run that began with none wanted.
+    pub fn want(&mut self, more: u64) {
+        self.wanted = self.wanted.saturating_add(more);
+    }
+
+    /// The oldest good frame, if the inspector lends them. The run cannot end without its slot.
+    pub fn borrow(&mut self) -> Option<Slot> {
+        self.lendable.pop_front()
+    }
+
+    /// Sends a borrowed frame on, in the next turn. Frames must come back in their order.
+    pub fn give_back(&mut self, slot: Slot) -> Result<(), Error> {
+        self.on_loan -= 1;
+        self.pass_on(slot, true)
+    }
+
+    /// Ends a run whose turns had this `result`, and says how long it took.
+    pub fn finish(&mut self, result: Result<(), Error>) -> (Duration, Result<(), Error>) {
+        let result = result.and_then(|()| self.movers.gpu.finish());
+        let result = self.fault.take().map_or(result, Err);
+        (
+            self.began.elapsed(),
+            result.and_then(|()| self.inspector.finish()),
+        )
+    }
+
+    fn backlog(&self) -> usize {
+        match self.received < self.wanted {
+            true => self.movers.source.under_way(),
+            false => 0,
+        }
+    }
+
+    fn has_passed_all_on(&self) -> bool {
+        self.on_loan == 0 && self.movers.sink.as_ref().is_none_or(|it| it.is_drained())
     }
 
     fn offer_slots(&mut self) -> Result<(), Error> {
-        // Without spare slots, such a source would count drops that come after our last frame.
-        let spares = self.movers.source.drops_when_starved();
-        while (spares || self.offered < self.wanted)
+        while (self.offers_spares || self.offered < self.wanted)
             && let Some(slot) = self.inbound.take()
         {
             self.inspector.prepare(&slot)?;
@@ -143,8 +218,8 @@ impl Pump {
 
     fn serve_source(&mut self) -> Result<bool, Error> {
         let before = self.received;
-        if self.received < self.wanted {
-            self.offer_slots()?;
+        if before >= self.wanted {
+            return Ok(false);
         }
         while self.received < self.wanted
             && let Some((mut slot, header)) = self.movers.source.poll()?
@@ -153,7 +228,10 @@ impl Pump {
             self.arrived.push_back(slot);
             self.received += 1;
         }
-        Ok(self.received > before)
+        let offered = self.offered;
+        self.offer_slots()?;
+        self.movers.source.flush()?;
+        Ok(self.received > before || self.offered > offered)
     }
 
     fn finished_trip(&mut self) -> Result<Option<Trip>, Error> {
@@ -171,16 +249,21 @@ impl Pump {
         }
     }
 
-    fn serve_gpu(&mut self) -> Result<bool, Error> {
-        let mut moved = false;
+    fn collect_trips(&mut self) -> Result<bool, Error> {
+        let before = self.in_gpu;
         while let Some(Trip { input, output }) = self.finished_trip()? {
             self.inbound.recycle(input)?;
             match output {
                 Some(slot) => self.returned.push_back(slot),
                 None => self.frames += 1,
             }
-            moved = true;
+            self.in_gpu -= 1;
         }
+        Ok(self.in_gpu < before)
+    }
+
+    fn start_trips(&mut self) -> Result<bool, Error> {
+        let before = self.in_gpu;
         while let Some(input) = self.arrived.pop_front() {
             let output = self.outbound.as_mut().and_then(Ring::take);
             if let Some(slot) = &output {
@@ -190,37 +273,56 @@ impl Pump {
                 break;
             }
             self.movers.gpu.submit(Trip { input, output })?;
+            self.in_gpu += 1;
         }
-        Ok(moved)
+        self.movers.gpu.flush()?;
+        Ok(self.in_gpu > before)
     }
 
-    fn inspect_one(&mut self) -> Result<bool, Error> {
-        let Some(mut slot) = self.returned.pop_front() else {
+    fn inspect(&mut self) -> Result<bool, Error> {
+        if self.returned.is_empty() {
             return Ok(false);
-        };
-        let good = self
-            .inspector
-            .accept(&slot, self.movers.source.losses().dropped)?;
-        self.frames += 1;
+        }
+        let dropped = self.movers.source.losses().dropped;
+        for _ in 0..self.inspector.frames_per_turn() {
+            let Some(slot) = self.returned.pop_front() else {
+                break;
+            };
+            let good = self.inspector.accept(&slot, dropped)?;
+            self.frames += 1;
+            if good && self.inspector.lends() {
+                self.lendable.push_back(slot);
+                self.on_loan += 1;
+            } else {
+                self.pass_on(slot, good)?;
+            }
+        }
+        self.movers.sink.iter_mut().try_for_each(|it| it.flush())?;
+        Ok(true)
+    }
+
+    fn pass_on(&mut self, mut slot: Slot, good: bool) -> Result<(), Error> {
         if let Some(sink) = self.movers.sink.as_mut().filter(|_| good) {
             sink.submit(slot)?;
+            self.in_sink += 1;
         } else if let Some(outbound) = &mut self.outbound {
             slot.consume()?;
             outbound.recycle(slot)?;
         }
-        Ok(true)
+        Ok(())
     }
 
     fn serve_sink(&mut self) -> Result<bool, Error> {
         let (Some(sink), Some(outbound)) = (&mut self.movers.sink, &mut self.outbound) else {
             return Ok(false);
         };
-        let mut moved = false;
+        let before = self.in_sink;
         while let Some(slot) = sink.poll()? {
             outbound.recycle(slot)?;
-            moved = true;
+            self.in_sink -= 1;
         }
-        Ok(moved)
+        sink.flush()?;
+        Ok(self.in_sink < before)
     }
 }
 

@@ -2,8 +2,9 @@
 
 use fpga_qdma::{Qdma, RING_MEMORY, Variant};
 use ring::Ring;
-use ring::control::{Abort, Block};
 
+use super::cards::Cards;
+use super::ceiling::Ceiling;
 use super::compute::{Compute, Task};
 use super::controls::{Controls, Word};
 use super::inspect::Inspector;
@@ -25,16 +26,8 @@ pub struct Rig {
     pub movers: Movers,
     pub rings: (Ring, Option<Ring>),
     pub slots: usize,
+    pub ceiling: Option<Ceiling>,
     pub cards: Cards,
-}
-
-/// Dropped in this order: the engines, and last the device, which ends bus mastering. Until then
-/// the module keeps the pool from anyone else, and VRAM pinned.
-pub struct Cards {
-    /// In a run with a kernel.
-    control: Option<Block>,
-    qdma: Option<Qdma>,
-    device: Device,
 }
 
 /// What a route is built from.
@@ -59,7 +52,7 @@ impl Rig {
     /// A direct route is probed, so the fabric must be known to allow it.
     pub fn open(
         route: Route,
-        board: Ready,
+        (board, ceiling): (Ready, Option<Ceiling>),
         config: &Config,
         inspector: &Inspector,
         task: Option<&Task>,
@@ -121,6 +114,7 @@ impl Rig {
                 (source, sink.transpose()?, Some(qdma))
             }
             Route::DirectPush => {
+                vram.expect_pushes();
                 let push = Push::prove(&mut parts, &vram).map_err(|it| it.on(route))?;
                 (push.source(source)?, push.sink(sink)?, Some(push.qdma))
             }
@@ -144,31 +138,9 @@ impl Rig {
                 outbound.as_ref().map(Lane::ring).transpose()?,
             ),
             slots: layout.slots(),
-            cards: Cards {
-                control,
-                qdma,
-                device,
-            },
+            ceiling,
+            cards: Cards::new(control, qdma, device),
         })
-    }
-}
-
-impl Cards {
-    /// Reports what the engine has on record.
-    pub fn check(&self) -> Result<(), Error> {
-        Ok(self.qdma.as_ref().map_or(Ok(()), Qdma::check)?)
-    }
-
-    /// Whether the module has had the GPU reset, because a kernel did not end.
-    pub fn saw_hang(&self) -> bool {
-        let status = self.control.as_ref().and_then(|it| it.status().ok());
-        status.is_some_and(|status| status.abort == Some(Abort::Hung))
-    }
-
-    /// Stops as dropping does, and says if that fails.
-    pub fn close(self) -> Result<(), Error> {
-        drop(self.qdma);
-        Ok(self.device.disable_dma()?)
     }
 }
 

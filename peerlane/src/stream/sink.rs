@@ -10,6 +10,7 @@ use super::Error;
 use super::checksum::Checksum;
 use super::controls::{Controls, Patience, Word};
 use super::copier::{BusFrames, CardCopier};
+use super::geometry::per_slot;
 use crate::design::CardMemory;
 
 pub enum SinkQueue {
@@ -25,7 +26,10 @@ pub struct Sink {
     /// Of these, the first `sending` are with the queue.
     slots: VecDeque<Slot>,
     sending: usize,
+    /// How many transfers the queue had finished when it was last asked.
+    finished: u64,
     stored: u64,
+    acknowledged: u64,
     /// Unknown for a design that does not tell.
     taken: Option<u64>,
     rejected: u64,
@@ -45,9 +49,11 @@ impl Sink {
             taken: controls.ready()?,
             queue,
             controls,
-            slots: VecDeque::new(),
+            slots: per_slot(),
             sending: 0,
+            finished: 0,
             stored: 0,
+            acknowledged: 0,
             rejected: 0,
             checksum: checksum.map(Checksum::new).transpose()?,
             patience: Patience::new(timeout),
@@ -64,7 +70,7 @@ impl Sink {
             let frame = self.sent();
             let length = slot.header()?.length.into();
             match &mut self.queue {
-                SinkQueue::Packets(queue, frames) => queue.submit(frames.of(slot), length)?,
+                SinkQueue::Packets(queue, frames) => queue.stage(frames.of(slot), length)?,
                 SinkQueue::Memory(queue, memory) => {
                     if self
                         .taken
@@ -72,7 +78,7 @@ impl Sink {
                     {
                         break;
                     }
-                    queue.submit(
+                    queue.stage(
                         slot,
                         memory.buffer_of(self.controls.number_of(frame)),
                         length,
@@ -84,7 +90,10 @@ impl Sink {
             }
             self.sending += 1;
         }
-        Ok(())
+        match &mut self.queue {
+            SinkQueue::Memory(queue, _) => queue.flush(),
+            SinkQueue::Packets(queue, _) => Ok(queue.flush()?),
+        }
     }
 
     /// Follows the design's count of frames, while it is behind.
@@ -120,25 +129,33 @@ impl FrameSink for Sink {
 
     fn submit(&mut self, slot: Slot) -> Result<(), Error> {
         self.slots.push_back(slot);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
+        if self.acknowledged != self.stored {
+            self.acknowledged = self.stored;
+            self.controls.acknowledge(self.stored)?;
+            if self.taken.is_none() {
+                self.rejected = self.controls.mishaps()?;
+            }
+        }
+        self.follow()?;
         self.send()
     }
 
     fn poll(&mut self) -> Result<Option<Slot>, Error> {
-        self.follow()?;
-        self.send()?;
-        let finished = match &mut self.queue {
-            SinkQueue::Memory(queue, _) => queue.poll()?,
-            SinkQueue::Packets(queue, _) => queue.poll()?,
-        };
-        let Some(mut slot) = self.slots.pop_front_if(|_| finished > self.stored) else {
+        if self.finished == self.stored {
+            self.finished = match &mut self.queue {
+                SinkQueue::Memory(queue, _) => queue.poll()?,
+                SinkQueue::Packets(queue, _) => queue.poll()?,
+            };
+        }
+        let Some(mut slot) = self.slots.pop_front_if(|_| self.finished > self.stored) else {
             return Ok(None);
         };
         self.sending -= 1;
         self.stored += 1;
-        self.controls.acknowledge(self.stored)?;
-        if self.taken.is_none() {
-            self.rejected = self.controls.mishaps()?;
-        }
         slot.consume()?;
         Ok(Some(slot))
     }

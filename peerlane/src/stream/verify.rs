@@ -4,7 +4,7 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use pcie::{Le32, Mapping, Size};
+use pcie::{Le32, Region, Size};
 use ring::Header;
 
 use super::Error;
@@ -65,7 +65,7 @@ impl Verifier {
     pub fn first_error(
         &mut self,
         header: Header,
-        frame: &Mapping,
+        frame: &Region,
         dropped: u64,
     ) -> Result<Option<usize>, Error> {
         let due = header.sequence + self.skipped;
@@ -88,7 +88,7 @@ impl Verifier {
         Ok(Some(offset))
     }
 
-    fn compare(&mut self, number: u64, frame: &Mapping) -> Result<Option<usize>, Error> {
+    fn compare(&mut self, number: u64, frame: &Region) -> Result<Option<usize>, Error> {
         for offset in (0..frame.len()).step_by(CHUNK) {
             let found = &mut self.chunk[..CHUNK.min(frame.len() - offset)];
             frame.read_bytes(offset, found)?;
@@ -111,7 +111,7 @@ fn counter_at(number: u64, length: usize, offset: usize) -> u32 {
 }
 
 /// How many frames after `due` this one's first word belongs, if it starts a later frame at all.
-fn counter_gap(due: u64, frame: &Mapping) -> Result<Option<u64>, Error> {
+fn counter_gap(due: u64, frame: &Region) -> Result<Option<u64>, Error> {
     let ahead = frame
         .load::<Le32>(0)?
         .get()

@@ -1,9 +1,9 @@
-//! A frame's trip through VRAM, as one job for the E9171's SDMA engine, or two around a kernel.
+//! A frame's trip through VRAM, as copies for the E9171's SDMA engines, around any kernel.
 
 use std::collections::VecDeque;
 
-use gpu_e9171::{Buffer, Command};
-use ring::{EMPTY, FULL, HEADER_BYTES, Header, Layout, Trip};
+use gpu_e9171::{Buffer, Command, Place};
+use ring::{Header, Layout, Trip};
 
 use super::Error;
 use super::compute::{Compute, Places};
@@ -11,11 +11,15 @@ use super::inspect::WIPE_BYTE;
 use super::lane::{Lane, VramFrames};
 use super::sdma::{Sdma, Ticket};
 
+/// The most that one job can wipe.
+const WIPE_STEP: u32 = 128 << 20;
+
 struct Running {
     trip: Trip,
-    /// What the output's must be.
+    /// The output's.
     header: Header,
-    ticket: Ticket,
+    /// A frame that came directly and stays in VRAM needs no job.
+    ticket: Option<Ticket>,
 }
 
 /// Copies a frame from and to the pool only where its slot has room there.
@@ -29,6 +33,10 @@ pub struct Vram {
     pub departures: Option<VramFrames>,
     compute: Option<Compute>,
     wipes: bool,
+    /// Whether frames arrive with no job that would tell of a reset, and whether some just have.
+    is_pushed: bool,
+    owes_check: bool,
+    commands: Vec<Command>,
     running: VecDeque<Running>,
 }
 
@@ -41,6 +49,9 @@ impl Vram {
         compute: Option<Compute>,
     ) -> Result<Self, Error> {
         let allocate = || VramFrames::allocate(sdma, layout);
+        if compute.is_none() {
+            sdma.overlap(layout);
+        }
         Ok(Self {
             sdma: sdma.clone(),
             inbound: inbound.imported,
@@ -51,90 +62,86 @@ impl Vram {
                 .transpose()?,
             compute,
             wipes: false,
-            running: VecDeque::new(),
+            is_pushed: false,
+            owes_check: false,
+            commands: Vec::new(),
+            running: VecDeque::with_capacity(layout.slots()),
         })
+    }
+
+    /// Frames will be written by a peer.
+    pub fn expect_pushes(&mut self) {
+        self.is_pushed = true;
     }
 
     /// Wipes every arriving frame's place, now and after each trip.
     pub fn keep_wiped(&mut self, layout: Layout) -> Result<(), Error> {
         self.wipes = true;
-        let stride = layout.stride().0;
-        (0..layout.slots() as u64)
-            .try_for_each(|slot| self.sdma.run(&self.wipe(slot * stride, stride)))
-    }
-
-    /// Writes one word, and doubles it until it covers `len` bytes.
-    fn wipe(&self, offset: u64, len: u64) -> Vec<Command> {
-        let at = |done| self.arrivals.0.at(offset + done);
-        let first = Command::Flag {
-            at: at(0),
-            value: u32::from_le_bytes([WIPE_BYTE; 4]),
-        };
-        let steps = (2..u64::BITS).map(|power| 1 << power);
-        let copies = steps
-            .take_while(|&done| done < len)
-            .map(|done| Command::Copy {
-                from: at(0),
-                to: at(done),
-                len: done.min(len - done),
-            });
-        [first].into_iter().chain(copies).collect()
+        let all = layout.frames_size().0;
+        (0..all).step_by(WIPE_STEP as usize).try_for_each(|offset| {
+            let len = (all - offset).min(WIPE_STEP.into());
+            let commands = wipe(self.arrivals.0.at(offset), len);
+            self.sdma.run(&Vec::from_iter(commands))
+        })
     }
 
     /// Queues all of a trip's work, and gives its last job.
-    fn queue(&mut self, Trip { input, output }: &Trip, header: Header) -> Result<Ticket, Error> {
+    fn queue(&mut self, trip: &Trip, header: Header) -> Result<Option<Ticket>, Error> {
+        let Trip { input, output } = trip;
         let copy = |from, to, len| Command::Copy { from, to, len };
-        let (mut frame, len) = (self.arrivals.of(input), header.length.into());
-        let mut output_len = len;
+        let (arrival, len) = (self.arrivals.of(input), header.length.into());
+        let (mut frame, mut output_len) = (arrival, len);
         let outbound = output.as_ref().zip(self.outbound);
         let room = outbound.filter(|(slot, _)| slot.has_room());
         let room = room.map(|(slot, lane)| lane.at(slot.frame_offset()));
-        let departure = self
-            .departures
-            .map(|it| it.of(output.as_ref().unwrap_or(input)));
-        let header_in = self.inbound.at(input.header_offset());
 
-        let mut commands = Vec::new();
+        let commands = &mut self.commands;
+        commands.clear();
         if input.has_room() {
             commands.push(copy(self.inbound.at(input.frame_offset()), frame, len));
         }
-        if let Some(departure) = departure {
+        if let Some(departures) = self.departures {
+            let departure = departures.of(output.as_ref().unwrap_or(input));
             if let Some(compute) = &mut self.compute {
                 let places = Places {
-                    header: header_in,
+                    header: self.inbound.at(input.header_offset()),
                     input: frame,
                     output: departure,
                     room,
                 };
-                commands = compute.queue(&self.sdma, commands, places, input.index())?;
+                compute.queue(&self.sdma, commands, places, input.index())?;
                 output_len = compute.output_bytes().into();
             } else {
                 commands.push(copy(frame, departure, len));
             }
             frame = departure;
         }
-        commands.extend(room.map(|room| copy(frame, room, output_len)));
-        if let Some((output, outbound)) = outbound {
-            let header_out = outbound.at(output.header_offset());
-            commands.push(copy(header_in, header_out, HEADER_BYTES));
-            commands.extend(self.compute.as_ref().map(|compute| Command::Flag {
-                at: header_out,
-                value: compute.output_bytes(),
-            }));
-            commands.push(Command::Flag {
-                at: outbound.at(output.flag_offset()),
-                value: FULL,
-            });
+        if let Some(room) = room {
+            commands.push(copy(frame, room, output_len));
         }
         if self.wipes {
-            commands.extend(self.wipe(input.offset_among_frames(), len));
+            commands.extend(wipe(arrival, len));
         }
-        commands.push(Command::Flag {
-            at: self.inbound.at(input.flag_offset()),
-            value: EMPTY,
-        });
-        self.sdma.submit(commands)
+        if commands.is_empty() {
+            self.owes_check = self.is_pushed;
+            return Ok(None);
+        }
+        self.sdma.add(commands).map(Some)
     }
+}
+
+/// Writes one word, and doubles it until it covers `len` bytes.
+fn wipe(at: Place, len: u64) -> impl Iterator<Item = Command> {
+    let value = u32::from_le_bytes([WIPE_BYTE; 4]);
+    let steps = (2..u64::BITS).map(|power| 1 << power);
+    let copies = steps
+        .take_while(move |&done| done < len)
+        .map(move |done| Command::Copy {
+            from: at,
+            to: at.plus(done),
+            len: done.min(len - done),
+        });
+    [Command::Flag { at, value }].into_iter().chain(copies)
 }
 
 impl ring::Gpu for Vram {
@@ -155,25 +162,28 @@ impl ring::Gpu for Vram {
         Ok(())
     }
 
+    fn flush(&mut self) -> Result<(), Error> {
+        if std::mem::take(&mut self.owes_check) {
+            self.sdma.gpu().check()?;
+        }
+        self.sdma.flush()
+    }
+
     fn poll(&mut self) -> Result<Option<Trip>, Error> {
-        let Some(oldest) = self.running.front() else {
+        let Some(oldest) = self.running.front_mut() else {
             return Ok(None);
         };
-        if !self.sdma.is_done(oldest.ticket)? {
+        let is_done = |ticket| self.sdma.is_done(ticket);
+        if !oldest.ticket.map_or(Ok(!self.owes_check), is_done)? {
             return Ok(None);
         }
         if let Some(compute) = &self.compute {
             compute.check(oldest.trip.input.index(), oldest.header.sequence)?;
         }
-        if let Some(output) = &oldest.trip.output {
-            let found = output.header()?;
-            if found != oldest.header {
-                return Err(Error::WrongFrame {
-                    found: found.sequence,
-                    due: oldest.header.sequence,
-                });
-            }
+        if let Some(output) = &mut oldest.trip.output {
+            output.publish(oldest.header)?;
         }
+        oldest.trip.input.consume()?;
         Ok(self.running.pop_front().map(|done| done.trip))
     }
 

@@ -96,7 +96,8 @@ fn a_flipped_bit_is_caught_and_an_overrun_delivers_no_torn_frame() {
     assert_eq!(judged_by_board(&run), [3 * 9, 0]);
 
     let script = each_way("via $way --verify --frame-size 256K --frames 30");
-    let (said, run) = streams::<3>(board().model("camera-fps=2500"), &script);
+    let board = with_short_rings(with_short_rings(Board::new(), "mm", MM), "st", ST);
+    let (said, run) = streams::<3>(board.model("camera-fps=2500"), &script);
     for said in said {
         let [frames, lost, corrupt] = said.counts();
         assert_eq!((said.status, frames, corrupt), (1, 30, 0));

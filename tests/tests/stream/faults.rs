@@ -31,10 +31,16 @@ fn a_last_frame_that_only_the_sink_finds_bad_is_counted() {
 
 #[test]
 fn an_overrun_loses_frames_counts_them_and_delivers_no_torn_one() {
-    let board = board().model("camera-fps=300");
-    let board = with_design(board, "no-acknowledge", &edited(MM, "acknowledge =", "#"));
-    let board = with_design(board, "no-dropped", &edited(ST, "dropped =", "#"));
-    let board = with_design(board, "hasty", &hasty(MM));
+    let designs = [
+        ("mm", MM.to_owned()),
+        ("st", ST.to_owned()),
+        ("no-acknowledge", edited(MM, "acknowledge =", "#")),
+        ("no-dropped", edited(ST, "dropped =", "#")),
+    ];
+    let board = designs.iter().fold(Board::new(), |board, (name, text)| {
+        with_short_rings(board, name, text)
+    });
+    let board = with_design(board, "hasty", &hasty(MM)).model("camera-fps=300");
     let script = "
         capture() { stream $* --frames 30 --output it; tail -c 4 it | od -An -tu1 | sed s/^/last/; }
         capture mm; capture no-acknowledge; capture no-dropped --verify; capture st

@@ -31,6 +31,12 @@ fn board() -> Board {
     with_design(with_design(Board::new(), "mm", MM), "st", ST)
 }
 
+/// A design whose rings are too short to take in a whole run that overruns.
+fn with_short_rings(board: Board, name: &str, design: &str) -> Board {
+    let config = edited(BOARD, "[stream]", "[stream]\nslots = 8") + design;
+    board.file(&format!("{name}.toml"), config)
+}
+
 /// A design that allows no direct route.
 fn without_direct(design: &str) -> &str {
     &design[design.find("[source]").unwrap()..]

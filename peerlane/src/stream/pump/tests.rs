@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::fs;
 use std::rc::Rc;
 
-use pcie::Mapping;
+use pcie::{Mapping, Size};
 use ring::{Header, Layout, Losses};
 
 use super::*;
@@ -156,7 +156,7 @@ fn run(fault: Fault, watch: impl FnMut(Counts) -> ControlFlow<()>) -> Ending {
         (ring(), Some(ring())),
         inspector,
         options.frames,
-        Size(8),
+        Pace::of(Duration::ZERO),
     );
     let failed = pump.run(watch).1.is_err();
     let saved = fs::read(output).unwrap();

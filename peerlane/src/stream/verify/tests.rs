@@ -1,6 +1,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use pcie::Mapping;
+
 use super::*;
 
 fn counter_frame(number: u64, length: usize) -> Vec<u8> {

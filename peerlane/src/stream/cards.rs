@@ -1,0 +1,54 @@
+//! The cards of a running stream, and their health.
+
+use std::time::Duration;
+
+use fpga_qdma::Qdma;
+use ring::control::{Abort, Block};
+
+use super::{Counts, Error};
+use crate::device::Device;
+
+/// Dropped in this order: the engines, and last the device, which ends bus mastering. Until then
+/// the module keeps the pool from anyone else, and VRAM pinned.
+pub struct Cards {
+    /// In a run with a kernel.
+    control: Option<Block>,
+    qdma: Option<Qdma>,
+    device: Device,
+}
+
+impl Cards {
+    pub fn new(control: Option<Block>, qdma: Option<Qdma>, device: Device) -> Self {
+        Self {
+            control,
+            qdma,
+            device,
+        }
+    }
+
+    /// Called before every turn of the pump.
+    pub fn watch(&mut self, _: Counts, _holds_frames: bool) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// How a run really ended, whose pump had this `result`.
+    pub fn judge(&self, result: Result<(), Error>, kernel_timeout: Duration) -> Result<(), Error> {
+        if self.saw_hang() {
+            return Err(Error::KernelHung(kernel_timeout));
+        }
+        result?;
+        Ok(self.qdma.as_ref().map_or(Ok(()), Qdma::check)?)
+    }
+
+    /// Whether the module has had the GPU reset, because a kernel did not end.
+    fn saw_hang(&self) -> bool {
+        let status = self.control.as_ref().and_then(|it| it.status().ok());
+        status.is_some_and(|status| status.abort == Some(Abort::Hung))
+    }
+
+    /// Stops as dropping does, and says if that fails.
+    pub fn close(self) -> Result<(), Error> {
+        drop(self.qdma);
+        Ok(self.device.disable_dma()?)
+    }
+}

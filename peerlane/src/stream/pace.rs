@@ -1,0 +1,124 @@
+//! When the pump looks at the devices next. They raise no interrupt for it.
+
+use std::thread::{sleep, yield_now};
+use std::time::{Duration, Instant};
+
+/// Linux lengthens every sleep by up to this much, so a shorter one is pointless.
+const SHORTEST_NAP: Duration = Duration::from_micros(50);
+const LONGEST_NAP: Duration = Duration::from_millis(1);
+/// The longest sleep while a backlog is moved.
+const LONGEST_PAUSE: Duration = Duration::from_millis(20);
+/// Several times what a small frame waits for a GPU job.
+const LONGEST_SPIN: Duration = Duration::from_micros(250);
+
+/// What the devices were left with, in a turn.
+#[derive(Clone, Copy)]
+pub struct Load {
+    /// Frames that the source is moving.
+    pub backlog: usize,
+    /// Whether any device is moving one.
+    pub is_busy: bool,
+}
+
+pub struct Pace {
+    frame_time: Duration,
+    always_spins: bool,
+    last_move: Instant,
+    is_busy: bool,
+    pause_until: Option<Instant>,
+}
+
+impl Pace {
+    /// For frames that take at least `frame_time` on the narrowest link.
+    pub fn of(frame_time: Duration) -> Self {
+        Self {
+            frame_time,
+            always_spins: false,
+            last_move: Instant::now(),
+            is_busy: false,
+            pause_until: None,
+        }
+    }
+
+    /// For a host with a core to spare. It sleeps only when frames have stopped coming.
+    pub fn spinning() -> Self {
+        Self {
+            always_spins: true,
+            ..Self::of(Duration::ZERO)
+        }
+    }
+
+    /// Notes a turn in which the source got its work at `now`. Says whether to turn again at once.
+    pub fn note(&mut self, now: Instant, moved: bool, load: Load) -> bool {
+        if moved {
+            self.last_move = now;
+        }
+        self.is_busy = load.is_busy;
+        // The oldest frame may be nearly done. Half of the rest keep the link busy while we are late.
+        let rest = u32::try_from(load.backlog.saturating_sub(1)).unwrap_or(u32::MAX);
+        let pause = (self.frame_time.saturating_mul(rest) / 2).min(LONGEST_PAUSE);
+        self.pause_until = (pause >= SHORTEST_NAP).then(|| now + pause);
+        moved && self.pause_until.is_none()
+    }
+
+    /// Waits for the next turn, but no longer than `limit`.
+    pub fn rest(&self, limit: Duration) {
+        match self.nap(Instant::now()).map(|nap| nap.min(limit)) {
+            Some(Duration::ZERO) => {}
+            Some(nap) => sleep(nap),
+            None if self.always_spins => std::hint::spin_loop(),
+            // On one core, amdgpu's worker needs the CPU to start our job.
+            None => yield_now(),
+        }
+    }
+
+    /// `None` where the wait should be over before a sleep would.
+    fn nap(&self, now: Instant) -> Option<Duration> {
+        if let Some(until) = self.pause_until {
+            return Some(until - now);
+        }
+        let idle = now - self.last_move;
+        let spins = match self.always_spins {
+            true => idle < LONGEST_PAUSE,
+            false => self.is_busy && self.frame_time < SHORTEST_NAP && idle < LONGEST_SPIN,
+        };
+        let nap = (idle / 8).max(self.frame_time / 10);
+        (!spins).then(|| nap.clamp(SHORTEST_NAP, LONGEST_NAP))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The nap in µs, so long after a turn that moved frames of `frame_time`.
+    fn nap(frame_time: u64, backlog: usize, later: u64) -> Option<u128> {
+        let (mut pace, now) = (Pace::of(Duration::from_micros(frame_time)), Instant::now());
+        let is_busy = backlog > 0;
+        pace.note(now, true, Load { backlog, is_busy });
+        let nap = pace.nap(now + Duration::from_micros(later));
+        nap.map(|nap| nap.as_micros())
+    }
+
+    #[test]
+    fn a_backlog_is_left_alone_until_half_of_it_can_be_done() {
+        assert_eq!(nap(10, 101, 0), Some(500));
+        assert_eq!(nap(10, 101, 600), Some(0));
+        assert_eq!(nap(20_000, 8, 0), Some(20_000));
+    }
+
+    #[test]
+    fn a_lone_frame_is_watched_closely_but_not_for_ever() {
+        assert_eq!(nap(10, 1, 100), None);
+        assert_eq!(nap(10, 1, 800), Some(100));
+        assert_eq!(nap(2000, 1, 0), Some(200));
+    }
+
+    #[test]
+    fn an_idle_stream_sleeps() {
+        assert_eq!(
+            [0, 1_000_000].map(|at| nap(10, 0, at)),
+            [Some(50), Some(1000)]
+        );
+    }
+}
