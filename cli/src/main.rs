@@ -1,6 +1,7 @@
 //! The `peerlane` program.
 
 mod apply;
+mod bench;
 mod check;
 mod compile;
 mod doctor;
@@ -51,6 +52,7 @@ enum Command {
     Fpga(fpga::Args),
     Stream(stream::Args),
     Loop(looping::Args),
+    Bench(bench::Args),
     Manual(manual::Args),
 }
 
@@ -71,6 +73,7 @@ fn main() -> ExitCode {
         Command::Fpga(args) => fpga::run(args),
         Command::Stream(args) => stream::run(args),
         Command::Loop(args) => looping::run(args),
+        Command::Bench(args) => bench::run(args),
         Command::Manual(args) => manual::run(args, Cli::command()),
     };
     outcome::finish(result, cli.json)

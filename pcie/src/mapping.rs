@@ -210,6 +210,18 @@ impl Region {
         self.store(offset, value)
     }
 
+    /// Copies all of `from` to its start with the C library's `memcpy`, so only in cached memory.
+    pub fn copy_from(&self, from: &Self) -> Result<(), OutOfRange> {
+        let to = self.pointer::<u8>(0, from.len)?;
+        let (offset, len, limit) = (to.addr().abs_diff(from.start.addr()), from.len, self.len);
+        if offset < len {
+            return Err(OutOfRange { offset, len, limit });
+        }
+        // SAFETY: both are mapped, they do not overlap, and no reference to either's bytes exists.
+        unsafe { to.copy_from_nonoverlapping(from.start, len) };
+        Ok(())
+    }
+
     /// Copies bytes out. Double words are aligned, as uncached memory requires.
     pub fn read_bytes(&self, offset: usize, into: &mut [u8]) -> Result<(), OutOfRange> {
         let head = self

@@ -1,5 +1,6 @@
 //! Moves frames between an FPGA and a GPU without the CPU touching them.
 
+pub mod bench;
 pub mod config;
 pub mod design;
 pub mod device;

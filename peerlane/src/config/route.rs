@@ -32,7 +32,7 @@ impl FromStr for Route {
         let plain = text.trim().to_lowercase().replace(['_', ' '], "-");
         [Self::Auto, Self::Bounce, Self::DirectPull, Self::DirectPush]
             .into_iter()
-            .find(|route| route.to_string() == plain)
+            .find(|route| route.name() == plain)
             .ok_or_else(|| UnknownRoute(text.to_owned()))
     }
 }
@@ -45,13 +45,20 @@ impl TryFrom<String> for Route {
     }
 }
 
-impl fmt::Display for Route {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
+impl Route {
+    /// As it is written.
+    pub fn name(self) -> &'static str {
+        match self {
             Self::Auto => "auto",
             Self::Bounce => "bounce",
             Self::DirectPull => "direct-pull",
             Self::DirectPush => "direct-push",
-        })
+        }
+    }
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }

@@ -61,6 +61,8 @@ pub enum Error {
          and see `peerlane doctor`"
     )]
     Payload(PayloadMismatch),
+    #[error("a link on the way does not tell its speed; see `peerlane doctor`")]
+    UnknownLink,
     #[error(transparent)]
     Device(#[from] device::Error),
     #[error(transparent)]

@@ -116,7 +116,13 @@ pub struct Stream {
 
 impl Stream {
     /// Checks all that can be checked without the hardware. No existing file is changed.
-    pub fn prepare(mut config: Config, options: Options) -> Result<Self, Error> {
+    pub fn prepare(config: Config, options: Options) -> Result<Self, Error> {
+        let stream = Self::check(config, options)?;
+        warn_of_blind_spots(&stream.config, stream.inspector.verifies());
+        Ok(stream)
+    }
+
+    pub(crate) fn check(mut config: Config, options: Options) -> Result<Self, Error> {
         if let Some(kernel) = &options.kernel {
             loaded::fit(&mut config, kernel)?;
         }
@@ -129,7 +135,6 @@ impl Stream {
         if let Some(output) = config.stream.kernel_output {
             inspector.follow_kernel(output);
         }
-        warn_of_blind_spots(&config, options.verify.is_some());
         Ok(Self {
             config,
             frames: options.frames,

@@ -39,12 +39,16 @@ pub struct Parts<'a> {
     pub sdma: Sdma,
 }
 
+/// Clears what a killed run left in the engine, and only then lets it master the bus.
+pub fn start_qdma(device: &Device, config: &Config) -> Result<Qdma, Error> {
+    let qdma = Qdma::open(device.map_bar(config.fpga.dma_bar)?)?;
+    device.enable_dma()?;
+    Ok(qdma)
+}
+
 impl Parts<'_> {
-    /// Clears what a killed run left in the engine, and only then lets it master the bus.
     pub fn start_qdma(&self) -> Result<Qdma, Error> {
-        let qdma = Qdma::open(self.device.map_bar(self.config.fpga.dma_bar)?)?;
-        self.device.enable_dma()?;
-        Ok(qdma)
+        start_qdma(self.device, self.config)
     }
 }
 

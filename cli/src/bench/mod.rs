@@ -1,0 +1,102 @@
+//! `peerlane bench`.
+
+mod plot;
+mod table;
+
+use std::path::PathBuf;
+
+use indicatif::{ProgressBar, ProgressDrawTarget};
+use pcie::Size;
+use peerlane::bench::{self, Options, Report};
+use peerlane::config::{self, Config, FileError, Route};
+use serde_json::json;
+
+use crate::outcome::{Failure, Outcome};
+use crate::staging;
+use crate::stream::blame;
+
+/// Measure the bandwidth, latency and CPU cost of each route, beside a plain copy
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  peerlane bench --svg bench.svg
+  peerlane bench --route direct-push --frame-size 4K,1M --live
+
+Frames go one way, from the FPGA into VRAM. Run it on an otherwise idle board.
+The exit status is 1 if a measurement failed.")]
+pub struct Args {
+    /// The configuration, whose [source] describes the FPGA's design
+    #[arg(long, value_name = "FILE", default_value = config::DEFAULT_PATH)]
+    config: PathBuf,
+    /// bounce, direct-pull or direct-push [default: all that work]
+    #[arg(long)]
+    route: Option<Route>,
+    /// The sizes to measure, such as 4K,1M [default: seven, from 64 bytes to 8 MiB]
+    #[arg(long, value_name = "SIZE", value_delimiter = ',')]
+    frame_size: Vec<Size>,
+    /// About how much each measurement moves. Less is quicker, and understates the rates
+    #[arg(long, value_name = "SIZE", default_value_t = bench::USUAL_AMOUNT)]
+    amount: Size,
+    /// Run an MM source, with its own pace and handshake, and do not just read its buffers
+    #[arg(long)]
+    live: bool,
+    /// Plot the results in this file
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Result<Outcome, Failure> {
+    let mut frame_sizes = args.frame_size.clone();
+    if frame_sizes.is_empty() {
+        frame_sizes.extend(bench::SIZES);
+    }
+    frame_sizes.sort();
+    frame_sizes.dedup();
+    let options = Options {
+        route: args.route.unwrap_or(Route::Auto),
+        frame_sizes,
+        amount: args.amount,
+        live: args.live,
+    };
+    let cannot_write = |path, error| FileError::new(path, format!("cannot write it: {error}"));
+    // A bad name is found before the measurements are made.
+    if let Some(path) = &args.svg {
+        staging::stage(path, &[]).map_err(|error| Failure::input(cannot_write(path, error)))?;
+    }
+
+    let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr());
+    bar.set_style(indicatif::ProgressStyle::default_spinner());
+    let progress = |route, size| bar.set_message(format!("{route}, {size}"));
+    let config = Config::load(&args.config).map_err(Failure::input)?;
+    let report = bench::run(&config, &options, progress).map_err(blame);
+    bar.finish_and_clear();
+    let report = report?;
+
+    let mut outcome = outcome(&report);
+    if let Some(path) = &args.svg
+        && let Err(error) = staging::stage(path, plot::draw(&report.results).as_bytes())
+            .and_then(|file| Ok(file.persist(path)?))
+    {
+        fail(&mut outcome, cannot_write(path, error));
+    }
+    Ok(outcome)
+}
+
+fn outcome(report: &Report) -> Outcome {
+    let mut outcome = Outcome {
+        text: table::write(&report.results, &report.skipped),
+        json: json!({ "results": report.results, "skipped": report.skipped }),
+        fine: true,
+    };
+    if let Some(error) = &report.failure {
+        fail(&mut outcome, error);
+    }
+    outcome
+}
+
+/// What was measured is still printed.
+fn fail(outcome: &mut Outcome, error: impl std::fmt::Display) {
+    eprintln!("peerlane: {error}");
+    outcome.json["error"] = error.to_string().into();
+    outcome.fine = false;
+}
