@@ -1,0 +1,65 @@
+/*
+ * An instrument that writes down where the CPU is, by virtual time. Each line
+ * has the time, the instructions run so far, and the address of the next one.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+#include "qemu/osdep.h"
+#include "qapi/error.h"
+#include "qemu/timer.h"
+#include "qom/object_interfaces.h"
+#include "cpu.h"
+#include "sysemu/cpu-timers.h"
+
+#define TYPE_PROFILER "profiler"
+OBJECT_DECLARE_SIMPLE_TYPE(Profiler, PROFILER)
+
+/* A prime, so as not to keep step with a loop. */
+#define INTERVAL_NS 4999
+
+struct Profiler {
+    Object parent;
+    FILE *file;
+    QEMUTimer *timer;
+};
+
+static void sample(void *opaque)
+{
+    Profiler *profiler = opaque;
+    int64_t now = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+
+    if (first_cpu && !first_cpu->halted) {
+        fprintf(profiler->file, "%" PRId64 " %" PRId64 " %" PRIx64 "\n", now,
+                icount_get_raw(), (uint64_t)POWERPC_CPU(first_cpu)->env.nip);
+    }
+    timer_mod(profiler->timer, now + INTERVAL_NS);
+}
+
+static void set_file(Object *object, const char *path, Error **errp)
+{
+    Profiler *profiler = PROFILER(object);
+
+    profiler->file = fopen(path, "w");
+    if (!profiler->file) {
+        error_setg_file_open(errp, errno, path);
+        return;
+    }
+    profiler->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, sample, profiler);
+    timer_mod(profiler->timer, INTERVAL_NS);
+}
+
+static void init_class(ObjectClass *class, void *data)
+{
+    object_class_property_add_str(class, "file", NULL, set_file);
+}
+
+static const TypeInfo types[] = {
+    {
+        .name = TYPE_PROFILER,
+        .parent = TYPE_OBJECT,
+        .instance_size = sizeof(Profiler),
+        .class_init = init_class,
+        .interfaces = (InterfaceInfo[]) { { TYPE_USER_CREATABLE }, { } },
+    },
+};
+DEFINE_TYPES(types)
