@@ -7,8 +7,8 @@
 #include "qemu/osdep.h"
 #include "qapi/error.h"
 #include "qemu/timer.h"
-#include "qom/object_interfaces.h"
 #include "cpu.h"
+#include "hw/qdev-core.h"
 #include "sysemu/cpu-timers.h"
 
 #define TYPE_PROFILER "profiler"
@@ -18,7 +18,7 @@ OBJECT_DECLARE_SIMPLE_TYPE(Profiler, PROFILER)
 #define INTERVAL_NS 4999
 
 struct Profiler {
-    Object parent;
+    DeviceState parent;
     FILE *file;
     QEMUTimer *timer;
 };
@@ -28,7 +28,7 @@ static void sample(void *opaque)
     Profiler *profiler = opaque;
     int64_t now = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
 
-    if (first_cpu && !first_cpu->halted) {
+    if (!first_cpu->halted) {
         fprintf(profiler->file, "%" PRId64 " %" PRId64 " %" PRIx64 "\n", now,
                 icount_get_raw(), (uint64_t)POWERPC_CPU(first_cpu)->env.nip);
     }
@@ -56,10 +56,9 @@ static void init_class(ObjectClass *class, void *data)
 static const TypeInfo types[] = {
     {
         .name = TYPE_PROFILER,
-        .parent = TYPE_OBJECT,
+        .parent = TYPE_DEVICE,
         .instance_size = sizeof(Profiler),
         .class_init = init_class,
-        .interfaces = (InterfaceInfo[]) { { TYPE_USER_CREATABLE }, { } },
     },
 };
 DEFINE_TYPES(types)
