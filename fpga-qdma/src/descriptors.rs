@@ -67,8 +67,9 @@ impl<const WORDS: usize> Descriptors<WORDS> {
     /// Fills the next descriptor, for which there must be room.
     pub fn push(&mut self, words: [u64; WORDS]) -> Result<(), OutOfRange> {
         let first = 8 * WORDS * usize::from(self.producer());
+        let descriptor = self.memory.view(first, 8 * WORDS)?;
         for (at, word) in words.into_iter().enumerate() {
-            self.memory.store(first + 8 * at, Le64::new(word))?;
+            descriptor.store(8 * at, Le64::new(word))?;
         }
         self.pending += 1;
         Ok(())

@@ -19,18 +19,18 @@ pub const STATUS_DMA_ERROR: u64 = 1 << 0;
 pub const STATUS_FETCH_ERROR: u64 = 1 << 1;
 
 /// Something that is cut into descriptors of `WORDS` double words.
-pub trait Transfer<const WORDS: usize>: Copy {
+pub trait Transfer<const WORDS: usize> {
     fn next_descriptor(&mut self) -> Option<[u64; WORDS]>;
 
-    fn is_spent(mut self) -> bool {
-        self.next_descriptor().is_none()
-    }
+    fn is_spent(&self) -> bool;
 }
 
 /// Feeds transfers into a ring as it empties, so one may be longer than the ring.
 pub struct Feeder<T, const WORDS: usize> {
     queue: Queue,
     ring: Descriptors<WORDS>,
+    /// Descriptors in the ring that the card has not been told of.
+    unannounced: u16,
     /// Transfers with descriptors still to be written.
     waiting: VecDeque<T>,
     /// For each of the others, the value of `retired` at which it is finished.
@@ -60,6 +60,7 @@ impl<T: Transfer<WORDS>, const WORDS: usize> Feeder<T, WORDS> {
         Ok(Self {
             queue,
             ring: Descriptors::new(grant.rings.clone()),
+            unannounced: 0,
             waiting: VecDeque::with_capacity(RingSize::DESCRIPTORS.entries.into()),
             ends: VecDeque::with_capacity(RingSize::DESCRIPTORS.entries.into()),
             retired: 0,
@@ -74,10 +75,31 @@ impl<T: Transfer<WORDS>, const WORDS: usize> Feeder<T, WORDS> {
         self.queue.name
     }
 
-    pub fn stage(&mut self, transfer: T) -> Result<(), Error> {
-        self.failure.clone().map_or(Ok(()), Err)?;
-        self.waiting.push_back(transfer);
+    #[inline]
+    pub fn stage(&mut self, mut transfer: T) -> Result<(), Error> {
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        if !self.waiting.is_empty() || !self.write(&mut transfer)? {
+            self.waiting.push_back(transfer);
+        }
         Ok(())
+    }
+
+    /// Writes the descriptors that there is room for, and says whether that was all of them.
+    #[inline]
+    fn write(&mut self, transfer: &mut T) -> Result<bool, Error> {
+        while self.ring.has_room()
+            && let Some(descriptor) = transfer.next_descriptor()
+        {
+            self.ring.push(descriptor)?;
+            self.unannounced += 1;
+        }
+        if transfer.is_spent() {
+            self.ends
+                .push_back(self.retired + u64::from(self.ring.pending()));
+        }
+        Ok(transfer.is_spent())
     }
 
     pub fn poll(&mut self) -> Result<u64, Error> {
@@ -89,37 +111,38 @@ impl<T: Transfer<WORDS>, const WORDS: usize> Feeder<T, WORDS> {
         Ok(self.finished)
     }
 
-    /// Writes the descriptors that there is room for, and rings once.
+    /// Fills the ring, and tells the card.
     pub fn post(&mut self) -> Result<(), Error> {
-        if self.waiting.is_empty() || self.failure.is_some() {
+        if self.failure.is_some() {
             return Ok(());
         }
-        let before = self.ring.pending();
-        if before == 0 {
+        while let Some(mut transfer) = self.waiting.pop_front() {
+            if !self.write(&mut transfer)? {
+                self.waiting.push_front(transfer);
+                break;
+            }
+        }
+        if self.unannounced == 0 {
+            return Ok(());
+        }
+        if self.announced() == 0 {
             self.last_progress = Instant::now();
         }
-        while let Some(transfer) = self.waiting.front_mut().filter(|_| self.ring.has_room()) {
-            if let Some(descriptor) = transfer.next_descriptor() {
-                self.ring.push(descriptor)?;
-            }
-            if transfer.is_spent() {
-                self.waiting.pop_front();
-                self.ends
-                    .push_back(self.retired + u64::from(self.ring.pending()));
-            }
-        }
-        if self.ring.pending() == before {
-            return Ok(());
-        }
+        self.unannounced = 0;
         let doorbell = Doorbell::producer(self.queue.name.direction);
         self.queue.ring(doorbell, self.ring.producer().into())
     }
 }
 
 impl<T, const WORDS: usize> Feeder<T, WORDS> {
+    /// The descriptors that the card knows of and has not finished.
+    fn announced(&self) -> u16 {
+        self.ring.pending().saturating_sub(self.unannounced)
+    }
+
     /// Takes in the card's progress. A queue that has failed stays so.
     fn retire(&mut self) -> Result<(), Error> {
-        if self.failure.is_none() && self.ring.pending() > 0 {
+        if self.failure.is_none() && self.announced() > 0 {
             self.failure = self.read_status().err();
         }
         self.failure.clone().map_or(Ok(()), Err)
@@ -135,7 +158,9 @@ impl<T, const WORDS: usize> Feeder<T, WORDS> {
         if status & STATUS_FETCH_ERROR != 0 {
             return Err(self.queue.failure("an error in fetching a descriptor"));
         }
-        match self.ring.retire_until(field(status, 31, 16)) {
+        let announced = self.announced();
+        let retired = self.ring.retire_until(field(status, 31, 16));
+        match retired.filter(|&count| count <= announced) {
             None => Err(self
                 .queue
                 .failure("progress on descriptors that it was not given")),
@@ -161,7 +186,7 @@ impl<T, const WORDS: usize> Feeder<T, WORDS> {
 impl<T, const WORDS: usize> Drop for Feeder<T, WORDS> {
     fn drop(&mut self) {
         let began = Instant::now();
-        while self.retire().is_ok() && self.ring.pending() > 0 {
+        while self.retire().is_ok() && self.announced() > 0 {
             if began.elapsed() > DRAIN_LIMIT {
                 log::warn!("{} is stopped with descriptors unfinished", self.queue.name);
                 break;

@@ -139,6 +139,7 @@ pub struct Permitted<A> {
 
 impl<A: Address> Permitted<A> {
     /// Refuses all but one or more bytes inside `allowed`.
+    #[inline]
     pub fn new(queue: QueueName, allowed: &Range<A>, start: A, len: u64) -> Result<Self, Error> {
         if len > 0
             && start >= allowed.start
@@ -146,13 +147,21 @@ impl<A: Address> Permitted<A> {
         {
             return Ok(Self { start, len });
         }
-        let allowed = format!("{} up to {}", allowed.start, allowed.end);
-        Err(Error::Forbidden {
+        Err(Self::refusal(queue, allowed, start, len))
+    }
+
+    #[cold]
+    fn refusal(queue: QueueName, allowed: &Range<A>, start: A, len: u64) -> Error {
+        Error::Forbidden {
             queue,
             start: start.to_string(),
             len,
-            allowed,
-        })
+            allowed: format!("{} up to {}", allowed.start, allowed.end),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
     }
 
     /// Takes up to `most` bytes off the front, until none are left.

@@ -162,6 +162,11 @@ pub struct MemoryTransfer {
 }
 
 impl Transfer<4> for MemoryTransfer {
+    fn is_spent(&self) -> bool {
+        self.host.is_empty()
+    }
+
+    #[inline]
     fn next_descriptor(&mut self) -> Option<[u64; 4]> {
         let (host, len) = self.host.take(LONGEST_DESCRIPTOR)?;
         let (card, _) = self.card.take(len)?;
@@ -179,6 +184,10 @@ pub struct PacketTransfer {
 }
 
 impl Transfer<2> for PacketTransfer {
+    fn is_spent(&self) -> bool {
+        self.host.is_empty()
+    }
+
     fn next_descriptor(&mut self) -> Option<[u64; 2]> {
         let (host, len) = self.host.take(self.packet_size)?;
         Some([u64::from(len) << 32, host.0])

@@ -2,6 +2,7 @@
 
 use pcie::{GpuAddr, Le32, Mapping};
 
+use crate::abi::BoListEntry;
 use crate::drm::Drm;
 use crate::memory::{AddressSpace, SpaceId};
 use crate::sdma::{self, Packet};
@@ -33,12 +34,14 @@ pub enum Command {
 
 impl Command {
     /// What it counts towards [`MAX_COMMANDS`].
+    #[inline]
     pub fn weight(&self) -> usize {
         let packets = self.bytes().div_ceil(sdma::MAX_COPY.into()).max(1);
         usize::try_from(packets).unwrap_or(usize::MAX)
     }
 
     /// How many bytes it copies.
+    #[inline]
     pub fn bytes(&self) -> u64 {
         match *self {
             Self::Copy { len, .. } => len,
@@ -47,17 +50,19 @@ impl Command {
     }
 
     /// Takes in `next`, if that copies on between the same two buffers from where this ends.
+    #[inline]
     pub fn absorb(&mut self, next: &Self) -> bool {
         if let Self::Copy { from, to, len } = self
             && let Self::Copy {
                 from: next_from,
                 to: next_to,
                 len: more,
-            } = *next
-            && (from.plus(*len), to.plus(*len)) == (next_from, next_to)
-            && !from.shares_buffer(*to)
+            } = next
+            && next_from.follows(from, *len)
+            && next_to.follows(to, *len)
+            && from.buffer.handle != to.buffer.handle
         {
-            *len = len.saturating_add(more);
+            *len = len.saturating_add(*more);
             return true;
         }
         false
@@ -71,6 +76,7 @@ pub struct CommandBuffers {
     mapping: Mapping,
     next: usize,
     packets: Vec<Packet>,
+    touched: Vec<BoListEntry>,
 }
 
 impl CommandBuffers {
@@ -83,6 +89,7 @@ impl CommandBuffers {
             mapping,
             next: 0,
             packets: Vec::with_capacity(MAX_COMMANDS),
+            touched: Vec::with_capacity(2 * MAX_COMMANDS + 1),
         })
     }
 
@@ -96,6 +103,26 @@ impl CommandBuffers {
         }
         let len = u32::try_from(size_of_val(words)).map_err(|_| Error::JobTooLong)?;
         Ok((self.buffer.at(start as u64).address(), len))
+    }
+
+    /// The buffers that a job of `commands` needs. amdgpu spends thousands of instructions on each.
+    pub fn touched_by(&mut self, commands: &[Command]) -> &[BoListEntry] {
+        let places = commands.iter().flat_map(|command| match command {
+            Command::Copy { from, to, .. } => [from, to],
+            Command::Flag { at, .. } => [at, at],
+        });
+        self.touched.clear();
+        self.touched.push(self.buffer.listed());
+        for entry in places.map(|place| place.buffer.listed()) {
+            if !self
+                .touched
+                .iter()
+                .any(|it| it.bo_handle == entry.bo_handle)
+            {
+                self.touched.push(entry);
+            }
+        }
+        &self.touched
     }
 
     /// Leaves the buffer just filled to its job.
@@ -156,7 +183,7 @@ mod tests {
     fn buffer(space: SpaceId, address: u64, size: u64) -> Buffer {
         Buffer {
             space,
-            handle: Handle(1),
+            handle: Handle(u32::try_from(address >> 12).unwrap()),
             address: GpuAddr(address),
             size: Size(size),
         }

@@ -33,6 +33,7 @@ pub struct Gpu {
     /// One for each of the GPU's copy engines.
     copies: [(Queue, CommandBuffers); 2],
     programs: Queue,
+    has_programs: bool,
     /// Copy jobs, each with the program whose results it moves.
     followers: VecDeque<(Job, Job)>,
     staging: Option<(Buffer, Mapping)>,
@@ -59,6 +60,7 @@ impl Gpu {
             address,
             copies: [copier()?, copier()?],
             programs: Queue::new(&drm, &mut space, Engine::Compute)?,
+            has_programs: false,
             followers: VecDeque::with_capacity(crate::MAX_JOBS),
             staging: None,
             drm,
@@ -151,6 +153,7 @@ impl Gpu {
             .allocate_vram(&self.drm, blocks.size(), memory::CODE)?;
         let (program, bytes) = blocks.link(buffer)?;
         self.write(buffer.at(0), &bytes)?;
+        self.has_programs = true;
         Ok(program)
     }
 
@@ -187,7 +190,8 @@ impl Gpu {
     /// Queues a program behind all earlier ones, and behind the copy job `after`.
     pub fn run(&mut self, program: Program, after: Option<Job>) -> Result<Job, Error> {
         let packets = program.entry(self.space.id)?;
-        self.programs.submit(&self.drm, &self.space, packets, after)
+        self.programs
+            .submit(&self.drm, self.space.list(), packets, after)
     }
 
     /// Whether `job` and all before it in its queue are done, with no fault or reset on record.
@@ -252,7 +256,13 @@ impl Gpu {
         self.known_failure()?;
         let (queue, buffers) = &mut self.copies[engine];
         queue.ready()?;
-        let job = queue.submit(&self.drm, &self.space, buffers.fill(commands)?, after)?;
+        let packets = buffers.fill(commands)?;
+        // A guard sees only the jobs that list its buffer, and programs may wait for this one.
+        let list = match self.has_programs {
+            true => self.space.list(),
+            false => buffers.touched_by(commands),
+        };
+        let job = queue.submit(&self.drm, list, packets, after)?;
         buffers.advance();
         Ok(job)
     }

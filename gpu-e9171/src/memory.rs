@@ -50,7 +50,15 @@ impl Buffer {
         self.address
     }
 
+    pub(crate) fn listed(&self) -> abi::BoListEntry {
+        abi::BoListEntry {
+            bo_handle: self.handle.0,
+            bo_priority: 0,
+        }
+    }
+
     /// The place `offset` bytes into it. Bounds are checked on submission.
+    #[inline]
     pub fn at(self, offset: u64) -> Place {
         Place {
             buffer: self,
@@ -62,7 +70,7 @@ impl Buffer {
 /// A position in a [`Buffer`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Place {
-    buffer: Buffer,
+    pub(crate) buffer: Buffer,
     offset: u64,
 }
 
@@ -73,15 +81,20 @@ impl Place {
     }
 
     /// The place `bytes` further on.
+    #[inline]
     pub fn plus(self, bytes: u64) -> Self {
         self.buffer.at(self.offset.saturating_add(bytes))
     }
 
-    pub(crate) fn shares_buffer(self, other: Self) -> bool {
-        self.buffer == other.buffer
+    /// Whether it is `bytes` further on than `earlier`.
+    #[inline]
+    pub(crate) fn follows(&self, earlier: &Self, bytes: u64) -> bool {
+        let name = |place: &Self| (place.buffer.space, place.buffer.handle);
+        name(self) == name(earlier) && Some(self.offset) == earlier.offset.checked_add(bytes)
     }
 
     /// The address of `len` bytes from here, if they lie in a buffer of `space`.
+    #[inline]
     pub(crate) fn resolve(self, space: SpaceId, len: u64) -> Result<GpuAddr, Error> {
         let Self { buffer, offset } = self;
         if buffer.space != space {
@@ -189,10 +202,7 @@ impl AddressSpace {
             size,
         };
         self.buffers.push(buffer);
-        self.list.push(abi::BoListEntry {
-            bo_handle: handle.0,
-            bo_priority: 0,
-        });
+        self.list.push(buffer.listed());
         Ok(buffer)
     }
 }

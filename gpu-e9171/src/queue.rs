@@ -104,7 +104,7 @@ impl Queue {
     pub fn submit(
         &mut self,
         drm: &Drm,
-        space: &AddressSpace,
+        buffers: &[abi::BoListEntry],
         (packets, packet_bytes): (GpuAddr, u32),
         after: Option<Job>,
     ) -> Result<Job, Error> {
@@ -118,7 +118,7 @@ impl Queue {
             packets,
             packet_bytes,
             fence: self.fence_handle,
-            buffers: space.list(),
+            buffers,
             after: after.map(|job| (job.context, job.number)),
         };
         self.submitted = drm

@@ -1,5 +1,7 @@
 //! The host's side of a ring.
 
+use std::sync::Arc;
+
 use pcie::{Le32, Le64, Mapping, OutOfRange, View, barrier};
 
 use crate::layout::{EMPTY, FULL, LENGTH, Layout, SEQUENCE};
@@ -32,13 +34,21 @@ pub struct Header {
 /// The sole right to use one slot. Offsets count from the start of the ring's memory.
 #[derive(Debug)]
 pub struct Slot {
+    // It changes hands a dozen times for each frame, so it is kept to two words.
     index: usize,
+    ring: Arc<Memory>,
+}
+
+#[derive(Debug)]
+struct Memory {
     layout: Layout,
-    memory: Mapping,
+    mapping: Mapping,
+    has_frames: bool,
 }
 
 impl Slot {
     /// Its place in the ring.
+    #[inline]
     pub fn index(&self) -> usize {
         self.index
     }
@@ -54,58 +64,76 @@ impl Slot {
     }
 
     /// The offset of its frame.
+    #[inline]
     pub fn frame_offset(&self) -> u64 {
-        self.layout.frame(self.index).0 as u64
+        self.ring.layout.frame(self.index).0 as u64
     }
 
     /// The offset of its frame from the ring's first, wherever the frames lie.
+    #[inline]
     pub fn offset_among_frames(&self) -> u64 {
-        self.frame_offset() - self.layout.first_frame()
+        self.index as u64 * self.ring.layout.stride().0
     }
 
     /// Whether its frame lies in the ring's own memory, where [`room`](Self::room) shows it.
+    #[inline]
     pub fn has_room(&self) -> bool {
-        self.memory.len() as u64 >= self.layout.size().0
+        self.ring.has_frames
     }
 
     /// Its room for a frame.
     pub fn room(&self) -> Result<View<'_>, Error> {
-        let (offset, len) = self.layout.frame(self.index);
-        Ok(self.memory.view(offset, len)?)
+        let (offset, len) = self.ring.layout.frame(self.index);
+        Ok(self.ring.mapping.view(offset, len)?)
     }
 
     /// Marks an empty slot as full, once its frame is there.
+    #[inline]
     pub fn publish(&mut self, header: Header) -> Result<(), Error> {
         self.expect(EMPTY)?;
         self.holds(header.length)?;
-        self.memory
+        self.ring
+            .mapping
             .store(self.record() + LENGTH, Le32::new(header.length))?;
-        self.memory
+        self.ring
+            .mapping
             .store(self.record() + SEQUENCE, Le64::new(header.sequence))?;
         self.set(FULL)
     }
 
     /// The header of a full slot.
+    #[inline]
     pub fn header(&self) -> Result<Header, Error> {
         self.expect(FULL)?;
-        let length = self.memory.load::<Le32>(self.record() + LENGTH)?.get();
-        let sequence = self.memory.load::<Le64>(self.record() + SEQUENCE)?.get();
+        let length = self
+            .ring
+            .mapping
+            .load::<Le32>(self.record() + LENGTH)?
+            .get();
+        let sequence = self
+            .ring
+            .mapping
+            .load::<Le64>(self.record() + SEQUENCE)?
+            .get();
         self.holds(length)?;
         Ok(Header { sequence, length })
     }
 
     /// Marks a full slot as empty, once its frame has been read.
+    #[inline]
     pub fn consume(&mut self) -> Result<(), Error> {
         self.expect(FULL)?;
         self.set(EMPTY)
     }
 
+    #[inline]
     fn record(&self) -> usize {
-        self.layout.record(self.index)
+        self.ring.layout.record(self.index)
     }
 
+    #[inline]
     fn holds(&self, length: u32) -> Result<(), Error> {
-        let fits = u64::from(length) <= self.layout.stride().0;
+        let fits = u64::from(length) <= self.ring.layout.stride().0;
         if fits {
             Ok(())
         } else {
@@ -117,8 +145,9 @@ impl Slot {
     }
 
     /// Nothing that follows is read before the flag.
+    #[inline]
     fn expect(&self, wanted: u32) -> Result<(), Error> {
-        let found = self.memory.load::<Le32>(self.record())?.get();
+        let found = self.ring.mapping.load::<Le32>(self.record())?.get();
         barrier();
         if found == wanted {
             Ok(())
@@ -132,9 +161,10 @@ impl Slot {
     }
 
     /// All that came before is done before the flag changes.
+    #[inline]
     fn set(&mut self, flag: u32) -> Result<(), Error> {
         barrier();
-        Ok(self.memory.store(self.record(), Le32::new(flag))?)
+        Ok(self.ring.mapping.store(self.record(), Le32::new(flag))?)
     }
 }
 
@@ -157,12 +187,14 @@ impl Ring {
     }
 
     fn of(memory: &Mapping, layout: Layout) -> Result<Self, Error> {
+        let memory = Arc::new(Memory {
+            layout,
+            has_frames: memory.len() as u64 >= layout.size().0,
+            mapping: memory.clone(),
+        });
         let slot = |index| {
-            let mut slot = Slot {
-                index,
-                layout,
-                memory: memory.clone(),
-            };
+            let ring = Arc::clone(&memory);
+            let mut slot = Slot { index, ring };
             slot.set(EMPTY)?;
             Ok(Some(slot))
         };
@@ -175,6 +207,7 @@ impl Ring {
     }
 
     /// The slot whose turn it is, unless it is still out.
+    #[inline]
     pub fn take(&mut self) -> Option<Slot> {
         let slot = self.idle.get_mut(self.next)?.take()?;
         self.next = (self.next + 1) % self.idle.len();
@@ -182,6 +215,7 @@ impl Ring {
     }
 
     /// Takes back one of its slots, which its consumer must have marked as empty.
+    #[inline]
     pub fn recycle(&mut self, slot: Slot) -> Result<(), Error> {
         slot.expect(EMPTY)?;
         if let Some(place) = self.idle.get_mut(slot.index) {

@@ -99,12 +99,18 @@ impl Inspector {
     }
 
     /// Readies a slot for a device to fill. One that lies in VRAM is for the GPU to wipe.
+    #[inline]
     pub fn prepare(&self, slot: &Slot) -> Result<(), Error> {
-        if self.wants_wiping() && slot.has_room() {
-            let (room, end) = (slot.room()?, self.input_at + self.length);
-            for offset in (0..end).step_by(WIPE.len()) {
-                room.write_bytes(offset, &WIPE[..WIPE.len().min(end - offset)])?;
-            }
+        match self.wants_wiping() && slot.has_room() {
+            true => self.wipe(slot),
+            false => Ok(()),
+        }
+    }
+
+    fn wipe(&self, slot: &Slot) -> Result<(), Error> {
+        let (room, end) = (slot.room()?, self.input_at + self.length);
+        for offset in (0..end).step_by(WIPE.len()) {
+            room.write_bytes(offset, &WIPE[..WIPE.len().min(end - offset)])?;
         }
         Ok(())
     }

@@ -52,6 +52,7 @@ impl Landing {
         oldest.is_some_and(|&(.., read_back)| read_back <= self.returned)
     }
 
+    #[inline(never)]
     fn collect(&mut self) -> Result<(), Error> {
         let mut newest = None;
         while let Some((slot, header)) = self.source.poll()? {

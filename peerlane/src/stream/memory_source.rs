@@ -15,7 +15,7 @@ use crate::design::{CardMemory, Port};
 pub struct MemorySource {
     // Dropped in this order: the design stops before its copier does.
     controls: Controls,
-    copier: Box<dyn CardCopier>,
+    copier: CardCopier,
     memory: CardMemory,
     length: u32,
     /// Of these, the first `fetching` are being filled, with the frames from `oldest` on.
@@ -40,7 +40,7 @@ impl MemorySource {
     pub fn new(
         port: &Port,
         controls: Controls,
-        copier: Box<dyn CardCopier>,
+        copier: CardCopier,
         memory: CardMemory,
         length: u32,
     ) -> Self {
@@ -74,9 +74,11 @@ impl MemorySource {
 
     /// One look at the design's registers serves all the frames that were fetched before it.
     fn ready(&mut self) -> Result<(Option<u64>, Instant), Error> {
-        if let Some(known) = self.ready {
-            return Ok(known);
-        }
+        self.ready.map_or_else(|| self.look(), Ok)
+    }
+
+    #[inline(never)]
+    fn look(&mut self) -> Result<(Option<u64>, Instant), Error> {
         let now = Instant::now();
         if self.has_fetched_one() {
             self.losses.dropped = self.controls.mishaps()?;

@@ -48,7 +48,7 @@ impl Pace {
         }
     }
 
-    /// Notes a turn in which the source got its work at `now`. Says whether to turn again at once.
+    /// Notes a turn that began at `now`. Says whether to turn again at once.
     pub fn note(&mut self, now: Instant, moved: bool, load: Load) -> bool {
         if moved {
             self.last_move = now;
@@ -56,7 +56,9 @@ impl Pace {
         self.is_busy = load.is_busy;
         // The oldest frame may be nearly done. Half of the rest keep the link busy while we are late.
         let rest = u32::try_from(load.backlog.saturating_sub(1)).unwrap_or(u32::MAX);
-        let pause = (self.frame_time.saturating_mul(rest) / 2).min(LONGEST_PAUSE);
+        // If the last pause was too short, more than that is done by now.
+        let share = if moved { 2 } else { 8 };
+        let pause = (self.frame_time.saturating_mul(rest) / share).min(LONGEST_PAUSE);
         self.pause_until = (pause >= SHORTEST_NAP).then(|| now + pause);
         moved && self.pause_until.is_none()
     }

@@ -54,6 +54,7 @@ impl PacketSource {
     }
 
     /// Takes in all packets that have arrived. One look at the design's drops serves their frames.
+    #[inline(never)]
     fn collect(&mut self) -> Result<(), Error> {
         let now = Instant::now();
         let length = u64::from(self.length);

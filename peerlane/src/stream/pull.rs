@@ -5,9 +5,8 @@ use std::collections::VecDeque;
 use fpga_qdma::Direction;
 use gpu_e9171::{Buffer, Command, Place};
 use pcie::{CardAddr, Size, Span};
-use ring::Slot;
 
-use super::copier::CardCopier;
+use super::copier::Engine;
 use super::geometry::per_slot;
 use super::lane::VramFrames;
 use super::probe::{self, LEN, Probe};
@@ -170,9 +169,9 @@ struct Puller {
     finished: u64,
 }
 
-impl CardCopier for Puller {
-    fn stage(&mut self, slot: &Slot, card: CardAddr, len: u64) -> Result<(), Error> {
-        let (vram, buffer) = (self.frames.of(slot), self.card.at(card, 0));
+impl Engine for Puller {
+    fn stage(&mut self, offset: u64, card: CardAddr, len: u64) -> Result<(), Error> {
+        let (vram, buffer) = (self.frames.0.at(offset), self.card.at(card, 0));
         let (from, to) = match self.way {
             Direction::FromCard => (buffer, vram),
             Direction::ToCard => (vram, buffer),

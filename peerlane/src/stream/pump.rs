@@ -141,9 +141,15 @@ impl Pump {
 
     /// Takes back what every device has finished with, and gives it all that is ready for it.
     pub fn turn(&mut self) -> Result<Turn, Error> {
-        let mut moved = self.serve_sink()? | self.collect_trips()? | self.serve_source()?;
         let now = Instant::now();
-        moved |= self.start_trips()?;
+        let mut moved = self.serve_sink()? | self.collect_trips()? | self.serve_source()?;
+        if self.start_trips()? {
+            moved = true;
+            // A frame that has come directly and stays needs nothing more of the GPU.
+            if self.collect_trips()? && self.received < self.wanted {
+                self.refill_source()?;
+            }
+        }
         // Every device has its work before the CPU spends time on a frame.
         moved |= self.inspect()?;
         if self.frames == self.wanted && self.has_passed_all_on() {
@@ -228,10 +234,14 @@ impl Pump {
             self.arrived.push_back(slot);
             self.received += 1;
         }
-        let offered = self.offered;
+        Ok(self.refill_source()? || self.received > before)
+    }
+
+    fn refill_source(&mut self) -> Result<bool, Error> {
+        let before = self.offered;
         self.offer_slots()?;
         self.movers.source.flush()?;
-        Ok(self.received > before || self.offered > offered)
+        Ok(self.offered > before)
     }
 
     fn finished_trip(&mut self) -> Result<Option<Trip>, Error> {

@@ -5,7 +5,7 @@ use pcie::Size;
 
 use super::Error;
 use super::controls::{Controls, Word};
-use super::copier::{BusFrames, CardCopier, QueueCopier};
+use super::copier::{BusFrames, CardCopier, Engine, QueueCopier};
 use super::memory_source::MemorySource;
 use super::packet_source::PacketSource;
 use super::pump::Source;
@@ -31,12 +31,12 @@ impl End<'_> {
         u32::try_from(self.frame_size.0).unwrap_or(u32::MAX)
     }
 
-    pub fn memory_source(self, copier: impl CardCopier + 'static, memory: CardMemory) -> Source {
+    pub fn memory_source(self, copier: impl Engine + 'static, memory: CardMemory) -> Source {
         let length = self.length();
         Box::new(MemorySource::new(
             self.port,
             self.controls,
-            Box::new(copier),
+            CardCopier::new(copier),
             memory,
             length,
         ))
@@ -44,10 +44,10 @@ impl End<'_> {
 
     pub fn memory_sink(
         self,
-        copier: impl CardCopier + 'static,
+        copier: impl Engine + 'static,
         memory: CardMemory,
     ) -> Result<Sink, Error> {
-        let queue = SinkQueue::Memory(Box::new(copier), memory);
+        let queue = SinkQueue::Memory(CardCopier::new(copier), memory);
         Sink::start(self.port.timeout, self.controls, self.checksum, queue)
     }
 

@@ -121,6 +121,7 @@ impl Sdma {
     }
 
     /// Whether the job is over and the GPU is known to be sound.
+    #[inline]
     pub fn is_done(&self, Ticket(number): Ticket) -> Result<bool, Error> {
         let mut jobs = self.0.borrow_mut();
         while jobs.finished < number && jobs.retire_oldest()? {}
@@ -207,6 +208,7 @@ impl Jobs {
         Ok(())
     }
 
+    #[inline(never)]
     fn retire_oldest(&mut self) -> Result<bool, Error> {
         let Some(&(oldest, work, engine)) = self.running.front() else {
             return Ok(false);

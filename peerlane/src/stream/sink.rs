@@ -14,7 +14,7 @@ use super::geometry::per_slot;
 use crate::design::CardMemory;
 
 pub enum SinkQueue {
-    Memory(Box<dyn CardCopier>, CardMemory),
+    Memory(CardCopier, CardMemory),
     Packets(Box<SendQueue>, BusFrames),
 }
 

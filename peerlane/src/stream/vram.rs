@@ -86,7 +86,8 @@ impl Vram {
     }
 
     /// Queues all of a trip's work, and gives its last job.
-    fn queue(&mut self, trip: &Trip, header: Header) -> Result<Option<Ticket>, Error> {
+    #[inline(never)]
+    fn queue(&mut self, trip: &Trip, header: Header) -> Result<Ticket, Error> {
         let Trip { input, output } = trip;
         let copy = |from, to, len| Command::Copy { from, to, len };
         let (arrival, len) = (self.arrivals.of(input), header.length.into());
@@ -122,11 +123,7 @@ impl Vram {
         if self.wipes {
             commands.extend(wipe(arrival, len));
         }
-        if commands.is_empty() {
-            self.owes_check = self.is_pushed;
-            return Ok(None);
-        }
-        self.sdma.add(commands).map(Some)
+        self.sdma.add(commands)
     }
 }
 
@@ -149,7 +146,12 @@ impl ring::Gpu for Vram {
 
     fn submit(&mut self, trip: Trip) -> Result<(), Error> {
         let mut header = trip.input.header()?;
-        let ticket = self.queue(&trip, header)?;
+        let stays = trip.output.is_none() && self.departures.is_none() && !self.wipes;
+        let ticket = match stays && !trip.input.has_room() {
+            true => None,
+            false => Some(self.queue(&trip, header)?),
+        };
+        self.owes_check |= ticket.is_none() && self.is_pushed;
         header.length = self
             .compute
             .as_ref()
