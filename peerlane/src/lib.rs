@@ -1,6 +1,19 @@
 //! Moves frames between an FPGA and a GPU without the CPU touching them.
+//!
+//! A program begins with a [`Board`], and takes each [`Frame`] from a [`LiveStream`]:
+//!
+//! ```no_run
+//! let mut board = peerlane::Board::open()?;
+//! board.load_kernel("/usr/share/peerlane/kernels/filter.hsaco")?;
+//! let mut stream = board.start()?;
+//! while let Some(frame) = stream.next(std::time::Duration::from_secs(1))? {
+//!     println!("frame {} has {} bytes", frame.sequence(), frame.bytes().len());
+//! }
+//! # Ok::<(), peerlane::Error>(())
+//! ```
 
 pub mod bench;
+mod board;
 pub mod config;
 pub mod design;
 pub mod device;
@@ -10,3 +23,10 @@ pub mod looping;
 pub mod selftest;
 pub mod setup;
 pub mod stream;
+
+pub use board::Board;
+pub use config::Route;
+pub use pcie::{BusAddr, PciAddress, Size};
+pub use stream::{
+    Counts, Error, Expected, Frame, LiveStream, Memory, Parameters, Peer, Registers, Report,
+};

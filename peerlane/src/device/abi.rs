@@ -3,6 +3,7 @@
 use nix::sys::ioctl::ioctl_num_type;
 use nix::{request_code_none, request_code_read, request_code_readwrite, request_code_write};
 
+/// How many BARs a function can have.
 pub const BARS: usize = 6;
 pub const BAR_SHIFT: u32 = 40;
 pub const GUARD_MAX_MS: u32 = 60_000;

@@ -131,7 +131,7 @@ impl Error {
         }
     }
 
-    pub(super) fn of_step(
+    pub(crate) fn of_step(
         address: PciAddress,
         step: &'static str,
         cause: impl Into<io::Error>,

@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 use nix::errno::Errno;
 use pcie::{BusAddr, Mapping, PciAddress, Size};
 
+pub use abi::BARS;
 pub use error::Error;
 pub use guard::LONGEST_STANDSTILL;
 pub use peer::{BarBuffer, VRAM_BAR};
@@ -69,6 +70,11 @@ impl Device {
         })
     }
 
+    /// The function.
+    pub fn address(&self) -> PciAddress {
+        self.address
+    }
+
     /// The size of the whole pool.
     pub fn pool_size(&self) -> Size {
         Size(self.info.pool_size)
@@ -95,7 +101,7 @@ impl Device {
         })
     }
 
-    /// Maps a whole BAR, uncached. Touching it after the function is unbound raises SIGBUS.
+    /// Maps a whole BAR, uncached. After the function is unbound, it shows memory full of ones.
     pub fn map_bar(&self, bar: u8) -> Result<Mapping, Error> {
         let size = match self.info.bar_size.get(usize::from(bar)) {
             None | Some(0) => return Err(Error::NoSuchBar(self.address, bar)),

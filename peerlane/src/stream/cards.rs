@@ -26,6 +26,10 @@ impl Cards {
         }
     }
 
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
     /// Called before every turn of the pump.
     pub fn watch(&mut self, _: Counts, _holds_frames: bool) -> Result<(), Error> {
         Ok(())

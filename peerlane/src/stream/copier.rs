@@ -102,7 +102,7 @@ impl CardCopier {
 }
 
 /// A ring's frames as the FPGA finds them: in the pool, or in the GPU's BAR.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct BusFrames(pub Span<BusAddr>);
 
 impl BusFrames {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use fpga_qdma::Faults;
 use pcie::{OutOfRange, PayloadMismatch, Size};
 
-use super::Obstacle;
+use super::{Misuse, Obstacle};
 use crate::config::{FileError, Route};
 use crate::design::{DesignError, Register};
 use crate::{device, looping, setup};
@@ -23,6 +23,8 @@ pub enum Error {
          start from examples/virtual-design.toml"
     )]
     NoSource,
+    #[error(transparent)]
+    Config(FileError),
     #[error(transparent)]
     Design(#[from] DesignError),
     #[error("a frame of {size} is not possible; choose a size from {least} to {most}")]
@@ -132,6 +134,16 @@ pub enum Error {
          that never ends, or raise stream.kernel_timeout_seconds"
     )]
     KernelHung(Duration),
+
+    #[error(transparent)]
+    Misuse(#[from] Misuse),
+    #[error("the card at {0} cannot read VRAM: {1}")]
+    Peer(pcie::PciAddress, Box<Obstacle>),
+    #[error("no frame came in {0:?}; the stream goes on")]
+    Timeout(Duration),
+    /// The words of a failure that has been returned before.
+    #[error("{0}")]
+    Ended(String),
 }
 
 impl Error {
@@ -146,6 +158,8 @@ impl Error {
         matches!(
             self,
             Self::NoSource
+                | Self::Config(_)
+                | Self::Misuse(_)
                 | Self::Design(_)
                 | Self::FrameSize { .. }
                 | Self::Slots { .. }

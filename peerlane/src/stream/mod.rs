@@ -7,7 +7,7 @@
 //! ```
 //!
 //! Every route has the same rings, whose flags and headers lie in the pool. The CPU passes their
-//! slots from one device to the next, and reads a frame only to verify or save it.
+//! slots from one device to the next, and reads a frame only to verify, save or lend it.
 
 mod cards;
 pub(crate) mod ceiling;
@@ -17,25 +17,31 @@ mod compute;
 pub(crate) mod controls;
 pub(crate) mod copier;
 mod error;
+mod frame;
 pub(crate) mod geometry;
 pub(crate) mod inspect;
 mod landing;
 pub(crate) mod lane;
+mod live;
 pub(crate) mod loaded;
 mod memory_source;
+mod misuse;
 mod obstacle;
 mod output;
 mod overrun;
 pub(crate) mod pace;
 mod packet_source;
+mod peer;
 mod probe;
 pub(crate) mod pull;
 pub(crate) mod pump;
 pub(crate) mod push;
 pub(crate) mod queues;
+mod registers;
 pub(crate) mod rig;
 pub(crate) mod running;
 pub(crate) mod sdma;
+mod shelf;
 mod sink;
 pub(crate) mod verify;
 mod vram;
@@ -49,8 +55,13 @@ use serde::Serialize;
 
 pub use compute::Parameters;
 pub use error::Error;
+pub use frame::Frame;
 pub use geometry::ring_layout;
+pub use live::LiveStream;
+pub use misuse::Misuse;
 pub use obstacle::Obstacle;
+pub use peer::{Memory, Peer};
+pub use registers::Registers;
 pub use verify::Expected;
 
 use crate::config::{Config, Route};

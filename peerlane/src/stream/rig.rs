@@ -1,7 +1,8 @@
 //! Building a route from the devices, and taking it down in the right order.
 
 use fpga_qdma::{Qdma, RING_MEMORY, Variant};
-use ring::Ring;
+use gpu_e9171::Buffer;
+use ring::{Layout, Ring};
 
 use super::cards::Cards;
 use super::ceiling::Ceiling;
@@ -27,7 +28,19 @@ pub struct Rig {
     pub rings: (Ring, Option<Ring>),
     pub slots: usize,
     pub ceiling: Option<Ceiling>,
+    pub results: Option<Results>,
     pub cards: Cards,
+}
+
+/// Where the outbound ring's frames lie, for a stream that lends them.
+pub struct Results {
+    pub layout: Layout,
+    /// Of the ring.
+    pub pool_offset: u64,
+    /// The same frames, where each outbound slot has a place in VRAM.
+    pub vram: Option<Buffer>,
+    pub sdma: Sdma,
+    pub board: Ready,
 }
 
 /// What a route is built from.
@@ -94,9 +107,10 @@ impl Rig {
         let compute = task.map(|task| Compute::new(&mut parts, task, layout, inspector.verifies()));
         let compute = compute.transpose()?;
         let control = compute.as_ref().map(|it| it.loaded.control.clone());
-        let mut lane = |has_frames| Lane::new(&mut parts.pool, &parts.sdma, layout, has_frames);
-        let inbound = lane(!is_direct)?;
-        let outbound = (sink.is_some() || inspects).then(|| lane(!is_direct || inspects));
+        let inbound = Lane::new(&mut parts.pool, &parts.sdma, layout, !is_direct)?;
+        let pool_offset = parts.pool.used();
+        let outbound = (sink.is_some() || inspects)
+            .then(|| Lane::new(&mut parts.pool, &parts.sdma, layout, !is_direct || inspects));
         let outbound = outbound.transpose()?;
         let lanes = (&inbound, outbound.as_ref());
         let vram = Vram::new(
@@ -131,6 +145,13 @@ impl Rig {
         if is_direct && inspector.wants_wiping() {
             vram.keep_wiped(layout)?;
         }
+        let results = inspector.lends().then(|| Results {
+            layout,
+            pool_offset,
+            vram: vram.departures.map(|it| it.0),
+            sdma: parts.sdma.clone(),
+            board,
+        });
         Ok(Self {
             movers: Movers {
                 source,
@@ -143,6 +164,7 @@ impl Rig {
             ),
             slots: layout.slots(),
             ceiling,
+            results,
             cards: Cards::new(control, qdma, device),
         })
     }

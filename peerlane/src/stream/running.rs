@@ -5,17 +5,18 @@ use std::time::Duration;
 
 use super::cards::Cards;
 use super::pace::Pace;
-use super::pump::Pump;
-use super::rig::Rig;
+use super::pump::{Pump, Turn};
+use super::rig::{Results, Rig};
 use super::{Counts, Error, Report, Stream, choice};
 use crate::config::Route;
 
 /// Dropped in this order: the design and the queues, and then the cards.
 pub(crate) struct Running {
     pub pump: Pump,
-    cards: Cards,
-    route: Route,
-    slots: usize,
+    pub(super) results: Option<Results>,
+    pub(super) cards: Cards,
+    pub(super) route: Route,
+    pub(super) slots: usize,
     kernel_timeout: Duration,
 }
 
@@ -30,16 +31,25 @@ impl Running {
             slots,
             cards,
             ceiling,
+            results,
         } = rig;
         let frame_time = ceiling.map(|it| it.frame_time(config.stream.frame_size));
         let pace = Pace::of(frame_time.unwrap_or_default());
         Ok(Self {
             pump: Pump::new(movers, rings, stream.inspector, stream.frames, pace),
+            results,
             cards,
             route,
             slots,
             kernel_timeout: config.stream.kernel_timeout,
         })
+    }
+
+    /// Turns the pump once.
+    pub fn turn(&mut self) -> Result<Turn, Error> {
+        self.cards
+            .watch(self.pump.counts(), self.pump.holds_frames())?;
+        self.pump.turn()
     }
 
     /// Turns the pump, which has been started, until the last frame has left.
@@ -59,7 +69,7 @@ impl Running {
         let (elapsed, result) = self.pump.finish(result);
         let counts = self.pump.counts();
         let result = self.cards.judge(result, self.kernel_timeout);
-        drop(self.pump);
+        drop((self.pump, self.results));
         Report {
             route: self.route,
             slots: self.slots,
