@@ -116,6 +116,7 @@ SRC_URI += "\
 # Cargo reads every member of the workspace, even those that it does not build.
 SRC_URI += "\
     file://board-t1040;subdir=${BP} \
+    file://capi;subdir=${BP} \
     file://cli;subdir=${BP} \
     file://fpga-qdma;subdir=${BP} \
     file://gpu-e9171;subdir=${BP} \
