@@ -34,6 +34,7 @@ CORE_CLASSES = [
     "kernel-fit-image",
     "module",
     "native",
+    "pkgconfig",
     "ptest",
     "systemd",
     "update-rc.d",
