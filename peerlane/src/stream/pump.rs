@@ -11,6 +11,9 @@ use super::inspect::Inspector;
 use super::pace::{Load, Pace};
 use super::{Counts, Error};
 
+/// While the CPU deals with a whole ring of small frames at once, the source runs out of slots.
+const FRAMES_PER_TURN: u64 = 256;
+
 pub type Source = Box<dyn FrameSource<Error = Error>>;
 
 /// The devices, in the order in which they are stopped.
@@ -141,7 +144,7 @@ impl Pump {
 
     /// Takes back what every device has finished with, and gives it all that is ready for it.
     pub fn turn(&mut self) -> Result<Turn, Error> {
-        let now = Instant::now();
+        let (now, received) = (Instant::now(), self.received);
         let mut moved = self.serve_sink()? | self.collect_trips()? | self.serve_source()?;
         if self.start_trips()? {
             moved = true;
@@ -158,7 +161,8 @@ impl Pump {
         let backlog = self.backlog();
         let is_busy = backlog + self.in_gpu + self.in_sink > 0;
         let again = self.pace.note(now, moved, Load { backlog, is_busy });
-        Ok(match again || !self.returned.is_empty() {
+        let has_more = self.received - received == FRAMES_PER_TURN || !self.returned.is_empty();
+        Ok(match again || has_more {
             true => Turn::Moved,
             false => Turn::Idle,
         })
@@ -227,7 +231,7 @@ impl Pump {
         if before >= self.wanted {
             return Ok(false);
         }
-        while self.received < self.wanted
+        while self.received < self.wanted.min(before + FRAMES_PER_TURN)
             && let Some((mut slot, header)) = self.movers.source.poll()?
         {
             slot.publish(header)?;

@@ -113,13 +113,7 @@ impl Rig {
             .then(|| Lane::new(&mut parts.pool, &parts.sdma, layout, !is_direct || inspects));
         let outbound = outbound.transpose()?;
         let lanes = (&inbound, outbound.as_ref());
-        let vram = Vram::new(
-            &parts.sdma,
-            layout,
-            lanes,
-            is_direct && sink.is_some(),
-            compute,
-        );
+        let vram = Vram::new(&parts.sdma, layout, lanes, route, sink.is_some(), compute);
         let mut vram = vram.map_err(of_this_route)?;
 
         let (source, sink, qdma) = match route {
@@ -132,7 +126,6 @@ impl Rig {
                 (source, sink.transpose()?, Some(qdma))
             }
             Route::DirectPush => {
-                vram.expect_pushes();
                 let push = Push::prove(&mut parts, &vram).map_err(|it| it.on(route))?;
                 (push.source(source)?, push.sink(sink)?, Some(push.qdma))
             }

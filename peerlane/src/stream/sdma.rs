@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 
 use gpu_e9171::{Command, Gpu, Job, MAX_COMMANDS, MAX_JOBS, Program};
 use pcie::PciAddress;
-use ring::Layout;
 
 use super::Error;
 use super::controls::Patience;
@@ -20,8 +19,6 @@ use super::witness::Witness;
 pub const JOB_LIMIT: Duration = Duration::from_secs(15);
 /// A job that is this late may never end, so we start asking after the GPU's health.
 const OVERDUE: Duration = Duration::from_millis(200);
-/// Each engine then has one job to run, and one to go on with.
-const JOBS_PER_RING: u64 = 4;
 /// Keeps a shared job far from amdgpu's timeout.
 const MOST_SHARED_BYTES: u64 = 16 << 20;
 
@@ -89,9 +86,8 @@ impl Sdma {
     }
 
     /// From now on, what is added need not wait for what was added before: it shares jobs, and both
-    /// engines run them.
-    pub fn overlap(&self, ring: Layout) {
-        let bytes = ring.frames_size().0 / JOBS_PER_RING;
+    /// engines run them. Such a job copies up to `bytes`.
+    pub fn overlap(&self, bytes: u64) {
         self.0.borrow_mut().shared_bytes = Some(bytes.min(MOST_SHARED_BYTES));
     }
 

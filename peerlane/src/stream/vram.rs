@@ -10,6 +10,7 @@ use super::compute::{Compute, Places};
 use super::inspect::WIPE_BYTE;
 use super::lane::{Lane, VramFrames};
 use super::sdma::{Sdma, Ticket};
+use crate::config::Route;
 
 /// The most that one job can wipe.
 const WIPE_STEP: u32 = 128 << 20;
@@ -45,12 +46,16 @@ impl Vram {
         sdma: &Sdma,
         layout: Layout,
         (inbound, outbound): (&Lane, Option<&Lane>),
-        serves_sink: bool,
+        route: Route,
+        has_sink: bool,
         compute: Option<Compute>,
     ) -> Result<Self, Error> {
         let allocate = || VramFrames::allocate(sdma, layout);
+        let serves_sink = has_sink && route != Route::Bounce;
         if compute.is_none() {
-            sdma.overlap(layout);
+            // Where the GPU fetches the frames, each engine needs a job to go on with.
+            let jobs = if route == Route::DirectPull { 4 } else { 2 };
+            sdma.overlap(layout.frames_size().0 / jobs);
         }
         Ok(Self {
             sdma: sdma.clone(),
@@ -62,16 +67,11 @@ impl Vram {
                 .transpose()?,
             compute,
             wipes: false,
-            is_pushed: false,
+            is_pushed: route == Route::DirectPush,
             owes_check: false,
             commands: Vec::new(),
             running: VecDeque::with_capacity(layout.slots()),
         })
-    }
-
-    /// Frames will be written by a peer.
-    pub fn expect_pushes(&mut self) {
-        self.is_pushed = true;
     }
 
     /// Wipes every arriving frame's place, now and after each trip.
