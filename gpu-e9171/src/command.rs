@@ -84,6 +84,8 @@ impl CommandBuffers {
 
     pub fn new(drm: &Drm, space: &mut AddressSpace) -> Result<Self, Error> {
         let (buffer, mapping) = space.allocate_shared(drm, MAX_JOBS * Self::EACH)?;
+        // No job is then held up by a page fault.
+        mapping.write_bytes(0, &vec![0; mapping.len()])?;
         Ok(Self {
             buffer,
             mapping,

@@ -169,18 +169,46 @@ impl Gpu {
 
     /// Checks `commands` and queues them behind all earlier copy jobs, without waiting for those.
     pub fn submit(&mut self, commands: &[Command]) -> Result<Job, Error> {
-        self.submit_copies(0, commands, None)
+        self.submit_copies(0, commands, None, false)
     }
 
     /// Like [`submit`](Self::submit), but to a second queue, which runs beside the first and is not
     /// ordered with it. An engine reads or writes at any one time, so it takes two to fill a link.
     pub fn submit_beside(&mut self, commands: &[Command]) -> Result<Job, Error> {
-        self.submit_copies(1, commands, None)
+        self.submit_copies(1, commands, None, false)
+    }
+
+    /// Waits for all jobs, which then count as foreign, and sees to it that the two queues of copies
+    /// get an engine each. Call it when all buffers have been made.
+    ///
+    /// amdgpu moves an idle queue to the engine with the fewest queues and jobs, and a busy one stays.
+    /// It counts every queue that was ever used, so ours could end up together. Spare ones even that
+    /// out, and two new ones take over.
+    pub fn balance(&mut self) -> Result<(), Error> {
+        let mut queue = || Queue::new(&self.drm, &mut self.space, Engine::Sdma);
+        let (new, spares) = (
+            [queue()?, queue()?],
+            [queue()?, queue()?, queue()?, queue()?],
+        );
+        // Page tables are filled in by a queue that also moves, so that is done first.
+        self.submit_copies(0, &[], None, true)?;
+        self.finish(STAGING_LIMIT)?;
+        let (_, buffers) = &mut self.copies[0];
+        for mut queue in spares {
+            let packets = buffers.fill(&[])?;
+            let job = queue.submit(&self.drm, buffers.touched_by(&[]), packets, None)?;
+            if !queue.wait(&self.drm, job, STAGING_LIMIT)? {
+                return Err(Error::Timeout(STAGING_LIMIT));
+            }
+        }
+        [self.copies[0].0, self.copies[1].0] = new;
+        self.followers.clear();
+        Ok(())
     }
 
     /// Like [`submit`](Self::submit), but also behind a program, whose failure it then shares.
     pub fn submit_after(&mut self, commands: &[Command], after: Job) -> Result<Job, Error> {
-        let job = self.submit_copies(0, commands, Some(after))?;
+        let job = self.submit_copies(0, commands, Some(after), false)?;
         if after.engine() == Engine::Compute {
             self.followers.push_back((job, after));
         }
@@ -252,13 +280,14 @@ impl Gpu {
         engine: usize,
         commands: &[Command],
         after: Option<Job>,
+        lists_all: bool,
     ) -> Result<Job, Error> {
         self.known_failure()?;
         let (queue, buffers) = &mut self.copies[engine];
         queue.ready()?;
         let packets = buffers.fill(commands)?;
         // A guard sees only the jobs that list its buffer, and programs may wait for this one.
-        let list = match self.has_programs {
+        let list = match lists_all || self.has_programs {
             true => self.space.list(),
             false => buffers.touched_by(commands),
         };

@@ -170,7 +170,7 @@ impl Queue {
 
     fn is_confirmed(&self, job: Job) -> Result<bool, Error> {
         self.known_failure()?;
-        if job.space != self.space {
+        if job.space != self.space || !self.owns(job) {
             return Err(Error::Foreign);
         }
         Ok(job.number <= self.confirmed)

@@ -3,12 +3,16 @@
 //! usage: stream_costs CONFIG ROUTE FRAMES
 //!
 //! It calls `sync` where the middle begins and ends, for whoever watches from outside.
-#![allow(unsafe_code, clippy::unwrap_used, reason = "a test, which replaces the allocator")]
+#![allow(
+    unsafe_code,
+    clippy::unwrap_used,
+    reason = "a test, which replaces the allocator"
+)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::env;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::env;
 
 use peerlane::config::Config;
 use peerlane::stream::{Options, Stream};

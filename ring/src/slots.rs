@@ -32,6 +32,23 @@ pub struct Header {
 }
 
 /// The sole right to use one slot. Offsets count from the start of the ring's memory.
+///
+/// A view of its frame cannot be kept once the slot has gone to a device:
+///
+/// ```compile_fail,E0505
+/// fn give(slot: ring::Slot, source: &mut impl ring::FrameSource) {
+///     let room = slot.room().unwrap().part(0, 4).unwrap();
+///     let _ = source.offer(slot);
+///     let _ = room.write_bytes(0, b"late");
+/// }
+/// ```
+/// ```
+/// fn give(slot: ring::Slot, source: &mut impl ring::FrameSource) {
+///     let room = slot.room().unwrap().part(0, 4).unwrap();
+///     let _ = room.write_bytes(0, b"soon");
+///     let _ = source.offer(slot);
+/// }
+/// ```
 #[derive(Debug)]
 pub struct Slot {
     // It changes hands a dozen times for each frame, so it is kept to two words.

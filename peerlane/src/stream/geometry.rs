@@ -17,7 +17,7 @@ const LARGEST_FRAME: Size = Size::mib(128);
 /// Where frames are taken one at a time, more would only make them wait.
 const FEW_SLOTS: u32 = 8;
 /// Otherwise, a ring this large lets the CPU sleep through many frames at once.
-const USUAL_RING: Size = Size::mib(24);
+const USUAL_RING: Size = Size::mib(32);
 const MOST_SLOTS: u32 = 1024;
 const MOST_LOOP_SLOTS: u32 = 256;
 
@@ -140,7 +140,7 @@ mod tests {
     fn the_pool_is_given_as_many_slots_as_fit() {
         let slots = |size, returns| layout_of(&format!("frame_size = '{size}'"), 4096, returns);
         assert_eq!(slots("64", true).unwrap().slots(), 1024);
-        assert_eq!(slots("1M", true).unwrap().slots(), 24);
+        assert_eq!(slots("1M", true).unwrap().slots(), 31);
         assert_eq!(slots("8M", true).unwrap().slots(), 3);
         assert_eq!(slots("8M", false).unwrap().slots(), 7);
         assert!(matches!(

@@ -1,6 +1,6 @@
 //! When the pump looks at the devices next. They raise no interrupt for it.
 
-use std::thread::{sleep, yield_now};
+use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 /// Linux lengthens every sleep by up to this much, so a shorter one is pointless.
@@ -58,7 +58,12 @@ impl Pace {
         let rest = u32::try_from(load.backlog.saturating_sub(1)).unwrap_or(u32::MAX);
         // If the last pause was too short, more than that is done by now.
         let share = if moved { 2 } else { 8 };
-        let pause = (self.frame_time.saturating_mul(rest) / share).min(LONGEST_PAUSE);
+        // Frames this long gain little by sharing a job, and the GPU would fall behind by one.
+        let longest = match self.frame_time > LONGEST_PAUSE / 4 {
+            true => LONGEST_PAUSE / 8,
+            false => LONGEST_PAUSE,
+        };
+        let pause = (self.frame_time.saturating_mul(rest) / share).min(longest);
         self.pause_until = (pause >= SHORTEST_NAP).then(|| now + pause);
         moved && self.pause_until.is_none()
     }
@@ -68,9 +73,7 @@ impl Pace {
         match self.nap(Instant::now()).map(|nap| nap.min(limit)) {
             Some(Duration::ZERO) => {}
             Some(nap) => sleep(nap),
-            None if self.always_spins => std::hint::spin_loop(),
-            // On one core, amdgpu's worker needs the CPU to start our job.
-            None => yield_now(),
+            None => std::hint::spin_loop(),
         }
     }
 
@@ -106,7 +109,8 @@ mod tests {
     fn a_backlog_is_left_alone_until_half_of_it_can_be_done() {
         assert_eq!(nap(10, 101, 0), Some(500));
         assert_eq!(nap(10, 101, 600), Some(0));
-        assert_eq!(nap(20_000, 8, 0), Some(20_000));
+        assert_eq!(nap(5_000, 31, 0), Some(20_000));
+        assert_eq!(nap(20_000, 8, 0), Some(2_500));
     }
 
     #[test]

@@ -145,6 +145,9 @@ impl Rig {
             sdma: parts.sdma.clone(),
             board,
         });
+        if task.is_none() {
+            parts.sdma.gpu().balance()?;
+        }
         Ok(Self {
             movers: Movers {
                 source,

@@ -200,6 +200,8 @@ impl Jobs {
                 }
             };
             self.running.push_back((job?, work, engine));
+            // A worker of amdgpu starts the job. On our core it would wait until we next sleep.
+            std::thread::yield_now();
         }
         Ok(())
     }
