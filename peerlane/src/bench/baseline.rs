@@ -43,7 +43,7 @@ pub fn run(
     let device = Device::open(board.fpga)?;
     let mut config = config.clone();
     (config.stream.slots, config.pool.size) = (Some(1), device.pool_size());
-    let layout = geometry::layout(&config, Route::Bounce, false)?;
+    let layout = geometry::layout(&config, Route::Bounce, geometry::Reads::Nothing)?;
     check_engine(&device, &config)?;
     let (source, _) = stopped_ends(&device, &config, false)?;
     let qdma = start_qdma(&device, &config)?;

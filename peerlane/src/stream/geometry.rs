@@ -19,7 +19,28 @@ const FEW_SLOTS: u32 = 8;
 /// Otherwise, a ring this large lets the CPU sleep through many frames at once.
 const USUAL_RING: Size = Size::mib(32);
 const MOST_SLOTS: u32 = 1024;
+/// A program may hold a file descriptor for each of these.
+const MOST_READ_SLOTS: u32 = 256;
 const MOST_LOOP_SLOTS: u32 = 256;
+
+/// What comes back to the pool for the CPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reads {
+    Nothing,
+    Results,
+    /// With a kernel, these differ.
+    ResultsAndInputs,
+}
+
+impl Reads {
+    pub fn of(verifies: bool, wants_results: bool) -> Self {
+        match (verifies, wants_results) {
+            (true, _) => Self::ResultsAndInputs,
+            (false, true) => Self::Results,
+            (false, false) => Self::Nothing,
+        }
+    }
+}
 
 /// A queue that never has to grow.
 pub fn per_slot<T>() -> VecDeque<T> {
@@ -28,25 +49,26 @@ pub fn per_slot<T>() -> VecDeque<T> {
 
 /// The shape of the frame rings that this configuration gives, or why they do not fit the pool.
 pub fn ring_layout(config: &Config) -> Result<Layout, Error> {
-    layout(config, config.stream.route, false)
+    layout(config, config.stream.route, Reads::Nothing)
 }
 
-/// `inspects` is whether the CPU reads the frames. `auto` is held to bounce, which it may come to.
-pub fn layout(config: &Config, route: Route, inspects: bool) -> Result<Layout, Error> {
-    layout_within(config, route, inspects, MOST_SLOTS)
+/// `auto` is held to bounce, which it may come to.
+pub fn layout(config: &Config, route: Route, reads: Reads) -> Result<Layout, Error> {
+    layout_within(config, route, reads, MOST_SLOTS)
 }
 
 /// The shape of the loop's rings.
 pub fn loop_layout(config: &Config) -> Result<Layout, Error> {
-    layout_within(config, Route::DirectPush, false, MOST_LOOP_SLOTS)
+    layout_within(config, Route::DirectPush, Reads::Nothing, MOST_LOOP_SLOTS)
 }
 
 fn layout_within(
     config: &Config,
     route: Route,
-    inspects: bool,
+    reads: Reads,
     most_slots: u32,
 ) -> Result<Layout, Error> {
+    let inspects = reads != Reads::Nothing;
     let frame_size = config.stream.frame_size;
     let (least, most) = (SMALLEST_FRAME, LARGEST_FRAME);
     for size in [frame_size, config.stream.output_size()] {
@@ -61,7 +83,9 @@ fn layout_within(
     };
     let input = frame_size.0.next_multiple_of(granule.unwrap_or(1).into());
     let (room, control) = match config.stream.kernel_output {
-        Some(output) if inspects => (Size(input_copy_at(output) + input), control::SIZE),
+        Some(output) if reads == Reads::ResultsAndInputs => {
+            (Size(input_copy_at(output) + input), control::SIZE)
+        }
         Some(output) => (output.max(Size(input)), control::SIZE),
         None => (Size(input), Size(0)),
     };
@@ -91,8 +115,13 @@ fn layout_within(
         Some(_) => FEW_SLOTS,
         None => u32::try_from(USUAL_RING.0 / room.0).unwrap_or(u32::MAX),
     };
+    let most_usual = if inspects {
+        MOST_READ_SLOTS
+    } else {
+        most_slots
+    };
     let most_that_fit = || {
-        (1..=usual.clamp(FEW_SLOTS, most_slots))
+        (1..=usual.clamp(FEW_SLOTS, most_usual))
             .rfind(|&slots| fit(slots).is_ok_and(can_pin))
             .unwrap_or(1)
     };
@@ -133,13 +162,15 @@ mod tests {
             "board = {{ ram = '2G', controller = '' }}\nfpga.bars = []\n[stream]\n{stream}
              [source]\nqueue = 0\nmode = 'st'\npacket_size = {packet_size}"
         );
-        layout(&toml::from_str(&config).unwrap(), route, frames_return)
+        let reads = [Reads::Nothing, Reads::Results][usize::from(frames_return)];
+        layout(&toml::from_str(&config).unwrap(), route, reads)
     }
 
     #[test]
     fn the_pool_is_given_as_many_slots_as_fit() {
         let slots = |size, returns| layout_of(&format!("frame_size = '{size}'"), 4096, returns);
-        assert_eq!(slots("64", true).unwrap().slots(), 1024);
+        assert_eq!(slots("64", false).unwrap().slots(), 1024);
+        assert_eq!(slots("64", true).unwrap().slots(), 256);
         assert_eq!(slots("1M", true).unwrap().slots(), 31);
         assert_eq!(slots("8M", true).unwrap().slots(), 3);
         assert_eq!(slots("8M", false).unwrap().slots(), 7);

@@ -3,7 +3,7 @@
 use pcie::Size;
 use ring::Slot;
 
-use super::geometry::input_copy_at;
+use super::geometry::{Reads, input_copy_at};
 use super::output::Output;
 use super::verify::{Expected, Verifier};
 use super::{Error, Options};
@@ -76,7 +76,11 @@ impl Inspector {
 
     /// Whether frames have to come back from VRAM for it.
     pub fn wants_frames(&self) -> bool {
-        self.verifier.is_some() || self.output.is_some() || self.lends
+        self.reads() != Reads::Nothing
+    }
+
+    pub fn reads(&self) -> Reads {
+        Reads::of(self.verifies(), self.output.is_some() || self.lends)
     }
 
     pub fn corrupt(&self) -> u64 {
@@ -122,8 +126,8 @@ impl Inspector {
             return Ok(true);
         }
         let room = slot.room()?;
-        let frame = room.view(self.input_at, self.length)?;
         if let Some(verifier) = &mut self.verifier
+            && let frame = room.view(self.input_at, self.length)?
             && let Some(offset) = verifier.first_error(header, &frame, dropped)?
         {
             self.corrupt += 1;

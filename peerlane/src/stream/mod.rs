@@ -68,6 +68,7 @@ use crate::config::{Config, Route};
 use crate::design;
 use crate::kernel::Kernel;
 use compute::Task;
+use geometry::Reads;
 use inspect::Inspector;
 use running::Running;
 
@@ -139,8 +140,8 @@ impl Stream {
         }
         config.source.as_ref().ok_or(Error::NoSource)?;
         design::check(&config)?;
-        let inspects = options.verify.is_some() || options.output.is_some();
-        geometry::layout(&config, config.stream.route, inspects)?;
+        let reads = Reads::of(options.verify.is_some(), options.output.is_some());
+        geometry::layout(&config, config.stream.route, reads)?;
         choice::check_settings(&config, config.stream.route)?;
         let mut inspector = Inspector::open(&options, config.stream.frame_size)?;
         if let Some(output) = config.stream.kernel_output {

@@ -84,7 +84,7 @@ impl Rig {
         let mut booted = config.clone();
         booted.pool.size = device.pool_size();
         let inspects = inspector.wants_frames();
-        let layout = geometry::layout(&booted, route, inspects).map_err(of_this_route)?;
+        let layout = geometry::layout(&booted, route, inspector.reads()).map_err(of_this_route)?;
         log::debug!(
             "{route}: FPGA {}, GPU {}, {layout:?}",
             board.fpga,

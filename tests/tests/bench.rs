@@ -1,0 +1,160 @@
+//! `peerlane bench`, and what a frame costs in a steady stream. Speeds are in docs/bench.md.
+#![cfg(test)]
+
+#[path = "said/mod.rs"]
+#[allow(dead_code, reason = "shared with other tests")]
+mod said;
+
+use std::fs;
+use std::process::Command;
+
+use said::*;
+use serde_json::Value;
+use system_tests::{Board, output_of, peerlane};
+use tempfile::NamedTempFile;
+
+const SHELL: &str = r#"bench() { peerlane --json bench --amount 256K "$@"; echo "{\"status\": $?}"; }
+"#;
+const ALL: [&str; 4] = ["baseline", "bounce", "direct-pull", "direct-push"];
+
+/// The routes under `key` that have this frame size.
+fn routes<'a>(said: &'a Said, key: &str, frame_size: u64) -> Vec<&'a str> {
+    let all = said.json[key].as_array().unwrap().iter();
+    all.filter(|it| it["frame_size"] == frame_size)
+        .map(|it| it["route"].as_str().unwrap())
+        .collect()
+}
+
+#[test]
+fn every_route_is_measured_or_said_to_be_left_out() {
+    let board = with_design(Board::new(), "st", ST);
+    let script = SHELL.to_owned()
+        + "bench --frame-size 64,64K,8M,64M --svg plot.svg; sed 's/^/svg /' plot.svg
+           bench --frame-size 4K --config st.toml
+           bench --frame-size 4K --live --route direct-pull
+           bench --frame-size 4K --config st.toml --route direct-pull
+           peerlane bench --amount 16K --frame-size 4K --route bounce";
+    let ([mm, st, live, none], run) = said_in(board, &script);
+    assert_eq!([mm.status, st.status, live.status], [0; 3]);
+    for size in [64, 64 << 10, 8 << 20] {
+        assert_eq!(routes(&mm, "results", size), ALL);
+    }
+    assert_eq!(routes(&mm, "skipped", 64 << 20), ALL);
+    assert_eq!(routes(&st, "results", 4096), [ALL[0], ALL[1], ALL[3]]);
+    assert_eq!(routes(&st, "skipped", 4096), ["direct-pull"]);
+    assert_eq!(routes(&live, "results", 4096), ["baseline", "direct-pull"]);
+    none.fails(2, "route direct-pull cannot be used");
+    assert!(run.stdout.contains("\nbounce       4 KiB "));
+
+    let mut moved = 0;
+    for result in mm.json["results"].as_array().unwrap() {
+        let real = |key: &str| result[key].as_f64().unwrap();
+        // Gen2 x1 and Gen3 x4, in packets of 256 bytes and 20 more.
+        let is_direct = result["route"].as_str().unwrap().starts_with("direct");
+        let ceiling = if is_direct { 3653.07 } else { 463.77 };
+        let share = real("share_of_ceiling");
+        assert!(share > 0.0 && share < 1.0, "{result}");
+        assert!((real("megabytes_per_second") / share / ceiling - 1.0).abs() < 1e-4);
+        let times = ["median_ns", "p999_ns", "worst_ns"].map(|key| number(&result["latency"][key]));
+        assert!(times.is_sorted() && times[0] as f64 > real("frame_size") / ceiling * 1e3);
+        // The board has one CPU. Reading its clock takes some time too.
+        let each = real("frame_size") / real("megabytes_per_second") * 1e3;
+        assert!((1.0..each + 1e6 / real("frames")).contains(&real("cpu_ns_per_frame")));
+        moved += number(&result["frames"]) * number(&result["frame_size"]);
+    }
+    let links = run.report["links"].as_array().unwrap();
+    let fpga = links.iter().find(|link| link["name"] == "fpga").unwrap();
+    assert!(number(&fpga["up_bytes"]) > moved);
+    assert_eq!(run.report["card_written"], serde_json::json!([[0, 4096]]));
+
+    let svg = run.stdout.lines().filter_map(|it| it.strip_prefix("svg "));
+    let (svg, file) = (
+        Vec::from_iter(svg).join("\n"),
+        NamedTempFile::new().unwrap(),
+    );
+    fs::write(&file, svg).unwrap();
+    let points = "count(//*[local-name()='circle'])";
+    let points = output_of(
+        Command::new("xmllint")
+            .args(["--xpath", points])
+            .arg(file.path()),
+    );
+    assert_eq!(points.trim(), (4 * 4 * 3).to_string());
+}
+
+#[test]
+fn results_repeat_and_a_stopped_design_makes_no_frame() {
+    let run = || {
+        let script = "peerlane --json bench --amount 256K --frame-size 4K";
+        let run = Board::new().run(script).exits(0);
+        assert_eq!(run.report["camera"]["frames"], 0);
+        run.json()
+    };
+    assert_eq!(run(), run());
+}
+
+#[test]
+fn a_plot_that_cannot_be_written_is_refused_before_anything_is_measured() {
+    let output = peerlane()
+        .args(["bench", "--svg", "/nowhere/plot.svg"])
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("/nowhere/plot.svg: cannot write it"));
+}
+
+/// The design of the benchmark: card memory that is read with no handshake.
+fn bare_memory() -> String {
+    let source = &MM[..MM.find("register_bar").unwrap()];
+    edited(BOARD, "1 MiB", "4 KiB") + source
+}
+
+#[test]
+fn a_steady_frame_costs_no_allocation_no_register_read_and_few_system_calls() {
+    let calls = NamedTempFile::new().unwrap();
+    let run = |frames: u64, board: Board| {
+        let script = format!(
+            "for route in {}; do ./stream_costs it.toml $route {frames}; done",
+            ALL[1..].join(" ")
+        );
+        let board = board.example("stream_costs").file("it.toml", bare_memory());
+        board.run(&script).exits(0)
+    };
+    let short = run(2048, Board::new());
+    let long = run(16384, Board::new().option("--exceptions", calls.path()));
+    let reads = |run: &system_tests::Run| number(&run.report["cpu_register_reads"]);
+    assert!(reads(&short) > 0);
+    assert_eq!(reads(&long), reads(&short));
+
+    let log = fs::read_to_string(calls.path()).unwrap();
+    let sync = "syscall r0=0000000000000024 ";
+    let middles = Vec::from_iter(log.split(sync).skip(1).step_by(2).take(3));
+    let costs: [Value; 3] = long.json().try_into().unwrap();
+    assert_eq!(middles.len(), 3);
+    for (cost, middle) in costs.iter().zip(middles) {
+        let calls = middle.matches("syscall r0=").count() as u64;
+        println!("{calls} system calls in {cost}");
+        assert!((1..=number(&cost["frames"]) / 16).contains(&calls));
+        assert!(cost["allocations"] == 0 && number(&cost["all_allocations"]) > 0);
+    }
+}
+
+#[test]
+fn the_program_stays_under_8_mib_beside_its_buffers() {
+    // Of all that is resident, `smaps` tells what belongs to the devices.
+    let script = r#"
+        resident() {
+            awk '/^[0-9a-f]+-/ { own = $6 !~ /dmabuf|^\/dev/ } own && /^Rss:/ { sum += $2 }
+                 END { print "{\"kib\": " sum "}" }' /proc/$1/smaps
+        }
+        peerlane stream --route bounce --frame-size 4K --verify >/dev/null & pid=$!
+        usleep 150000; resident $pid; usleep 250000; resident $pid
+        kill $pid; wait $pid"#;
+    let run = Board::new().run(script).exits(0);
+    let [early, late] = [0, 1].map(|at| number(&run.json()[at]["kib"]));
+    assert!(number(&run.report["output"]["good"]) > 2000);
+    assert!(
+        early == late && (1024..8192).contains(&late),
+        "{early} {late}"
+    );
+}
