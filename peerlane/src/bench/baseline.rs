@@ -2,7 +2,7 @@
 //! of the GPU, and a copy from there into VRAM. It sleeps while a device works.
 
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use fpga_qdma::RING_MEMORY;
 use gpu_e9171::{Buffer, Command, Gpu};
@@ -10,7 +10,8 @@ use nix::sys::prctl::{get_timerslack, set_timerslack};
 use pcie::{Mapping, Span};
 use ring::Ring;
 
-use super::figures::{Lap, Latencies, Stopwatch};
+use super::Counts;
+use super::figures::{Lap, Latencies};
 use crate::config::{Config, Route};
 use crate::device::Device;
 use crate::setup::Ready;
@@ -38,7 +39,7 @@ pub fn run(
     config: &Config,
     board: Ready,
     ceiling: Ceiling,
-    frames: u64,
+    counts: Counts,
 ) -> Result<(Lap, Latencies), Error> {
     let device = Device::open(board.fpga)?;
     let mut config = config.clone();
@@ -65,17 +66,17 @@ pub fn run(
     // A driver with interrupts would not oversleep, so neither does this.
     let slack = get_timerslack().ok().and_then(|it| it.try_into().ok());
     let _ = set_timerslack(1);
-    let stopwatch = Stopwatch::start();
-    let times: Result<_, Error> = (0..frames).map(|_| baseline.take_one()).collect();
-    let lap = stopwatch.lap(frames);
+    // With no ring to fill, it needs no long run.
+    let together = counts.alone;
+    let figures = Counts { together, ..counts }
+        .time(|frames| (0..frames).try_for_each(|_| baseline.take_one()));
     let _ = set_timerslack(slack.unwrap_or(0));
-    Ok((lap, Latencies::of(times?)))
+    figures
 }
 
 impl Baseline {
     /// The deadlines are the source's and the GPU's.
-    fn take_one(&mut self) -> Result<Duration, Error> {
-        let began = Instant::now();
+    fn take_one(&mut self) -> Result<(), Error> {
         if let Some(slot) = self.ring.take() {
             self.source.offer(slot)?;
         }
@@ -98,7 +99,7 @@ impl Baseline {
             len: mapping.len() as u64,
         }])?;
         match self.gpu.wait(job, JOB_LIMIT)? {
-            true => Ok(began.elapsed()),
+            true => Ok(()),
             false => Err(Error::GpuHung(JOB_LIMIT)),
         }
     }

@@ -6,7 +6,8 @@ mod figures;
 mod setting;
 
 use std::ops::ControlFlow;
-use std::time::Instant;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use pcie::Size;
 use serde::Serialize;
@@ -40,6 +41,8 @@ const MOST_FRAMES: u64 = 1 << 16;
 /// The fewest that give a 99.9th percentile other than the worst.
 const MOST_LONE_FRAMES: u64 = 1000;
 const LEAST_FRAMES: u64 = 4;
+/// Before a lone frame, for amdgpu to clear up after the last.
+const GAP: Duration = Duration::from_micros(100);
 
 /// What to measure.
 #[derive(Clone, Debug)]
@@ -103,6 +106,22 @@ impl Counts {
             alone: (frames / 16).clamp(LEAST_FRAMES, MOST_LONE_FRAMES),
         }
     }
+
+    /// `take` returns when so many more frames are known to be in VRAM.
+    fn time(
+        self,
+        mut take: impl FnMut(u64) -> Result<(), Error>,
+    ) -> Result<(Lap, Latencies), Error> {
+        let alone = (0..self.alone).map(|_| {
+            sleep(GAP);
+            let began = Instant::now();
+            take(1).map(|()| began.elapsed())
+        });
+        let latency = Latencies::of(alone.collect::<Result<_, _>>()?);
+        let stopwatch = Stopwatch::start();
+        take(self.together)?;
+        Ok((stopwatch.lap(self.together), latency))
+    }
 }
 
 /// Measures all that `options` names, and tells `progress` of each as it begins.
@@ -163,10 +182,7 @@ fn measure(
     let counts = Counts::of(options.amount, frame_size);
     let (name, (lap, latency)) = match route {
         Some(route) => (route.name(), of_stream(stream, counts)?),
-        None => (
-            BASELINE,
-            baseline::run(&config, board, ceiling, counts.alone)?,
-        ),
+        None => (BASELINE, baseline::run(&config, board, ceiling, counts)?),
     };
     Ok(lap.measurement(name, frame_size, ceiling, latency))
 }
@@ -176,17 +192,10 @@ fn of_stream(stream: Stream, counts: Counts) -> Result<(Lap, Latencies), Error> 
     let mut running = Running::open(stream)?;
     let mut figures = (Lap::default(), Latencies::default());
     let result = running.pump.start().and_then(|()| {
-        let mut take = |frames| {
-            let began = Instant::now();
+        figures = counts.time(|frames| {
             running.pump.want(frames);
-            running.see_through(|_| ControlFlow::Continue(()))?;
-            Ok::<_, Error>(began.elapsed())
-        };
-        let alone = (0..counts.alone).map(|_| take(1));
-        let latency = Latencies::of(alone.collect::<Result<_, _>>()?);
-        let stopwatch = Stopwatch::start();
-        take(counts.together)?;
-        figures = (stopwatch.lap(counts.together), latency);
+            running.see_through(|_| ControlFlow::Continue(()))
+        })?;
         Ok(())
     });
     running.close(result).failure.map_or(Ok(figures), Err)
