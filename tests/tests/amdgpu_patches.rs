@@ -10,7 +10,12 @@ use system_tests::{built, root};
 
 fn patches() -> Vec<PathBuf> {
     let files = root().join("bsp-layer/recipes-kernel/linux/files");
-    let folders = ["amdgpu-byte-order", "amdgpu-peer", "fsl-pci"];
+    let folders = [
+        "amdgpu-byte-order",
+        "amdgpu-peer",
+        "amdgpu-reset",
+        "fsl-pci",
+    ];
     let entries = folders.map(|folder| fs::read_dir(files.join(folder)).unwrap());
     let paths = entries.into_iter().flatten();
     paths.map(|entry| entry.unwrap().path()).collect()
