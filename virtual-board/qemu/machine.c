@@ -20,7 +20,6 @@
 #include "hw/sysbus.h"
 #include "sysemu/reset.h"
 #include "sysemu/sysemu.h"
-#include "models.h"
 #include "t1040rdb.h"
 #include <libfdt.h>
 
@@ -71,6 +70,7 @@ static void create_cpu(T1040Rdb *board)
     env = &board->cpu->env;
     env->spr_cb[SPR_E500_SVR].default_value = SVR_T1040E;
     env->mpic_iack = MPIC_BASE + 0xa0;
+    t1040rdb_report_load_errors(board->cpu);
     ppc_booke_timers_init(board->cpu, TIMEBASE_HZ, PPC_TIMER_E500);
     qemu_register_reset(reset_cpu, board);
 }
@@ -144,12 +144,18 @@ static void *load_images(T1040Rdb *board)
 /* They get every physical address that nothing else serves. */
 static void attach_models(T1040Rdb *board)
 {
-    Range64 pool = t1040rdb_find_pool(MACHINE(board)->fdt);
+    void *tree = MACHINE(board)->fdt;
     ModelsMachine machine = {
-        MACHINE(board)->ram_size, pool.start, pool.size, board->controller,
+        .ram = MACHINE(board)->ram_size,
+        .pool = t1040rdb_find_region(tree, "peerlane,pool", 0),
+        .controller = board->controller,
     };
-    MemoryRegion *models = models_attach(machine, board->settings);
+    MemoryRegion *models;
 
+    for (int i = 0; i < ARRAY_SIZE(machine.shadows); i++) {
+        machine.shadows[i] = t1040rdb_find_region(tree, "peerlane,shadow", i);
+    }
+    models = models_attach(machine, board->settings);
     memory_region_add_subregion_overlap(get_system_memory(), 0, models, -1);
 }
 

@@ -34,14 +34,15 @@ static void catch_up(void *unused)
     }
 }
 
-static uint64_t cpu_read(void *unused, hwaddr address, unsigned size)
+static MemTxResult cpu_read(void *unused, hwaddr address, uint64_t *value,
+                            unsigned size, MemTxAttrs attrs)
 {
-    uint64_t value;
+    bool answered;
 
     catch_up(NULL);
-    value = models_read(models, address, size);
+    answered = models_read(models, address, value, size);
     catch_up(NULL);
-    return value;
+    return answered ? MEMTX_OK : MEMTX_ERROR;
 }
 
 static void cpu_write(void *unused, hwaddr address, uint64_t value,
@@ -53,7 +54,7 @@ static void cpu_write(void *unused, hwaddr address, uint64_t value,
 }
 
 static const MemoryRegionOps ops = {
-    .read = cpu_read,
+    .read_with_attrs = cpu_read,
     .write = cpu_write,
     .endianness = DEVICE_BIG_ENDIAN,
     .valid = { .min_access_size = 1, .max_access_size = 8 },

@@ -8,10 +8,15 @@
 
 typedef struct Models Models;
 
+typedef struct Range64 {
+    uint64_t start;
+    uint64_t size;
+} Range64;
+
 typedef struct ModelsMachine {
     uint64_t ram;
-    uint64_t pool_start;
-    uint64_t pool_size;
+    Range64 pool;
+    Range64 shadows[4];
     uint32_t controller;
     bool is_pc;
     void (*read)(uint64_t address, uint8_t *data, size_t len);
@@ -22,7 +27,9 @@ typedef struct ModelsMachine {
 /* A call that breaks one of the board's rules names it and exits with 125. */
 Models *models_new(const ModelsMachine *machine, const char *settings);
 uint64_t models_run_until(const Models *models, uint64_t now);
-uint64_t models_read(const Models *models, uint64_t address, size_t len);
+/* False if the load got no data. */
+bool models_read(const Models *models, uint64_t address, uint64_t *value,
+                 size_t len);
 void models_write(const Models *models, uint64_t address, uint64_t value,
                   size_t len);
 void models_write_report(const Models *models);

@@ -7,22 +7,21 @@
 #define T1040RDB_H
 
 #include "hw/boards.h"
+#include "models.h"
 
 #define CCSR_BASE 0xffe000000ULL
 #define CORE_HZ 1000000000
 #define PLATFORM_HZ 600000000
 #define TIMEBASE_HZ (PLATFORM_HZ / 16)
 
-typedef struct Range64 {
-    uint64_t start;
-    uint64_t size;
-} Range64;
-
 /* Loads the machine's tree, and edits it as U-Boot's bootm does. */
 void *t1040rdb_load_tree(MachineState *machine, unsigned controller,
                          Range64 initrd);
 
-/* The region reserved for frames, of size 0 if the tree has none. */
-Range64 t1040rdb_find_pool(void *tree);
+/* The nth reserved region of a kind, of size 0 if the tree has none. */
+Range64 t1040rdb_find_region(void *tree, const char *compatible, int nth);
+
+/* Makes a load that gets no data a machine check, which QEMU's core lacks. */
+void t1040rdb_report_load_errors(ArchCPU *cpu);
 
 #endif

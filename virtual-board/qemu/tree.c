@@ -105,12 +105,15 @@ void *t1040rdb_load_tree(MachineState *machine, unsigned controller,
     return tree;
 }
 
-Range64 t1040rdb_find_pool(void *tree)
+Range64 t1040rdb_find_region(void *tree, const char *compatible, int nth)
 {
-    int node = fdt_node_offset_by_compatible(tree, -1, "peerlane,pool");
-    int len;
-    const uint64_t *reg = fdt_getprop(tree, node, "reg", &len);
+    const uint64_t *reg;
+    int node = -1, len;
 
+    do {
+        node = fdt_node_offset_by_compatible(tree, node, compatible);
+    } while (node >= 0 && nth--);
+    reg = fdt_getprop(tree, node, "reg", &len);
     if (!reg || len != 2 * sizeof(*reg)) {
         return (Range64){ 0 };
     }

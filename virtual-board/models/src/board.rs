@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::cards::{Grabber, OutputCard};
 use crate::fabric::topology::{FPGA, GPU, GRABBER, OUTPUT_CARD};
 use crate::fabric::{Dma, Fabric, register_access};
+use crate::faults::{PANEL, Panel};
 use crate::fpga::Fpga;
 use crate::gpu::Gpu;
 use crate::rule::{Checked, broken, require};
@@ -47,6 +48,7 @@ pub struct Board {
     gpu: Rc<Gpu>,
     fpga: Rc<Fpga>,
     cards: Option<(Rc<Grabber>, Rc<OutputCard>)>,
+    panel: Option<Panel>,
     config_address: Cell<u32>,
     fpga_reset_gpio: Option<u32>,
 }
@@ -71,6 +73,7 @@ impl Board {
             (grabber, output)
         });
         Self {
+            panel: options.panel.then(|| Panel::new(&fabric, &fpga, &gpu)),
             fabric,
             cards,
             gpu,
@@ -130,9 +133,17 @@ impl Board {
         ))
     }
 
-    /// A load by the CPU, as bytes in address order.
-    pub fn read(&self, address: u64, len: usize) -> Checked<Vec<u8>> {
+    fn panel_at(&self, address: u64) -> Option<&Panel> {
+        self.panel.as_ref().filter(|_| PANEL.contains(&address))
+    }
+
+    /// A load by the CPU, as bytes in address order. One that gets none is a machine check.
+    pub fn read(&self, address: u64, len: usize) -> Checked<Option<Vec<u8>>> {
         let soc = &self.fabric.soc;
+        if let Some(panel) = self.panel_at(address) {
+            let value = panel.read(address - PANEL.start, len)?;
+            return Ok(Some(value.to_be_bytes().to_vec()));
+        }
         if !CCSR.contains(&address) {
             return self.fabric.cpu_read(soc.outbound(address)?, len);
         }
@@ -144,24 +155,26 @@ impl Board {
             Block::ConfigAddress => self.config_address.get(),
             Block::ConfigData(lane) => {
                 let (bus, devfn, offset) = self.config_target()?;
-                return Ok(self.fabric.read_config(bus, devfn, offset)?.to_le_bytes()
-                    [lane as usize..][..len]
-                    .to_vec());
+                let word = self.fabric.read_config(bus, devfn, offset)?.to_le_bytes();
+                return Ok(Some(word[lane as usize..][..len].to_vec()));
             }
             Block::Controller(offset) => soc.atmu.borrow().read(offset),
         };
-        Ok(value.to_be_bytes().to_vec())
+        Ok(Some(value.to_be_bytes().to_vec()))
     }
 
     /// A store by the CPU, as bytes in address order.
     pub fn write(&self, address: u64, data: &[u8]) -> Checked {
         let soc = &self.fabric.soc;
-        if !CCSR.contains(&address) {
-            return self.fabric.cpu_write(soc.outbound(address)?, data);
-        }
         let value = data
             .iter()
             .fold(0, |value, &byte| value << 8 | u32::from(byte));
+        if let Some(panel) = self.panel_at(address) {
+            return panel.write(address - PANEL.start, data.len(), value);
+        }
+        if !CCSR.contains(&address) {
+            return self.fabric.cpu_write(soc.outbound(address)?, data);
+        }
         match self.block(address, data.len())? {
             Block::Law(offset) => soc.laws.borrow_mut().write(offset, value)?,
             Block::ResetControl if bit(value, 1) => soc.host.reset(),

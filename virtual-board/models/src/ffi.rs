@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_char};
+use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::pc::Pc;
@@ -15,10 +16,23 @@ const BAD_OPTION: i32 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy)]
+struct Region {
+    start: u64,
+    size: u64,
+}
+
+impl Region {
+    fn range(self) -> Option<Range<u64>> {
+        (self.size != 0).then(|| self.start..self.start.saturating_add(self.size))
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
 pub struct Machine {
     ram: u64,
-    pool_start: u64,
-    pool_size: u64,
+    pool: Region,
+    shadows: [Region; 4],
     controller: u32,
     is_pc: bool,
     read: extern "C" fn(u64, *mut u8, usize),
@@ -66,8 +80,8 @@ pub unsafe extern "C" fn models_new(machine: &Machine, settings: *const c_char) 
     let mut options = Options {
         ram: machine.ram,
         controller: machine.controller,
-        pool: (machine.pool_size != 0)
-            .then(|| machine.pool_start..machine.pool_start.saturating_add(machine.pool_size)),
+        pool: machine.pool.range(),
+        shadows: Vec::from_iter(machine.shadows.into_iter().filter_map(Region::range)),
         ..Options::default()
     };
     // SAFETY: the caller's promise.
@@ -99,15 +113,17 @@ pub extern "C" fn models_run_until(models: &Models, now: u64) -> u64 {
     or_exit(next).unwrap_or(u64::MAX)
 }
 
+/// False if the load got no data.
 #[unsafe(no_mangle)]
-pub extern "C" fn models_read(models: &Models, address: u64, len: usize) -> u64 {
+pub extern "C" fn models_read(models: &Models, address: u64, value: &mut u64, len: usize) -> bool {
     let data = match &models.platform {
         Platform::T1040Rdb(board) => board.read(address, len),
         Platform::Pc(pc) => pc.read(address, len),
     };
-    or_exit(data)
-        .iter()
-        .fold(0, |value, &byte| value << 8 | u64::from(byte))
+    let data = or_exit(data);
+    let bytes = data.iter().flatten();
+    *value = bytes.fold(0, |value, &byte| value << 8 | u64::from(byte));
+    data.is_some()
 }
 
 #[unsafe(no_mangle)]

@@ -9,6 +9,7 @@
 mod board;
 mod cards;
 mod fabric;
+mod faults;
 mod ffi;
 mod fpga;
 mod gpu;

@@ -14,6 +14,8 @@ pub struct Options {
     pub controller: u32,
     /// The DDR that cards other than the GPU may touch; all of it if there is none.
     pub pool: Option<Range<u64>>,
+    /// The DDR that is kept out of use, since its bus addresses lead to BARs.
+    pub shadows: Vec<Range<u64>>,
     /// The folder of the GPU's firmware files.
     pub firmware: PathBuf,
     /// A VBIOS in place of the synthetic one.
@@ -25,6 +27,7 @@ pub struct Options {
     pub(crate) trace: Option<PathBuf>,
     /// The control words of the GPU's port and the FPGA's.
     pub(crate) acs: [u32; 2],
+    pub(crate) panel: bool,
     pub(crate) drop_peers: bool,
     pub(crate) peer_delay: Option<u64>,
     pub(crate) fpga_small_payload: bool,
@@ -93,6 +96,7 @@ impl Options {
                     .filter(|&bits| bits <= 0x1f)
                     .ok_or_else(|| bad("0x0 to 0x1f"))?;
             }
+            "panel" => self.panel = choice("off", "on")?,
             "peers" => self.drop_peers = choice("routed", "dropped")?,
             "peer-delay" => {
                 self.peer_delay = number(|&n| n <= 1_000_000_000, "nanoseconds, up to a second")?

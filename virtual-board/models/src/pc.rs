@@ -58,13 +58,13 @@ impl Pc {
         Ok(self.fabric.sim.next_event())
     }
 
-    pub fn read(&self, address: u64, len: usize) -> Checked<Vec<u8>> {
+    pub fn read(&self, address: u64, len: usize) -> Checked<Option<Vec<u8>>> {
         if !ECAM.contains(&address) {
             return self.fabric.cpu_read(address, len);
         }
         let (bus, devfn, offset) = config_target(address);
         let word = self.fabric.read_config(bus, devfn, offset)?.to_le_bytes();
-        Ok(word[address as usize % 4..][..len].to_vec())
+        Ok(Some(word[address as usize % 4..][..len].to_vec()))
     }
 
     pub fn write(&self, address: u64, data: &[u8]) -> Checked {

@@ -148,4 +148,8 @@ impl Counter {
     pub fn add(&self, amount: usize) -> u64 {
         self.0.replace(self.0.get() + amount as u64)
     }
+
+    pub fn get(&self) -> u64 {
+        self.0.get()
+    }
 }

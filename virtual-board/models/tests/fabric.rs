@@ -23,7 +23,7 @@ fn run(rig: &Rig, way: u32, bus: u64, len: u64) -> Checked<u64> {
 #[test]
 fn a_cpu_access_needs_a_law_a_window_and_a_claimant() {
     let rig = Rig::stock(&[]);
-    assert_eq!(rig.board.read(VRAM_CPU, 4), Ok(vec![0; 4]));
+    assert_eq!(rig.board.read(VRAM_CPU, 4), Ok(Some(vec![0; 4])));
     assert_breaks(rig.board.read(QDMA, 4), "no LAW", "0xd00000000");
     assert_breaks(rig.board.read(0xc_2000_0000, 4), "wrong LAW", "LAW 10");
     assert_eq!(rig.soc(CCSR + 0xce0, &[0xd, 0, 0x8010_001b]), Ok(()));
@@ -130,7 +130,7 @@ fn peers_meet_inside_the_switch() {
     assert!((3300..=3406).contains(&rate), "{rate} MB/s on Gen3 x4");
     assert_eq!(
         rig.board.read(VRAM_CPU + MIB - 2, 4),
-        Ok(vec![0, 0, 0xff, 0xff])
+        Ok(Some(vec![0, 0, 0xff, 0xff]))
     );
     assert_eq!([rig.link("upstream"), rig.link("gpu")], [(8, 32), (0, MIB)]);
 }
@@ -178,9 +178,9 @@ fn a_status_in_ddr_says_nothing_of_a_write_to_a_peer() {
             Ok(())
         );
         assert!(rig.is_done());
-        assert_eq!(rig.board.read(VRAM_CPU, 4), Ok(vec![0xff; 4]));
+        assert_eq!(rig.board.read(VRAM_CPU, 4), Ok(Some(vec![0xff; 4])));
         assert!(rig.settle().is_ok());
-        assert_eq!(rig.board.read(VRAM_CPU, 4), Ok(in_the_end.to_vec()));
+        assert_eq!(rig.board.read(VRAM_CPU, 4), Ok(Some(in_the_end.to_vec())));
     }
 }
 

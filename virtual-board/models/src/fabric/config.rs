@@ -170,6 +170,10 @@ impl Config {
         self.define(ACS + 4, control << 16 | 0x1f, 0x1f << 16);
     }
 
+    pub fn set_acs(&mut self, control: u32) {
+        self.set_bits(ACS + 4, 0x1f << 16, control << 16);
+    }
+
     /// BAR0 may be 256 MiB to 4 GiB. amdgpu also looks for its vendor's capability.
     pub fn add_resizable_bar(&mut self) {
         self.define(VENDOR, 0x1_000b, 0);

@@ -22,6 +22,8 @@ const WRITES_IN_FLIGHT: usize = 2;
 const READS_IN_FLIGHT: usize = 8;
 /// From a read's arrival to its first completion.
 const MEMORY_DELAY: Nanos = 300;
+/// PCIe's longest default.
+const COMPLETION_TIMEOUT: Nanos = 50_000_000;
 
 /// What one function has on the wire.
 #[derive(Default)]
@@ -66,6 +68,10 @@ impl Dma {
                 usize::MAX,
                 Train::overhead_at(address),
             )?;
+            let gets_through = !matches!(target, Target::Refused);
+            if gets_through && !self.is_master() {
+                self.fabric.runaway_writes.add(1);
+            }
             let serial = self
                 .in_flight()
                 .writes_sent
@@ -99,7 +105,13 @@ impl Dma {
         Ok(())
     }
 
+    /// For a requester that notices no failure, and takes all ones instead.
     pub async fn read(&self, address: u64, len: usize) -> Checked<Vec<u8>> {
+        let data = self.try_read(address, len).await?;
+        Ok(data.unwrap_or_else(|| vec![0xff; len]))
+    }
+
+    pub async fn try_read(&self, address: u64, len: usize) -> Checked<Option<Vec<u8>>> {
         let mut answers = Vec::new();
         for (address, part) in pieces(address, len, TRAIN) {
             self.in_flight()
@@ -111,18 +123,20 @@ impl Dma {
         let mut data = Vec::with_capacity(len);
         for answer in answers {
             match answer.await {
-                Ok(part) => data.extend_from_slice(&part),
+                Ok(Some(part)) => data.extend_from_slice(&part),
+                Ok(None) => return Ok(None),
                 // The read broke a rule, so the run is over.
                 Err(oneshot::Canceled) => std::future::pending().await,
             }
         }
-        Ok(data)
+        Ok(Some(data))
     }
 
     /// Looks at memory in no time, for a check that the silicon would not make.
     pub fn peek(&self, address: u64, len: usize) -> Checked<Vec<u8>> {
-        self.fabric
-            .read_target(self.fabric.route(self.node, address, len)?.1, len)
+        let (_, target) = self.fabric.route(self.node, address, len)?;
+        let data = self.fabric.read_target(target, len)?;
+        Ok(data.unwrap_or_else(|| vec![0xff; len]))
     }
 
     /// The same, across pages.
@@ -131,7 +145,7 @@ impl Dma {
         Ok(parts.collect::<Checked<Vec<_>>>()?.concat())
     }
 
-    fn request(&self, address: u64, len: usize) -> Checked<oneshot::Receiver<Vec<u8>>> {
+    fn request(&self, address: u64, len: usize) -> Checked<oneshot::Receiver<Option<Vec<u8>>>> {
         let Self { fabric, node } = self.clone();
         let (
             Path {
@@ -141,8 +155,10 @@ impl Dma {
             },
             target,
         ) = fabric.route(node, address, len)?;
+        let goes_astray =
+            turning_port.is_some_and(|port| fabric.config(port).redirects_completions());
         require!(
-            !turning_port.is_some_and(|port| fabric.config(port).redirects_completions()),
+            !goes_astray || fabric.acs_came_unasked.get(),
             "completion redirected",
             "ACS sends the answer to {}'s read at bus address {address:#x} to the root port, which does not turn it around",
             fabric.functions[node].name
@@ -164,7 +180,10 @@ impl Dma {
             fabric.linger(target).await;
             fabric.travel(hops.iter().copied(), requests).await;
             fabric.sim.sleep(MEMORY_DELAY).await;
-            let data = fabric.read_target(target, len)?;
+            let data = fabric.read_target(target, len)?.filter(|_| !goes_astray);
+            if goes_astray {
+                fabric.sim.sleep(COMPLETION_TIMEOUT).await;
+            }
             fabric
                 .travel(
                     hops.iter()

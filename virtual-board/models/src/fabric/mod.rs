@@ -5,7 +5,9 @@ pub mod config;
 mod dma;
 mod link;
 mod route;
+mod tenure;
 pub mod topology;
+mod upsets;
 
 use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
@@ -13,10 +15,12 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 pub use dma::Dma;
+pub use tenure::User;
 
 use self::config::{BRIDGE_CONTROL, Config, DEVICE_CONTROL, LINK_CONTROL, Role};
 use self::route::Target;
 use self::topology::{CLASS_OVERRIDE, FPGA, GPU, LINK_STATE, ROOT, SWITCH};
+use crate::faults::Due;
 use crate::rule::{Checked, broken, require};
 use crate::sim::{Counter, Nanos, Sim};
 use crate::soc::Soc;
@@ -52,6 +56,11 @@ pub struct Function {
     /// The link below a root or downstream port.
     link: Option<link::Link>,
     present: Cell<bool>,
+    /// Its link went down unasked, and it has not been configured since.
+    lost: Cell<bool>,
+    runaway: Cell<bool>,
+    /// How often its bus mastering has been turned on.
+    starts: Counter,
     card: RefCell<Option<Rc<dyn Card>>>,
     in_flight: dma::InFlight,
 }
@@ -72,6 +81,9 @@ impl Function {
             config_at_reset: config,
             link,
             present: Cell::new(true),
+            lost: Cell::new(false),
+            runaway: Cell::new(false),
+            starts: Counter::default(),
             card: RefCell::default(),
             in_flight: dma::InFlight::default(),
         }
@@ -83,8 +95,14 @@ pub struct Fabric {
     pub soc: Soc,
     pub functions: Vec<Function>,
     pub attention: attention::Attention,
+    pub due: Due,
+    pub acs_came_unasked: Cell<bool>,
+    /// Those that a runaway function got past its port.
+    pub runaway_writes: Counter,
+    tenure: tenure::Tenure,
     options: Options,
     cpu_bytes: Counter,
+    cpu_register_reads: Counter,
     both_busy: Counter,
     counted_until: Cell<Nanos>,
 }
@@ -96,8 +114,13 @@ impl Fabric {
             soc,
             functions: topology::functions(options),
             attention: attention::Attention::default(),
+            due: Due::default(),
+            acs_came_unasked: Cell::new(false),
+            runaway_writes: Counter::default(),
+            tenure: tenure::Tenure::default(),
             options: options.clone(),
             cpu_bytes: Counter::default(),
+            cpu_register_reads: Counter::default(),
             both_busy: Counter::default(),
             counted_until: Cell::new(0),
         };
@@ -124,6 +147,7 @@ impl Fabric {
     pub fn set_present(&self, node: Node, present: bool) {
         let function = &self.functions[node];
         function.present.set(present);
+        function.runaway.set(false);
         function.config.replace(function.config_at_reset.clone());
         if let Some(port) = function.parent {
             let mut config = self.functions[port].config.borrow_mut();
@@ -156,8 +180,8 @@ impl Fabric {
             return Ok(!0);
         };
         self.flush_to_host(node)?;
-        let transactions_pending =
-            offset == DEVICE_CONTROL && self.functions[node].in_flight.reads.get() > 0;
+        let is_reading = self.functions[node].in_flight.reads.get() > 0 || self.is_runaway(node);
+        let transactions_pending = offset == DEVICE_CONTROL && is_reading;
         Ok(self.config(node).get(offset) | u32::from(transactions_pending) << 21)
     }
 
@@ -188,7 +212,14 @@ impl Fabric {
         );
         let mut config = function.config.borrow_mut();
         let (size, was_decoding) = (config.bars[0].map(|bar| bar.size), config.decodes_memory());
+        let was_master = config.is_master();
         config.write(offset, lanes, value);
+        function
+            .starts
+            .add(usize::from(config.is_master() && !was_master));
+        function
+            .lost
+            .update(|lost| lost && !config.decodes_memory());
         require!(
             !was_decoding || size == config.bars[0].map(|bar| bar.size),
             "BAR in use",
@@ -208,10 +239,12 @@ impl Fabric {
         self.deliver_writes(node, |_, target| !matches!(target, Target::Bar { .. }))
     }
 
-    pub fn cpu_read(&self, address: u64, len: usize) -> Checked<Vec<u8>> {
+    pub fn cpu_read(&self, address: u64, len: usize) -> Checked<Option<Vec<u8>>> {
         let target = self.route_from_cpu(address)?;
-        if let Target::Bar { node, .. } = target {
+        if let Target::Bar { node, bar, .. } = target {
             self.flush_to_host(node)?;
+            let is_vram = (node, bar) == (GPU, 0);
+            self.cpu_register_reads.add(usize::from(!is_vram));
         }
         self.attention.cpu_access();
         self.cpu_bytes.add(len);
@@ -233,15 +266,18 @@ impl Fabric {
             .ok_or_else(|| broken!("not modelled", "the registers of {}", function.name))
     }
 
-    fn read_target(&self, target: Target, len: usize) -> Checked<Vec<u8>> {
+    /// Gives nothing if the read fails.
+    fn read_target(&self, target: Target, len: usize) -> Checked<Option<Vec<u8>>> {
         match target {
-            Target::Nowhere => Ok(vec![0xff; len]),
-            Target::Ddr(address) => Ok(self.soc.host.read(address, len)),
+            Target::Nowhere => Ok(Some(vec![0xff; len])),
+            Target::Refused => Ok(None),
+            Target::Bar { node, .. } if self.functions[node].lost.get() => Ok(None),
+            Target::Ddr(address) => Ok(Some(self.soc.host.read(address, len))),
             Target::Ccsr(offset) => Err(broken!(
                 "DMA into CCSR",
                 "a device read CCSR offset {offset:#x}"
             )),
-            Target::Bar { node, bar, offset } => self.card(node)?.read(bar, offset, len),
+            Target::Bar { node, bar, offset } => self.card(node)?.read(bar, offset, len).map(Some),
         }
     }
 
@@ -251,7 +287,8 @@ impl Fabric {
                 self.soc.host.write(address, data);
                 Ok(())
             }
-            Target::Nowhere => Ok(()),
+            Target::Nowhere | Target::Refused => Ok(()),
+            Target::Bar { node, .. } if self.functions[node].lost.get() => Ok(()),
             Target::Ccsr(offset) => {
                 self.attention.interrupt();
                 self.soc.write_from_bus(who, offset, data)
@@ -278,6 +315,7 @@ impl Fabric {
             .filter_map(|function| Some(function.link.as_ref()?.report()))
             .collect();
         report["cpu_bar_bytes"] = json!(self.cpu_bytes);
+        report["cpu_register_reads"] = json!(self.cpu_register_reads);
         report["both_busy_ns"] = json!(self.both_busy);
         self.attention.report(report);
         self.soc.report(report);

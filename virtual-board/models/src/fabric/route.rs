@@ -2,7 +2,7 @@
 
 use super::link::Direction;
 use super::topology::{GPU, ROOT};
-use super::{Fabric, Node};
+use super::{Fabric, Node, User};
 use crate::rule::{Checked, broken, require};
 
 #[derive(Clone, Copy)]
@@ -13,6 +13,8 @@ pub enum Target {
     Ccsr(u64),
     /// A switch that loses peer requests: writes vanish, and reads give all ones.
     Nowhere,
+    /// After an injected fault: writes vanish, and reads fail.
+    Refused,
     Bar {
         node: Node,
         bar: usize,
@@ -36,9 +38,13 @@ impl Fabric {
         let who = self.functions[from].name;
         let mut path = Path::default();
         let (mut at, mut redirected) = (from, false);
+        let is_runaway = self.is_runaway(from);
         loop {
+            if is_runaway && at != from && !self.config(at).is_master() {
+                return Ok((path, Target::Refused));
+            }
             require!(
-                self.config(at).is_master(),
+                self.config(at).is_master() || is_runaway,
                 "no bus mastering",
                 "DMA by {who} at bus address {address:#x} stops at {}, which is not a bus master",
                 self.functions[at].name
@@ -46,6 +52,9 @@ impl Fabric {
             let Some(bridge) = self.functions[at].parent else {
                 break;
             };
+            if from != GPU && self.functions[from].parent == Some(at) {
+                self.check_tenure(User::Card(from, self.functions[from].starts.get()), address)?;
+            }
             if self.functions[bridge].link.is_some() {
                 path.hops.push((bridge, Direction::Up));
             } else if self.config(bridge).window_holds(address) {
@@ -70,6 +79,14 @@ impl Fabric {
             }
             path.receivers.push(bridge);
             at = bridge;
+        }
+        // Software could not have known. It must only have kept Linux's memory out of the way.
+        if redirected && self.acs_came_unasked.get() {
+            match self.soc.behind(address) {
+                None => return Ok((path, Target::Refused)),
+                Some(cpu) if self.soc.is_shadow(cpu) => return Ok((path, Target::Ddr(cpu))),
+                Some(_) => {}
+            }
         }
         let target = match self.config(ROOT).bar_at(address) {
             Some((_, offset)) => Target::Ccsr(offset),
@@ -107,6 +124,9 @@ impl Fabric {
             }
             if self.functions[at].link.is_some() {
                 path.hops.push((at, Direction::Down));
+            }
+            if self.has_lost_child(at) {
+                return Ok(Target::Refused);
             }
             at = self.claimant(at, who, address)?;
         }

@@ -18,13 +18,15 @@ use crate::fabric::config::COMMAND;
 use crate::fabric::{Card, Dma, register_access};
 use crate::memory::Memory;
 use crate::rule::{Checked, broken};
-use crate::sim::{Counter, Signal, Sim};
+use crate::sim::{Counter, Nanos, Signal, Sim, Task};
 use crate::{Options, bytes, words};
 
 const MEMORY: u64 = 64 << 20;
 const QDMA_BAR: usize = 0;
 /// In the other BAR, card memory lies below this and the design's registers from here on.
 const DESIGN_REGISTERS: u64 = 0xff_f000;
+/// Between two writes of a wedged engine.
+const RUNAWAY_PERIOD: Nanos = 1_000_000;
 
 pub struct Fpga {
     dma: Dma,
@@ -35,6 +37,9 @@ pub struct Fpga {
     changed: Signal,
     is_master: Cell<bool>,
     descriptors: Counter,
+    /// The start of the latest data that went to the host since bus mastering came on.
+    last_write: RefCell<Option<(u64, Vec<u8>)>>,
+    runaway: RefCell<Option<Task>>,
     /// The card memory that the host has written, as sorted and merged ranges.
     written: RefCell<Vec<(u64, u64)>>,
 }
@@ -50,6 +55,8 @@ impl Fpga {
             changed: Signal::default(),
             is_master: Cell::new(false),
             descriptors: Counter::default(),
+            last_write: RefCell::default(),
+            runaway: RefCell::default(),
             written: RefCell::default(),
         };
         fpga.reset();
@@ -60,6 +67,36 @@ impl Fpga {
         self.qdma.reset();
         self.design.reset(self.options.camera_fps);
         self.is_master.set(self.dma.is_master());
+        self.last_write.take();
+        self.runaway.take();
+    }
+
+    /// The engines stall, and one that was at work repeats its last write until the card is reset.
+    pub fn wedge(self: Rc<Self>) {
+        self.dma.fabric.run_away(self.dma.node);
+        if !self.is_master.get() {
+            return;
+        }
+        let fpga = Rc::clone(&self);
+        self.runaway.replace(Some(self.sim().start(async move {
+            loop {
+                fpga.sim().sleep(RUNAWAY_PERIOD).await;
+                if let Some((bus, data)) = &*fpga.last_write.borrow() {
+                    fpga.dma.post(*bus, data)?;
+                }
+            }
+        })));
+    }
+
+    async fn write_to_host(&self, bus: u64, data: &[u8]) -> Checked {
+        let start = data.iter().copied().take(4).collect();
+        self.last_write.replace(Some((bus, start)));
+        self.dma.write(bus, data).await
+    }
+
+    /// The frames that the output has found good, and bad.
+    pub fn judged(&self) -> [u64; 2] {
+        self.design.judged()
     }
 
     fn sim(&self) -> &Rc<Sim> {
@@ -117,6 +154,9 @@ impl Card for Fpga {
         let is_master = self.dma.is_master();
         if offset != COMMAND || self.is_master.replace(is_master) == is_master {
             return Ok(());
+        }
+        if is_master {
+            self.last_write.take();
         }
         for queue in self.qdma.queues.borrow().values() {
             if !is_master {

@@ -5,13 +5,17 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::Fpga;
-use super::registers::{DESCRIPTOR_CONFIG, Qdma};
+use super::registers::{DESCRIPTOR_CONFIG, FETCH_ERRORS, GLOBAL_ERRORS, Qdma};
+use crate::faults::Fault;
 use crate::rule::{Checked, broken, require};
 use crate::sim::Task;
 use crate::{bit, bits, bytes, join, words};
 
 /// Descriptors that the engine fetches ahead.
 const CACHE: usize = 32;
+/// Bits of a queue's status.
+pub const DMA_ERROR: u32 = 1 << 0;
+const FETCH_ERROR: u32 = 1 << 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Way {
@@ -32,6 +36,7 @@ pub struct Queue {
     fetched: Cell<u32>,
     pub done: Cell<u32>,
     since_status: Cell<u32>,
+    errors: Cell<u32>,
     pub cache: RefCell<VecDeque<Vec<u32>>>,
     engine: RefCell<Option<Task>>,
 }
@@ -89,6 +94,7 @@ impl Queue {
             fetched: Cell::new(0),
             done: Cell::new(0),
             since_status: Cell::new(0),
+            errors: Cell::new(0),
             cache: RefCell::default(),
             engine: RefCell::default(),
         })
@@ -166,15 +172,17 @@ impl Fpga {
                 .distance(first, queue.posted.get())
                 .min(queue.entries - first)
                 .min(CACHE as u32);
-            let fetched = words(
-                &self
-                    .dma
-                    .read(
-                        queue.address_of(first),
-                        count as usize * 4 * queue.descriptor_words,
-                    )
-                    .await?,
-            );
+            let len = count as usize * 4 * queue.descriptor_words;
+            let fetched = self.dma.try_read(queue.address_of(first), len).await?;
+            let is_poisoned = self.dma.fabric.strikes(Fault::DescriptorError).is_some();
+            let Some(fetched) = fetched.filter(|_| !is_poisoned).as_deref().map(words) else {
+                self.qdma
+                    .set(FETCH_ERRORS, if is_poisoned { 1 << 1 } else { 1 << 2 });
+                self.qdma
+                    .set(GLOBAL_ERRORS, self.qdma.get(GLOBAL_ERRORS) | 1 << 2);
+                self.write_status(queue, FETCH_ERROR)?;
+                return std::future::pending().await;
+            };
             queue
                 .cache
                 .borrow_mut()
@@ -199,7 +207,10 @@ impl Fpga {
         }
     }
 
+    /// An error stays in every later status.
     pub(super) fn write_status(&self, queue: &Queue, errors: u32) -> Checked {
+        queue.errors.update(|earlier| earlier | errors);
+        let errors = queue.errors.get();
         queue.since_status.set(0);
         if !bit(queue.flags, 20) {
             return Ok(());

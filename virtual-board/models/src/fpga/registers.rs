@@ -17,6 +17,7 @@ const VERSION: u64 = 0x134;
 const RING_SIZES: u64 = 0x204;
 pub const GLOBAL_ERRORS: u64 = 0x248;
 pub const DESCRIPTOR_CONFIG: u64 = 0x250;
+pub const FETCH_ERRORS: u64 = 0x254;
 pub const CONTEXT_DATA: u64 = 0x804;
 pub const CONTEXT_MASK: u64 = 0x824;
 const CONTEXT_COMMAND: u64 = 0x844;
@@ -32,7 +33,7 @@ const DOORBELLS: u64 = 0x1_8000;
 
 const WRITE_ONE_TO_CLEAR: [u64; 8] = [
     GLOBAL_ERRORS,
-    0x254,
+    FETCH_ERRORS,
     0x264,
     0xaf0,
     0xaf8,

@@ -3,9 +3,10 @@
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::context::{COMPLETION, PREFETCH};
-use super::queue::{Queue, Way};
+use super::queue::{DMA_ERROR, Queue, Way};
 use super::registers::{BUFFER_SIZES, GLOBAL_ERRORS, MM_COMPLETED, MM_CONTROL, MM_ERROR};
-use super::{Fpga, Variant};
+use super::{Fpga, Variant, pattern};
+use crate::faults::Fault;
 use crate::rule::{Checked, require};
 use crate::{bit, bits, bytes, join, pieces};
 
@@ -49,10 +50,13 @@ impl Fpga {
     /// The faults that can be asked for. True if this descriptor is to fail.
     async fn injected_error(&self) -> bool {
         let count = self.descriptors.add(1);
-        if self.options.qdma_stall.is_some_and(|last| count >= last) {
+        let fabric = &self.dma.fabric;
+        if self.options.qdma_stall.is_some_and(|last| count >= last)
+            || fabric.is_runaway(self.dma.node)
+        {
             std::future::pending::<()>().await;
         }
-        self.options.qdma_error == Some(count)
+        self.options.qdma_error == Some(count) || fabric.strikes(Fault::CompletionError).is_some()
     }
 
     /// A queue that has reported an error does no more.
@@ -71,7 +75,7 @@ impl Fpga {
             self.qdma
                 .set(mm_engine(queue.way) + MM_ERROR, queue.done.get() << 12 | 1);
         }
-        self.write_status(queue, 1)?;
+        self.write_status(queue, DMA_ERROR)?;
         std::future::pending().await
     }
 
@@ -107,27 +111,23 @@ impl Fpga {
             }
             self.memory.check(card, len)?;
             for (bus, part) in pieces(bus, len, 4096) {
-                self.dma
-                    .write(
-                        bus,
-                        &self.memory.read(card + part.start as u64, part.len())?,
-                    )
-                    .await?;
+                let data = self.memory.read(card + part.start as u64, part.len())?;
+                self.write_to_host(bus, &data).await?;
             }
             self.retire_mm(queue)?;
         }
     }
 
-    /// The card address, if the queue is memory-mapped, and the data.
+    /// The card address, if the queue is memory-mapped, and the data unless the read failed.
     async fn read_for_card(
         &self,
         queue: &Queue,
         words: Vec<u32>,
-    ) -> Checked<(Option<u64>, Vec<u8>)> {
+    ) -> Checked<(Option<u64>, Option<Vec<u8>>)> {
         if queue.memory_mapped {
             let (bus, card, len) = self.mm_descriptor(queue, &words)?;
             self.memory.check(card, len)?;
-            return Ok((Some(card), self.dma.read(bus, len).await?));
+            return Ok((Some(card), self.dma.try_read(bus, len).await?));
         }
         let len = bits(words[1], 15, 0) as usize;
         require!(
@@ -136,7 +136,10 @@ impl Fpga {
             "queue {} has one of no bytes",
             queue.number
         );
-        Ok((None, self.dma.read(join(words[2], words[3]), len).await?))
+        Ok((
+            None,
+            self.dma.try_read(join(words[2], words[3]), len).await?,
+        ))
     }
 
     async fn host_to_card(&self, queue: &Queue) -> Checked {
@@ -144,10 +147,10 @@ impl Fpga {
         let reads = descriptors
             .map(|words| self.read_for_card(queue, words))
             .buffered(READ_AHEAD);
-        let land = async |(card, data): (Option<u64>, Vec<u8>)| {
-            if self.injected_error().await {
+        let land = async |(card, data): (Option<u64>, Option<Vec<u8>>)| {
+            let (false, Some(data)) = (self.injected_error().await, data) else {
                 return self.fail(queue).await;
-            }
+            };
             let Some(card) = card else {
                 self.hand_over(&self.qdma.incoming, queue.number, data)
                     .await;
@@ -212,7 +215,7 @@ impl Fpga {
                 && (needed > BUFFERS_PER_PACKET || needed <= queue.cache.borrow().len())
         };
         loop {
-            let (_, packet) = self
+            let (_, mut packet) = self
                 .changed
                 .wait_for(|| self.qdma.outgoing.borrow_mut().take_if(ready))
                 .await;
@@ -224,10 +227,14 @@ impl Fpga {
                 packet.len()
             );
             let mut failed = false;
-            for part in packet.chunks(buffer) {
+            for part in packet.chunks_mut(buffer) {
                 let address = self.next_descriptor(queue).await;
                 failed |= self.injected_error().await;
-                self.dma.write(join(address[0], address[1]), part).await?;
+                if failed {
+                    pattern::damage(part, None);
+                }
+                self.write_to_host(join(address[0], address[1]), part)
+                    .await?;
                 self.retire(queue)?;
             }
             self.complete_packet(queue.number, packet.len() as u32, failed)?;

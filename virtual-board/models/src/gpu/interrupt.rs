@@ -42,6 +42,14 @@ impl Gpu {
         let msi = self.dma.fabric.config(self.dma.node).msi();
         let (address, data) =
             msi.ok_or_else(|| broken!("not modelled", "the GPU's INTx; leave MSI on"))?;
-        self.dma.post(address, &bytes(&[data]))
+        let (dma, due) = (self.dma.clone(), self.msi_held_until.get());
+        if due <= self.sim().now() {
+            return dma.post(address, &bytes(&[data]));
+        }
+        self.sim().launch(async move {
+            dma.fabric.sim.sleep_until(due).await;
+            dma.post(address, &bytes(&[data]))
+        });
+        Ok(())
     }
 }

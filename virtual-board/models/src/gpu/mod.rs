@@ -29,7 +29,7 @@ use crate::fabric::config::{COMMAND, ROM};
 use crate::fabric::{Card, Dma, register_access};
 use crate::memory::Memory;
 use crate::rule::{Checked, require};
-use crate::sim::{Counter, Sim};
+use crate::sim::{Counter, Nanos, Sim};
 use crate::{Options, bit, bits, bytes, words};
 
 const VRAM: u64 = 4 << 30;
@@ -52,10 +52,14 @@ pub struct Gpu {
     waits: RefCell<Waits>,
     trace: trace::Trace,
     msi_armed: Cell<bool>,
+    /// An injected page fault is also slow to be reported.
+    msi_held_until: Cell<Nanos>,
     user_copies: Counter,
     vram_read: Counter,
     vram_written: Counter,
-    resets: Counter,
+    pub resets: Counter,
+    /// User space's, to system memory that is neither the pool nor the dummy page.
+    pub writes_elsewhere: Counter,
 }
 
 fn refuse_swap(register: u32, value: u32) -> Checked {
@@ -84,10 +88,12 @@ impl Gpu {
             waits: RefCell::default(),
             trace: trace::Trace::new(options),
             msi_armed: Cell::new(true),
+            msi_held_until: Cell::new(0),
             user_copies: Counter::default(),
             vram_read: Counter::default(),
             vram_written: Counter::default(),
             resets: Counter::default(),
+            writes_elsewhere: Counter::default(),
         };
         gpu.reset();
         Rc::new(gpu)

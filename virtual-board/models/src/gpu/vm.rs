@@ -1,6 +1,7 @@
 //! GPU addresses: the VRAM aperture, the GART, and each context's two-level page tables.
 
 use super::{Gpu, VRAM, interrupt, reg};
+use crate::fabric::User;
 use crate::rule::{Checked, broken, require};
 use crate::{bit, bits, bytes, join, pieces, words};
 
@@ -11,6 +12,8 @@ const SYSTEM: u64 = 1 << 1;
 const EXECUTABLE: u64 = 1 << 4;
 const READABLE: u64 = 1 << 5;
 const WRITABLE: u64 = 1 << 6;
+/// A cause in the fault status.
+const NOT_VALID: u32 = 0x04;
 /// An engine's rate in VRAM.
 const BYTES_PER_NANOSECOND: u64 = 16;
 
@@ -101,9 +104,13 @@ impl Gpu {
         };
         let needed = VALID | permission;
         if entry & needed == needed {
+            let (in_vram, start) = (entry & SYSTEM == 0, (entry & ADDRESS) | (address % PAGE));
+            if !in_vram && vmid != 0 && self.options.panel {
+                self.watch_user(vmid, start, right)?;
+            }
             return Ok(Run {
-                in_vram: entry & SYSTEM == 0,
-                start: (entry & ADDRESS) | (address % PAGE),
+                in_vram,
+                start,
                 len,
             });
         }
@@ -112,8 +119,44 @@ impl Gpu {
             "GPU page table",
             "the kernel's GPU address {address:#x} is not mapped"
         );
+        let cause = if entry & VALID == 0 {
+            NOT_VALID
+        } else {
+            violation
+        };
+        self.fault(vmid, address, len, right, cause)
+    }
+
+    fn watch_user(&self, vmid: u32, bus: u64, right: Right) -> Checked {
+        let fabric = &self.dma.fabric;
+        if fabric.is_shared(bus) {
+            let pasid = self.get(reg::IH_VMID_0_LUT + vmid);
+            return fabric.check_tenure(User::GpuProcess(pasid), bus);
+        }
+        self.writes_elsewhere
+            .add(usize::from(right == Right::Write));
+        Ok(())
+    }
+
+    /// Has the first page of `runs` fault although it is mapped.
+    pub(super) fn spoil(
+        &self,
+        vmid: u32,
+        address: u64,
+        right: Right,
+        runs: &mut Vec<Run>,
+    ) -> Checked {
+        let len = runs[0].len.min((PAGE - address % PAGE) as usize);
+        runs[0].start += len as u64;
+        runs[0].len -= len;
+        runs.insert(0, self.fault(vmid, address, len, right, NOT_VALID)?);
+        runs.retain(|run| run.len > 0);
+        Ok(())
+    }
+
+    /// Records a fault unless one is on record, and gives the dummy page.
+    fn fault(&self, vmid: u32, address: u64, len: usize, right: Right, cause: u32) -> Checked<Run> {
         if self.get(reg::VM_CONTEXT1_PROTECTION_FAULT_STATUS) == 0 {
-            let cause = if entry & VALID == 0 { 0x04 } else { violation };
             self.set(
                 reg::VM_CONTEXT1_PROTECTION_FAULT_ADDR,
                 (address / PAGE) as u32,

@@ -31,6 +31,7 @@ pub struct Soc {
     pub gpio: RefCell<gpio::Gpio>,
     ram: u64,
     pool: Option<Range<u64>>,
+    shadows: Vec<Range<u64>>,
     window_bytes: [Counter; 3],
     pool_bytes: [Counter; 3],
 }
@@ -45,6 +46,7 @@ impl Soc {
             gpio: RefCell::default(),
             ram: options.ram,
             pool: options.pool.clone(),
+            shadows: options.shadows.clone(),
             window_bytes: Default::default(),
             pool_bytes: Default::default(),
         }
@@ -86,6 +88,20 @@ impl Soc {
             self.pool_bytes[window].add(if in_pool { len } else { 0 });
         }
         Ok(cpu)
+    }
+
+    /// Where in DDR a bus address leads, if anywhere.
+    pub fn behind(&self, bus: u64) -> Option<u64> {
+        self.atmu.borrow().inbound("", bus).ok().map(|(_, cpu)| cpu)
+    }
+
+    pub fn is_in_pool(&self, bus: u64) -> bool {
+        let pool = self.pool.as_ref().zip(self.behind(bus));
+        pool.is_some_and(|(pool, cpu)| pool.contains(&cpu))
+    }
+
+    pub fn is_shadow(&self, cpu: u64) -> bool {
+        self.shadows.iter().any(|shadow| shadow.contains(&cpu))
     }
 
     /// A device writes to CCSR through PEXCSRBAR.

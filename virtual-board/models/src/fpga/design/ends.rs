@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::{ANY_CONTENTS, CAMERA, CARD_COUNT, CHECKSUM, FAULTS, HOST_COUNT, OUTPUT, Settings};
+use crate::faults::Fault;
 use crate::fpga::{Fpga, pattern};
 use crate::pieces;
 use crate::rule::Checked;
@@ -14,7 +15,8 @@ const FIFO_FRAMES: u64 = 2;
 impl Fpga {
     fn expose(&self, number: u64, len: usize) -> Vec<u8> {
         let mut frame = pattern::frame(number, len);
-        if self.options.flip_camera == Some(number) {
+        let is_hit = self.dma.fabric.strikes(Fault::FlippedBit).is_some();
+        if is_hit || self.options.flip_camera == Some(number) {
             pattern::damage(&mut frame, self.options.flip_byte);
         }
         self.design.frames.add(1);
@@ -92,6 +94,7 @@ impl Fpga {
                 .await;
             // The frame must be whole from the moment it is announced until it is taken.
             let announced = self.memory.read(settings.buffer(number), settings.len)?;
+            self.pause_output().await;
             self.sim().sleep(settings.frame_time()).await;
             let steady = announced == self.memory.read(settings.buffer(number), settings.len)?;
             self.judge(announced, steady, &mut earliest);
@@ -102,11 +105,18 @@ impl Fpga {
     pub(super) async fn show_from_stream(self: Rc<Self>, settings: Settings) -> Checked {
         let (mut earliest, mut frame) = (0, Vec::new());
         loop {
+            self.pause_output().await;
             frame.extend(self.receive_packet(settings.queue).await);
             while frame.len() >= settings.len {
                 let rest = frame.split_off(settings.len);
                 self.judge(std::mem::replace(&mut frame, rest), true, &mut earliest);
             }
+        }
+    }
+
+    async fn pause_output(&self) {
+        if let Some(microseconds) = self.dma.fabric.strikes(Fault::OutputPauses) {
+            self.sim().sleep(1000 * u64::from(microseconds)).await;
         }
     }
 

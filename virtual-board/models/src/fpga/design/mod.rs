@@ -80,6 +80,10 @@ impl Design {
         self.get(offset)
     }
 
+    pub fn judged(&self) -> [u64; 2] {
+        [self.good.get(), self.bad.get()]
+    }
+
     pub fn report(&self, report: &mut Value) {
         report["camera"] = json!({ "frames": self.frames });
         report["output"] = json!({ "good": self.good, "bad": self.bad });

@@ -8,6 +8,7 @@ use std::rc::Rc;
 pub use self::poll::{Polled, compare};
 use super::compute::Pipe;
 use super::{Gpu, firmware, reg};
+use crate::faults::Fault;
 use crate::rule::{Checked, broken, require};
 use crate::sim::{Nanos, Signal, Task};
 use crate::{bit, bits, join};
@@ -271,6 +272,9 @@ impl Gpu {
                 .changed
                 .until(|| self.ring(engine).running)
                 .await;
+            if vmid != 0 && self.dma.fabric.strikes(Fault::GpuHang).is_some() {
+                std::future::pending::<()>().await;
+            }
             let packet = Packet {
                 engine,
                 vmid,
