@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Parts of the function's BARs as dma-bufs, for a peer to read and write. */
+/* The function's BARs: mapped for its owner, and in parts as dma-bufs for a peer. */
 #include <linux/dma-mapping.h>
 #include <linux/dma-resv.h>
+#include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/slab.h>
 
 #include "internal.h"
+#include "uapi/peerlane.h"
+
+#define BAR_PAGE_SHIFT	(PEERLANE_BAR_SHIFT - PAGE_SHIFT)
+#define BAR_PAGE_MASK	GENMASK(BAR_PAGE_SHIFT - 1, 0)
 
 struct bar_part {
 	struct list_head node;
@@ -151,4 +156,57 @@ void peerlane_bar_revoke_all(struct peerlane_function *fn)
 					   PEERLANE_JOB_LIMIT))
 			pci_err(fn->pdev, "a job that uses a BAR does not end; reset its GPU\n");
 	}
+}
+
+/* All ones, as from a card that does not answer. A signal would leave its owner no last word. */
+static vm_fault_t stand_in(struct peerlane_function *fn, struct vm_fault *vmf)
+{
+	struct page *page = alloc_page(GFP_KERNEL_ACCOUNT);
+
+	if (!page)
+		return VM_FAULT_OOM;
+	memset(page_address(page), 0xff, PAGE_SIZE);
+	list_add(&page->lru, &fn->stand_ins);
+	/* Cached, like the kernel's own view of it. */
+	return vmf_insert_pfn_prot(vmf->vma, vmf->address, page_to_pfn(page),
+				   vm_get_page_prot(vmf->vma->vm_flags));
+}
+
+/* Pages are mapped on demand, under the lock, so that none slips past a removal. */
+static vm_fault_t bar_fault(struct vm_fault *vmf)
+{
+	struct peerlane_function *fn = vmf->vma->vm_private_data;
+	unsigned long bar = vmf->pgoff >> BAR_PAGE_SHIFT;
+	unsigned long page = vmf->pgoff & BAR_PAGE_MASK;
+
+	guard(mutex)(&fn->lock);
+	if (fn->gone)
+		return stand_in(fn, vmf);
+	if (page >= PHYS_PFN(peerlane_bar_size(fn->pdev, bar)))
+		return VM_FAULT_SIGBUS;
+	return vmf_insert_pfn(vmf->vma, vmf->address,
+			      PHYS_PFN(pci_resource_start(fn->pdev, bar)) + page);
+}
+
+static const struct vm_operations_struct bar_vm_ops = {
+	.fault = bar_fault,
+};
+
+/* The mapping holds the owner's file, and that holds @fn. */
+int peerlane_bar_mmap(struct peerlane_function *fn, struct vm_area_struct *vma)
+{
+	unsigned long bar = vma->vm_pgoff >> BAR_PAGE_SHIFT;
+	unsigned long end = (vma->vm_pgoff & BAR_PAGE_MASK) + vma_pages(vma);
+
+	guard(mutex)(&fn->lock);
+	if (fn->gone)
+		return -ENODEV;
+	if (!(vma->vm_flags & VM_MAYSHARE) || end > PHYS_PFN(peerlane_bar_size(fn->pdev, bar)))
+		return -EINVAL;
+
+	vm_flags_set(vma, VM_IO | VM_PFNMAP | VM_DONTEXPAND | VM_DONTDUMP);
+	vma->vm_page_prot = pgprot_noncached(vma->vm_page_prot);
+	vma->vm_private_data = fn;
+	vma->vm_ops = &bar_vm_ops;
+	return 0;
 }

@@ -3,7 +3,7 @@
  * The FPGA's PCI function: binding it, and starting and stopping its DMA.
  *
  * Only configuration space is touched here. A BAR access to a card that has
- * gone is a fatal machine check on the e5500. The function is never reset
+ * gone is a machine check on the e5500. The function is never reset
  * either: an FLR hangs a design that advertises it without wiring it up.
  */
 #include <linux/dma-mapping.h>
@@ -39,28 +39,62 @@ int peerlane_function_start_dma(struct peerlane_function *fn)
 	return 0;
 }
 
+static bool has_reads_pending(struct pci_dev *pdev)
+{
+	u16 status;
+
+	pcie_capability_read_word(pdev, PCI_EXP_DEVSTA, &status);
+	return status & PCI_EXP_DEVSTA_TRPND;
+}
+
+/*
+ * This waits up to 700 ms for the function's reads. It flushes its posted
+ * writes too, because the answer to our status read cannot pass them.
+ *
+ * A function that does not come to rest may not heed its bus master bit
+ * either. Its port does, and has no other card below it.
+ */
+static int halt(struct pci_dev *pdev, bool was_stuck)
+{
+	struct pci_dev *port = pci_upstream_bridge(pdev);
+
+	pci_clear_master(pdev);
+	if (was_stuck ? !has_reads_pending(pdev) : pci_wait_for_pending_transaction(pdev))
+		return 0;
+	/* A link that goes down during the wait reads as pending, too. */
+	if (!pci_device_is_present(pdev))
+		return -ENODEV;
+	if (port)
+		pci_clear_master(port);
+	/* This read flushes what got past the port. */
+	if (has_reads_pending(pdev) && !was_stuck)
+		pci_err(pdev, "DMA requests do not complete; reload the FPGA\n");
+	return -ETIMEDOUT;
+}
+
 int peerlane_function_stop_dma(struct peerlane_function *fn)
 {
+	int err;
+
 	lockdep_assert_held(&fn->lock);
 	if (fn->gone || !pci_device_is_present(fn->pdev))
 		return -ENODEV;
 
-	pci_clear_master(fn->pdev);
-	/*
-	 * This waits up to 700 ms for the function's reads. It flushes its posted
-	 * writes too, because the answer to our status read cannot pass them.
-	 */
-	if (!pci_wait_for_pending_transaction(fn->pdev)) {
-		pci_err(fn->pdev, "DMA requests do not complete; reload the FPGA\n");
-		return -ETIMEDOUT;
-	}
-	return 0;
+	err = halt(fn->pdev, fn->cut_off);
+	if (!err && fn->cut_off && pci_upstream_bridge(fn->pdev))
+		pci_set_master(pci_upstream_bridge(fn->pdev));
+	if (err != -ENODEV)
+		fn->cut_off = err;
+	return err;
 }
 
 static void function_free(struct kref *ref)
 {
 	struct peerlane_function *fn = container_of(ref, struct peerlane_function, ref);
+	struct page *page, *next;
 
+	list_for_each_entry_safe(page, next, &fn->stand_ins, lru)
+		__free_page(page);
 	pci_dev_put(fn->pdev);
 	kfree(fn);
 }
@@ -78,8 +112,10 @@ static int function_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (!pci_is_pcie(pdev) || pci_is_bridge(pdev))
 		return dev_err_probe(&pdev->dev, -EINVAL, "not a PCIe endpoint\n");
 
-	/* The boot loader leaves it on. */
-	pci_clear_master(pdev);
+	/* The boot loader leaves DMA on. First, since enabling the function opens its port. */
+	err = halt(pdev, false);
+	if (err)
+		return err;
 
 	err = pcim_enable_device(pdev);
 	if (err)
@@ -99,6 +135,7 @@ static int function_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	fn->domain = pci_domain_nr(pdev->bus);
 	INIT_LIST_HEAD(&fn->bar_parts);
 	INIT_LIST_HEAD(&fn->pins);
+	INIT_LIST_HEAD(&fn->stand_ins);
 	kref_init(&fn->ref);
 	mutex_init(&fn->lock);
 	snprintf(fn->name, sizeof(fn->name), "peerlane-%s", pci_name(pdev));

@@ -25,10 +25,12 @@ struct watch;
  * @lock: also guards the function's configuration space. Taken in
  *	page faults, so user memory must not be touched under it.
  * @gone: unbound, removed or shut down
+ * @cut_off: its DMA would not stop, so the port above it passes none on
  * @owner: the open file, if any
  * @pool_bus: where the function finds the pool, while it has an owner
  * @bar_parts: the dma-bufs of its BARs
  * @pins: the dma-bufs that its DMA may reach
+ * @stand_ins: the pages that are mapped in place of its BARs once it is gone
  * @watch: over the GPU jobs of its owner, if that asked for one
  */
 struct peerlane_function {
@@ -39,10 +41,12 @@ struct peerlane_function {
 	struct kref ref;
 	struct mutex lock; /* for all that follows */
 	bool gone;
+	bool cut_off;
 	struct file *owner;
 	dma_addr_t pool_bus;
 	struct list_head bar_parts;
 	struct list_head pins;
+	struct list_head stand_ins;
 	struct watch *watch;
 };
 
@@ -58,6 +62,7 @@ u64 peerlane_bar_size(struct pci_dev *pdev, unsigned long bar);
 struct dma_buf *peerlane_bar_export(struct peerlane_function *fn, u32 bar, u64 offset, u64 size,
 				    u64 *bus);
 void peerlane_bar_revoke_all(struct peerlane_function *fn);
+int peerlane_bar_mmap(struct peerlane_function *fn, struct vm_area_struct *vma);
 
 /* function.c */
 bool peerlane_function_usable(struct peerlane_function *fn);

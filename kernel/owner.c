@@ -2,15 +2,11 @@
 /* The open file that owns a function and the pool. See uapi/peerlane.h. */
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
-#include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/uaccess.h>
 
 #include "internal.h"
 #include "uapi/peerlane.h"
-
-#define BAR_PAGE_SHIFT	(PEERLANE_BAR_SHIFT - PAGE_SHIFT)
-#define BAR_PAGE_MASK	GENMASK(BAR_PAGE_SHIFT - 1, 0)
 
 static struct peerlane_function *function_of(struct file *file)
 {
@@ -68,40 +64,9 @@ static int owner_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-/* Pages are mapped on demand, under the lock, so that none slips past a removal. */
-static vm_fault_t bar_fault(struct vm_fault *vmf)
-{
-	struct peerlane_function *fn = function_of(vmf->vma->vm_file);
-	unsigned long bar = vmf->pgoff >> BAR_PAGE_SHIFT;
-	unsigned long page = vmf->pgoff & BAR_PAGE_MASK;
-
-	guard(mutex)(&fn->lock);
-	if (fn->gone || page >= PHYS_PFN(peerlane_bar_size(fn->pdev, bar)))
-		return VM_FAULT_SIGBUS;
-	return vmf_insert_pfn(vmf->vma, vmf->address,
-			      PHYS_PFN(pci_resource_start(fn->pdev, bar)) + page);
-}
-
-static const struct vm_operations_struct bar_vm_ops = {
-	.fault = bar_fault,
-};
-
 static int owner_mmap(struct file *file, struct vm_area_struct *vma)
 {
-	struct peerlane_function *fn = function_of(file);
-	unsigned long bar = vma->vm_pgoff >> BAR_PAGE_SHIFT;
-	unsigned long end = (vma->vm_pgoff & BAR_PAGE_MASK) + vma_pages(vma);
-
-	guard(mutex)(&fn->lock);
-	if (fn->gone)
-		return -ENODEV;
-	if (!(vma->vm_flags & VM_MAYSHARE) || end > PHYS_PFN(peerlane_bar_size(fn->pdev, bar)))
-		return -EINVAL;
-
-	vm_flags_set(vma, VM_IO | VM_PFNMAP | VM_DONTEXPAND | VM_DONTDUMP);
-	vma->vm_page_prot = pgprot_noncached(vma->vm_page_prot);
-	vma->vm_ops = &bar_vm_ops;
-	return 0;
+	return peerlane_bar_mmap(function_of(file), vma);
 }
 
 static int get_info(struct peerlane_function *fn, struct peerlane_info __user *user)

@@ -12,8 +12,8 @@
  *   ETIMEDOUT  the function has DMA requests that do not complete
  *   ENODEV     the function does not answer, or has lost its configuration
  *
- * After unbinding or removal, ioctls fail with ENODEV and BAR mappings raise
- * SIGBUS.
+ * After unbinding or removal, ioctls fail with ENODEV, and BAR mappings show
+ * memory that is full of ones in place of the card.
  */
 #ifndef _UAPI_PEERLANE_H
 #define _UAPI_PEERLANE_H
@@ -160,7 +160,10 @@ struct peerlane_guard {
 #define PEERLANE_EXPORT		_IOWR(PEERLANE_IOCTL_TYPE, 1, struct peerlane_export)
 /* Turns bus mastering on. Clear the queues of earlier owners first. */
 #define PEERLANE_ENABLE_DMA	_IO(PEERLANE_IOCTL_TYPE, 2)
-/* Turns it off, and returns once no transfer is under way, or with ETIMEDOUT. */
+/*
+ * Turns it off, and returns once no transfer is under way. After ETIMEDOUT the
+ * port above the function passes none of its requests on, until it is idle.
+ */
 #define PEERLANE_DISABLE_DMA	_IO(PEERLANE_IOCTL_TYPE, 3)
 #define PEERLANE_EXPORT_BAR	_IOWR(PEERLANE_IOCTL_TYPE, 4, struct peerlane_export_bar)
 #define PEERLANE_PIN		_IOWR(PEERLANE_IOCTL_TYPE, 5, struct peerlane_pin)

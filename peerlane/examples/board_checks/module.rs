@@ -5,7 +5,7 @@ use std::process::{Child, Command};
 use std::thread::{self, sleep};
 use std::time::Duration;
 
-use nix::libc::{SIGBUS, SIGKILL};
+use nix::libc::SIGKILL;
 use nix::sys::signal::{Signal, raise};
 use pcie::{Le32, Le64, Mapping, PciAddress, Size};
 use peerlane::device::{Device, Error, PAGE};
@@ -194,22 +194,22 @@ fn take_away(cards: Cards, take: impl FnOnce(), give_back: impl FnOnce()) {
     let device = Device::open(cards.fpga).unwrap();
     let pool = device.export(0, PAGE).unwrap();
     let registers = device.map_bar(0).unwrap();
-    let read = || {
-        registers.read_register::<Le32>(0).unwrap();
-    };
-    read();
-    assert_eq!(in_child(read), None);
+    let is_absent = || registers.read_register::<Le32>(0).unwrap().get() == u32::MAX;
+    assert!(!is_absent());
+    assert_eq!(in_child(|| assert!(!is_absent())), None);
     device.enable_dma().unwrap();
 
     take();
-    assert_eq!(in_child(read), Some(SIGBUS));
+    assert_eq!(in_child(|| assert!(is_absent())), None);
+    // On the card, this doorbell of a queue that does not exist would break a rule.
+    registers.write_register(0x1_8004, Le32::new(1)).unwrap();
     assert_fails!(device.enable_dma(), Error::Gone(_));
     assert_fails!(device.export(0, PAGE), Error::Gone(_));
     assert_fails!(device.map_bar(0), Error::Gone(_));
     assert_fails!(Device::open(cards.fpga), Error::NotBound(_));
 
     give_back();
-    assert_eq!(in_child(read), Some(SIGBUS));
+    assert!(is_absent());
     drop(pool);
     assert_fails!(Device::open(cards.fpga), Error::PoolHeld);
     drop((device, registers));

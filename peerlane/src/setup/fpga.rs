@@ -59,7 +59,7 @@ impl Board {
         if let Some(Err(device::Error::Busy(address))) = opened {
             return Err(Finding::error(
                 format!("a program is using the FPGA {address}"),
-                "stop it, or give --force, which kills it at its next access",
+                "stop it, or give --force, which makes it fail",
             )
             .into());
         }
