@@ -1,7 +1,7 @@
 //! The switch and its cards against the plan.
 
-use pcie::BarKind;
 use pcie::sysfs::Function;
+use pcie::{BarKind, FoundBar};
 
 use super::compare::RUN_APPLY;
 use super::fabric::{bars_of, has_bars};
@@ -11,8 +11,24 @@ use crate::atmu::Space;
 use crate::linux::bridges::{room_for, space_of};
 use crate::plan::Plan;
 
+/// A link that goes down resets the card, and Linux is not told.
+fn has_lost_its_bars(function: &Function) -> bool {
+    let is_forgotten = |bar: &FoundBar| bar.assigned.is_some() && bar.bus.0 == 0;
+    let mut memory_bars = function.bars.iter().filter(|bar| bar.kind != BarKind::Io);
+    function.is_silent || memory_bars.any(is_forgotten)
+}
+
 impl Fabric {
     fn unreachable_bars(&self, plan: &Plan, function: &Function) -> Vec<Finding> {
+        if has_lost_its_bars(function) {
+            return vec![Finding::error(
+                format!(
+                    "the link to {} went down, or the card was reloaded",
+                    function.address
+                ),
+                "for the FPGA, run `peerlane fpga detach` and `peerlane fpga attach`; for another card, reboot",
+            )];
+        }
         let memory_bars = function.bars.iter().filter(|bar| bar.kind != BarKind::Io);
         let unreachable = memory_bars.filter(|bar| {
             let is_routed = |span| {

@@ -97,6 +97,6 @@ pub fn attach(hardware: &mut impl Hardware, plan: &Plan) -> Result<Option<PciAdd
             journal.perform(match_payload(function, port)?.into_iter().collect())?;
         }
     }
-    journal.perform(Fabric::reserve_fpga(fpga))?;
+    journal.perform(Fabric::reserve_fpga(journal.hardware, fpga))?;
     Ok(Some(fpga.address))
 }

@@ -7,6 +7,7 @@ use pcie::PciAddress;
 use pcie::config_space::ConfigSpace;
 use pcie::sysfs::{self, Function};
 
+use super::DRIVER;
 use crate::registers::{Ccsr, RegisterWrite, Registers};
 use crate::soc::{self, Pex};
 
@@ -59,6 +60,10 @@ pub trait Hardware: Registers {
     fn functions(&self, pex: Pex) -> io::Result<Vec<Function>>;
     /// Reads 32 bits of configuration space.
     fn read_config(&self, function: PciAddress, offset: u16) -> io::Result<u32>;
+    /// Whether our module is loaded.
+    fn has_our_driver(&self) -> bool {
+        false
+    }
     /// Makes one change.
     fn perform(&mut self, write: &Write) -> io::Result<()>;
 }
@@ -94,6 +99,10 @@ impl Hardware for Live {
 
     fn read_config(&self, function: PciAddress, offset: u16) -> io::Result<u32> {
         ConfigSpace::open(&folder(function), false)?.read32(offset)
+    }
+
+    fn has_our_driver(&self) -> bool {
+        Path::new("/sys/bus/pci/drivers").join(DRIVER).exists()
     }
 
     fn perform(&mut self, write: &Write) -> io::Result<()> {

@@ -109,7 +109,7 @@ pub fn dry_run(hardware: &impl Hardware, plan: &Plan) -> Result<Applied, Error> 
     let mut writes = first_writes(&state, plan)?;
     writes.extend(state.fabric.clear_redirection(plan));
     if let Ok(Some(fpga)) = state.fabric.fpga(plan) {
-        writes.extend(Fabric::reserve_fpga(fpga));
+        writes.extend(Fabric::reserve_fpga(hardware, fpga));
     }
     Ok(Applied {
         writes,
@@ -156,7 +156,7 @@ fn carry_out(
     journal.perform(fabric.match_payloads(plan)?)?;
     journal.perform(fabric.clear_redirection(plan))?;
     if let Some(fpga) = fabric.fpga(plan)? {
-        journal.perform(Fabric::reserve_fpga(fpga))?;
+        journal.perform(Fabric::reserve_fpga(journal.hardware, fpga))?;
     }
     Ok(only_warnings(
         State::read(journal.hardware, plan)?.findings(plan),

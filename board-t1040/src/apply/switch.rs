@@ -9,7 +9,7 @@ use pcie::{PciAddress, Span};
 
 use super::absent_fpga;
 use super::hardware::{ConfigValue, ConfigWrite};
-use super::{DRIVER, Fabric, HELD, Write};
+use super::{DRIVER, Fabric, HELD, Hardware, Write};
 use crate::Finding;
 use crate::atmu::Space;
 use crate::linux::bridges::room_for;
@@ -183,13 +183,14 @@ impl Fabric {
     }
 
     /// The writes that give the FPGA to our module and to no other driver.
-    pub(super) fn reserve_fpga(fpga: &Function) -> Vec<Write> {
+    pub(super) fn reserve_fpga(hardware: &impl Hardware, fpga: &Function) -> Vec<Write> {
         let is_reserved = fpga.driver_override.as_deref() == Some(DRIVER);
         let has_other_driver = fpga.driver.as_ref().is_some_and(|driver| driver != DRIVER);
         let mut writes = Vec::new();
         writes.extend((!is_reserved).then(|| Write::Override(fpga.address, Some(DRIVER.into()))));
         writes.extend(has_other_driver.then_some(Write::Unbind(fpga.address)));
-        if !writes.is_empty() {
+        let was_unbound = fpga.driver.is_none() && hardware.has_our_driver();
+        if !writes.is_empty() || was_unbound {
             writes.push(Write::Probe(fpga.address));
         }
         writes
