@@ -39,5 +39,5 @@ void t1040rdb_report_load_errors(ArchCPU *cpu)
     ops = *class->tcg_ops;
     ops.do_transaction_failed = access_failed;
     class->tcg_ops = &ops;
-    cpu->env.spr_cb[SPR_BOOKE_MCSR].oea_write = clear_syndrome;
+    cpu->env.spr_cb[SPR_BOOKE_MCSR].hea_write = clear_syndrome;
 }

@@ -58,7 +58,7 @@ pub struct Gpu {
     vram_read: Counter,
     vram_written: Counter,
     pub resets: Counter,
-    /// User space's, to system memory that is neither the pool nor the dummy page.
+    /// User space's, of more than a word, to system memory other than the pool and the dummy page.
     pub writes_elsewhere: Counter,
 }
 
