@@ -8,6 +8,8 @@ const SHORTEST_NAP: Duration = Duration::from_micros(50);
 const LONGEST_NAP: Duration = Duration::from_millis(1);
 /// The longest sleep while a backlog is moved.
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
+/// A long wait for a device grows by at most one part in so many.
+const STALL_SHARE: u32 = 64;
 /// Several times what a small frame waits for a GPU job.
 const LONGEST_SPIN: Duration = Duration::from_micros(250);
 
@@ -79,10 +81,14 @@ impl Pace {
 
     /// `None` where the wait should be over before a sleep would.
     fn nap(&self, now: Instant) -> Option<Duration> {
+        let idle = now - self.last_move;
+        // A device that has kept a frame for this long is stuck or slow, and need not be hurried.
+        if self.is_busy && idle > STALL_SHARE * LONGEST_NAP {
+            return Some((idle / STALL_SHARE).min(LONGEST_PAUSE));
+        }
         if let Some(until) = self.pause_until {
             return Some(until - now);
         }
-        let idle = now - self.last_move;
         let spins = match self.always_spins {
             true => idle < LONGEST_PAUSE,
             false => self.is_busy && self.frame_time < SHORTEST_NAP && idle < LONGEST_SPIN,
@@ -118,6 +124,12 @@ mod tests {
         assert_eq!(nap(10, 1, 100), None);
         assert_eq!(nap(10, 1, 800), Some(100));
         assert_eq!(nap(2000, 1, 0), Some(200));
+    }
+
+    #[test]
+    fn a_device_that_is_stuck_is_looked_at_ever_more_seldom() {
+        assert_eq!(nap(10, 101, 640_000), Some(10_000));
+        assert_eq!(nap(10, 1, 5_000_000), Some(20_000));
     }
 
     #[test]
