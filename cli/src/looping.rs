@@ -69,6 +69,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     };
     let prepared = Loop::prepare(config, kernel, options).map_err(blame)?;
 
+    peerlane::health::feed_watchdog();
     let signal = catch_stop_signals()?;
     let bar = progress_bar(args.frames)?;
     let mut running = prepared.start().map_err(blame)?;

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use board_t1040::Finding;
 use board_t1040::apply::{Error, State};
@@ -11,6 +12,7 @@ use board_t1040::plan::Plan;
 use board_t1040::registers::Programmed;
 use pcie::sysfs::Function;
 use pcie::{BusAddr, PciAddress, Span};
+use peerlane::health::{self, Kind, Run};
 use peerlane::setup::{Board, DEFAULT_PLAN, SetupError};
 use serde::Serialize;
 use serde_json::json;
@@ -18,7 +20,7 @@ use serde_json::json;
 use crate::outcome::{Failure, Outcome};
 use crate::report::{of_setup, table, with_findings};
 
-/// Show the LAWs, windows, link, BARs and error registers beside the plan
+/// Show a running stream's counters, and the LAWs, windows, link and BARs beside the plan
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  peerlane status")]
 pub struct Args {
@@ -134,6 +136,42 @@ fn registers_table(state: &State, plan: &Plan) -> String {
     )
 }
 
+fn describe(run: &Run) -> String {
+    let kind = match run.kind {
+        Kind::Stream => "stream",
+        Kind::Loop => "loop",
+    };
+    format!(
+        "a {kind} on {} in process {}, {}: {} frames of {} in {:.1} s, {} lost, {} corrupt",
+        run.route,
+        run.pid,
+        run.state,
+        run.frames,
+        run.frame_size,
+        Duration::from_millis(run.milliseconds).as_secs_f64(),
+        run.lost,
+        run.corrupt
+    )
+}
+
+/// A warning, since a script may take the exit status for the hardware's alone.
+fn ill_health(run: &Run) -> Option<Finding> {
+    match run.state {
+        health::State::Flowing | health::State::Waiting => None,
+        health::State::Stalled => Some(Finding::warning(
+            "no good frame has come through for a second, although the source offers some",
+            "look at the sink, and at the kernel's log for the GPU",
+        )),
+        health::State::Unresponsive => Some(Finding::warning(
+            format!(
+                "process {} has not updated its counters for {} ms",
+                run.pid, run.age_milliseconds
+            ),
+            "see whether it is stopped, or waits for the reader of its output",
+        )),
+    }
+}
+
 fn status(board: &Board) -> Result<Outcome, SetupError> {
     let (state, plan) = (board.state()?, board.plan());
     let errors =
@@ -159,6 +197,8 @@ fn status(board: &Board) -> Result<Outcome, SetupError> {
             "look for their cause in the kernel's log",
         ));
     }
+    let running = health::running().map_err(Error::io("read the running stream's counters"))?;
+    findings.extend(running.as_ref().and_then(ill_health));
     let link_text = link.zip(payload).map_or("down".into(), |(link, bytes)| {
         format!("{link}, {bytes}-byte payloads")
     });
@@ -193,6 +233,10 @@ fn status(board: &Board) -> Result<Outcome, SetupError> {
         ),
         registers_table(&state, plan),
         table(["Function", "What", "On the bus", "In the plan"], rows),
+        format!(
+            "Running: {}\n",
+            running.as_ref().map_or("nothing".into(), describe)
+        ),
     ];
     let json = json!({
         "controller": plan.controller,
@@ -203,6 +247,7 @@ fn status(board: &Board) -> Result<Outcome, SetupError> {
         "outbound": state.outbound,
         "inbound": state.inbound,
         "places": found,
+        "running": running,
     });
     Ok(with_findings(text.join("\n"), json, &findings))
 }

@@ -18,6 +18,7 @@ pub mod config;
 pub mod design;
 pub mod device;
 pub mod doctor;
+pub mod health;
 pub mod kernel;
 pub mod looping;
 pub mod selftest;

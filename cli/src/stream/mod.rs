@@ -83,6 +83,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     let set = |bytes: &[u8]| handle.iter().try_for_each(|handle| handle.set(bytes));
     first.as_deref().map_or(Ok(()), set).map_err(blame)?;
 
+    peerlane::health::feed_watchdog();
     let signal = catch_stop_signals()?;
     let bar = progress_bar(args.frames)?;
     let mut shown = None;

@@ -41,8 +41,10 @@ pub use self::running::Running;
 use self::turn::LowBits;
 use crate::config::{Config, Route};
 use crate::design::Role;
+use crate::health::Kind;
 use crate::kernel::Kernel;
 use crate::stream::verify::Reference;
+use crate::stream::watch::Watch;
 pub use crate::stream::{Counts, Error, Expected};
 use crate::stream::{choice, geometry, loaded, warn_of_blind_spots};
 
@@ -144,12 +146,9 @@ impl Loop {
             source: timeout(Role::Source, self.config.source.as_ref().map(|it| &it.port)),
             sink: timeout(Role::Sink, self.config.sink.as_ref().map(|it| &it.port)),
         };
-        Running::start(
-            rig::Rig::open(&self)?,
-            limits,
-            kernel_timeout,
-            self.parameters.len(),
-        )
+        let (rig, links) = rig::Rig::open(&self)?;
+        let watch = Watch::new(links, Kind::Loop, rig.route, self.config.stream.frame_size);
+        Running::start((rig, watch), limits, kernel_timeout, self.parameters.len())
     }
 
     fn check(&self) -> Result<(), Error> {

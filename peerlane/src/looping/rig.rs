@@ -14,12 +14,13 @@ use super::turn::{SinkTurn, VramRing, count};
 use super::{Error, Fault, Loop};
 use crate::config::Route;
 use crate::design::Role;
-use crate::device::Device;
+use crate::device::{self, Device};
 use crate::kernel::{INPUT_AT, OUTPUT_AT, SEQUENCE_AT};
 use crate::setup::Ready;
 use crate::stream::controls::Controls;
 use crate::stream::inspect::WIPE_BYTE;
 use crate::stream::lane::Pool;
+use crate::stream::links::Links;
 use crate::stream::loaded::Loaded;
 use crate::stream::rig::{Parts, check_engine, stopped_ends};
 use crate::stream::sdma::Sdma;
@@ -32,7 +33,7 @@ pub struct Rig {
     /// The source's first.
     switches: Vec<Switch>,
     sink: Option<Controls>,
-    _queues: Vec<Started>,
+    queues: Vec<Started>,
     mover: Option<Mover>,
     pub sdma: Sdma,
     _cards: Cards,
@@ -47,14 +48,26 @@ pub struct Rig {
 
 impl Rig {
     /// Builds the route that is named, or for `auto` the best one that works.
-    pub fn open(plan: &Loop) -> Result<Self, Error> {
+    pub fn open(plan: &Loop) -> Result<(Self, Links), Error> {
         let (board, topology) = choice::survey()?;
+        let cards = plan.config.looping.cards.iter();
+        let cards = cards.map(|card| card.address.unwrap_or(board.fpga));
+        let design = plan.uses_design().then_some(board.fpga);
+        let peers = Vec::from_iter(cards.chain(design).chain([board.gpu]));
+        let links = Links::new(&topology, board.fpga, &peers)?;
+        match Self::choose(plan, board, &topology) {
+            Ok(rig) => Ok((rig, links)),
+            Err(error) => Err(links.cause_of(error)),
+        }
+    }
+
+    fn choose(plan: &Loop, board: Ready, topology: &Topology) -> Result<Self, Error> {
         if !plan.uses_design() {
             return Self::build(plan, board, Route::DirectPush);
         }
         let attempt = |route| {
             choice::check_settings(&plan.config, route)?;
-            check_fabric(&topology, board, plan, route).map_err(|it| it.on(route))?;
+            check_fabric(topology, board, plan, route).map_err(|it| it.on(route))?;
             Self::build(plan, board, route)
         };
         let none = |obstacles| Err(Fault::NeedsDirect(obstacles).into());
@@ -144,7 +157,7 @@ impl Rig {
             source: source.map(|end| end.controls),
             switches,
             sink: sink.map(|end| end.controls),
-            _queues: queues,
+            queues,
             mover,
             sdma,
             _cards: cards,
@@ -166,6 +179,16 @@ impl Rig {
         self.sink.iter_mut().try_for_each(start)?;
         self.switches.iter_mut().rev().try_for_each(Switch::start)?;
         self.source.iter_mut().try_for_each(start)
+    }
+
+    /// Stops as dropping does, and says if the FPGA's DMA does not.
+    pub fn close(&mut self) -> Result<(), device::Error> {
+        self.source = None;
+        self.switches.clear();
+        self.sink = None;
+        self.queues.clear();
+        self.mover = None;
+        self.device.disable_dma()
     }
 
     pub fn qdma(&self) -> Option<&Qdma> {

@@ -4,68 +4,75 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use gpu_e9171::Job;
-use ring::control::{Abort, Ending, Status};
+use ring::control::{Abort, Ending, Status, Waiting};
 use ring::{Latency, Limits, Supervisor, Trouble};
 
 use super::rig::Rig;
 use super::{Counts, Error, Fault, Report};
 use crate::stream::loaded::check_parameters;
 use crate::stream::sdma::JOB_LIMIT;
+use crate::stream::watch::Watch;
 
 /// Between two looks at the control block, while the GPU is about to answer and otherwise.
 const GLANCE: Duration = Duration::from_micros(50);
 const NAP: Duration = Duration::from_millis(10);
-/// A queue that has failed looks like idle input, so we then ask the QDMA this often.
-const IDLE: Duration = Duration::from_secs(1);
 
 /// A loop that is under way. Dropping it ends the loop at once.
 pub struct Running {
+    watch: Watch,
     rig: Rig,
-    job: Job,
+    /// Until it has ended.
+    job: Option<Job>,
     supervisor: Supervisor,
     limits: Limits,
     kernel_timeout: Duration,
     parameter_bytes: usize,
     began: Instant,
-    /// The count of frames, and when it last changed or the QDMA was asked.
-    progress: (u64, Instant),
+    /// At the last look.
+    heartbeat: u64,
     /// Once it is over: when that was seen, and what went wrong.
     outcome: Option<(Instant, Result<(), Error>)>,
 }
 
 impl Running {
     pub(super) fn start(
-        rig: Rig,
+        (rig, watch): (Rig, Watch),
         limits: Limits,
         kernel_timeout: Duration,
         parameter_bytes: usize,
     ) -> Result<Self, Error> {
-        let job = rig.sdma.gpu().run(rig.program, None)?;
-        let now = Instant::now();
         let mut running = Self {
+            watch,
             rig,
-            job,
+            job: None,
             supervisor: Supervisor::new(limits),
             limits,
             kernel_timeout,
             parameter_bytes,
-            began: now,
-            progress: (0, now),
+            began: Instant::now(),
+            heartbeat: 0,
             outcome: None,
         };
-        while running.status()?.heartbeat == 0 {
-            if now.elapsed() > JOB_LIMIT {
+        match running.launch() {
+            Ok(()) => Ok(running),
+            Err(error) => Err(running.watch.links.cause_of(error)),
+        }
+    }
+
+    fn launch(&mut self) -> Result<(), Error> {
+        self.job = Some(self.rig.sdma.gpu().run(self.rig.program, None)?);
+        while self.check_gpu()?.heartbeat == 0 {
+            if self.began.elapsed() > JOB_LIMIT {
                 return Err(Fault::NotStarted(JOB_LIMIT).into());
             }
-            sleep(GLANCE);
+            sleep((self.began.elapsed() / 8).clamp(GLANCE, NAP));
         }
-        if let Some(timeout) = running.rig.device.job_timeout()? {
+        if let Some(timeout) = self.rig.device.job_timeout()? {
             return Err(Fault::JobTimeout(timeout).into());
         }
-        running.began = Instant::now();
-        running.rig.start_devices()?;
-        running.rig.control.go()?;
-        Ok(running)
+        self.began = Instant::now();
+        self.rig.start_devices()?;
+        Ok(self.rig.control.go()?)
     }
 
     /// Sleeps for up to `limit`, and says whether the loop has ended or failed.
@@ -127,12 +134,14 @@ impl Running {
             let frame = tally.first_wrong_frame;
             log::warn!("frame {frame} is the first corrupt one, from the word at byte {byte}");
         }
+        let result = result.and_then(|()| self.check_qdma());
+        let stopped = self.rig.close();
         Ok(Report {
             route: self.rig.route,
             counts: self.counts(),
             latency: self.latency()?,
             elapsed: ended - self.began,
-            failure: result.and_then(|()| self.check_qdma()).err(),
+            failure: self.watch.links.outcome(result, stopped).err(),
         })
     }
 
@@ -146,9 +155,12 @@ impl Running {
 
     /// Also waits for the report of a page fault that is still on its way.
     fn end_job(&mut self) -> Result<(), Error> {
+        let Some(job) = self.job.take() else {
+            return Ok(());
+        };
         self.rig.control.abort(Abort::Now)?;
         let (mut gpu, limit) = (self.rig.sdma.gpu(), self.limits.heartbeat + JOB_LIMIT);
-        gpu.wait(self.job, limit)?;
+        gpu.wait(job, limit)?;
         Ok(gpu.finish(JOB_LIMIT)?)
     }
 
@@ -165,14 +177,20 @@ impl Running {
         self.outcome.is_some()
     }
 
-    /// Whether the loop has ended well.
-    fn look(&mut self, now: Instant) -> Result<bool, Error> {
+    /// Gives a status that was read after the GPU was found sound.
+    fn check_gpu(&self) -> Result<Status, Error> {
         let health = self.rig.sdma.gpu().check();
         let status = self.status()?;
         if status.abort == Some(Abort::Hung) {
             return Err(Error::KernelHung(self.kernel_timeout));
         }
         health?;
+        Ok(status)
+    }
+
+    /// Whether the loop has ended well.
+    fn look(&mut self, now: Instant) -> Result<bool, Error> {
+        let status = self.check_gpu()?;
         if let Some(ending) = status.ending {
             return self.explain(ending, &status).map(|()| true);
         }
@@ -188,13 +206,9 @@ impl Running {
             Some(Trouble::AllLost) => return Err(Error::Overrun(source)),
             None => {}
         }
-        let (frames, since) = self.progress;
-        if frames != status.tally.frames {
-            self.progress = (status.tally.frames, now);
-        } else if now - since > IDLE {
-            self.progress.1 = now;
-            self.check_qdma()?;
-        }
+        let beats = std::mem::replace(&mut self.heartbeat, status.heartbeat) != status.heartbeat;
+        let busy = !beats || status.waiting != Waiting::Input;
+        self.watch.turn(self.counts(), busy, self.rig.qdma())?;
         Ok(false)
     }
 

@@ -5,12 +5,14 @@ use std::time::Duration;
 use fpga_qdma::Qdma;
 use ring::control::{Abort, Block};
 
+use super::watch::Watch;
 use super::{Counts, Error};
 use crate::device::Device;
 
 /// Dropped in this order: the engines, and last the device, which ends bus mastering. Until then
 /// the module keeps the pool from anyone else, and VRAM pinned.
 pub struct Cards {
+    watch: Option<Watch>,
     /// In a run with a kernel.
     control: Option<Block>,
     qdma: Option<Qdma>,
@@ -20,6 +22,7 @@ pub struct Cards {
 impl Cards {
     pub fn new(control: Option<Block>, qdma: Option<Qdma>, device: Device) -> Self {
         Self {
+            watch: None,
             control,
             qdma,
             device,
@@ -30,9 +33,18 @@ impl Cards {
         &self.device
     }
 
+    /// From now on the run is published, and its failures are traced to their cause.
+    pub fn put_under(&mut self, watch: Watch) {
+        self.watch = Some(watch);
+    }
+
     /// Called before every turn of the pump.
-    pub fn watch(&mut self, _: Counts, _holds_frames: bool) -> Result<(), Error> {
-        Ok(())
+    #[inline]
+    pub fn watch(&mut self, counts: Counts, holds_frames: bool) -> Result<(), Error> {
+        let watch = self.watch.as_mut();
+        watch.map_or(Ok(()), |it| {
+            it.turn(counts, holds_frames, self.qdma.as_ref())
+        })
     }
 
     /// How a run really ended, whose pump had this `result`.
@@ -50,9 +62,13 @@ impl Cards {
         status.is_some_and(|status| status.abort == Some(Abort::Hung))
     }
 
-    /// Stops as dropping does, and says if that fails.
-    pub fn close(self) -> Result<(), Error> {
-        drop(self.qdma);
-        Ok(self.device.disable_dma()?)
+    /// Stops as dropping does, and says what the run that had this `result` failed of.
+    pub fn close(mut self, result: Result<(), Error>) -> Result<(), Error> {
+        self.qdma = None;
+        let stopped = self.device.disable_dma();
+        match &self.watch {
+            Some(watch) => watch.links.outcome(result, stopped),
+            None => result.and_then(|()| Ok(stopped?)),
+        }
     }
 }

@@ -5,10 +5,13 @@ use pcie::{Access, PciAddress, Topology, Verdict};
 use super::ceiling::Ceiling;
 use super::compute::Task;
 use super::inspect::Inspector;
+use super::links::Links;
 use super::rig::Rig;
+use super::watch::Watch;
 use super::{Error, Obstacle, pull, push};
 use crate::config::{Config, Route};
-use crate::device::VRAM_BAR;
+use crate::device::{Device, VRAM_BAR};
+use crate::health::Kind;
 use crate::setup::{self, Ready};
 
 /// The best first. A push moves both directions at once, and brings frames in by posted writes.
@@ -27,7 +30,16 @@ pub fn check_settings(config: &Config, route: Route) -> Result<(), Error> {
 /// The board, once it is known to be set up and its payload sizes to agree.
 pub fn survey() -> Result<(Ready, Topology), Error> {
     let board = setup::ready()?;
-    let topology = Topology::live().map_err(Error::Topology)?;
+    let mut topology = Topology::live().map_err(Error::Topology)?;
+    // The module closes the port above an FPGA that does not stop, and opens it once that is idle.
+    let port = topology
+        .get(board.fpga)
+        .ok()
+        .and_then(|it| topology.parent(it));
+    if port.is_some_and(|port| port.masters_bus() == Some(false)) {
+        Device::open(board.fpga)?;
+        topology = Topology::live().map_err(Error::Topology)?;
+    }
     // The path between the cards is made of parts of these two, so this covers every route.
     for card in [board.fpga, board.gpu] {
         if let Some(mismatch) = topology.payload_mismatch_to_host(card) {
@@ -46,9 +58,18 @@ pub fn open(
     let (board, topology) = survey()?;
     let attempt = |route| {
         check_settings(config, route)?;
-        check_fabric(&topology, board, config, route).map_err(|it| it.on(route))?;
+        let peers = match route {
+            Route::Bounce => &[][..],
+            _ => &[board.fpga, board.gpu],
+        };
+        let links = Links::new(&topology, board.fpga, peers)?;
         let ceiling = Ceiling::of(&topology, board, route);
-        let rig = Rig::open(route, (board, ceiling), config, inspector, task)?;
+        let rig = check_fabric(&topology, board, config, route)
+            .map_err(|it| it.on(route))
+            .and_then(|()| Rig::open(route, (board, ceiling), config, inspector, task));
+        let mut rig = rig.map_err(|error| links.cause_of(error))?;
+        let watch = Watch::new(links, Kind::Stream, route, config.stream.frame_size);
+        rig.cards.put_under(watch);
         Ok((route, rig))
     };
     if config.stream.route != Route::Auto {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use fpga_qdma::Faults;
-use pcie::{OutOfRange, PayloadMismatch, Size};
+use pcie::{OutOfRange, PayloadMismatch, PciAddress, Size};
 
 use super::{Misuse, Obstacle};
 use crate::config::{FileError, Route};
@@ -67,6 +67,16 @@ pub enum Error {
     UnknownLink,
     #[error(transparent)]
     Device(#[from] device::Error),
+    #[error(
+        "the link to the FPGA at {0} went down, or it was reloaded; check the card, then run \
+         `peerlane fpga detach` and `peerlane fpga attach`"
+    )]
+    LinkLost(PciAddress),
+    #[error(
+        "ACS redirection was switched on at {0} during the run, which cuts the cards off from \
+         each other; `peerlane doctor` shows the fix, and route auto takes bounce until then"
+    )]
+    Redirected(PciAddress),
     #[error(transparent)]
     Qdma(#[from] fpga_qdma::Error),
     #[error(transparent)]

@@ -22,6 +22,7 @@ pub(crate) mod geometry;
 pub(crate) mod inspect;
 mod landing;
 pub(crate) mod lane;
+pub(crate) mod links;
 mod live;
 pub(crate) mod loaded;
 mod memory_source;
@@ -45,6 +46,7 @@ mod shelf;
 mod sink;
 pub(crate) mod verify;
 mod vram;
+pub(crate) mod watch;
 mod witness;
 
 use std::ops::ControlFlow;

@@ -75,7 +75,7 @@ impl Running {
             slots: self.slots,
             counts,
             elapsed,
-            failure: result.and_then(|()| self.cards.close()).err(),
+            failure: self.cards.close(result).err(),
         }
     }
 }

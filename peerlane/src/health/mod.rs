@@ -1,0 +1,221 @@
+//! How a running stream or loop is doing, for other processes and for systemd.
+//!
+//! Every run publishes its counters by itself. Any process can read them:
+//!
+//! ```no_run,standalone_crate
+//! if let Some(run) = peerlane::health::running()? {
+//!     println!("{} frames, {}", run.frames, run.state);
+//! }
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod record;
+mod systemd;
+
+use std::fmt;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use pcie::Size;
+use serde::{Deserialize, Serialize};
+
+use self::record::Record;
+pub use self::record::running;
+use self::systemd::Systemd;
+pub use self::systemd::feed_watchdog;
+use crate::config::Route;
+use crate::stream::Counts;
+
+/// How often a run publishes its counters.
+const TICK: Duration = Duration::from_millis(100);
+/// How long a state outlasts its cause.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// What a run is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    /// A good frame came through within the last second.
+    Flowing,
+    /// None did, because the source has offered none.
+    Waiting,
+    /// For a second it has held frames, or lost or spoiled them, and no good one came through.
+    Stalled,
+    /// Its process has not looked after it for a second: it is stopped, blocked or busy elsewhere.
+    Unresponsive,
+}
+
+impl State {
+    /// Whether the watchdog is fed.
+    pub fn is_healthy(self) -> bool {
+        matches!(self, Self::Flowing | Self::Waiting)
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Flowing => "flowing",
+            Self::Waiting => "waiting",
+            Self::Stalled => "stalled",
+            Self::Unresponsive => "unresponsive",
+        })
+    }
+}
+
+/// Who moves the frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// The CPU.
+    Stream,
+    /// The GPU.
+    Loop,
+}
+
+/// A run that is under way, as it last described itself.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Run {
+    /// Its process.
+    pub pid: u32,
+    /// A stream or a loop.
+    pub kind: Kind,
+    /// The route that it took.
+    pub route: Route,
+    /// The bytes in an input frame.
+    pub frame_size: Size,
+    /// What it is doing.
+    pub state: State,
+    /// As in [`Counts`].
+    pub frames: u64,
+    /// As in [`Counts`].
+    pub lost: u64,
+    /// As in [`Counts`].
+    pub corrupt: u64,
+    /// For how long it had run when it counted these.
+    pub milliseconds: u64,
+    /// How long ago that was.
+    pub age_milliseconds: u64,
+}
+
+/// Tells the states apart.
+#[derive(Debug)]
+struct Judge {
+    counts: Counts,
+    last_good: Option<Instant>,
+    last_spoiled: Option<Instant>,
+    /// When a good frame last came through, or there was nothing to do.
+    last_well: Instant,
+}
+
+impl Judge {
+    fn new(now: Instant) -> Self {
+        Self {
+            counts: Counts::default(),
+            last_good: None,
+            last_spoiled: None,
+            last_well: now,
+        }
+    }
+
+    /// `was_idle` says that at some moment since the last look, no frame was in hand.
+    fn look(&mut self, counts: Counts, was_idle: bool, now: Instant) -> State {
+        let before = std::mem::replace(&mut self.counts, counts);
+        let good = |counts: Counts| counts.frames.saturating_sub(counts.corrupt);
+        let is_recent = |then: Option<Instant>| then.is_some_and(|then| now - then < GRACE);
+        if (counts.lost, counts.corrupt) != (before.lost, before.corrupt) {
+            self.last_spoiled = Some(now);
+        }
+        if good(counts) > good(before) {
+            (self.last_good, self.last_well) = (Some(now), now);
+        } else if was_idle && !is_recent(self.last_spoiled) {
+            self.last_well = now;
+        }
+        match (is_recent(self.last_good), is_recent(Some(self.last_well))) {
+            (true, _) => State::Flowing,
+            (false, true) => State::Waiting,
+            (false, false) => State::Stalled,
+        }
+    }
+}
+
+/// Publishes one run. Only the pool's owner may have one.
+pub(crate) struct Monitor {
+    run: Run,
+    began: Instant,
+    next_tick: Instant,
+    was_idle: bool,
+    judge: Judge,
+    record: Option<Record>,
+    systemd: Option<Systemd>,
+}
+
+impl Monitor {
+    /// A run that cannot be published still runs.
+    pub fn start(kind: Kind, route: Route, frame_size: Size) -> Self {
+        let now = Instant::now();
+        let run = Run {
+            pid: std::process::id(),
+            kind,
+            route,
+            frame_size,
+            state: State::Waiting,
+            frames: 0,
+            lost: 0,
+            corrupt: 0,
+            milliseconds: 0,
+            age_milliseconds: 0,
+        };
+        let record = Record::create(Path::new(record::PATH), &run).inspect_err(|cause| {
+            let path = record::PATH;
+            log::warn!("`peerlane status` will not show this run: cannot write {path}: {cause}");
+        });
+        Self {
+            run,
+            began: now,
+            next_tick: now + TICK,
+            was_idle: false,
+            judge: Judge::new(now),
+            record: record.ok(),
+            systemd: Systemd::connect(),
+        }
+    }
+
+    /// Whether it is time to [`publish`](Self::publish). `busy` says that a frame is in hand.
+    #[inline]
+    pub fn is_due(&mut self, busy: bool, now: Instant) -> bool {
+        self.was_idle |= !busy;
+        now >= self.next_tick
+    }
+
+    /// Says whether any frame has come through since the last time.
+    pub fn publish(&mut self, counts: Counts, now: Instant) -> bool {
+        let has_moved = counts.frames != self.run.frames;
+        self.next_tick = now + TICK;
+        let was_idle = std::mem::take(&mut self.was_idle);
+        self.run = Run {
+            state: self.judge.look(counts, was_idle, now),
+            frames: counts.frames,
+            lost: counts.lost,
+            corrupt: counts.corrupt,
+            milliseconds: milliseconds(now - self.began),
+            ..self.run
+        };
+        if let Some(Err(cause)) = self.record.as_ref().map(|it| it.write(&self.run)) {
+            log::warn!("`peerlane status` no longer shows this run: {cause}");
+            self.record = None;
+        }
+        if let Some(systemd) = &mut self.systemd {
+            systemd.tell(&self.run, now);
+        }
+        has_moved
+    }
+}
+
+fn milliseconds(time: Duration) -> u64 {
+    u64::try_from(time.as_millis()).unwrap_or(u64::MAX)
+}
+
+#[cfg(test)]
+mod tests;
