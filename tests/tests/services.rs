@@ -66,6 +66,34 @@ fn a_stream_is_restarted_when_it_fails_and_stops_cleanly() {
 }
 
 #[test]
+fn a_stream_comes_back_by_itself_from_a_gpu_reset_and_keeps_its_earlier_frames() {
+    let script = r#"
+        configure 'stream --verify --frame-size 4K --output=/tmp/saved'
+        $service start; until_saved
+        devmem 0xf08000008 32 6
+        until [ -e /tmp/saved.1 ]; do sleep 0.5; done
+        until_saved; state recovered; $service stop; log
+        echo "kept $(wc -c </tmp/saved.1) bytes""#;
+    let board = Board::new().model("panel=on").model("camera-fps=100");
+    let run = run(board, script);
+    let first = run.stdout.lines().find(|line| line.contains(" frames of "));
+    let frames: u64 = first.unwrap().split(' ').nth(1).unwrap().parse().unwrap();
+    said(
+        &run,
+        &[
+            "recovered: status 0, 1 running",
+            "the GPU was reset",
+            "ended with status 1; restarting",
+            "the earlier /tmp/saved is now /tmp/saved.1",
+            " 0 lost, 0 corrupt",
+            &format!("kept {} bytes", 4096 * frames),
+        ],
+    );
+    assert_eq!(run.report["gpu"]["resets"], 1);
+    assert_eq!(run.report["output"]["bad"], 0);
+}
+
+#[test]
 fn a_loop_runs_as_the_service_and_survives_a_reload() {
     let script = r#"
         { printf '\1'; head -c 43 /dev/zero; } >/tmp/black
