@@ -1,0 +1,107 @@
+//! Strikes streams and loops with faults on the virtual board, for `scripts/soak`.
+//!
+//! Usage: `faults SEED COUNT FRAMES [NAME...]`. After each fault, a fresh stream must move FRAMES
+//! frames. The first fault that ends otherwise than `docs/faults.md` says is a panic.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod dice;
+mod fault;
+mod panel;
+mod program;
+mod trial;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use dice::Dice;
+use fault::{FAULTS, Fault};
+use panel::{Counter, Panel};
+use program::{PATHS, Path};
+use trial::{Bench, Outcome};
+
+/// One line of the table.
+#[derive(Default)]
+struct Tally {
+    recovered: u64,
+    failed_clearly: u64,
+    worst: Duration,
+    bad_frames: u32,
+}
+
+fn main() {
+    let mut arguments = std::env::args().skip(1);
+    let [seed, count, frames] = [(); 3].map(|()| arguments.next().unwrap().parse().unwrap());
+    let mut dice = Dice(seed);
+    let cases = chosen(&Vec::from_iter(arguments));
+    let count = if count == 0 {
+        cases.len() as u64
+    } else {
+        count
+    };
+    let mut bench = Bench::new(Panel::open(), frames);
+    let mut tallies = BTreeMap::<_, Tally>::new();
+    for (number, &(fault, path)) in (1..=count).zip(cases.iter().cycle()) {
+        eprint!("{number}: {} on {path}: ", fault.name);
+        let Outcome {
+            error,
+            time,
+            bad_frames,
+        } = bench.try_out(fault, path, &mut dice);
+        eprintln!("{time:.1?}, {}", error.as_deref().unwrap_or("recovered"));
+        let row = FAULTS.iter().position(|other| other.name == fault.name);
+        let tally = tallies.entry((row, fault.name, fault.limit)).or_default();
+        tally.recovered += u64::from(error.is_none());
+        tally.failed_clearly += u64::from(error.is_some());
+        tally.worst = tally.worst.max(time);
+        tally.bad_frames += bad_frames;
+    }
+
+    println!("| Fault | Count | Recovered | Clear error | Worst, ms | Limit, ms | Bad frames |");
+    println!("|---|--:|--:|--:|--:|--:|--:|");
+    for ((_, name, limit), tally) in tallies {
+        println!(
+            "| `{name}` | {} | {} | {} | {} | {} | {} |",
+            tally.recovered + tally.failed_clearly,
+            tally.recovered,
+            tally.failed_clearly,
+            tally.worst.as_micros().div_ceil(1000),
+            limit.as_millis(),
+            tally.bad_frames
+        );
+    }
+    let counted = |counter| bench.panel.count(counter);
+    println!(
+        "\n{count} faults, {} good frames, {} GPU resets, {} owners of the pool",
+        counted(Counter::Good),
+        counted(Counter::Resets),
+        counted(Counter::Handovers)
+    );
+}
+
+/// Each fault on each path that it can strike. Names pick faults, paths or both.
+fn chosen(names: &[String]) -> Vec<(&'static Fault, Path)> {
+    let is_fault = |name: &&String| FAULTS.iter().any(|fault| fault.name == *name);
+    let (faults, paths): (Vec<_>, Vec<_>) = names.iter().partition(is_fault);
+    let is_path = |name: &str, path: &Path| path.to_string().starts_with(name);
+    if let Some(unknown) = paths
+        .iter()
+        .find(|name| !PATHS.iter().any(|path| is_path(name, path)))
+    {
+        eprintln!("no fault or path is called {unknown}; docs/faults.md lists them");
+        std::process::exit(2);
+    }
+    let paths = PATHS
+        .into_iter()
+        .filter(|path| paths.is_empty() || paths.iter().any(|name| is_path(name, path)));
+    let faults = FAULTS.iter().filter(|fault| match faults.is_empty() {
+        true => !fault.tests_the_judge(),
+        false => faults.iter().any(|name| fault.name == *name),
+    });
+    let all = paths.flat_map(|path| faults.clone().map(move |fault| (fault, path)));
+    let cases = Vec::from_iter(all.filter(|&(fault, path)| fault.can_strike(path)));
+    if cases.is_empty() {
+        eprintln!("none of these faults can strike these paths");
+        std::process::exit(2);
+    }
+    cases
+}
