@@ -20,9 +20,12 @@ typedef struct {
     double x[N];
 } controller_state;
 
-#define TWO(i, value) [i][i] = value, [i + 1][i + 1] = value
-#define EIGHT(i, value) TWO(i, value), TWO(i + 2, value), TWO(i + 4, value), TWO(i + 6, value)
-#define DIAGONAL(value) { EIGHT(0, value), EIGHT(8, value), EIGHT(16, value), EIGHT(24, value) }
+/* Every element is spelt out, since CUDA has no [i][i] = value. */
+#define FOUR(i, j, v) (i == j) * v, (i == j + 1) * v, (i == j + 2) * v, (i == j + 3) * v
+#define HALF_ROW(i, j, v) FOUR(i, j, v), FOUR(i, j + 4, v), FOUR(i, j + 8, v), FOUR(i, j + 12, v)
+#define ROW(i, v) { HALF_ROW(i, 0, v), HALF_ROW(i, 16, v) }
+#define ROWS(i, v) ROW(i, v), ROW(i + 1, v), ROW(i + 2, v), ROW(i + 3, v)
+#define DIAGONAL(v) { ROWS(0, v), ROWS(4, v), ROWS(8, v), ROWS(12, v), ROWS(16, v), ROWS(20, v), ROWS(24, v), ROWS(28, v) }
 
 PEERLANE_LAUNCH(.items = N, .least_input_bytes = N * sizeof(double), .output_bytes = N * sizeof(double));
 PEERLANE_PARAMETERS(controller_parameters,

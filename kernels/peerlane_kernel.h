@@ -6,9 +6,12 @@
 #ifndef PEERLANE_KERNEL_H
 #define PEERLANE_KERNEL_H
 
+/* peerlane_cuda.h has its own form of each part that CUDA leaves out. */
+#ifndef __CUDACC_RTC__
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
-
 #define PL_INLINE static inline __attribute__((always_inline, overloadable, unused))
+#endif
+
 #define PL_INTEGERS(F) F(char) F(uchar) F(short) F(ushort) F(int) F(uint) F(long) F(ulong)
 #define PL_SCALARS(F) PL_INTEGERS(F) F(float) F(double)
 
@@ -17,9 +20,11 @@ typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
 typedef ulong size_t;
+#ifndef __CUDACC_RTC__
 #define PL_VECTOR(T, N) typedef T T##N __attribute__((ext_vector_type(N)));
 #define PL_VECTORS(T) PL_VECTOR(T, 2) PL_VECTOR(T, 4) PL_VECTOR(T, 8) PL_VECTOR(T, 16)
 PL_SCALARS(PL_VECTORS)
+#endif
 
 #define CLK_LOCAL_MEM_FENCE 1
 #define CLK_GLOBAL_MEM_FENCE 2
@@ -59,8 +64,10 @@ typedef struct {
     uint output_bytes;
 } peerlane_launch_settings;
 
+#ifndef __CUDACC_RTC__
 #define PL_EXPORT __attribute__((visibility("protected"), used, retain)) constant
 #define PEERLANE_LAUNCH(...) PL_EXPORT peerlane_launch_settings peerlane_launch = { .version = 1, __VA_ARGS__ }
+#endif
 #define PEERLANE_PARAMETERS(type, ...) PL_EXPORT type peerlane_parameters = { __VA_ARGS__ }
 #define PEERLANE_STATE(type) PL_EXPORT ulong peerlane_state_bytes = sizeof(type)
 
@@ -207,6 +214,9 @@ PL_SATURATE(int, -2147483648L, 2147483647L) PL_SATURATE(uint, 0L, 4294967295L)
         __atomic_compare_exchange_n(at, &expected, x, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED); \
         return expected; \
     }
-PL_ATOMICS(global, int) PL_ATOMICS(global, uint) PL_ATOMICS(local, int) PL_ATOMICS(local, uint)
+PL_ATOMICS(global, int) PL_ATOMICS(global, uint)
+#ifndef __CUDACC_RTC__
+PL_ATOMICS(local, int) PL_ATOMICS(local, uint)
+#endif
 
 #endif
