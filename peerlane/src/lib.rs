@@ -15,6 +15,8 @@
 pub mod bench;
 mod board;
 pub mod config;
+#[cfg(feature = "cuda")]
+pub mod cuda;
 pub mod design;
 pub mod device;
 pub mod doctor;

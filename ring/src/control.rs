@@ -15,6 +15,8 @@ pub const ABORT: u16 = 0x00;
 pub const PARAMETERS: u16 = 0x40;
 /// The host sets it to 1 once the devices run. Until then the GPU looks at none of them.
 pub const GO: u16 = 0x44;
+/// The host keeps changing it. Only a GPU that no kernel module guards looks at it.
+pub const LEASE: u16 = 0x48;
 /// The GPU's 64-bit clock, for as long as the loop goes round, with or without frames.
 pub const HEARTBEAT: u16 = 0x80;
 /// A [`Waiting`].
@@ -148,6 +150,12 @@ impl Block {
     /// Lets the loop begin.
     pub fn go(&self) -> Result<(), OutOfRange> {
         self.0.write_register(GO.into(), Le32::new(1))
+    }
+
+    /// Shows that the host is still there.
+    pub fn renew(&self) -> Result<(), OutOfRange> {
+        let next = self.word(LEASE)?.wrapping_add(1);
+        self.0.store(LEASE.into(), Le32::new(next))
     }
 
     /// Whether the staged parameters are still the GPU's to read.

@@ -93,13 +93,13 @@ pub struct Report {
 
 /// How many frames one measurement takes.
 #[derive(Clone, Copy)]
-struct Counts {
-    together: u64,
-    alone: u64,
+pub(crate) struct Counts {
+    pub together: u64,
+    pub alone: u64,
 }
 
 impl Counts {
-    fn of(amount: Size, frame_size: Size) -> Self {
+    pub fn of(amount: Size, frame_size: Size) -> Self {
         let frames = amount.0 / frame_size.0.max(1);
         Self {
             together: frames.clamp(LEAST_FRAMES, MOST_FRAMES),

@@ -45,13 +45,7 @@ pub struct Compiled {
 impl Compiler {
     /// Builds and checks `source`, with the empty folder `scratch` for the steps in between.
     pub fn compile(&self, source: &Path, scratch: &Path) -> Result<Compiled, Error> {
-        let text = read_text(source, LARGEST_SOURCE)?;
-        if text.contains('\0') {
-            return Err(Error::new(
-                source,
-                "this is not text; give the kernel's OpenCL C source",
-            ));
-        }
+        let text = read_source(source)?;
         let [header, copy, object, linked] =
             [HEADER_NAME, "kernel.cl", "kernel.o", "kernel.hsaco"].map(|name| scratch.join(name));
         // clang gets a copy, since it reads no UTF-16, but its messages name the original.
@@ -97,8 +91,19 @@ impl Compiler {
     }
 }
 
+pub fn read_source(path: &Path) -> Result<String, Error> {
+    let text = read_text(path, LARGEST_SOURCE)?;
+    match text.contains('\0') {
+        true => Err(Error::new(
+            path,
+            "this is not text; give the kernel's OpenCL C source",
+        )),
+        false => Ok(text),
+    }
+}
+
 /// A path as the inside of a C string.
-fn escaped(path: &Path) -> String {
+pub fn escaped(path: &Path) -> String {
     let escape = |byte: u8| match byte {
         b'"' | b'\\' | b'?' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
         _ => char::from(byte).to_string(),

@@ -16,7 +16,9 @@ use gpu_e9171::CodeObject;
 use pcie::{GpuAddr, Size};
 
 pub use self::compile::{Compiled, Compiler, HEADER};
-use self::launch::Launch;
+#[cfg(feature = "cuda")]
+pub(crate) use self::compile::{escaped, read_source};
+pub(crate) use self::launch::Launch;
 use crate::config::read_bytes;
 
 /// What is wrong with a kernel's file, or with what it is given.
@@ -66,6 +68,18 @@ pub struct Bindings {
     pub sequence: u64,
 }
 
+/// The size that `PEERLANE_STATE` declares.
+pub(crate) fn state_bytes(declared: Option<&[u8]>) -> Result<u32, String> {
+    (declared
+        .unwrap_or(&[0; 8])
+        .try_into()
+        .ok()
+        .map(u64::from_le_bytes))
+    .filter(|&bytes| bytes <= LARGEST_STATE.0)
+    .and_then(|bytes| u32::try_from(bytes).ok())
+    .ok_or_else(|| format!("its state is larger than the limit of {LARGEST_STATE}"))
+}
+
 impl Kernel {
     /// Reads and checks what `peerlane compile` wrote. It needs no GPU.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
@@ -79,15 +93,7 @@ impl Kernel {
         let code = CodeObject::parse(file).map_err(|error| fault(error.to_string()))?;
         signature::check(&code).map_err(fault)?;
         let launch = Launch::parse(code.constant("peerlane_launch")).map_err(fault)?;
-        let state = code.constant("peerlane_state_bytes").unwrap_or(&[0; 8]);
-        let state_bytes = (state.try_into().ok().map(u64::from_le_bytes))
-            .filter(|&bytes| bytes <= LARGEST_STATE.0)
-            .and_then(|bytes| u32::try_from(bytes).ok())
-            .ok_or_else(|| {
-                fault(format!(
-                    "its state is larger than the limit of {LARGEST_STATE}"
-                ))
-            })?;
+        let state_bytes = state_bytes(code.constant("peerlane_state_bytes")).map_err(fault)?;
         let kernel = Self {
             path: path.to_owned(),
             code,

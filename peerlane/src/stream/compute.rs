@@ -22,6 +22,11 @@ pub struct Parameters {
 }
 
 impl Parameters {
+    pub(crate) fn of_length(len: usize) -> Self {
+        let newest = Arc::default();
+        Self { newest, len }
+    }
+
     /// Takes the bytes of the kernel's structure, little-endian. It does not wait for a frame.
     pub fn set(&self, bytes: &[u8]) -> Result<(), Error> {
         check_parameters(bytes, self.len)?;
@@ -29,7 +34,7 @@ impl Parameters {
         Ok(())
     }
 
-    fn replace(&self, bytes: Option<Vec<u8>>) -> Option<Vec<u8>> {
+    pub(crate) fn replace(&self, bytes: Option<Vec<u8>>) -> Option<Vec<u8>> {
         let mut newest = self.newest.lock().unwrap_or_else(PoisonError::into_inner);
         std::mem::replace(&mut newest, bytes)
     }
@@ -42,8 +47,7 @@ pub struct Task {
 
 impl Task {
     pub fn new(kernel: Kernel) -> Self {
-        let (newest, len) = (Arc::default(), kernel.default_parameters().len());
-        let parameters = Parameters { newest, len };
+        let parameters = Parameters::of_length(kernel.default_parameters().len());
         Self { kernel, parameters }
     }
 }

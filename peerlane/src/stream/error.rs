@@ -81,6 +81,9 @@ pub enum Error {
     Qdma(#[from] fpga_qdma::Error),
     #[error(transparent)]
     Gpu(#[from] gpu_e9171::Error),
+    #[cfg(feature = "cuda")]
+    #[error(transparent)]
+    Cuda(gpu_cuda::Error),
     #[error(transparent)]
     Ring(#[from] ring::Error),
     #[error(transparent)]
@@ -162,6 +165,8 @@ impl Error {
         use fpga_qdma::Error::{NoSuchEngine, NoSuchQueue, PacketSize, RingTooLong};
         match self {
             Self::Obstructed { obstacle, .. } => return obstacle.is_bad_input(),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(error) => return error.is_bad_input(),
             Self::Loop(fault) => return fault.is_bad_input(),
             _ => {}
         }

@@ -62,6 +62,14 @@ pub fn loop_layout(config: &Config) -> Result<Layout, Error> {
     layout_within(config, Route::DirectPush, Reads::Nothing, MOST_LOOP_SLOTS)
 }
 
+pub fn check_frame_size(size: Size) -> Result<(), Error> {
+    let (least, most) = (SMALLEST_FRAME, LARGEST_FRAME);
+    match (least..=most).contains(&size) {
+        true => Ok(()),
+        false => Err(Error::FrameSize { size, least, most }),
+    }
+}
+
 fn layout_within(
     config: &Config,
     route: Route,
@@ -70,12 +78,8 @@ fn layout_within(
 ) -> Result<Layout, Error> {
     let inspects = reads != Reads::Nothing;
     let frame_size = config.stream.frame_size;
-    let (least, most) = (SMALLEST_FRAME, LARGEST_FRAME);
-    for size in [frame_size, config.stream.output_size()] {
-        if !(least..=most).contains(&size) {
-            return Err(Error::FrameSize { size, least, most });
-        }
-    }
+    check_frame_size(frame_size)?;
+    check_frame_size(config.stream.output_size())?;
     // The card may fill the last of a frame's receive buffers to its end.
     let granule = match config.source.as_ref().map(|source| source.port.mode) {
         Some(Mode::Streaming { packet_size }) => receive_buffer_size(packet_size),

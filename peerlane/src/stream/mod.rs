@@ -28,7 +28,7 @@ pub(crate) mod loaded;
 mod memory_source;
 mod misuse;
 mod obstacle;
-mod output;
+pub(crate) mod output;
 mod overrun;
 pub(crate) mod pace;
 mod packet_source;

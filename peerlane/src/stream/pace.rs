@@ -43,6 +43,7 @@ impl Pace {
     }
 
     /// For a host with a core to spare. It sleeps only when frames have stopped coming.
+    #[cfg(feature = "cuda")]
     pub fn spinning() -> Self {
         Self {
             always_spins: true,

@@ -109,6 +109,7 @@ impl Pump {
     }
 
     /// Moves frames until the last has left, and says how long that took.
+    #[cfg(any(test, feature = "cuda"))]
     pub fn run(
         &mut self,
         mut watch: impl FnMut(Counts) -> ControlFlow<()>,

@@ -23,6 +23,7 @@ SRC_URI += "\
     crate://crates.io/console/0.16.8 \
     crate://crates.io/core_detect/1.0.0 \
     crate://crates.io/cpufeatures/0.3.2 \
+    crate://crates.io/cudarc/0.19.10 \
     crate://crates.io/dtoolkit/0.4.1 \
     crate://crates.io/embedded-hal/1.0.0 \
     crate://crates.io/encode_unicode/1.0.0 \
@@ -49,6 +50,7 @@ SRC_URI += "\
     crate://crates.io/is_terminal_polyfill/1.70.2 \
     crate://crates.io/itoa/1.0.19 \
     crate://crates.io/libc/0.2.192 \
+    crate://crates.io/libloading/0.9.1 \
     crate://crates.io/linux-embedded-hal/0.5.0 \
     crate://crates.io/linux-raw-sys/0.12.1 \
     crate://crates.io/log/0.4.35 \
@@ -119,6 +121,7 @@ SRC_URI += "\
     file://capi;subdir=${BP} \
     file://cli;subdir=${BP} \
     file://fpga-qdma;subdir=${BP} \
+    file://gpu-cuda;subdir=${BP} \
     file://gpu-e9171;subdir=${BP} \
     file://pcie;subdir=${BP} \
     file://peerlane;subdir=${BP} \
@@ -149,6 +152,7 @@ SRC_URI[colorchoice-1.0.6.sha256sum] = "8f7f11958434c85b6efac08f8299dc08bd263184
 SRC_URI[console-0.16.8.sha256sum] = "dd750a4de70c5061be919fd94fc5a79d6edb134ca5c1b18e0826c8de9e4f72f3"
 SRC_URI[core_detect-1.0.0.sha256sum] = "7f8f80099a98041a3d1622845c271458a2d73e688351bf3cb999266764b81d48"
 SRC_URI[cpufeatures-0.3.2.sha256sum] = "792875f53bfca91efff5671af88fdc4e2522c9f2252002f23045316c3aaaba4f"
+SRC_URI[cudarc-0.19.10.sha256sum] = "7359bf1de037ddada72729c3acec9b040f3468400c6e9e740b01ba0cd2e89562"
 SRC_URI[dtoolkit-0.4.1.sha256sum] = "fc532741bd339dc67baa30dbd95257824a92f2aec4c5726062c7a811f072532d"
 SRC_URI[embedded-hal-1.0.0.sha256sum] = "361a90feb7004eca4019fb28352a9465666b24f840f5c3cddf0ff13920590b89"
 SRC_URI[encode_unicode-1.0.0.sha256sum] = "34aa73646ffb006b8f5147f3dc182bd4bcb190227ce861fc4a4844bf8e3cb2c0"
@@ -175,6 +179,7 @@ SRC_URI[indicatif-0.18.6.sha256sum] = "9433806cd6b4ec1aba79c021c7e4c58fb4c3b9977
 SRC_URI[is_terminal_polyfill-1.70.2.sha256sum] = "a6cb138bb79a146c1bd460005623e142ef0181e3d0219cb493e02f7d08a35695"
 SRC_URI[itoa-1.0.19.sha256sum] = "3bd1574e617a9a6c1f8f8181bd7e841e1f20e4277607ef28945765188d6284d4"
 SRC_URI[libc-0.2.192.sha256sum] = "8cccbe505377e09edd634cc071be482879f2a2c6e8503a71693da34dba924308"
+SRC_URI[libloading-0.9.1.sha256sum] = "a1832accd5a4ca2795ace4d05d15c4039be15b62d3b950eff99746a990e3cc10"
 SRC_URI[linux-embedded-hal-0.5.0.sha256sum] = "c54d3532c66df7cc711f1419e4ca28086dddb94fbe9f99be436ca520f907951f"
 SRC_URI[linux-raw-sys-0.12.1.sha256sum] = "32a66949e030da00e8c7d4434b251670a91556f4144941d37452769c25d58a53"
 SRC_URI[log-0.4.35.sha256sum] = "5d15f86d12da44cd8d4ec3c73984537eb7f4cadcb9776a575a0a8a05ca11005c"

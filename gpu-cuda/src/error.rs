@@ -1,0 +1,79 @@
+//! What can go wrong with an NVIDIA GPU.
+
+use std::io;
+use std::time::Duration;
+
+use pcie::{OutOfRange, Size};
+
+/// A cause, with its fix.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each message describes its variant")]
+pub enum Error {
+    #[error(
+        "there is no NVIDIA driver here: libcuda.so.1 cannot be loaded; install it, \
+         or add its folder to LD_LIBRARY_PATH"
+    )]
+    NoDriver,
+    #[error("the NVIDIA driver is for CUDA {}.{}; install one for 12.5 or later", .0 / 1000, .0 % 1000 / 10)]
+    OldDriver(i32),
+    #[error("the NVIDIA driver finds no GPU; see nvidia-smi, and check CUDA_VISIBLE_DEVICES")]
+    NoGpu,
+    #[error("no NVIDIA GPU here can keep a ring: {0}")]
+    Unsuitable(String),
+    #[error(
+        "kernels need NVRTC, and libnvrtc.so cannot be loaded; install the CUDA toolkit, \
+         12.5 or later, or add its folder to LD_LIBRARY_PATH"
+    )]
+    NoNvrtc,
+    #[error("NVRTC is version {0}.{1}; install the CUDA toolkit, 12.5 or later")]
+    OldNvrtc(i32, i32),
+    #[error("CUDA could not {action}: {cause}")]
+    Call { action: &'static str, cause: String },
+    #[error(
+        "CUDA could not pin the pool: {0}; it must be RAM that can be pinned, \
+         such as a file in /dev/shm"
+    )]
+    Pin(String),
+    #[error(
+        "the pool has {have}, and these frames need at least {need}; enlarge it, or use smaller frames"
+    )]
+    SmallPool { need: Size, have: Size },
+    #[error("a loop needs a kernel")]
+    NoKernel,
+    #[error("the host is short of memory or threads: {0}")]
+    Memory(#[from] io::Error),
+    #[error("{0}")]
+    Source(String),
+    #[error(
+        "{0} drives a display, so its driver would end the loop within seconds; \
+         use another GPU, or `peerlane stream --kernel`"
+    )]
+    Watchdog(String),
+    #[error(
+        "the GPU did not finish a frame in {0:?}; look in the kernel for a loop that never ends"
+    )]
+    Hung(Duration),
+    #[error(
+        "the GPU ended the loop, because it was told to or this process stood still for {:?}",
+        crate::LEASE
+    )]
+    Aborted,
+    #[error("the kernel reported fault {code:#x} on frame {sequence}")]
+    KernelFault { code: u32, sequence: u64 },
+    #[error("frame {0} came back from the GPU changed")]
+    WrongAnswer(u32),
+    #[error(transparent)]
+    Ring(#[from] ring::Error),
+    #[error(transparent)]
+    Access(#[from] OutOfRange),
+}
+
+impl Error {
+    /// Whether an option is to blame, rather than the machine or the run.
+    pub fn is_bad_input(&self) -> bool {
+        matches!(
+            self,
+            Self::SmallPool { .. } | Self::NoKernel | Self::Source(_)
+        )
+    }
+}

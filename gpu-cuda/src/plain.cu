@@ -1,0 +1,29 @@
+/* A round trip as one would write it in plain CUDA. plain.rs has the other side. */
+
+struct job {
+    volatile unsigned *sent, *input, *answered, *output;
+    unsigned long long number;
+};
+
+__device__ void answer(const job &it, unsigned number)
+{
+    it.output[threadIdx.x] = it.input[threadIdx.x];
+    __threadfence_system();
+    __syncthreads();
+    if (threadIdx.x == 0)
+        *it.answered = number;
+}
+
+extern "C" __global__ void launched(job it) { answer(it, it.number); }
+
+/* Answers frames 1 to `number`, and gives up after some seconds without one. */
+extern "C" __global__ void resident(job it)
+{
+    for (unsigned number = 1; number <= it.number; number++) {
+        unsigned patience = 2000000;
+        while (threadIdx.x == 0 && *it.sent != number && --patience) {}
+        if (__syncthreads_or(patience == 0))
+            return;
+        answer(it, number);
+    }
+}

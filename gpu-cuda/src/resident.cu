@@ -1,0 +1,139 @@
+/* The loop, as a kernel that stays. All of its threads move each frame and run the user's kernel. */
+#include <steward.cu>
+
+namespace pl_loop {
+
+/* A barrier for all blocks, which a cooperative launch has made sure are resident together. */
+PL_INLINE void meet(books *page, uint &due)
+{
+    __syncthreads();
+    if (PL_ONE_BLOCK)
+        return;
+    if (threadIdx.x == 0) {
+        due += gridDim.x;
+        __threadfence();
+        atomicAdd(&page->arrivals, 1);
+        while (int(*(volatile uint *)&page->arrivals - due) < 0) {}
+        __threadfence();
+    }
+    __syncthreads();
+}
+
+/* Calls `each` with this thread's share of the 16-byte pieces that cover `bytes`. */
+template <uint bytes, class Each> PL_INLINE void for_pieces(Each each)
+{
+    uint step = PL_ONE_BLOCK ? PL_GROUP_SIZE : gridDim.x * PL_GROUP_SIZE;
+#pragma unroll 1
+    for (uint at = (PL_ONE_BLOCK ? 0 : blockIdx.x * PL_GROUP_SIZE) + threadIdx.x; at < (bytes + 15) / 16; at += step)
+        each(at);
+}
+
+PL_INLINE void verify(const settings &given, mail &post, const uint4 *input)
+{
+    constexpr uint words = PL_INPUT_BYTES / 4;
+    const uint *file = given.reference_frames ? given.reference + post.sequence % given.reference_frames * words : 0;
+    for_pieces<PL_INPUT_BYTES>([&](uint at) {
+        uint found[] = { input[at].x, input[at].y, input[at].z, input[at].w };
+        for (uint lane = 0, word = 4 * at; lane < 4; lane++, word++)
+            if (word < words && found[lane] != (file ? file[word] : uint(post.sequence) * words + word))
+                atomicMin(&post.wrong, word);
+        /* A file may repeat itself, and an old frame must not pass for a new one. */
+        if (file)
+            post.input_slot[at] = { wiped, wiped, wiped, wiped };
+    });
+}
+
+/* As `digest` in resident.rs. */
+PL_INLINE uint mixed(uint word, uint index, uint sequence)
+{
+    uint bits = (word + index * 0x9e3779b9 + sequence * 0x7f4a7c15) * 0x85ebca6b;
+    bits = (bits ^ bits >> 15) * 0xc2b2ae35;
+    return bits ^ bits >> 13;
+}
+
+PL_INLINE void send(mail &post, const uint4 *output)
+{
+    uint digest = 0;
+    for_pieces<PL_OUTPUT_BYTES>([&](uint at) {
+        uint4 piece = post.output_slot[at] = output[at];
+        uint made[] = { piece.x, piece.y, piece.z, piece.w };
+        for (uint lane = 0, word = 4 * at; lane < 4 && PL_VERIFIES; lane++, word++)
+            digest += word < PL_OUTPUT_BYTES / 4 ? mixed(made[lane], word, post.sequence) : 0;
+    });
+    if (digest)
+        atomicAdd(&post.digest, digest);
+}
+
+PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_resident(const __grid_constant__ settings given)
+{
+    /* Small frames stay in the one block's own memory. */
+    __shared__ uint4 near_input[PL_ONE_BLOCK ? (PL_INPUT_BYTES + 15) / 16 : 1];
+    __shared__ uint4 near_output[PL_ONE_BLOCK ? (PL_OUTPUT_BYTES + 15) / 16 : 1];
+    __shared__ mail near_post;
+    uint4 *input = PL_ONE_BLOCK ? near_input : given.input, *output = PL_ONE_BLOCK ? near_output : given.output;
+    mail &post = PL_ONE_BLOCK ? near_post : given.page->post;
+    bool is_steward = blockIdx.x == 0 && threadIdx.x == 0;
+    steward keeper = { .given = given, .renewed = nanoseconds(), .end = given.wanted ? ending::none : ending::finished };
+
+    for (uint due = 0;;) {
+        if (is_steward)
+            keeper.address(post);
+        if (PL_ONE_BLOCK)
+            __syncthreads();
+        const uint4 *slot = post.input_slot;
+        uint4 *room = post.output_slot;
+        order what = is_steward ? keeper.wait() : order::run;
+
+        if (PL_ONE_BLOCK) {
+            /* A small frame is judged while it is on its way. */
+            if (__syncthreads_and(what == order::run))
+                for_pieces<PL_INPUT_BYTES>([&](uint at) {
+                    uint4 piece = load(slot + at);
+                    if (at == 0)
+                        post.what = keeper.judge(post);
+                    input[at] = piece;
+                });
+            else if (is_steward)
+                post.what = what;
+        } else if (is_steward) {
+            post.what = what == order::run ? keeper.judge(post) : what;
+        }
+        meet(given.page, due);
+
+        what = post.what;
+        if (what == order::run) {
+            if (!PL_ONE_BLOCK)
+                for_pieces<PL_INPUT_BYTES>([&](uint at) { input[at] = load(post.input_slot + at); });
+            if (PL_VERIFIES)
+                verify(given, post, input);
+            if (PL_VERIFIES || !PL_ONE_BLOCK)
+                meet(given.page, due);
+            if (PL_ONE_BLOCK && !PL_VERIFIES) {
+                pl_run(input, room, given.parameters, given.state, post.sequence, &post.error);
+            } else if (post.wrong == nothing_wrong) {
+                pl_run(input, output, given.parameters, given.state, post.sequence, &post.error);
+                meet(given.page, due);
+                send(post, output);
+            }
+        } else if (what == order::take_parameters) {
+            for_pieces<PL_PARAMETER_BYTES>([&](uint at) { given.parameters[at] = load(given.staged + at); });
+        } else if (what == order::end) {
+            break;
+        }
+        meet(given.page, due);
+
+        if (is_steward && what == order::take_parameters) {
+            fence();
+            store(given.control + PL_PARAMETERS, 0u);
+        } else if (is_steward) {
+            keeper.settle(post);
+        }
+    }
+    if (is_steward) {
+        keeper.report();
+        fence();
+        store(given.control + PL_ENDING, uint(keeper.end));
+    }
+}
+
+}

@@ -1,0 +1,168 @@
+//! From a kernel's OpenCL C to machine code. It needs NVRTC, and no GPU.
+
+use std::path::PathBuf;
+
+use ring::control;
+
+use crate::{Error, nvrtc};
+
+const HEADERS: [(&str, &str); 5] = [
+    (
+        "peerlane_cuda.h",
+        include_str!("../../kernels/peerlane_cuda.h"),
+    ),
+    (
+        "peerlane_kernel.h",
+        include_str!("../../kernels/peerlane_kernel.h"),
+    ),
+    ("call.cu", include_str!("call.cu")),
+    ("resident.cu", include_str!("resident.cu")),
+    ("steward.cu", include_str!("steward.cu")),
+];
+const OPTIONS: [&str; 4] = [
+    "-std=c++20",
+    "-default-device",
+    // The same bits as on a CPU.
+    "-fmad=false",
+    // What C allows: a void pointer as any other, and narrowing in braces.
+    "-diag-suppress=144,2361",
+];
+const USUAL_GROUP_SIZE: u32 = 256;
+/// The largest frames that one block keeps in its shared memory.
+const NEAR_BYTES: u32 = 2048;
+
+/// A kernel's text.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// Its file's name as the inside of a C string, for messages.
+    pub name: String,
+    /// Where `#include` looks.
+    pub folder: PathBuf,
+    /// The OpenCL C.
+    pub text: String,
+}
+
+/// What a kernel's callers are built for.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    /// The input's length.
+    pub input_bytes: u32,
+    /// The output's length.
+    pub output_bytes: u32,
+    /// How many work-groups run.
+    pub groups: u32,
+    /// Whether a loop compares each input with what is due, and digests each output.
+    pub verifies: bool,
+}
+
+impl Shape {
+    pub(crate) fn takes_one_block(self) -> bool {
+        self.groups == 1 && self.input_bytes.max(self.output_bytes) <= NEAR_BYTES
+    }
+}
+
+/// A kernel that was built by itself.
+pub struct Alone {
+    pub code: Vec<u8>,
+    pub name: String,
+    pub group_size: u32,
+}
+
+impl Source {
+    fn compile(
+        &self,
+        after: &str,
+        capability: (i32, i32),
+        defines: &[String],
+    ) -> Result<nvrtc::Compiled, Error> {
+        let text = format!(
+            "namespace pl {{\n#include <peerlane_cuda.h>\n#include <peerlane_kernel.h>\n\
+             #line 1 \"{}\"\n{}\n\n{after}}}\n",
+            self.name,
+            without_local_pointers(&self.text),
+        );
+        let mut options = Vec::from(OPTIONS.map(str::to_owned));
+        options.push(format!("-I{}", self.folder.display()));
+        options.extend(defines.iter().map(|define| format!("-DPL_{define}")));
+        nvrtc::compile(&text, &HEADERS, capability, &options)
+    }
+
+    pub(crate) fn alone(&self, capability: (i32, i32)) -> Result<Alone, Error> {
+        let nvrtc::Compiled { code, ptx } = self.compile("", capability, &[])?;
+        let after = |directive| {
+            ptx.split(directive)
+                .skip(1)
+                .filter_map(|rest| rest.split(['(', ',', '\n']).next())
+        };
+        let [name] = after(".entry ").collect::<Vec<_>>()[..] else {
+            return Err(Error::Source(
+                "it must have exactly one `kernel` function".into(),
+            ));
+        };
+        let group_size = after(".maxntid ").find_map(|size| size.trim().parse().ok());
+        match group_size.unwrap_or(USUAL_GROUP_SIZE) {
+            group_size @ 1..=1024 => Ok(Alone {
+                code,
+                name: name.to_owned(),
+                group_size,
+            }),
+            _ => Err(Error::Source(
+                "a work-group has 1 to 1024 work-items; change reqd_work_group_size".into(),
+            )),
+        }
+    }
+
+    /// Code with the entries `pl_once` and `pl_resident`.
+    pub(crate) fn with_callers(
+        &self,
+        capability: (i32, i32),
+        alone: &Alone,
+        shape: Shape,
+        [parameter_bytes, state_bytes]: [usize; 2],
+    ) -> Result<Vec<u8>, Error> {
+        let mut defines = vec![
+            format!("KERNEL={}", alone.name),
+            format!("GROUP_SIZE={}u", alone.group_size),
+            format!("GROUPS={}u", shape.groups),
+            format!("INPUT_BYTES={}u", shape.input_bytes),
+            format!("OUTPUT_BYTES={}u", shape.output_bytes),
+            format!("VERIFIES={}", shape.verifies),
+            format!("ONE_BLOCK={}", shape.takes_one_block()),
+            format!("PARAMETER_BYTES={parameter_bytes}u"),
+            format!("STATE_BYTES={state_bytes}u"),
+        ];
+        macro_rules! offsets {
+            ($($word:ident)*) => { [$(format!("{}={}", stringify!($word), control::$word)),*] };
+        }
+        defines.extend(offsets!(ABORT PARAMETERS HEARTBEAT WAITING ERROR ENDING TALLY HISTOGRAM));
+        let callers = "#include <call.cu>\n#include <resident.cu>\n";
+        Ok(self.compile(callers, capability, &defines)?.code)
+    }
+}
+
+/// `local` becomes `__shared__`, which in `local int *p` would share the pointer itself. CUDA's
+/// pointers reach all memories, so there the word is blanked.
+fn without_local_pointers(text: &str) -> String {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    let mut result = text.to_owned();
+    for (at, word) in ["local", "__local"]
+        .iter()
+        .flat_map(|word| text.match_indices(word))
+    {
+        let (before, after) = (&text[..at], &text[at + word.len()..]);
+        let mut next = after
+            .chars()
+            .skip_while(|&c| in_word(c) || c == ' ' || c == '\t');
+        let is_pointer = match next.next() {
+            Some('(') => next.next() == Some('*'),
+            first => first == Some('*'),
+        };
+        if is_pointer && !before.ends_with(in_word) && !after.starts_with(in_word) {
+            result.replace_range(at..at + word.len(), &" ".repeat(word.len()));
+        }
+    }
+    result
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,74 @@
+use super::*;
+
+const HOPPER: (i32, i32) = (9, 0);
+const SIGNATURE: &str = "global const uint *in, global uint *out, global const void *parameters, \
+    global void *state, global const peerlane_frame *frame";
+
+fn build(text: &str, groups: u32, declared: [usize; 2]) -> Result<Alone, Error> {
+    let source = Source {
+        name: "k.cl".into(),
+        folder: ".".into(),
+        text: text.into(),
+    };
+    let (input_bytes, output_bytes) = (1024 * groups, 1024 * groups);
+    let shape = Shape {
+        input_bytes,
+        output_bytes,
+        groups,
+        verifies: groups > 1,
+    };
+    let alone = source.alone(HOPPER)?;
+    let code = source.with_callers(HOPPER, &alone, shape, declared)?;
+    assert!(code.starts_with(b"\x7fELF"));
+    Ok(alone)
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_builds_the_examples_into_the_resident_kernel() {
+    let filter = build(include_str!("../../../kernels/filter.cl"), 64, [44, 0]).unwrap();
+    assert_eq!((&*filter.name, filter.group_size), ("filter", 256));
+    let controller = build(
+        include_str!("../../../kernels/controller.cl"),
+        1,
+        [32_776, 256],
+    )
+    .unwrap();
+    assert_eq!(
+        (&*controller.name, controller.group_size),
+        ("controller", 32)
+    );
+    crate::plain::compile(HOPPER).unwrap();
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_refuses_a_bad_kernel_with_its_line_or_its_fix() {
+    let kernel = |name, body| format!("kernel void {name}({SIGNATURE}) {{\n{body}\n}}\n");
+    for (text, said) in [
+        (kernel("k", "out[0] = missing;"), "k.cl(2)"),
+        (kernel("a", "") + &kernel("b", ""), "exactly one"),
+        ("kernel void k(global int *in) {}".into(), "declare it as"),
+        (
+            kernel("k", "").replace("void *state", "int *state"),
+            "add PEERLANE_STATE",
+        ),
+        ("\x7fELF\0".into(), "not text"),
+    ] {
+        let error = build(&text, 1, [0, 0]).err().unwrap();
+        assert!(
+            matches!(&error, Error::Source(why) if why.contains(said)),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn only_pointers_lose_their_local() {
+    let kept = "local int a[2 * N], b; int nonlocal = local_size * 2;";
+    assert_eq!(without_local_pointers(kept), kept);
+    assert_eq!(
+        without_local_pointers("f(__local const int *p, local int (*q)[4]);"),
+        "f(        const int *p,       int (*q)[4]);"
+    );
+}
