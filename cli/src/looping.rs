@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pcie::Size;
-use peerlane::config::{self, Config, Route};
 use peerlane::design::Overrun;
 use peerlane::kernel::Kernel;
 use peerlane::looping::{Latency, Loop, Options, Report};
 use serde_json::{Value, json};
 
+use crate::cuda;
 use crate::outcome::{Failure, Outcome};
-use crate::stream::{Parameters, blame, catch_stop_signals, expected, progress_bar, show, summary};
+use crate::stream::{Parameters, Shared, Watch, blame, summary};
 
 /// How soon a signal is heeded.
 const TICK: Duration = Duration::from_millis(20);
@@ -23,68 +23,57 @@ const TICK: Duration = Duration::from_millis(20);
 Examples:
   peerlane loop --kernel /usr/share/peerlane/kernels/filter.hsaco --frames 1000 --verify
   peerlane loop --kernel controller.hsaco --frame-size 256 --overrun skip --params gains.bin
+  peerlane loop --gpu cuda --kernel controller.cl --frame-size 256 --frame-rate 10000
 
 Ctrl-C and SIGTERM end it after the frame in hand. SIGHUP reads --params again.
 The exit status is 1 if a frame was lost or corrupt, or the run failed.")]
 pub struct Args {
-    /// The kernel, from `peerlane compile`
+    /// The kernel: from `peerlane compile`, or with --gpu cuda its source
     #[arg(long, value_name = "FILE")]
-    kernel: PathBuf,
-    /// The bytes of its parameters, little-endian [default: those in its source]
-    #[arg(long, value_name = "FILE")]
-    params: Option<PathBuf>,
-    /// The configuration, which describes the FPGA's design and any other cards
-    #[arg(long, value_name = "FILE", default_value = config::DEFAULT_PATH)]
-    config: PathBuf,
-    /// auto, direct-pull or direct-push [default: stream.route]
-    #[arg(long)]
-    route: Option<Route>,
-    /// The bytes in an input frame, such as 256 or 8M [default: stream.frame_size]
-    #[arg(long, value_name = "SIZE")]
-    frame_size: Option<Size>,
-    /// Stop after this many frames [default: run until Ctrl-C]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    frames: Option<u64>,
+    pub kernel: PathBuf,
     /// When frames come too fast: wait, skip to the newest, or stop [default: loop.overrun]
     #[arg(long, value_name = "WHAT")]
-    overrun: Option<Overrun>,
-    /// Compare every input with a 32-bit little-endian counter, or with the frames in a file, and
-    /// every output with the sink's checksum
-    #[arg(long, value_name = "REFERENCE_FILE")]
-    verify: Option<Option<PathBuf>>,
+    pub overrun: Option<Overrun>,
+    #[command(flatten)]
+    pub shared: Shared,
+    /// With --gpu cuda: save the good output frames to this file, end to end
+    #[arg(long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
-    let mut config = Config::load(&args.config).map_err(Failure::input)?;
-    config.stream.route = args.route.unwrap_or(config.stream.route);
+    let shared = &args.shared;
+    if shared.gpu.is_cuda() {
+        return cuda::keep_loop(args);
+    }
+    cuda::only_with_cuda("--output", args.output.is_some())?;
+    let mut config = shared.board()?;
     config.looping.overrun = args.overrun.unwrap_or(config.looping.overrun);
-    let frame_size = args.frame_size.unwrap_or(config.stream.frame_size);
-    config.stream.frame_size = frame_size;
+    let frame_size = config.stream.frame_size;
     let kernel = Kernel::open(&args.kernel).map_err(Failure::input)?;
-    let parameters = Parameters::watch(Some(&kernel), args.params.as_deref())?;
+    let parameters = Parameters::of_kernel(shared.params.as_deref(), Some(kernel.clone()))?;
     let options = Options {
-        frames: args.frames,
-        verify: expected(&args.verify),
+        frames: shared.frames,
+        verify: shared.expected(),
         parameters: parameters.read()?,
     };
     let prepared = Loop::prepare(config, kernel, options).map_err(blame)?;
 
     peerlane::health::feed_watchdog();
-    let signal = catch_stop_signals()?;
-    let bar = progress_bar(args.frames)?;
+    let mut watch = Watch::start(shared.frames)?;
     let mut running = prepared.start().map_err(blame)?;
-    while !running.wait(TICK) && signal.get().is_none() {
+    while !running.wait(TICK) && watch.look(running.counts()).is_continue() {
         parameters.follow(|bytes| running.set_parameters(bytes));
-        show(&bar, running.counts());
     }
     let report = running.stop().map_err(blame);
-    bar.finish_and_clear();
-    let mut outcome = outcome(&report?, frame_size, args.verify.is_some());
-    outcome.json["signal"] = json!(signal.get().map(|signal| signal.as_str()));
+    let signal = watch.end();
+    let mut outcome = outcome(args, &report?, frame_size);
+    outcome.json["signal"] = json!(signal);
     Ok(outcome)
 }
 
-fn outcome(report: &Report, frame_size: Size, verified: bool) -> Outcome {
+pub fn outcome(args: &Args, report: &Report, frame_size: Size) -> Outcome {
+    let verified = args.shared.verify.is_some();
     let checked = if verified { "verified" } else { "not verified" };
     let ran = (report.route, report.counts, report.elapsed);
     let (mut text, mut json) = summary(ran, report.failure.as_ref(), frame_size, checked);

@@ -4,6 +4,7 @@ mod apply;
 mod bench;
 mod check;
 mod compile;
+mod cuda;
 mod doctor;
 mod fpga;
 mod init;

@@ -11,6 +11,7 @@ use peerlane::bench::{self, Options, Report};
 use peerlane::config::{self, Config, FileError, Route};
 use serde_json::json;
 
+use crate::cuda;
 use crate::outcome::{Failure, Outcome};
 use crate::staging;
 use crate::stream::blame;
@@ -21,13 +22,14 @@ use crate::stream::blame;
 Examples:
   peerlane bench --svg bench.svg
   peerlane bench --route direct-push --frame-size 4K,1M --live
+  peerlane bench --gpu cuda
 
 Frames go one way, from the FPGA into VRAM. Run it on an otherwise idle board.
 The exit status is 1 if a measurement failed.")]
 pub struct Args {
-    /// The configuration, whose [source] describes the FPGA's design
-    #[arg(long, value_name = "FILE", default_value = config::DEFAULT_PATH)]
-    config: PathBuf,
+    /// The configuration, whose [source] describes the FPGA's design [default: /etc/peerlane.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
     /// bounce, direct-pull or direct-push [default: all that work]
     #[arg(long)]
     route: Option<Route>,
@@ -43,6 +45,8 @@ pub struct Args {
     /// Plot the results in this file
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
+    #[command(flatten)]
+    gpu: cuda::Choice,
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
@@ -67,12 +71,29 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr());
     bar.set_style(indicatif::ProgressStyle::default_spinner());
     let progress = |route, size| bar.set_message(format!("{route}, {size}"));
-    let config = Config::load(&args.config).map_err(Failure::input)?;
-    let report = bench::run(&config, &options, progress).map_err(blame);
+    let report = if args.gpu.is_cuda() {
+        cuda::bench(&options, args.config.is_some(), progress).map(|(gpu, it)| (Some(gpu), it))
+    } else {
+        let path = args
+            .config
+            .as_deref()
+            .unwrap_or(config::DEFAULT_PATH.as_ref());
+        let config = Config::load(path).map_err(Failure::input)?;
+        bench::run(&config, &options, progress)
+            .map(|it| (None, it))
+            .map_err(blame)
+    };
     bar.finish_and_clear();
-    let report = report?;
+    let (gpu, report) = report?;
 
     let mut outcome = outcome(&report);
+    if let Some(gpu) = gpu {
+        outcome.text.insert_str(
+            0,
+            &format!("{gpu}, with frames from host memory and no FPGA\n"),
+        );
+        outcome.json["gpu"] = gpu.into();
+    }
     if let Some(path) = &args.svg
         && let Err(error) = staging::stage(path, plot::draw(&report.results).as_bytes())
             .and_then(|file| Ok(file.persist(path)?))

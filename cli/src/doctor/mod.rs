@@ -12,6 +12,7 @@ use peerlane::config::{FileError, read_pasted};
 use peerlane::doctor::{Pair, Source, candidates, diagnose, explain_log};
 use serde_json::{Value, json};
 
+use crate::cuda;
 use crate::outcome::{Failure, Outcome};
 use crate::report::with_findings;
 
@@ -25,7 +26,8 @@ const LARGEST_INPUT: Size = Size::mib(16);
 Examples:
   sudo peerlane doctor
   peerlane doctor --lspci report.txt --from 04:00.0 --to 03:00.0
-  dmesg | peerlane doctor --dmesg -"
+  dmesg | peerlane doctor --dmesg -
+  peerlane doctor --gpu cuda"
 )]
 pub struct Args {
     /// The output of lspci, best of `lspci -Dvvnn -xxxx`, instead of this machine; - is stdin
@@ -43,6 +45,8 @@ pub struct Args {
     /// The BAR of B [default: its largest prefetchable one]
     #[arg(long, value_name = "N", requires = "to")]
     bar: Option<u8>,
+    #[command(flatten)]
+    gpu: cuda::Choice,
 }
 
 fn read<T, E: ToString>(path: &Path, parse: fn(&str) -> Result<T, E>) -> Result<T, Failure> {
@@ -131,9 +135,14 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         findings: Vec::new(),
         is_route_fine: true,
     };
-    // A log alone is most likely another machine's.
-    if args.dmesg.is_none() || args.lspci.is_some() || args.from.is_some() {
+    // A log alone is most likely another machine's, and CUDA needs no view of the bus.
+    let is_of_this_machine = args.dmesg.is_none() && args.lspci.is_none();
+    let is_cuda = args.gpu.is_cuda();
+    if (is_of_this_machine && !is_cuda) || args.lspci.is_some() || args.from.is_some() {
         report.add_topology(args)?;
+    }
+    if is_of_this_machine || is_cuda {
+        cuda::add_gpus(&mut report.text, &mut report.json, is_cuda)?;
     }
     if let Some(path) = &args.dmesg {
         let findings = read(path, explain_log)?;

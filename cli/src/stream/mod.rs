@@ -1,22 +1,22 @@
 //! `peerlane stream`.
 
 mod parameters;
+mod shared;
+mod watch;
 
-use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
-use std::thread;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use nix::sys::signal::{SigSet, Signal};
 use pcie::Size;
-use peerlane::config::{self, Config, Route};
+use peerlane::config::Route;
 use peerlane::kernel::Kernel;
-use peerlane::stream::{self, Counts, Expected, Options, Report, Stream};
+use peerlane::stream::{self, Counts, Options, Report, Stream};
 use serde_json::{Value, json};
 
 pub use self::parameters::Parameters;
+pub use self::shared::Shared;
+pub use self::watch::{Watch, catch_stop_signals};
+use crate::cuda;
 use crate::outcome::{Failure, Outcome};
 
 /// Move frames from the FPGA through VRAM and back
@@ -28,54 +28,36 @@ Examples:
   peerlane stream --frames 60 --output capture.raw
   peerlane stream --verify=capture.raw
   peerlane stream --kernel /usr/share/peerlane/kernels/filter.hsaco --output blurred.raw
+  peerlane stream --gpu cuda --kernel filter.cl --input capture.raw --output blurred.raw
 
 SIGHUP reads --params again.
 The exit status is 1 if a frame was lost or corrupt, or the run failed.")]
 pub struct Args {
-    /// The configuration, whose [source] and [sink] describe the FPGA's design
-    #[arg(long, value_name = "FILE", default_value = config::DEFAULT_PATH)]
-    config: PathBuf,
-    /// auto, bounce, direct-pull or direct-push [default: stream.route]
-    #[arg(long)]
-    route: Option<Route>,
-    /// The bytes in a frame, such as 4097 or 8M [default: stream.frame_size]
-    #[arg(long, value_name = "SIZE")]
-    frame_size: Option<Size>,
-    /// Stop after this many frames [default: run until Ctrl-C]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    frames: Option<u64>,
-    /// Run this kernel, from `peerlane compile`, on every frame
+    /// Run this kernel on every frame: from `peerlane compile`, or with --gpu cuda its source
     #[arg(long, value_name = "FILE")]
-    kernel: Option<PathBuf>,
-    /// The bytes of its parameters, little-endian [default: those in its source]
-    #[arg(long, value_name = "FILE", requires = "kernel")]
-    params: Option<PathBuf>,
-    /// Compare every byte from the source with a 32-bit little-endian counter, or with the frames
-    /// in a file
-    #[arg(long, value_name = "REFERENCE_FILE")]
-    verify: Option<Option<PathBuf>>,
+    pub kernel: Option<PathBuf>,
     /// Save the good frames to this file, end to end
     #[arg(long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub shared: Shared,
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
-    let mut config = Config::load(&args.config).map_err(Failure::input)?;
-    config.stream.route = args.route.unwrap_or(config.stream.route);
-    let frame_size = args.frame_size.unwrap_or(config.stream.frame_size);
-    config.stream.frame_size = frame_size;
-    let kernel = args
-        .kernel
-        .as_ref()
-        .map(Kernel::open)
-        .transpose()
-        .map_err(Failure::input)?;
-    let parameters = Parameters::watch(kernel.as_ref(), args.params.as_deref())?;
+    let shared = &args.shared;
+    if shared.gpu.is_cuda() {
+        return cuda::stream(args);
+    }
+    let config = shared.board()?;
+    let frame_size = config.stream.frame_size;
+    let kernel = args.kernel.as_ref().map(Kernel::open);
+    let kernel = kernel.transpose().map_err(Failure::input)?;
+    let parameters = Parameters::of_kernel(shared.params.as_deref(), kernel.clone())?;
     let first = parameters.read()?;
     let options = Options {
-        frames: args.frames,
+        frames: shared.frames,
         kernel,
-        verify: expected(&args.verify),
+        verify: shared.expected(),
         output: args.output.clone(),
     };
     let stream = Stream::prepare(config, options).map_err(blame)?;
@@ -84,32 +66,15 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     first.as_deref().map_or(Ok(()), set).map_err(blame)?;
 
     peerlane::health::feed_watchdog();
-    let signal = catch_stop_signals()?;
-    let bar = progress_bar(args.frames)?;
-    let mut shown = None;
+    let mut watch = Watch::start(shared.frames)?;
     let report = stream.run(|counts| {
         parameters.follow(set);
-        if shown.replace(counts) != Some(counts) {
-            show(&bar, counts);
-        }
-        signal
-            .get()
-            .map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
+        watch.look(counts)
     });
-    bar.finish_and_clear();
-    Ok(outcome(
-        &report.map_err(blame)?,
-        frame_size,
-        [args.verify.is_some(), args.kernel.is_some()],
-        signal.get().copied(),
-    ))
-}
-
-/// What `--verify` and its optional file ask for.
-pub fn expected(verify: &Option<Option<PathBuf>>) -> Option<Expected> {
-    verify
-        .clone()
-        .map(|file| file.map_or(Expected::Counter, Expected::File))
+    let signal = watch.end();
+    let mut outcome = outcome(args, &report.map_err(blame)?, frame_size);
+    outcome.json["signal"] = json!(signal);
+    Ok(outcome)
 }
 
 pub fn blame(error: stream::Error) -> Failure {
@@ -120,42 +85,8 @@ pub fn blame(error: stream::Error) -> Failure {
     }
 }
 
-/// From now on Ctrl-C and SIGTERM only fill the cell.
-pub fn catch_stop_signals() -> Result<Arc<OnceLock<Signal>>, Failure> {
-    let signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM]);
-    signals.thread_block().map_err(Failure::run)?;
-    let caught = Arc::new(OnceLock::new());
-    let cell = Arc::clone(&caught);
-    let wait = move || signals.wait().map(|signal| cell.set(signal));
-    thread::Builder::new().spawn(wait).map_err(Failure::run)?;
-    Ok(caught)
-}
-
-/// Draws on stderr, and only if that is a terminal.
-pub fn progress_bar(frames: Option<u64>) -> Result<ProgressBar, Failure> {
-    let template = match frames {
-        Some(_) => "{wide_bar} {pos}/{len} frames, {msg}",
-        None => "{pos} frames, {msg} (Ctrl-C stops)",
-    };
-    let style = ProgressStyle::with_template(template).map_err(Failure::run)?;
-    // A serial console is slow, and the stream waits while we write to it.
-    let target = ProgressDrawTarget::stderr_with_hz(5);
-    Ok(ProgressBar::with_draw_target(frames, target).with_style(style))
-}
-
-pub fn show(bar: &ProgressBar, counts: Counts) {
-    if !bar.is_hidden() {
-        bar.set_message(format!("{} lost, {} corrupt", counts.lost, counts.corrupt));
-        bar.set_position(counts.frames);
-    }
-}
-
-fn outcome(
-    report: &Report,
-    frame_size: Size,
-    [verified, has_kernel]: [bool; 2],
-    signal: Option<Signal>,
-) -> Outcome {
+pub fn outcome(args: &Args, report: &Report, frame_size: Size) -> Outcome {
+    let (verified, has_kernel) = (args.shared.verify.is_some(), args.kernel.is_some());
     let checked = match (verified, has_kernel) {
         (true, false) => "every byte checked",
         (true, true) => "verified",
@@ -169,7 +100,6 @@ fn outcome(
     json["verified"] = verified.into();
     json["slots"] = report.slots.into();
     json["megabytes_per_second"] = rate.into();
-    json["signal"] = json!(signal.map(Signal::as_str));
     Outcome {
         text,
         json,

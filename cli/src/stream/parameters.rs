@@ -6,21 +6,36 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
+use peerlane::config::FileError;
 use peerlane::kernel::Kernel;
 use peerlane::stream::Error;
 
 use crate::outcome::Failure;
 
+type Reader = Box<dyn Fn(&Path) -> Result<Vec<u8>, FileError>>;
+
 pub struct Parameters {
-    file: Option<(Kernel, PathBuf)>,
+    file: Option<(Reader, PathBuf)>,
     asked: Arc<AtomicBool>,
 }
 
 impl Parameters {
+    /// As [`watch`](Self::watch), for a file that must fit `kernel`.
+    pub fn of_kernel(path: Option<&Path>, kernel: Option<Kernel>) -> Result<Self, Failure> {
+        Self::watch(path, move |path| {
+            kernel
+                .as_ref()
+                .map_or(Ok(Vec::new()), |it| it.read_parameters(path))
+        })
+    }
+
     /// With a file, SIGHUP no longer ends the program. Call it before any thread is started.
-    pub fn watch(kernel: Option<&Kernel>, path: Option<&Path>) -> Result<Self, Failure> {
+    pub fn watch(
+        path: Option<&Path>,
+        read: impl Fn(&Path) -> Result<Vec<u8>, FileError> + 'static,
+    ) -> Result<Self, Failure> {
         let asked = Arc::new(AtomicBool::new(false));
-        let file = kernel.cloned().zip(path.map(Path::to_owned));
+        let file = path.map(|path| (Box::new(read) as Reader, path.to_owned()));
         if file.is_none() {
             return Ok(Self { file, asked });
         }
@@ -41,20 +56,17 @@ impl Parameters {
     }
 
     pub fn read(&self) -> Result<Option<Vec<u8>>, Failure> {
-        let bytes = self
-            .file
-            .as_ref()
-            .map(|(kernel, path)| kernel.read_parameters(path));
+        let bytes = self.file.as_ref().map(|(read, path)| read(path));
         bytes.transpose().map_err(Failure::input)
     }
 
     /// After a SIGHUP, passes the file to `set`. A bad one changes nothing, and the run goes on.
     pub fn follow(&self, set: impl FnOnce(&[u8]) -> Result<(), Error>) {
         let asked = self.asked.swap(false, Ordering::Relaxed);
-        let Some((kernel, path)) = self.file.as_ref().filter(|_| asked) else {
+        let Some((read, path)) = self.file.as_ref().filter(|_| asked) else {
             return;
         };
-        let bytes = kernel.read_parameters(path).map_err(Error::from);
+        let bytes = read(path).map_err(Error::from);
         match bytes.and_then(|bytes| set(&bytes)) {
             Ok(()) => log::info!("the parameters are now those in {}", path.display()),
             Err(error) => log::warn!("the parameters stay as they were: {error}"),
