@@ -1,0 +1,133 @@
+//! `--gpu cuda` where there is no GPU to run on. `scripts/test-cuda` has the rest.
+#![allow(clippy::unwrap_used)]
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const COMMANDS: [&str; 4] = ["stream", "loop --kernel k.cl", "bench", "doctor"];
+
+/// A folder to run in, which is also the first that libraries are taken from.
+struct Machine(TempDir);
+
+impl Machine {
+    fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        fs::write(folder.path().join("k.cl"), "kernel void k() {}").unwrap();
+        Self(folder)
+    }
+
+    fn with_driver(version: u32, gpus: u32, major: u32) -> Self {
+        let machine = Self::new();
+        let options = format!(
+            "-shared -fPIC -o libcuda.so -DVERSION={version} -DGPUS={gpus} -DMAJOR={major}"
+        );
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cuda/driver.c");
+        let mut gcc = Command::new("gcc");
+        gcc.current_dir(&machine.0).args(options.split(' '));
+        assert!(gcc.arg(source).status().unwrap().success());
+        machine
+    }
+
+    fn run(&self, line: &str, status: i32) -> Value {
+        let output = Command::new(env!("CARGO_BIN_EXE_peerlane"))
+            .current_dir(&self.0)
+            .env("LD_LIBRARY_PATH", self.0.path())
+            .args(line.split(' ').chain(["--gpu", "cuda", "--json"]))
+            .output()
+            .unwrap();
+        assert_eq!(output.status.code(), Some(status), "{line}: {output:?}");
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
+    fn refuses(&self, line: &str, status: i32, said: &str) {
+        let error = self.run(line, status)["error"].to_string();
+        assert!(error.contains(said), "{line}: {error}");
+    }
+}
+
+#[test]
+fn without_a_driver_every_command_says_so() {
+    if Path::new("/dev/nvidiactl").exists() {
+        return eprintln!("left out, since this machine has a driver");
+    }
+    for line in COMMANDS {
+        Machine::new().refuses(line, 1, "there is no NVIDIA driver");
+    }
+}
+
+#[test]
+fn a_driver_that_cannot_serve_is_named_as_the_cause() {
+    let without_gpu = Machine::with_driver(13_000, 0, 9);
+    for line in COMMANDS {
+        without_gpu.refuses(line, 1, "finds no GPU");
+    }
+    Machine::with_driver(12_020, 1, 9).refuses("stream", 1, "for CUDA 12.2");
+    Machine::with_driver(13_000, 1, 6).refuses("stream", 1, "Card 0 has a compute capability");
+    Machine::with_driver(13_000, 1, 9).refuses("stream", 1, "allocate VRAM: out of memory");
+}
+
+#[test]
+fn batches_keep_every_frame_whole_and_in_its_order() {
+    let machine = Machine::with_driver(13_000, 1, 9);
+    for line in ["--frame-size 5", "--frame-size 4097"] {
+        let report = machine.run(&format!("stream --verify --frames 1000 {line}"), 0);
+        assert_eq!(report["frames"], 1000);
+    }
+
+    // Seven slots, which no batch divides. Frame 3 is stale.
+    let file = |name| machine.0.path().join(name);
+    let frames = |numbers: &[u32]| Vec::from_iter(numbers.iter().flat_map(|it| it.to_le_bytes()));
+    let mut numbers = Vec::from_iter(0..50);
+    numbers[3] = 2;
+    fs::write(file("in"), frames(&numbers)).unwrap();
+    fs::write(file("pool"), vec![1; 2 * 8 * 4096]).unwrap();
+    let report = machine.run(
+        "stream --frame-size 4 --input in --pool pool --verify --output out",
+        1,
+    );
+    assert_eq!(
+        json!([report["slots"], report["frames"], report["corrupt"]]),
+        json!([7, 50, 1])
+    );
+    numbers.remove(3);
+    assert_eq!(fs::read(file("out")).unwrap(), frames(&numbers));
+}
+
+#[test]
+fn the_doctor_tells_gpudirect_rdma_from_the_attributes() {
+    let report = Machine::with_driver(13_000, 2, 9).run("doctor", 0);
+    let of = |gpu: usize| {
+        ["address", "gpudirect_rdma", "chosen"].map(|key| report["cuda"][gpu][key].clone())
+    };
+    assert_eq!(json!(of(0)), json!(["0000:42:00.0", true, true]));
+    assert_eq!(json!(of(1)), json!(["0000:41:00.0", false, false]));
+}
+
+#[test]
+fn bad_input_is_refused_before_the_gpu_is_opened() {
+    let machine = Machine::new();
+    let file = |name| machine.0.path().join(name);
+    fs::write(file("frames"), [7; 8]).unwrap();
+    fs::write(file("k.hsaco"), b"\x7fELF\0").unwrap();
+    for (line, said) in [
+        ("stream --config board.toml", "--config describes a board"),
+        ("loop --kernel k.cl --route direct-push", "needs an FPGA"),
+        ("bench --live", "--live"),
+        ("bench --frame-size 1G", "not possible"),
+        ("stream --frame-size 3", "not possible"),
+        ("stream --kernel k.hsaco", "OpenCL C source"),
+        ("stream --input frames", "as the input"),
+        (
+            "stream --input frames --frame-size 4 --output frames",
+            "also the output",
+        ),
+        ("stream --pool missing", "as the pool"),
+    ] {
+        machine.refuses(line, 2, said);
+    }
+    assert_eq!(fs::read(file("frames")).unwrap(), [7; 8]);
+}
