@@ -68,17 +68,10 @@ fn every_route_is_measured_or_said_to_be_left_out() {
     assert_eq!(run.report["card_written"], serde_json::json!([[0, 4096]]));
 
     let svg = run.stdout.lines().filter_map(|it| it.strip_prefix("svg "));
-    let (svg, file) = (
-        Vec::from_iter(svg).join("\n"),
-        NamedTempFile::new().unwrap(),
-    );
-    fs::write(&file, svg).unwrap();
-    let points = "count(//*[local-name()='circle'])";
-    let points = output_of(
-        Command::new("xmllint")
-            .args(["--xpath", points])
-            .arg(file.path()),
-    );
+    let count = "import sys, xml.etree.ElementTree as tree
+print(len(tree.fromstring(sys.argv[1]).findall('.//{*}circle')))";
+    let svg = Vec::from_iter(svg).join("\n");
+    let points = output_of(Command::new("python3").args(["-c", count, &svg]));
     assert_eq!(points.trim(), (4 * 4 * 3).to_string());
 }
 
