@@ -11,6 +11,9 @@ use super::controls::{Controls, Patience};
 use super::copier::BusFrames;
 use super::geometry::per_slot;
 
+/// How long after its first slot a queue that had none may still be given a frame that was waiting.
+const CATCHING_UP: Duration = Duration::from_millis(1);
+
 /// Posts each slot as a row of buffers, so that a frame's packets land end to end.
 pub struct PacketSource {
     // Dropped in this order: the design stops before its queue does.
@@ -24,6 +27,8 @@ pub struct PacketSource {
     filled: usize,
     /// The bytes that the next has received.
     received: u64,
+    /// When it was last given a slot while it had none, if no frame has come since.
+    relieved: Option<Instant>,
     sequence: u64,
     dropped: u64,
     patience: Patience,
@@ -47,6 +52,7 @@ impl PacketSource {
             slots: per_slot(),
             filled: 0,
             received: 0,
+            relieved: None,
             sequence: 0,
             dropped: 0,
             patience: Patience::new(timeout),
@@ -74,6 +80,8 @@ impl PacketSource {
                 self.filled += 1;
             }
         }
+        self.relieved =
+            (self.relieved).filter(|&then| self.filled == 0 && now - then < CATCHING_UP);
         if self.filled > 0 {
             self.dropped = self.controls.mishaps()?;
         } else if !self.slots.is_empty() && self.patience.is_spent(now) {
@@ -89,6 +97,9 @@ impl FrameSource for PacketSource {
     fn offer(&mut self, slot: Slot) -> Result<(), Error> {
         self.queue
             .stage(self.frames.of(&slot), self.length.into())?;
+        if self.slots.is_empty() {
+            self.relieved = Some(Instant::now());
+        }
         self.slots.push_back(slot);
         Ok(())
     }
@@ -116,6 +127,11 @@ impl FrameSource for PacketSource {
         self.filled -= 1;
         self.sequence += 1;
         Ok(Some((slot, header)))
+    }
+
+    /// The design does not tell, but one that found no slot most likely has a frame waiting.
+    fn under_way(&self) -> usize {
+        self.relieved.iter().count()
     }
 
     fn drops_when_starved(&self) -> bool {
