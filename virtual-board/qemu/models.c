@@ -8,6 +8,7 @@
 #include "qemu/error-report.h"
 #include "qemu/timer.h"
 #include "exec/memory.h"
+#include "sysemu/cpus.h"
 #include "sysemu/runstate.h"
 #include "sysemu/sysemu.h"
 #include "models.h"
@@ -18,6 +19,8 @@
  * late the CPU sees their DMA and interrupts.
  */
 #define WAKE_INTERVAL_NS 20000
+/* After so many, QEMU gets to see signals and input. */
+#define WAKES_IN_A_ROW 1000
 
 static Models *models;
 static QEMUTimer *timer;
@@ -31,6 +34,29 @@ static void catch_up(void *unused)
 
     if (next != UINT64_MAX) {
         timer_mod_anticipate(timer, MAX(next, now + WAKE_INTERVAL_NS));
+    }
+}
+
+/*
+ * While the CPU sleeps, setting a timer moves the clock on to the first that is
+ * due. If that is ours alone, going on here saves two switches of host threads.
+ */
+static void wake(void *unused)
+{
+    catch_up(NULL);
+    for (int i = 0; i < WAKES_IN_A_ROW; i++) {
+        int64_t now = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+
+        if (!all_cpu_threads_idle() || !timer_expired(timer, now)) {
+            return;
+        }
+        timer_del(timer);
+        if (!qemu_clock_deadline_ns_all(QEMU_CLOCK_VIRTUAL,
+                                        QEMU_TIMER_ATTR_ALL)) {
+            timer_mod(timer, now);
+            return;
+        }
+        catch_up(NULL);
     }
 }
 
@@ -93,7 +119,7 @@ MemoryRegion *models_attach(ModelsMachine machine, const char *settings_file)
     machine.write = dma_write;
     machine.reset = reset;
     models = models_new(&machine, settings);
-    timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, catch_up, NULL);
+    timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, wake, NULL);
     memory_region_init_io(&region, NULL, &ops, NULL, "models", 1ULL << 36);
     exit_notifier.notify = write_report;
     qemu_add_exit_notifier(&exit_notifier);
