@@ -104,5 +104,5 @@ cross_make() {
 
 # Writes a folder to stdout as part of an initramfs.
 archive() {
-    (cd "$1" && find . | LC_ALL=C sort | cpio --create --format=newc --owner=0:0 --quiet)
+    (cd "$1" && find . | LC_ALL=C sort | cpio --create --format=newc --owner=0:0 --reproducible --quiet)
 }
