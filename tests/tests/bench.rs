@@ -117,7 +117,8 @@ fn a_steady_frame_costs_no_allocation_no_register_read_and_few_system_calls() {
     let long = run(16384, Board::new().option("--exceptions", calls.path()));
     let reads = |run: &system_tests::Run| number(&run.report["cpu_register_reads"]);
     assert!(reads(&short) > 0);
-    assert_eq!(reads(&long), reads(&short));
+    // amdgpu's start varies by a few. One read for each batch would add hundreds.
+    assert!(reads(&long).abs_diff(reads(&short)) < 32);
 
     let log = fs::read_to_string(calls.path()).unwrap();
     let sync = "syscall r0=0000000000000024 ";
