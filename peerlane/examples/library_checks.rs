@@ -9,6 +9,8 @@ use peerlane::stream::Misuse;
 use peerlane::{Board, Counts, Error, Expected, Frame, LiveStream, Route, Size};
 
 const WAIT: Duration = Duration::from_secs(5);
+/// Longer than the source, the sink or a kernel may keep us waiting.
+const ABSENCE: Duration = Duration::from_secs(6);
 const FILTER: &str = "/usr/share/peerlane/kernels/filter.hsaco";
 const WORDS: u32 = 300;
 /// More than a ring has slots.
@@ -74,13 +76,18 @@ fn stops_cleanly(stream: LiveStream) -> u64 {
 }
 
 fn gives_every_frame(board: &Board, shift: u32) {
-    let mut stream = board.start().unwrap();
+    let mut stream = board.arm().unwrap();
+    thread::sleep(ABSENCE);
     match shift {
         0 => assert!(stream.parameters().is_err()),
         _ => set_filter(&stream, 20, shift),
     }
     for sequence in 0..FRAMES {
-        check(&next(&mut stream), sequence, shift);
+        let frame = next(&mut stream);
+        if sequence == 1 {
+            thread::sleep(ABSENCE);
+        }
+        check(&frame, sequence, shift);
     }
     assert!(stream.next(WAIT).unwrap().is_none());
     assert!(stream.next(WAIT).unwrap().is_none());

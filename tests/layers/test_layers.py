@@ -198,3 +198,32 @@ class Services(Case):
         ]
         said = subprocess.run(verify, capture_output=True, text=True, check=False)
         self.assertEqual((said.returncode, said.stderr), (0, ""))
+
+
+class Library(Case):
+    def test_the_example_builds_against_what_the_library_installs(self):
+        build = self.build(
+            'libdir = "/usr/lib64"\nincludedir = "/usr/include"\nCARGO_TARGET_SUBDIR = "e5500"'
+        )
+        library = build.recipe(recipe_file("libpeerlane"))
+        unpack(library)
+        # In place of what Cargo builds.
+        for kind in ["so", "a"]:
+            write(build.folder / f"build/target/e5500/libpeerlane_capi.{kind}", kind)
+        done = run(library, "do_install")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        image = Path(library.getVar("D"))
+        for name in ["libpeerlane.so", "libpeerlane.so.0"]:
+            self.assertTrue((image / "usr/lib64" / name).is_symlink())
+            self.assertEqual((image / "usr/lib64" / name).read_text(), "so")
+
+        example = build.recipe(recipe_file("peerlane-example"))
+        unpack(example)
+        example.setVar("CC", "cc -v -fsyntax-only")
+        example.setVar("CFLAGS", "-Wall -Werror")
+        example.setVar("LDFLAGS", "")
+        sysroot = f"PKG_CONFIG_SYSROOT_DIR={image} PKG_CONFIG_LIBDIR={image}/usr/lib64/pkgconfig"
+        example.prependVar("do_compile", f"export {sysroot}\n")
+        done = run(example, "do_compile")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertIn(f"-L{image}/usr/lib64", done.stderr)

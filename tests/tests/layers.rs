@@ -82,6 +82,8 @@ fn the_tarball_is_reproducible_and_works_by_itself() {
         make -s -C services DESTDIR="$PWD/root" install-sysvinit
         diff -r root/etc "$2/root/etc"
         diff -r kernels "$2/root/usr/share/peerlane/kernels"
+        test -s share/man/man1/peerlane.1
+        powerpc64-linux-gnu-gcc -static "$1/examples/blur.c" -Iinclude -Llib -lpeerlane -lm
         qemu-ppc64 -cpu e5500 bin/peerlane --version"#;
     let version = output_of(
         Command::new("sh")

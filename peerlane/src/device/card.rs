@@ -14,7 +14,8 @@ impl Device {
     /// The module is bound to it first, unless it has a driver.
     pub fn open_card(&self, address: PciAddress) -> Result<Self, Error> {
         let folder = Path::new(sysfs::DEVICES).join(address.to_string());
-        if address.domain != self.address.domain || !folder.exists() {
+        let is_bridge = folder.join("pci_bus").exists();
+        if address.domain != self.address.domain || !folder.exists() || is_bridge {
             return Err(Error::NoSuchCard(address));
         }
         bind(address, &folder)?;

@@ -67,7 +67,7 @@ int main(int argc, char **argv)
         OK(peerlane_load_kernel(board, FILTER));
     OK(peerlane_arm(board));
     REFUSED(peerlane_open_peer(board, "0001:04:00.0", 64, memory, &other), PEERLANE_BAD_INPUT, "own FPGA");
-    REFUSED(peerlane_open_peer(board, "0001:09:00.0", 64, memory, &other), PEERLANE_BAD_INPUT, "no card");
+    REFUSED(peerlane_open_peer(board, "0001:02:08.0", 64, memory, &other), PEERLANE_BAD_INPUT, "no card");
     REFUSED(peerlane_open_peer(board, OUTPUT_CARD, 24, PEERLANE_POOL, &other), PEERLANE_BAD_INPUT, "24 address bits");
     if (getenv("MIDWAY"))
         OK(peerlane_next(board, 1000, &frame));
