@@ -11,6 +11,7 @@ INCLUDEDIR ?= $(PREFIX)/include
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' ../Cargo.toml)
 # As in build.rs. It changes when a program that was linked earlier would break.
 SONAME := libpeerlane.so.0
+PC = $(DESTDIR)$(LIBDIR)/pkgconfig/peerlane.pc
 
 .PHONY: install install-shared install-static install-headers header
 
@@ -26,8 +27,8 @@ install-static: install-headers
 
 install-headers:
 	install -D -m 644 include/peerlane.h "$(DESTDIR)$(INCLUDEDIR)/peerlane.h"
-	printf '%s\n' "libdir=$(LIBDIR)" "includedir=$(INCLUDEDIR)" "version=$(VERSION)" | cat - peerlane.pc.in | \
-		install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/peerlane.pc"
+	install -D -m 644 peerlane.pc.in "$(PC)"
+	sed -i 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' "$(PC)"
 
 # Writes the header again from the Rust source.
 HEADER ?= include/peerlane.h
