@@ -173,8 +173,10 @@ impl LiveStream {
     }
 
     fn turn(&mut self) -> Result<Turn, Error> {
+        let turn = self.step(|running, _| running.turn())?;
+        // Not before, or a long turn would make the next one due at once.
         self.last_turn = Some(Instant::now());
-        match self.step(|running, _| running.turn())? {
+        match turn {
             Some(Turn::Done) | None => self.end(Ok(())).map(|()| Turn::Done),
             Some(turn) => Ok(turn),
         }
