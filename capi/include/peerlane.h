@@ -125,6 +125,9 @@ peerlane_status peerlane_set_verify(peerlane_board *board, bool verify, const ch
 // the stream going.
 peerlane_status peerlane_set_results(peerlane_board *board, bool takes_results);
 
+// Has this process's later streams send systemd READY=1, and WATCHDOG=1 while they are healthy.
+void peerlane_feed_watchdog(void);
+
 // Takes the devices but leaves the source stopped, so that registers and peers can be set up.
 peerlane_status peerlane_arm(peerlane_board *board);
 

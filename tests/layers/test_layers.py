@@ -81,6 +81,14 @@ class EveryRecipe(Case):
                 path.stem.split("_")[1], workspace["package"]["version"], path
             )
 
+    def test_leaves_cuda_out(self):
+        for name in ["peerlane", "libpeerlane"]:
+            flags = self.build().recipe(recipe_file(name)).getVar("CARGO_BUILD_FLAGS")
+            self.assertNotIn("features", flags)
+        for crate in ["capi", "cli", "peerlane"]:
+            manifest = tomllib.loads((ROOT / crate / "Cargo.toml").read_text())
+            self.assertEqual(manifest.get("features", {}).get("default", []), [], crate)
+
     def test_is_skipped_with_the_reason_on_another_machine(self):
         build = self.build(machine="other")
         for path in LAYERS[1].rglob("*.bb"):

@@ -106,6 +106,12 @@ pub extern "C" fn peerlane_set_results(board: *mut Board, takes_results: bool) -
     guarded(|| set(board, |board| board.set_results(takes_results)))
 }
 
+/// Has this process's later streams send systemd READY=1, and WATCHDOG=1 while they are healthy.
+#[unsafe(no_mangle)]
+pub extern "C" fn peerlane_feed_watchdog() {
+    peerlane::health::feed_watchdog();
+}
+
 fn set(board: *mut Board, change: impl FnOnce(&mut peerlane::Board)) -> Result<(), Failure> {
     session::find(board)?.configure(|board| {
         change(board);

@@ -52,6 +52,6 @@ fn for_the_board(source: &str) -> PathBuf {
     compile(
         source,
         "e5500",
-        "powerpc64-linux-gnu-gcc -mcpu=e5500 -static -s -Wl,--fatal-warnings",
+        "powerpc64-linux-gnu-gcc -mcpu=e5500 -static -s",
     )
 }

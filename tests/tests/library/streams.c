@@ -2,6 +2,8 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -118,6 +120,23 @@ static void other_threads_reach_the_registers(void)
     OK(peerlane_stop(board, NULL));
 }
 
+static void systemd_is_told_only_on_request(void)
+{
+    struct sockaddr_un address = { AF_UNIX, "/tmp/notify" };
+    int manager = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0);
+    char said[64] = "";
+
+    CHECK(!bind(manager, (struct sockaddr *)&address, sizeof(address)));
+    setenv("NOTIFY_SOCKET", address.sun_path, 1);
+    OK(peerlane_start(board));
+    OK(peerlane_stop(board, NULL));
+    CHECK(read(manager, said, sizeof(said)) < 0);
+    peerlane_feed_watchdog();
+    OK(peerlane_start(board));
+    OK(peerlane_stop(board, NULL));
+    CHECK(read(manager, said, sizeof(said)) > 0 && !strcmp(said, "READY=1"));
+}
+
 static void a_failure_reaches_the_report(void)
 {
     const uint32_t no_width[11] = { 0 };
@@ -157,6 +176,7 @@ int main(void)
     CHECK(report.clean);
 
     other_threads_reach_the_registers();
+    systemd_is_told_only_on_request();
     a_failure_reaches_the_report();
     OK(peerlane_close(board));
     return 0;
