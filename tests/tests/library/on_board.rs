@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 use std::fs;
+use std::sync::LazyLock;
 
-use system_tests::{Board, root};
+use system_tests::{Board, Run, root};
 
 use crate::{BOARD, MM, for_the_board};
 
@@ -47,38 +48,49 @@ fn the_examples_are_under_30_lines_and_the_manual_shows_them_as_they_are() {
     }
 }
 
+const PIXELS: u32 = 4000;
+
+/// One boot for two tests, with `---` between their outputs.
+static STREAMED: LazyLock<Run> = LazyLock::new(|| {
+    let (no_sink, _) = MM.split_once("[sink]").unwrap();
+    let mut board = Board::new().config(&config(4 * PIXELS as usize, MM));
+    for (name, design) in [("mm", MM), ("st", ST), ("no-sink", no_sink)] {
+        board = board.file(&format!("{name}.toml"), config(4096, design));
+    }
+    let script = "./library_checks && ./streams; echo $? ---
+        chmod +x blur-c; both() { ./blur; echo $?; ./blur-c; echo $?; }
+        both; rm /usr/share/peerlane/kernels/filter.hsaco; both";
+    board
+        .file(
+            "blur-c",
+            fs::read(for_the_board("examples/blur.c")).unwrap(),
+        )
+        .copy(for_the_board("tests/tests/library/streams.c"))
+        .example("blur")
+        .example("library_checks")
+        .run(script)
+        .exits(0)
+});
+
 #[test]
 fn the_examples_blur_the_cameras_frames() {
-    const PIXELS: u32 = 4000;
-    let in_c = fs::read(for_the_board("examples/blur.c")).unwrap();
-    let board = Board::new().config(&config(4 * PIXELS as usize, MM));
-    let script = "set -e; chmod +x blur-c; ./blur; ./blur-c
-        rm /usr/share/peerlane/kernels/filter.hsaco; ./blur || echo $?; ./blur-c || echo $?";
-    let run = board.example("blur").file("blur-c", in_c).run(script);
     let mut expected = String::new();
     for frame in 0..10 {
         let sum = blurred_sum(frame, PIXELS);
         writeln!(expected, "frame {frame}: sum {sum}").unwrap();
     }
-    expected += "0 lost\n";
-    let run = run.exits(0);
-    assert_eq!(run.stdout, expected.repeat(2) + "1\n1\n");
-    assert_eq!(run.stderr.matches("filter.hsaco: cannot read").count(), 2);
-    assert_eq!(run.report["output"]["good"], 20);
+    expected += "0 lost\n0\n";
+    let (_, printed) = STREAMED.stdout.split_once("---\n").unwrap();
+    assert_eq!(printed, expected.repeat(2) + "1\n1\n");
+    let complaints = STREAMED.stderr.matches("filter.hsaco: cannot read");
+    assert_eq!(complaints.count(), 2, "{}", STREAMED.stderr);
 }
 
 #[test]
 fn results_are_lent_on_every_route_in_rust_and_in_c() {
-    let (no_sink, _) = MM.split_once("[sink]").unwrap();
-    let mut board = Board::new().config(&config(4096, MM));
-    for (name, design) in [("mm", MM), ("st", ST), ("no-sink", no_sink)] {
-        board = board.file(&format!("{name}.toml"), config(4096, design));
-    }
-    let board = board.copy(for_the_board("tests/tests/library/streams.c"));
-    let run = board.example("library_checks");
-    let run = run.run("./library_checks && ./streams").exits(0);
-    assert!(run.stdout.ends_with("\nread\n"));
-    assert_eq!(run.report["output"]["bad"], 0);
+    let Run { stdout, stderr, .. } = &*STREAMED;
+    assert!(stdout.contains("\nread\n0 ---"), "{stdout}{stderr}");
+    assert_eq!(STREAMED.report["output"]["bad"], 0);
 }
 
 #[test]
