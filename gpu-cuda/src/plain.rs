@@ -10,6 +10,8 @@ use crate::{Error, Gpu, Pinned, nvrtc};
 
 /// The bytes of a round trip.
 pub const FRAME: usize = 64;
+/// The work of [`Echo`] as a Peerlane kernel, for the other side of the comparison.
+pub const ECHO: &str = include_str!("echo.cl");
 
 const LIMIT: Duration = Duration::from_secs(5);
 const THREADS: u32 = 16;

@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use gpu_cuda::plain::{Echo, FRAME};
+use gpu_cuda::plain::{ECHO, Echo, FRAME};
 use gpu_cuda::{Gpu, Resident, Settings, Source};
 use pcie::Size;
 use ring::{EMPTY, FULL, Header};
@@ -21,7 +21,6 @@ use crate::stream::loaded::length;
 
 const TRIPS: u32 = 100_000;
 const SIZE: Size = Size(FRAME as u64);
-const ECHO: &str = include_str!("echo.cl");
 
 /// When the next frame is sent.
 #[derive(Clone, Copy)]
