@@ -13,16 +13,16 @@ use super::{Error, Fault};
 use crate::config::Route;
 use crate::design::{CardMemory, Mode, Port, Register, Sink, Source};
 use crate::stream::pull::{self, Imported, Shown};
-use crate::stream::push;
 use crate::stream::queues::End;
 use crate::stream::rig::Parts;
+use crate::stream::{probe, push};
 
 /// Who moves the frames.
 pub enum Mover {
     /// On `direct-push`.
     Queues(Qdma),
-    /// On `direct-pull`. The place is spare VRAM.
-    Gpu(pull::Settings, Place),
+    /// On `direct-pull`. The places are the probe's pattern on the card, and spare VRAM.
+    Gpu(pull::Settings, (Place, Place)),
 }
 
 /// Turns the `[source]` and `[sink]` tables into duties.
@@ -199,7 +199,7 @@ impl<'a> Design<'a> {
         bits: LowBits,
     ) -> Result<Vec<Transfer>, Error> {
         let buffer = |turn| memory.buffer_of(u64::from(first) + turn);
-        let Mover::Gpu(settings, spare) = self.mover else {
+        let Mover::Gpu(settings, (pattern, spare)) = self.mover else {
             let course =
                 |frame| Course::Memory(way, frame, (0..memory.buffers()).map(buffer).collect());
             return self
@@ -216,25 +216,16 @@ impl<'a> Design<'a> {
         let (vram, len) = (ring.first_frame(), ring.frame_size.0);
         let transfer = |turn| {
             let card = window.at(buffer(turn), 0);
-            let start = match way {
-                Direction::FromCard => vec![Step::Copy {
-                    from: card,
-                    to: vram,
-                    len,
-                }],
-                // Inside the card, a write to a register may overtake one to memory.
-                Direction::ToCard => vec![
-                    Step::Copy {
-                        from: vram,
-                        to: card,
-                        len,
-                    },
-                    copy_word(card.plus(len - 4), *spare),
-                ],
+            let (from, to) = match way {
+                Direction::FromCard => (card, vram),
+                Direction::ToCard => (vram, card),
             };
+            // The GPU is not told of a read that fails, so it reads a known word too. That also
+            // keeps a write to a register from overtaking the frame inside the card.
             Transfer {
-                start,
+                start: vec![Step::Copy { from, to, len }, copy_word(*pattern, *spare)],
                 done_and_sound: None,
+                witness: Some(Condition::is(*spare, probe::FIRST_WORD.get())),
             }
         };
         Ok((0..bits.period).map(transfer).collect())

@@ -214,6 +214,9 @@ impl Author<'_> {
 
     fn transfer(&self, script: &mut Script, transfer: &Transfer, whose: Waiting, exits: Exits) {
         script.add(&transfer.start);
+        if let Some(witness) = transfer.witness {
+            script.jump_if(!witness, exits.dma_error);
+        }
         if let Some((done, sound)) = transfer.done_and_sound {
             self.say(script, whose);
             let again = script.here();

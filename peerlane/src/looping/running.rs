@@ -220,6 +220,7 @@ impl Running {
             Ending::Aborted => Fault::Aborted.into(),
             Ending::Overrun => Fault::Overrun.into(),
             Ending::BadInput => Fault::BadInput(sequence).into(),
+            Ending::DmaError if self.rig.qdma().is_none() => Error::CardOutOfReach,
             Ending::DmaError => self.check_qdma().err().unwrap_or(Fault::Dma.into()),
         })
     }

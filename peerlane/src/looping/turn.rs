@@ -31,6 +31,8 @@ pub struct Transfer {
     pub start: Vec<Step>,
     /// For a DMA engine: what shows its end, and what holds unless it has failed.
     pub done_and_sound: Option<(Condition, Condition)>,
+    /// For the GPU's own copy: what holds after it, unless it did not reach the card.
+    pub witness: Option<Condition>,
 }
 
 #[derive(Clone)]
@@ -145,6 +147,7 @@ impl Driven {
         let transfer = |(start, done)| Transfer {
             start,
             done_and_sound: Some(done).zip(sound),
+            witness: None,
         };
         Ok(self.turns(qdma)?.into_iter().map(transfer).collect())
     }

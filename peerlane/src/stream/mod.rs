@@ -33,7 +33,7 @@ mod overrun;
 pub(crate) mod pace;
 mod packet_source;
 mod peer;
-mod probe;
+pub(crate) mod probe;
 pub(crate) mod pull;
 pub(crate) mod pump;
 pub(crate) mod push;
