@@ -14,7 +14,7 @@ struct Soaked {
 
 fn soak(arguments: &str) -> Soaked {
     let mut command = Command::new(root().join("scripts/soak"));
-    command.args(["--faults=0", "--frames=20", "--timeout=300"]);
+    command.args(["--frames=20", "--timeout=300"]);
     let output = command.args(arguments.split(' ')).stdin(Stdio::null());
     let output = output.output().unwrap();
     let [table, log] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
@@ -23,40 +23,23 @@ fn soak(arguments: &str) -> Soaked {
     Soaked { status, table, log }
 }
 
-#[track_caller]
-fn survives(arguments: &str, faults: usize) -> Soaked {
-    let soaked = soak(arguments);
+#[test]
+fn three_of_each_fault_from_a_lost_link_to_a_hung_gpu() {
+    let soaked = soak("--faults=42");
     assert_eq!(soaked.status, Some(0));
-    assert!(soaked.table.contains(&format!("\n{faults} faults, ")));
-    soaked
-}
-
-#[test]
-fn faults_of_the_process_the_module_and_the_consumer() {
-    survives("kill second-instance rmmod unbind slow-consumer stream", 25);
-}
-
-#[test]
-fn faults_of_the_fpga_the_link_and_the_switch() {
-    let names = "descriptor-error completion-error never-idle link-down acs-on";
-    survives(&format!("{names} stream"), 23);
-}
-
-#[test]
-fn faults_of_the_gpu() {
-    survives("page-fault gpu-hang gpu-reset stream", 15);
+    assert_eq!(soaked.table.matches("` | 3 |").count(), 14);
 }
 
 #[test]
 fn a_flipped_bit_fails_the_run() {
-    let soaked = soak("flipped-bit stream/direct-pull");
+    let soaked = soak("--faults=1 flipped-bit stream/direct-pull");
     assert_eq!(soaked.status, Some(1));
     assert!(soaked.log.contains("bad frames were delivered as good"));
 }
 
 #[test]
 fn dma_for_an_earlier_owner_fails_the_run() {
-    let soaked = soak("false-handover stream/bounce/mm");
+    let soaked = soak("--faults=1 false-handover stream/bounce/mm");
     assert_eq!(soaked.status, Some(1));
     assert!(soaked.log.contains("rule broken: pool changed hands"));
 }

@@ -1,5 +1,7 @@
 //! What `status` and systemd learn of a running stream or loop. syslogd stands in for systemd.
 
+#![cfg(test)]
+
 #[allow(dead_code)]
 mod said;
 

@@ -33,14 +33,13 @@ fn main() {
     let [seed, count, frames] = [(); 3].map(|()| arguments.next().unwrap().parse().unwrap());
     let mut dice = Dice(seed);
     let cases = chosen(&Vec::from_iter(arguments));
-    let count = if count == 0 {
-        cases.len() as u64
-    } else {
-        count
-    };
     let mut bench = Bench::new(Panel::open(), frames);
     let mut tallies = BTreeMap::<_, Tally>::new();
-    for (number, &(fault, path)) in (1..=count).zip(cases.iter().cycle()) {
+    let rounds = (0..).flat_map(|round| {
+        let cases = cases.iter().enumerate();
+        cases.map(move |(n, (fault, paths))| (*fault, paths[(n + round) % paths.len()]))
+    });
+    for (number, (fault, path)) in (1..=count).zip(rounds) {
         eprint!("{number}: {} on {path}: ", fault.name);
         let Outcome {
             error,
@@ -78,17 +77,18 @@ fn main() {
     );
 }
 
-/// Each fault on each path that it can strike. Names pick faults, paths or both.
-fn chosen(names: &[String]) -> Vec<(&'static Fault, Path)> {
+/// Each fault, with the paths that it can strike. Names pick faults, paths or both.
+fn chosen(names: &[String]) -> Vec<(&'static Fault, Vec<Path>)> {
+    let refuse = |why: &str| {
+        eprintln!("{why}; docs/faults.md lists the faults and paths");
+        std::process::exit(2)
+    };
     let is_fault = |name: &&String| FAULTS.iter().any(|fault| fault.name == *name);
     let (faults, paths): (Vec<_>, Vec<_>) = names.iter().partition(is_fault);
     let is_path = |name: &str, path: &Path| path.to_string().starts_with(name);
-    if let Some(unknown) = paths
-        .iter()
-        .find(|name| !PATHS.iter().any(|path| is_path(name, path)))
-    {
-        eprintln!("no fault or path is called {unknown}; docs/faults.md lists them");
-        std::process::exit(2);
+    let is_known = |name: &str| PATHS.iter().any(|path| is_path(name, path));
+    if let Some(unknown) = paths.iter().find(|name| !is_known(name)) {
+        refuse(&format!("nothing is called {unknown}"));
     }
     let paths = PATHS
         .into_iter()
@@ -97,11 +97,13 @@ fn chosen(names: &[String]) -> Vec<(&'static Fault, Path)> {
         true => !fault.tests_the_judge(),
         false => faults.iter().any(|name| fault.name == *name),
     });
-    let all = paths.flat_map(|path| faults.clone().map(move |fault| (fault, path)));
-    let cases = Vec::from_iter(all.filter(|&(fault, path)| fault.can_strike(path)));
+    let cases = faults.map(|fault| {
+        let struck = paths.clone().filter(|&path| fault.can_strike(path));
+        (fault, Vec::from_iter(struck))
+    });
+    let cases = Vec::from_iter(cases.filter(|(_, paths)| !paths.is_empty()));
     if cases.is_empty() {
-        eprintln!("none of these faults can strike these paths");
-        std::process::exit(2);
+        refuse("none of these faults can strike these paths");
     }
     cases
 }

@@ -33,15 +33,16 @@ const fn path(is_loop: bool, route: &'static str, has_packets: bool) -> Path {
     }
 }
 
+/// Neighbours differ, so that a short run has each fault on several routes.
 pub const PATHS: [Path; 8] = [
     path(false, "bounce", false),
-    path(false, "bounce", true),
-    path(false, "direct-push", false),
     path(false, "direct-push", true),
     path(false, "direct-pull", false),
     path(true, "direct-push", false),
-    path(true, "direct-push", true),
+    path(false, "bounce", true),
     path(true, "direct-pull", false),
+    path(false, "direct-push", false),
+    path(true, "direct-push", true),
 ];
 
 impl Path {
@@ -95,6 +96,10 @@ impl Program {
         let period = format!("{{ register = 0xff_f018, value = {} }},", options.period_ns);
         let design = if path.has_packets { ST } else { MM }
             .replace("\"has_kernel\"", "0")
+            .replace(
+                "register_bar",
+                "start_clears_counters = false\nregister_bar",
+            )
             .replacen("start = [", &format!("start = [{period}"), 1);
         // Its last table is the stream's.
         let board = fs::read_to_string("soak.toml").unwrap();
