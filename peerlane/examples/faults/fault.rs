@@ -102,6 +102,21 @@ impl Fault {
         }
     }
 
+    /// Which of its turns this round is, if it has one. Those that are mostly waiting cost the
+    /// host most, so after the first rounds they sit some out.
+    pub fn turn_in(&self, round: usize) -> Option<usize> {
+        const FULL_ROUNDS: usize = 8;
+        let every = match self.name {
+            "second-instance" | "stuck-consumer" => 4,
+            "never-idle" | "link-down" => 2,
+            _ => 1,
+        };
+        match round.checked_sub(FULL_ROUNDS) {
+            None => Some(round),
+            Some(later) => (later % every == 0).then_some(FULL_ROUNDS + later / every),
+        }
+    }
+
     /// Whether it means anything before a run has taken the devices.
     pub fn may_come_early(&self) -> bool {
         !matches!(

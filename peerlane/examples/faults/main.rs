@@ -37,7 +37,9 @@ fn main() {
     let mut tallies = BTreeMap::<_, Tally>::new();
     let rounds = (0..).flat_map(|round| {
         let cases = cases.iter().enumerate();
-        cases.map(move |(n, (fault, paths))| (*fault, paths[(n + round) % paths.len()]))
+        cases.filter_map(move |(n, (fault, paths))| {
+            Some((*fault, paths[(n + fault.turn_in(round)?) % paths.len()]))
+        })
     });
     for (number, (fault, path)) in (1..=count).zip(rounds) {
         eprint!("{number}: {} on {path}: ", fault.name);

@@ -67,6 +67,8 @@ impl fmt::Display for Path {
 pub struct Options {
     pub frame_size: usize,
     pub slots: u32,
+    /// Of each end, in card memory.
+    pub buffers: u32,
     pub frames: Option<u64>,
     pub verifies: bool,
     pub saves: bool,
@@ -100,6 +102,7 @@ impl Program {
                 "register_bar",
                 "start_clears_counters = false\nregister_bar",
             )
+            .replace("buffers = 4", &format!("buffers = {}", options.buffers))
             .replacen("start = [", &format!("start = [{period}"), 1);
         // Its last table is the stream's.
         let board = fs::read_to_string("soak.toml").unwrap();

@@ -64,6 +64,7 @@ fn random_options(fault: &Fault, path: Path, dice: &mut Dice) -> Options {
             false => dice.pick(&[1024, 4096, 4096, 12_292, 32_768]),
         },
         slots: dice.pick(&[2, 8, 8, 32]),
+        buffers: 4,
         frames: None,
         verifies: dice.one_in(2) && may_verify && !fault.tests_the_judge(),
         saves: dice.one_in(2) && !path.is_loop,
@@ -223,7 +224,9 @@ impl Bench {
     fn fresh_options(&self, path: Path) -> Options {
         Options {
             frame_size: 256,
+            // Large batches make a million frames affordable.
             slots: 256,
+            buffers: 256,
             frames: Some(self.fresh_frames),
             has_kernel: path.is_loop,
             ..Options::default()
