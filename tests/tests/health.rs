@@ -38,6 +38,9 @@ start $stream --output pipe 5>&-; look 2; exec 5>&-; wait $run
 start peerlane loop --frame-size 256 --kernel /usr/share/peerlane/kernels/filter.hsaco; look 0
 arm 6 0; look 1.2; wait $run
 start env WATCHDOG_PID=1 $stream; look 0; end
+
+sed -i 's/"1 MiB"/"256"/' /etc/peerlane.toml
+start ./blur; sleep 0.11; kill -STOP $run; look 0; kill -CONT $run; wait $run
 "#;
 
 #[test]
@@ -46,7 +49,7 @@ fn status_follows_a_run_and_the_watchdog_is_fed_only_while_it_is_healthy() {
     let board = Board::new().model("panel=on").model("camera-fps=50");
     let board = with_design(board, "paused", &paused);
     let board = with_design(board, "short", &format!("slots = 2\n{MM}"));
-    let run = board.run(SCRIPT).exits(0);
+    let run = board.example("blur").run(SCRIPT).exits(0);
     let looks = run.json();
     let seen = Vec::from_iter(looks.iter().map(|look| {
         let state = look["status"]["running"]["state"].as_str();
@@ -66,6 +69,7 @@ fn status_follows_a_run_and_the_watchdog_is_fed_only_while_it_is_healthy() {
         ("a loop", flowing),
         ("its GPU hangs", stalled),
         ("another process's watchdog", (Some("flowing"), false)),
+        ("a program of the user's", (Some("flowing"), false)),
     ];
     assert_eq!(seen.len(), expected.len());
     for (seen, (what, expected)) in seen.into_iter().zip(expected) {
@@ -83,6 +87,8 @@ fn status_follows_a_run_and_the_watchdog_is_fed_only_while_it_is_healthy() {
         assert!(time >= 400 && frames.abs_diff(time / 20) <= 2, "{frames}");
         assert!(number(&looks[n]["ready"]) >= 1);
     }
+    assert_eq!(running(11)["pid"], looks[11]["pid"]);
+    assert_eq!(looks[11]["ready"], 0);
     assert!(number(&running(2)["lost"]) > 50);
     let findings = |n: usize| looks[n]["status"]["findings"].as_array().map(Vec::len);
     assert_eq!([0, 1, 3].map(findings), [0, 1, 1].map(Some));
