@@ -178,7 +178,8 @@ impl Bench {
                 if let Some(since) = self.panel.since_strike() {
                     return Instant::now() - since;
                 }
-                assert!(began.elapsed() < Duration::from_secs(1), "it never struck");
+                let is_late = began.elapsed() > Duration::from_secs(1);
+                assert!(!is_late, "it never struck: {}", victim.log());
                 sleep(GLANCE);
             }
         }
