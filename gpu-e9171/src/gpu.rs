@@ -68,9 +68,24 @@ impl Gpu {
         })
     }
 
-    /// Allocates zeroed VRAM.
+    /// Allocates VRAM. amdgpu is asked to clear it, but after a GPU reset does not always.
     pub fn allocate_vram(&mut self, size: Size) -> Result<Buffer, Error> {
         self.space.allocate_vram(&self.drm, size, memory::DATA)
+    }
+
+    /// Allocates VRAM that is sure to be zero, behind all earlier copy jobs.
+    pub fn allocate_zeroed_vram(&mut self, size: Size) -> Result<Buffer, Error> {
+        let buffer = self.allocate_vram(size)?;
+        self.zero(buffer.at(0), size.0).map(|()| buffer)
+    }
+
+    /// Like [`write`](Self::write), with `len` zeroes.
+    pub fn zero(&mut self, to: Place, len: u64) -> Result<(), Error> {
+        let part =
+            |done| usize::try_from(len - done).map_or(STAGING_BYTES, |it| it.min(STAGING_BYTES));
+        (0..len)
+            .step_by(STAGING_BYTES)
+            .try_for_each(|done| self.write(to.plus(done), &vec![0; part(done)]))
     }
 
     /// Allocates zeroed system memory that the CPU shares with the GPU.

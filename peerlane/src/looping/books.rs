@@ -107,7 +107,7 @@ pub struct Steward {
 
 impl Books {
     pub fn new(gpu: &mut Gpu) -> Result<Self, Error> {
-        let page = gpu.allocate_vram(Size::kib(4))?;
+        let page = gpu.allocate_zeroed_vram(Size::kib(4))?;
         let mail = Mail::in_page(page);
         Ok(Self { page, mail })
     }

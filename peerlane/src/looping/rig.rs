@@ -243,6 +243,8 @@ fn rings(plan: &Loop, sdma: &Sdma) -> Result<[VramRing; 2], Error> {
         };
         let layout = Layout::new(slots, room).unwrap_or(plan.layout);
         let buffer = sdma.gpu().allocate_vram(layout.size())?;
+        // Every slot starts empty.
+        sdma.gpu().zero(buffer.at(0), layout.first_frame())?;
         Ok::<_, Error>(VramRing {
             buffer,
             layout,

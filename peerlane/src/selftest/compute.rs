@@ -112,7 +112,7 @@ fn steer(gpu: &mut Gpu, words: &PoolBuffer) -> Checked<()> {
 /// Gives the program for one frame, and its input and output.
 fn set_up(gpu: &mut Gpu, kernel: &Kernel) -> Checked<(Program, Buffer, Buffer)> {
     let parameters = kernel.default_parameters();
-    let mut vram = |bytes: u64| gpu.allocate_vram(Size(bytes).max(PAGE));
+    let mut vram = |bytes: u64| gpu.allocate_zeroed_vram(Size(bytes).max(PAGE));
     let (input, output, block, error) = (vram(0)?, vram(0)?, vram(0)?, vram(0)?);
     let (settings, state) = (
         vram(parameters.len() as u64)?,

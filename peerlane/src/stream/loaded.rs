@@ -57,8 +57,8 @@ impl Loaded {
         let size = in_words(parameters.len() as u64);
         let (live, staged) = (gpu.allocate_vram(size)?, gpu.allocate_shared(size)?);
         gpu.write(live.at(0), parameters)?;
-        let state = gpu.allocate_vram(in_words(kernel.state_bytes().into()))?;
-        let page = gpu.allocate_vram(Size::kib(4))?;
+        let state = gpu.allocate_zeroed_vram(in_words(kernel.state_bytes().into()))?;
+        let page = gpu.allocate_zeroed_vram(Size::kib(4))?;
         let (arguments, error) = (page.at(0), page.at(ARGUMENT_BYTES as u64));
         let input_bytes = length(stream.frame_size);
         let bytes = kernel.arguments(&Bindings {
