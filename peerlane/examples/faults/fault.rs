@@ -60,13 +60,15 @@ pub static FAULTS: [Fault; 16] = {
     use Blow::*;
     use Injected::*;
     const QDMA: &[&str] = &["reported"];
+    // The second comes from a probe.
+    const STUCK: &[&str] = &["DMA requests that do not complete", "or reset the FPGA"];
     const SINK: &[&str] = &["the sink took no frame", "check that the design serves this queue"];
     [
         fault("kill", Kill, &[], 1000),
         fault("second-instance", SecondInstance, &["in use by another process"], 2500),
         fault("descriptor-error", Board(DescriptorError, 0..1), QDMA, 2000),
         fault("completion-error", Board(CompletionError, 0..1), QDMA, 2000),
-        fault("never-idle", Board(NeverIdle, 0..1), &["DMA requests that do not complete"], 10_000),
+        fault("never-idle", Board(NeverIdle, 0..1), STUCK, 10_000),
         fault("link-down", Board(LinkDown, 1..4_000_000), &["went down"], 4000),
         fault("page-fault", Board(PageFault, 0..1_000_000), &["GPU page fault"], 1000),
         fault("gpu-hang", Board(GpuHang, 0..1), &["reset"], 12_000),
