@@ -22,7 +22,7 @@ pub enum Mover {
     /// On `direct-push`.
     Queues(Qdma),
     /// On `direct-pull`. The places are the probe's pattern on the card, and spare VRAM.
-    Gpu(pull::Settings, (Place, Place)),
+    Gpu(Box<pull::Settings>, (Place, Place)),
 }
 
 /// Turns the `[source]` and `[sink]` tables into duties.

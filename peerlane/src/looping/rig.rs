@@ -223,7 +223,7 @@ fn check_fabric(
 fn prove(parts: &mut Parts, route: Route) -> Result<Mover, Obstacle> {
     if route == Route::DirectPull {
         let settings = pull::Settings::of(parts.config)?;
-        return pull::probe(parts, &settings).map(|places| Mover::Gpu(settings, places));
+        return pull::probe(parts, &settings).map(|places| Mover::Gpu(Box::new(settings), places));
     }
     check_engine(parts.device, parts.config)?;
     let rings = [parts.pool.take(RING_MEMORY)?, parts.pool.take(RING_MEMORY)?];
