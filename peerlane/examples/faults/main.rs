@@ -1,7 +1,7 @@
 //! Strikes streams and loops with faults on the virtual board, for `scripts/soak`.
 //!
 //! Usage: `faults SEED COUNT FRAMES [NAME...]`. After each fault, a fresh stream must move FRAMES
-//! frames. The first fault that ends otherwise than `docs/faults.md` says is a panic.
+//! frames. The first fault that ends otherwise than `docs/faults.md` says ends the run.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod dice;
@@ -11,6 +11,8 @@ mod program;
 mod trial;
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::ExitCode;
 use std::time::Duration;
 
 use dice::Dice;
@@ -28,7 +30,7 @@ struct Tally {
     bad_frames: u32,
 }
 
-fn main() {
+fn main() -> ExitCode {
     let mut arguments = std::env::args().skip(1);
     let [seed, count, frames] = [(); 3].map(|()| arguments.next().unwrap().parse().unwrap());
     let mut dice = Dice(seed);
@@ -41,13 +43,19 @@ fn main() {
             Some((*fault, paths[(n + fault.turn_in(round)?) % paths.len()]))
         })
     });
+    let mut passed = 0;
     for (number, (fault, path)) in (1..=count).zip(rounds) {
         eprint!("{number}: {} on {path}: ", fault.name);
-        let Outcome {
+        let trial = AssertUnwindSafe(|| bench.try_out(fault, path, &mut dice));
+        let Ok(Outcome {
             error,
             time,
             bad_frames,
-        } = bench.try_out(fault, path, &mut dice);
+        }) = catch_unwind(trial)
+        else {
+            break;
+        };
+        passed = number;
         eprintln!("{time:.1?}, {}", error.as_deref().unwrap_or("recovered"));
         let row = FAULTS.iter().position(|other| other.name == fault.name);
         let tally = tallies.entry((row, fault.name, fault.limit)).or_default();
@@ -72,11 +80,12 @@ fn main() {
     }
     let counted = |counter| bench.panel.count(counter);
     println!(
-        "\n{count} faults, {} good frames, {} GPU resets, {} owners of the pool",
+        "\n{passed} of {count} faults passed; {} good frames, {} GPU resets, {} owners of the pool",
         counted(Counter::Good),
         counted(Counter::Resets),
         counted(Counter::Handovers)
     );
+    ExitCode::from(u8::from(passed < count))
 }
 
 /// Each fault, with the paths that it can strike. Names pick faults, paths or both.

@@ -58,6 +58,8 @@ fn random_options(fault: &Fault, path: Path, dice: &mut Dice) -> Options {
     let has_kernel = path.is_loop || dice.one_in(4);
     // It would wait for the output in a shader, which the board runs far too slowly for that.
     let may_verify = !(path.is_loop && fault.is(Injected::OutputPauses));
+    // Around a kernel, a push makes no copy to spoil unless frames come back.
+    let must_save = has_kernel && fault.is(Injected::PageFault);
     Options {
         frame_size: match has_kernel {
             true => 256,
@@ -67,7 +69,7 @@ fn random_options(fault: &Fault, path: Path, dice: &mut Dice) -> Options {
         buffers: 4,
         frames: None,
         verifies: dice.one_in(2) && may_verify && !fault.tests_the_judge(),
-        saves: dice.one_in(2) && !path.is_loop,
+        saves: (dice.one_in(2) || must_save) && !path.is_loop,
         has_kernel,
         // The rival waits for 2 s, which at full speed would be most of the work.
         period_ns: u32::from(fault.blow == Blow::SecondInstance) * 100_000_000,
