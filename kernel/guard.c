@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Ending an owner's GPU jobs, which have no timeout: when it goes, and when they hang. */
+/* Ending an owner's GPU jobs, which have no timeout: when it goes, and when they hang or fault. */
+#include <drm/drm_device.h>
+#include <drm/drm_file.h>
 #include <drm/drm_ioctl.h>
 #include <drm/gpu_scheduler.h>
 #include <linux/dma-resv.h>
 #include <linux/file.h>
 #include <linux/highmem.h>
+#include <linux/module.h>
+#include <linux/notifier.h>
 #include <linux/slab.h>
 
 #include "internal.h"
@@ -25,6 +29,9 @@
  * @progress: changes whenever the heartbeat does, or a job comes or goes
  * @since: when it last did
  * @reported: whether the GPU's driver has been told of this standstill
+ * @faults: amdgpu's chain, once @on_fault is in it
+ * @on_fault: sets the word at @fault_mark
+ * @fault_mark: an offset in @page
  */
 struct watch {
 	struct list_head node;
@@ -38,16 +45,19 @@ struct watch {
 	u64 progress;
 	unsigned long since;
 	bool reported;
+	struct atomic_notifier_head *faults;
+	struct notifier_block on_fault;
+	u32 fault_mark;
 };
 
 static LIST_HEAD(watches);
 static DEFINE_MUTEX(watches_lock);
 
-static void write_abort(struct watch *watch, u32 reason)
+static void write_word(struct watch *watch, u32 offset, u32 value)
 {
 	void *words = kmap_local_page(watch->page);
 
-	WRITE_ONCE(*(__le32 *)(words + watch->request.abort), cpu_to_le32(reason));
+	WRITE_ONCE(*(__le32 *)(words + offset), cpu_to_le32(value));
 	kunmap_local(words);
 	/* The GPU must find the word before anything that we do to it next. */
 	mb();
@@ -85,7 +95,7 @@ static void report_hang(struct watch *watch)
 
 	dev_err(watch->dev, "the GPU's heartbeat has stopped for %u ms; resetting it\n",
 		watch->request.limit_ms);
-	write_abort(watch, PEERLANE_ABORT_HUNG);
+	write_word(watch, watch->request.abort, PEERLANE_ABORT_HUNG);
 	begin_fences(watch, &cursor);
 	dma_resv_for_each_fence_unlocked(&cursor, fence) {
 		scheduler = scheduler_of(fence);
@@ -122,7 +132,7 @@ static void look(struct work_struct *work)
 /* A job that does not heed the word has no heartbeat either, so look() ends that. */
 static void end_jobs(struct watch *watch)
 {
-	write_abort(watch, PEERLANE_ABORT_NOW);
+	write_word(watch, watch->request.abort, PEERLANE_ABORT_NOW);
 	if (!dma_resv_wait_timeout(watch->buf->resv, DMA_RESV_USAGE_BOOKKEEP, false,
 				   2 * watch->limit + PEERLANE_JOB_LIMIT))
 		dev_err(watch->dev, "a GPU job does not end; is amdgpu.gpu_recovery 0?\n");
@@ -207,6 +217,36 @@ int peerlane_guard_job_timeout(struct peerlane_function *fn, u32 *ms)
 	return 0;
 }
 
+/* In amdgpu's interrupt handler. Anyone's fault counts: the GPU records only the first. */
+static int mark_fault(struct notifier_block *block, unsigned long unused, void *gpu)
+{
+	struct watch *watch = container_of(block, struct watch, on_fault);
+	struct drm_file *file = watch->drm->private_data;
+
+	if (file->minor->dev->dev == gpu)
+		write_word(watch, watch->fault_mark, 1);
+	return NOTIFY_DONE;
+}
+
+int peerlane_guard_mark_faults(struct peerlane_function *fn, u32 offset)
+{
+	struct watch *watch = fn->watch;
+
+	lockdep_assert_held(&fn->lock);
+	if (!watch || !is_word_of_page(offset))
+		return -EINVAL;
+	if (watch->faults)
+		return -EBUSY;
+
+	watch->faults = symbol_get(amdgpu_gmc_v8_fault_chain);
+	if (!watch->faults)
+		return -EOPNOTSUPP;
+
+	watch->fault_mark = offset;
+	watch->on_fault.notifier_call = mark_fault;
+	return atomic_notifier_chain_register(watch->faults, &watch->on_fault);
+}
+
 /* Before the function's DMA stops: a job may be waiting for that, or about to start it again. */
 void peerlane_guard_end(struct peerlane_function *fn)
 {
@@ -220,6 +260,10 @@ void peerlane_guard_end(struct peerlane_function *fn)
 	scoped_guard(mutex, &watches_lock)
 		list_del(&watch->node);
 	cancel_delayed_work_sync(&watch->look);
+	if (watch->faults) {
+		atomic_notifier_chain_unregister(watch->faults, &watch->on_fault);
+		symbol_put(amdgpu_gmc_v8_fault_chain);
+	}
 	dma_buf_put(watch->buf);
 	fput(watch->drm);
 	kfree(watch);

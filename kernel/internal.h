@@ -15,6 +15,9 @@ struct peerlane_guard;
 struct peerlane_pin;
 struct watch;
 
+/* From the amdgpu-fault patch. Found by symbol_get(), so that we load without amdgpu. */
+extern struct atomic_notifier_head amdgpu_gmc_v8_fault_chain;
+
 /**
  * struct peerlane_function - a bound PCI function
  * @pdev: the function; not to be touched once @gone is set
@@ -74,6 +77,7 @@ void peerlane_function_put(struct peerlane_function *fn);
 /* guard.c */
 int peerlane_guard_start(struct peerlane_function *fn, const struct peerlane_guard *request);
 int peerlane_guard_job_timeout(struct peerlane_function *fn, u32 *ms);
+int peerlane_guard_mark_faults(struct peerlane_function *fn, u32 offset);
 void peerlane_guard_abort_all(void);
 void peerlane_guard_end(struct peerlane_function *fn);
 

@@ -222,6 +222,17 @@ static int job_timeout(struct peerlane_function *fn, __u32 __user *user)
 	return err ?: put_user(ms, user);
 }
 
+static int mark_faults(struct peerlane_function *fn, __u32 __user *user)
+{
+	u32 offset;
+
+	if (get_user(offset, user))
+		return -EFAULT;
+
+	guard(mutex)(&fn->lock);
+	return fn->gone ? -ENODEV : peerlane_guard_mark_faults(fn, offset);
+}
+
 static int set_dma(struct peerlane_function *fn, bool on)
 {
 	guard(mutex)(&fn->lock);
@@ -251,6 +262,8 @@ static long owner_ioctl(struct file *file, unsigned int command, unsigned long a
 		return start_guard(fn, (void __user *)arg);
 	case PEERLANE_JOB_TIMEOUT:
 		return job_timeout(fn, (void __user *)arg);
+	case PEERLANE_MARK_FAULTS:
+		return mark_faults(fn, (void __user *)arg);
 	case PEERLANE_ENABLE_DMA:
 		return set_dma(fn, true);
 	case PEERLANE_DISABLE_DMA:

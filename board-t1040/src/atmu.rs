@@ -225,6 +225,20 @@ impl Atmu {
         Ok(windows)
     }
 
+    /// The one write that makes the first inbound window smaller; none if it is `window` already.
+    pub fn shrink_first_inbound(
+        self,
+        present: &[Programmed<Inbound>],
+        window: Inbound,
+    ) -> Option<RegisterWrite> {
+        let wanted = window.programmed(1);
+        (!present.contains(&wanted)).then(|| RegisterWrite {
+            name: "PIWAR1".into(),
+            offset: self.inbound_offset(1) + 0x10,
+            value: wanted.attributes,
+        })
+    }
+
     /// The writes that open `window` as the spare inbound window; none if it is open already.
     pub fn open_spare_inbound(
         self,

@@ -43,6 +43,7 @@ fn every_request_gives_a_sound_plan_or_names_its_limit() {
                     "plan".into(),
                     format!("{laws:?}"),
                     format!("{:?}", plan.pool.path),
+                    format!("cutoff {:?}", plan.cutoff.map(|it| it.0.0 >> 30)),
                 ]
             }
             Err(refusal) => {
@@ -68,6 +69,8 @@ fn every_request_gives_a_sound_plan_or_names_its_limit() {
         "DmaApi",
         "Physical",
         "OwnWindow",
+        "cutoff Some(2)",
+        "cutoff Some(3)",
     ];
     for outcome in kinds_of_plan.into_iter().chain([
         "LowBusSpace",

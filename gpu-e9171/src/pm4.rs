@@ -26,6 +26,7 @@ pub const COMPUTE_PGM_LO: u32 = 0x2e0c;
 pub const COMPUTE_PGM_RSRC1: u32 = 0x2e12;
 pub const COMPUTE_RESOURCE_LIMITS: u32 = 0x2e15;
 pub const COMPUTE_USER_DATA_0: u32 = 0x2e40;
+pub const VM_CONTEXT1_PROTECTION_FAULT_STATUS: u32 = 0x537;
 
 const L2_NON_COHERENT: u32 = 1 << 3;
 const L2_WRITE_BACK: u32 = 1 << 18;
@@ -146,6 +147,13 @@ pub fn timestamp(at: GpuAddr) -> Vec<u32> {
     let (from_clock, two_words) = (9, 1 << 16);
     let control = from_clock | two_words | TO_MEMORY_CONFIRMED;
     packet(COPY_DATA, 0, &[&[control, 0, 0], &halves(at.0)])
+}
+
+/// Meant for performance counters, but it is how user space reads the memory controller's registers.
+pub fn copy_register(register: u32, to: GpuAddr) -> Vec<u32> {
+    let from_privileged = 4;
+    let control = from_privileged | TO_MEMORY_CONFIRMED;
+    packet(COPY_DATA, 0, &[&[control, register, 0], &halves(to.0)])
 }
 
 pub fn wait(at: GpuAddr, condition: Condition) -> Vec<u32> {

@@ -91,6 +91,12 @@ pub enum Step {
         /// A multiple of eight bytes into its buffer.
         at: Place,
     },
+    /// Writes a word that is not 0 if a page fault, of any process, is waiting for amdgpu to take
+    /// it. amdgpu's interrupt handler clears that.
+    FaultStatus {
+        /// A multiple of four bytes into its buffer.
+        at: Place,
+    },
     /// Waits, without a limit, for a word to pass a test.
     Wait {
         /// The word.
@@ -194,6 +200,9 @@ pub fn packets(space: SpaceId, step: Step) -> Result<Vec<u32>, Error> {
             let at = at.resolve(space, 8)?;
             aligned(at.0, 8, "a timestamp's offset")?;
             pm4::timestamp(at)
+        }
+        Step::FaultStatus { at } => {
+            pm4::copy_register(pm4::VM_CONTEXT1_PROTECTION_FAULT_STATUS, word(space, at)?)
         }
         Step::Wait { at, until } => pm4::wait(word(space, at)?, until.into()),
         Step::JumpIf { .. } => fresh_reads(),

@@ -171,5 +171,12 @@ struct peerlane_guard {
 #define PEERLANE_GUARD		_IOW(PEERLANE_IOCTL_TYPE, 7, struct peerlane_guard)
 /* The driver's own timeout for the guarded jobs in ms, or 0; ESRCH if none is unfinished. */
 #define PEERLANE_JOB_TIMEOUT	_IOR(PEERLANE_IOCTL_TYPE, 8, __u32)
+/*
+ * Takes the offset of a further word in the guard's page. The module sets it to
+ * 1 on any page fault of that GPU, before amdgpu clears the fault's status
+ * register. A job that reads the register and then the word misses no fault.
+ * EOPNOTSUPP if amdgpu lacks the patch for this; EBUSY the second time.
+ */
+#define PEERLANE_MARK_FAULTS	_IOW(PEERLANE_IOCTL_TYPE, 9, __u32)
 
 #endif

@@ -121,7 +121,7 @@ fn amdgpu_layouts() {
 fn module_interface() {
     constants!("PEERLANE_", module:
         BARS BAR_SHIFT GET_INFO EXPORT ENABLE_DMA DISABLE_DMA EXPORT_BAR PIN OPEN_CARD GUARD
-        GUARD_MAX_MS JOB_TIMEOUT
+        GUARD_MAX_MS JOB_TIMEOUT MARK_FAULTS
     );
     structs! {
         module::Info = "struct peerlane_info" { pool_size bar_size }
@@ -160,6 +160,7 @@ fn sdma_packets() {
 fn pm4_packets() {
     constants!("mm", pm4:
         COMPUTE_START_X COMPUTE_PGM_LO COMPUTE_PGM_RSRC1 COMPUTE_RESOURCE_LIMITS COMPUTE_USER_DATA_0
+        VM_CONTEXT1_PROTECTION_FAULT_STATUS
     );
     let at = GpuAddr(0x5_89ab_cde8);
     let to = pm4::Target {

@@ -11,6 +11,8 @@ pub const SIZE: Size = Size::kib(4);
 
 /// 0, or an [`Abort`]. Anyone may set it, and nobody clears it.
 pub const ABORT: u16 = 0x00;
+/// The kernel module sets it to 1 on a page fault of the GPU, before amdgpu clears its status.
+pub const PAGE_FAULT: u16 = 0x04;
 /// The host sets it to 1 when it has staged parameters, and the GPU to 0 when it has them.
 pub const PARAMETERS: u16 = 0x40;
 /// The host sets it to 1 once the devices run. Until then the GPU looks at none of them.
@@ -83,6 +85,8 @@ word_values! {
         BadInput = 5,
         /// A DMA engine reported an error.
         DmaError = 6,
+        /// The GPU had a page fault, so the frame in hand may be wrong.
+        PageFault = 7,
     }
 }
 

@@ -10,14 +10,9 @@ use system_tests::{built, root};
 
 fn patches() -> Vec<PathBuf> {
     let files = root().join("bsp-layer/recipes-kernel/linux/files");
-    let folders = [
-        "amdgpu-byte-order",
-        "amdgpu-peer",
-        "amdgpu-reset",
-        "fsl-pci",
-    ];
-    let entries = folders.map(|folder| fs::read_dir(files.join(folder)).unwrap());
-    let paths = entries.into_iter().flatten();
+    let folders = fs::read_dir(files).unwrap().map(|it| it.unwrap().path());
+    let entries = folders.filter_map(|folder| fs::read_dir(folder).ok());
+    let paths = entries.flatten();
     paths.map(|entry| entry.unwrap().path()).collect()
 }
 

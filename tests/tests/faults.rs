@@ -31,6 +31,13 @@ fn three_of_each_fault_from_a_lost_link_to_a_hung_gpu() {
 }
 
 #[test]
+fn acs_passes_no_bad_frame_with_the_vram_bar_among_the_addresses_of_ram() {
+    let soaked = soak("--faults=8 --dma-bits=32 acs-on stream/direct-push loop/direct-push");
+    assert_eq!(soaked.status, Some(0));
+    assert!(soaked.table.contains("`acs-on` | 8 | 0 | 8 |"));
+}
+
+#[test]
 fn a_flipped_bit_fails_the_run() {
     let soaked = soak("--faults=1 flipped-bit stream/direct-pull");
     assert_eq!(soaked.status, Some(1));

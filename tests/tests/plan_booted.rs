@@ -62,6 +62,11 @@ fn assert_windows(run: &Run, plan: &Value) {
             0xa0f5_5000 | code,
         ]);
     }
+    if !plan["cutoff"].is_null() {
+        assert_eq!(address(&plan["cutoff"]), 0xc000_0000);
+        predicted[4] = Some([0, 0, 0xa0f5_501e]);
+        predicted[6] = Some([0x8_0000, 0x8_0000, 0xa0f5_501d]);
+    }
     let found: Vec<_> = rows(run, "window ")
         .into_iter()
         .map(|row| (row[2] >> 31 == 1).then_some(row))
@@ -247,6 +252,7 @@ fn an_fpga_with_32_address_bits() {
         "iw1",
     );
     assert_eq!(address(&plan["ranges"][1]["bus"]), 0xc000_0000);
+    assert_eq!(plan["cutoff"], plan["ranges"][1]["bus"]);
 }
 
 #[test]

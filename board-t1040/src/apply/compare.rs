@@ -41,12 +41,16 @@ pub fn compare_tree(plan: &Plan, booted: &AddressMap) -> Result<(), Finding> {
         ));
     }
     let laws: Vec<_> = plan.laws.iter().map(|law| law.span).collect();
+    let lost = plan.cutoff.and_then(|cutoff| cutoff.lost_ram(ram));
+    let reserved = booted.reserved.iter().map(|region| region.span);
     let differing = if controller.ranges != plan.ranges {
         format!("other ranges for {name}")
     } else if controller.recorded_laws != Some(laws) {
         format!("other LAWs for {name}")
     } else if booted.pool != Some((plan.pool.place.cpu_span(), plan.pool.fixed_bus_address())) {
         "another pool".into()
+    } else if lost.is_some_and(|lost| !lost.without(reserved).is_empty()) {
+        "other reserved RAM".into()
     } else {
         return Ok(());
     };
@@ -139,13 +143,20 @@ impl State {
     /// What differs from the plan and is not for `apply` to change.
     pub(super) fn premises(&self, plan: &Plan) -> Vec<Finding> {
         let mut findings = differences("outbound", &plan.linux.outbound, &self.outbound);
-        let of_linux: Vec<_> = self
-            .inbound
-            .iter()
-            .copied()
-            .filter(|window| window.number != SPARE_INBOUND)
-            .collect();
-        findings.extend(differences("inbound", &plan.linux.inbound, &of_linux));
+        let cut = plan.cutoff.map(|it| it.first_window().programmed(1));
+        let is_ours = |window: &Programmed<Inbound>| {
+            window.number == SPARE_INBOUND
+                || (window.number == 1 && cut.is_some_and(|cut| self.inbound.contains(&cut)))
+        };
+        let [planned, found] = [&plan.linux.inbound, &self.inbound]
+            .map(|windows| Vec::from_iter(windows.iter().copied().filter(|it| !is_ours(it))));
+        findings.extend(differences("inbound", &planned, &found));
+        if plan.has_ram_behind_vram() {
+            findings.push(Finding::warning(
+                "RAM lies behind the VRAM BAR's bus address, so if ACS comes on during a direct run, wrong frames are passed on",
+                "plan again, and boot the new board.dtb",
+            ));
+        }
         let planned = plan.traffic.link;
         match self.fabric.root.express.and_then(|express| express.link) {
             _ if !self.is_link_up() => findings.push(Finding::error(
@@ -172,13 +183,16 @@ impl State {
             let whose = if kept(span) { "U-Boot's LAW" } else { "the LAW" };
             format!("{whose} for {span} is missing, so an access to {} there would be a machine check", plan.pex)
         });
-        let window = plan
-            .pool
-            .own_window()
-            .filter(|window| !self.inbound.contains(&window.programmed(SPARE_INBOUND)));
-        let window =
-            window.map(|window| format!("the pool's inbound window ({window}) is missing"));
-        laws.chain(window)
+        let is_missing = |it: &Programmed<Inbound>| {
+            !self.inbound.contains(it) && !plan.linux.inbound.contains(it)
+        };
+        let windows = plan.inbound().into_iter().filter(is_missing).map(|it| {
+            match Some(it.window) == plan.pool.own_window() {
+                true => format!("the pool's inbound window ({}) is missing", it.window),
+                false => format!("inbound window {} is not yet {}", it.number, it.window),
+            }
+        });
+        laws.chain(windows)
             .map(|message| Finding::error(message, RUN_APPLY))
             .collect()
     }

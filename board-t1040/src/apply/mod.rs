@@ -19,7 +19,9 @@ pub use compare::{State, compare_tree};
 pub use fabric::Fabric;
 pub use hardware::{ConfigValue, ConfigWrite, Hardware, Live, Write};
 
+use crate::atmu::{Atmu, Inbound};
 use crate::plan::Plan;
+use crate::registers::{Programmed, RegisterWrite};
 use crate::{Finding, law};
 use journal::Journal;
 
@@ -84,13 +86,30 @@ fn only_warnings(findings: Vec<Finding>) -> Result<Vec<Finding>, Finding> {
         .collect()
 }
 
-/// The LAWs and the pool's window come before anything that lets a driver bind.
+/// The writes that turn the `present` inbound windows into the plan's.
+pub fn inbound_writes(
+    atmu: Atmu,
+    present: &[Programmed<Inbound>],
+    plan: &Plan,
+) -> Result<Vec<RegisterWrite>, Finding> {
+    let (mut present, mut writes) = (present.to_vec(), Vec::new());
+    if let Some(cutoff) = plan.cutoff {
+        writes.extend(atmu.shrink_first_inbound(&present, cutoff.first_window()));
+        for first in present.iter_mut().filter(|it| it.number == 1) {
+            *first = cutoff.first_window().programmed(1);
+        }
+    }
+    if let Some(window) = plan.spare_window() {
+        writes.extend(atmu.open_spare_inbound(&present, window)?);
+    }
+    Ok(writes)
+}
+
+/// The LAWs and the inbound windows come before anything that lets a driver bind.
 fn first_writes(state: &State, plan: &Plan) -> Result<Vec<Write>, Finding> {
     only_warnings(state.premises(plan))?;
     let mut registers = law::changes(&state.laws, plan.pex, &plan.law_spans())?;
-    if let Some(window) = plan.pool.own_window() {
-        registers.extend(state.atmu.open_spare_inbound(&state.inbound, window)?);
-    }
+    registers.extend(inbound_writes(state.atmu, &state.inbound, plan)?);
     let mut writes: Vec<_> = registers.into_iter().map(Write::Register).collect();
     let fabric = &state.fabric;
     // Before the rescan, which lets drivers bind and start DMA.

@@ -4,6 +4,7 @@ use pcie::{BusAddr, CpuAddr, Size, Span};
 use serde::{Deserialize, Serialize};
 
 use super::Request;
+use super::cutoff::{Cutoff, has_ram_behind};
 use super::refusal::{Fault, Limit};
 use super::site::Site;
 use crate::atmu::{Outbound, Space};
@@ -47,6 +48,7 @@ pub(super) struct Layout {
     pub windows: Windows,
     /// RAM to keep out of use, since its bus address leads elsewhere.
     pub shadows: Vec<Span<CpuAddr>>,
+    pub cutoff: Option<Cutoff>,
 }
 
 /// What a layout can fail on, in the order that it is tried.
@@ -201,8 +203,13 @@ fn judge(
     }
     // All of it, even what Linux means to bounce: U-Boot's dma-ranges lifts that limit again.
     let reserved = || site.rest.reserved.iter().map(|region| region.span);
+    let cutoff = has_ram_behind(prefetchable, &windows, request.ram)
+        .then(|| Cutoff::below(prefetchable, request.pool_bus_address.is_none()));
+    let lost = cutoff.and_then(|cutoff| cutoff.lost_ram(request.ram));
     let mut shadows: Vec<_> = hidden_ram(&ranges, &windows, request.ram)
         .into_iter()
+        .flat_map(|span| span.without(lost))
+        .chain(lost)
         .flat_map(|span| span.without(reserved()))
         .collect();
     shadows.sort();
@@ -212,6 +219,7 @@ fn judge(
         laws,
         windows,
         shadows,
+        cutoff,
     })
 }
 

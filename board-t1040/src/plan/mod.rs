@@ -1,5 +1,6 @@
 //! Derives the whole address map from one request. No I/O, and the same plan for the same input.
 
+mod cutoff;
 mod layout;
 mod overlay;
 mod pool;
@@ -11,6 +12,7 @@ mod traffic;
 use pcie::{Bar, BusAddr, CpuAddr, PciAddress, Size, Span};
 use serde::{Deserialize, Serialize};
 
+pub use cutoff::Cutoff;
 pub use layout::{Origin, PlannedLaw};
 pub use pool::{Pool, PoolPath};
 pub use refusal::{Change, Limit, Refusal};
@@ -58,8 +60,11 @@ pub struct Plan {
     pub linux: Windows,
     /// The pool.
     pub pool: Pool,
-    /// RAM that is kept out of use, since its bus address leads to a BAR.
+    /// RAM that is kept out of use, since its bus address leads to a BAR or is cut off.
     pub shadows: Vec<Span<CpuAddr>>,
+    /// Where `apply` ends Linux's first inbound window, if that has RAM behind the VRAM BAR.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cutoff: Option<Cutoff>,
     /// What `apply` changes in the switch for the direct routes.
     #[serde(default, skip_serializing_if = "SwitchControl::is_off")]
     pub switch: SwitchControl,
@@ -116,11 +121,28 @@ pub struct PlannedFpga {
 impl Plan {
     /// The inbound windows after `apply`.
     pub fn inbound(&self) -> Vec<Programmed<Inbound>> {
-        let own = self
-            .pool
+        let of_linux = self.linux.inbound.iter().map(|&window| match self.cutoff {
+            Some(cutoff) if window.number == 1 => cutoff.first_window().programmed(1),
+            _ => window,
+        });
+        let spare = self.spare_window().map(|it| it.programmed(SPARE_INBOUND));
+        of_linux.chain(spare).collect()
+    }
+
+    /// The inbound window that `apply` opens.
+    pub fn spare_window(&self) -> Option<Inbound> {
+        self.pool
             .own_window()
-            .map(|window| window.programmed(SPARE_INBOUND));
-        self.linux.inbound.iter().copied().chain(own).collect()
+            .or_else(|| self.cutoff?.spare_window())
+    }
+
+    /// Whether a redirected transfer to the VRAM BAR would succeed, in RAM.
+    pub fn has_ram_behind_vram(&self) -> bool {
+        let behind = |range: &Outbound| {
+            range.space == Space::Prefetchable
+                && cutoff::has_ram_behind(*range, &self.linux, self.ram)
+        };
+        self.cutoff.is_none() && self.ranges.iter().any(behind)
     }
 
     /// Everything that a LAW must send to the controller.
@@ -153,6 +175,10 @@ impl Plan {
             .find(|range| !laws.iter().any(|law| law.contains(range.cpu_span())))
         {
             return Some(format!("the range of {range} has no LAW"));
+        }
+        let has_spare_window = self.pool.own_window().is_none();
+        if let Some(cutoff) = self.cutoff.filter(|it| !it.is_possible(has_spare_window)) {
+            return Some(format!("no inbound window can end at {}", cutoff.0));
         }
         let window = self
             .pool
@@ -285,6 +311,7 @@ fn assemble(site: &Site, request: &Request, pool: Pool, layout: Layout) -> Plan 
         linux: layout.windows,
         pool,
         shadows: layout.shadows,
+        cutoff: layout.cutoff,
         switch: request.switch_control,
         gpu: PlannedGpu {
             address: request.gpu_address,

@@ -43,7 +43,7 @@ impl Pool {
         (self.path != PoolPath::DmaApi).then_some(self.place.bus)
     }
 
-    /// The inbound window that `apply` opens.
+    /// Its own inbound window.
     pub fn own_window(self) -> Option<Inbound> {
         (self.path == PoolPath::OwnWindow).then_some(self.place)
     }
@@ -106,7 +106,7 @@ fn in_ram(site: &Site, layout: &Layout, request: &Request) -> Result<Span<CpuAdd
         layout
             .shadows
             .iter()
-            .map(|&span| ("RAM whose bus address leads to a BAR".to_owned(), span)),
+            .map(|&span| ("RAM that is hidden from the bus".to_owned(), span)),
     );
     let mut reserved: Vec<_> = taken.iter().map(|&(_, span)| span).collect();
     taken.extend(soc::boot_regions(ram).map(|(name, span)| (name.to_owned(), span)));

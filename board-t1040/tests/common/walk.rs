@@ -3,6 +3,7 @@
 //! It takes the written tree's bytes and the register writes of `apply`, and shares no arithmetic
 //! with the planner: windows match by their upper bits here, as they do in hardware.
 
+use board_t1040::apply::inbound_writes;
 use board_t1040::atmu::Atmu;
 use board_t1040::law;
 use board_t1040::linux::bridges::Role;
@@ -128,6 +129,13 @@ fn walk_bars(ccsr: &Ccsr, controller: &Controller, plan: &Plan, request: &Reques
             if name == "GPU" && bar.1 == plan.gpu.vram_bar.0 && request.fpga_reaches_vram {
                 assert!(u128::from(bar.0 + bar.1) <= 1 << request.fpga.dma_bits);
             }
+            if name == "GPU" && range.0 == PREFETCHABLE {
+                let behind = controller.translate(ccsr, &[0xd80, 0xda0, 0xdc0], bar.0);
+                assert!(
+                    behind.iter().all(|&cpu| cpu >= request.ram.0),
+                    "RAM behind {bar:x?}"
+                );
+            }
             assert!(bar.0 + bar.1 <= 1 << 40, "the GPU cannot reach {bar:x?}");
         }
         assert_eq!(wanted, [], "BARs of {name} without a place");
@@ -143,7 +151,8 @@ fn walk_bars(ccsr: &Ccsr, controller: &Controller, plan: &Plan, request: &Reques
     }
 }
 
-fn walk_ram(ccsr: &Ccsr, controller: &Controller, tree: Fdt, request: &Request) {
+/// `plain_end` is that of the first inbound window as Linux made it.
+fn walk_ram(ccsr: &Ccsr, controller: &Controller, tree: Fdt, request: &Request, plain_end: u64) {
     let ram = request.ram.0;
     let offset = if controller.has_high_window {
         ram.next_power_of_two()
@@ -166,9 +175,7 @@ fn walk_ram(ccsr: &Ccsr, controller: &Controller, tree: Fdt, request: &Request) 
         if next < start {
             controller.assert_dma(ccsr, offset + next, (next, start - next));
         }
-        let low_end = start
-            .min(4 * GIB)
-            .min(2 << (ccsr.get(controller.base + 0xdd0) & 63));
+        let low_end = start.min(4 * GIB).min(plain_end);
         if next < low_end {
             controller.assert_dma(ccsr, next, (next, low_end - next));
         }
@@ -227,18 +234,14 @@ pub fn walk(dtb: &[u8], plan: &Plan, request: &Request) {
         .unwrap()
         .1;
 
+    let plain_end = 2 << (ccsr.get(ours.base + 0xdd0) & 63);
     let atmu = Atmu::probe(&ccsr, ours.base).unwrap();
     assert_eq!(atmu.outbound(&ccsr).unwrap(), plan.linux.outbound);
     assert_eq!(atmu.inbound(&ccsr).unwrap(), plan.linux.inbound);
     assert_eq!(ours.csr_bar, plan.linux.csr_bar.start.0);
     ccsr.write(&law::changes(&law::read_all(&ccsr).unwrap(), plan.pex, &plan.law_spans()).unwrap());
-    if let Some(window) = plan.pool.own_window() {
-        ccsr.write(
-            &atmu
-                .open_spare_inbound(&plan.linux.inbound, window)
-                .unwrap(),
-        );
-    }
+    ccsr.write(&inbound_writes(atmu, &plan.linux.inbound, plan).unwrap());
+    assert_eq!(atmu.inbound(&ccsr).unwrap(), plan.inbound());
 
     for (_, controller) in &controllers {
         assert_eq!(
@@ -265,5 +268,5 @@ pub fn walk(dtb: &[u8], plan: &Plan, request: &Request) {
         );
     }
     walk_bars(&ccsr, ours, plan, request);
-    walk_ram(&ccsr, ours, tree, request);
+    walk_ram(&ccsr, ours, tree, request, plain_end);
 }

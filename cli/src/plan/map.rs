@@ -169,8 +169,9 @@ impl Map {
         for programmed in plan.inbound() {
             let (window, name) = (programmed.window, format!("IW{}", programmed.number));
             let (label, usage, set_by) = match programmed.number {
-                1 => ("RAM", Use::Ram, "Linux"),
-                SPARE_INBOUND => ("pool", Use::Pool, "apply"),
+                1 if plan.cutoff.is_none() => ("RAM", Use::Ram, "Linux"),
+                _ if Some(window) == plan.pool.own_window() => ("pool", Use::Pool, "apply"),
+                1 | SPARE_INBOUND => ("RAM", Use::Ram, "apply"),
                 _ => ("RAM for 64-bit DMA", Use::Ram, "Linux"),
             };
             let mut bus = block(entry(window.bus_span(), label), usage, &[&name]);

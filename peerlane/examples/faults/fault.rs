@@ -98,8 +98,6 @@ impl Fault {
             Blow::Board(Injected::DescriptorError | Injected::CompletionError, _) => {
                 path.uses_qdma()
             }
-            // The board spoils only copies, and there the GPU makes none.
-            Blow::Board(Injected::PageFault, _) => !(path.is_loop && path.uses_qdma()),
             _ => true,
         }
     }

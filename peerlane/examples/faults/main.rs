@@ -27,7 +27,6 @@ struct Tally {
     recovered: u64,
     failed_clearly: u64,
     worst: Duration,
-    bad_frames: u32,
 }
 
 fn main() -> ExitCode {
@@ -47,12 +46,7 @@ fn main() -> ExitCode {
     for (number, (fault, path)) in (1..=count).zip(rounds) {
         eprint!("{number}: {} on {path}: ", fault.name);
         let trial = AssertUnwindSafe(|| bench.try_out(fault, path, &mut dice));
-        let Ok(Outcome {
-            error,
-            time,
-            bad_frames,
-        }) = catch_unwind(trial)
-        else {
+        let Ok(Outcome { error, time }) = catch_unwind(trial) else {
             break;
         };
         passed = number;
@@ -62,20 +56,18 @@ fn main() -> ExitCode {
         tally.recovered += u64::from(error.is_none());
         tally.failed_clearly += u64::from(error.is_some());
         tally.worst = tally.worst.max(time);
-        tally.bad_frames += bad_frames;
     }
 
-    println!("| Fault | Count | Recovered | Clear error | Worst, ms | Limit, ms | Bad frames |");
-    println!("|---|--:|--:|--:|--:|--:|--:|");
+    println!("| Fault | Count | Recovered | Clear error | Worst, ms | Limit, ms |");
+    println!("|---|--:|--:|--:|--:|--:|");
     for ((_, name, limit), tally) in tallies {
         println!(
-            "| `{name}` | {} | {} | {} | {} | {} | {} |",
+            "| `{name}` | {} | {} | {} | {} | {} |",
             tally.recovered + tally.failed_clearly,
             tally.recovered,
             tally.failed_clearly,
             tally.worst.as_micros().div_ceil(1000),
-            limit.as_millis(),
-            tally.bad_frames
+            limit.as_millis()
         );
     }
     let counted = |counter| bench.panel.count(counter);

@@ -25,7 +25,6 @@ pub struct Outcome {
     /// None for a recovery.
     pub error: Option<String>,
     pub time: Duration,
-    pub bad_frames: u32,
 }
 
 pub struct Bench {
@@ -58,8 +57,6 @@ fn random_options(fault: &Fault, path: Path, dice: &mut Dice) -> Options {
     let has_kernel = path.is_loop || dice.one_in(4);
     // It would wait for the output in a shader, which the board runs far too slowly for that.
     let may_verify = !(path.is_loop && fault.is(Injected::OutputPauses));
-    // Around a kernel, a push makes no copy to spoil unless frames come back.
-    let must_save = has_kernel && fault.is(Injected::PageFault);
     Options {
         frame_size: match has_kernel {
             true => 256,
@@ -69,7 +66,7 @@ fn random_options(fault: &Fault, path: Path, dice: &mut Dice) -> Options {
         buffers: 4,
         frames: None,
         verifies: dice.one_in(2) && may_verify && !fault.tests_the_judge(),
-        saves: (dice.one_in(2) || must_save) && !path.is_loop,
+        saves: dice.one_in(2) && !path.is_loop,
         has_kernel,
         // The rival waits for 2 s, which at full speed would be most of the work.
         period_ns: u32::from(fault.blow == Blow::SecondInstance) * 100_000_000,
@@ -105,18 +102,12 @@ impl Bench {
 
         let [bad, elsewhere] = [0, 1].map(|n| self.panel.count(watched[n]) - before[n]);
         let bad_frames = bad + std::mem::take(&mut self.bad_frames);
-        // Only the process hears of a page fault, and the loop does not wait for it.
-        let is_known = path.is_loop && fault.is(Injected::PageFault);
         assert!(
-            bad_frames == 0 || is_known,
+            bad_frames == 0,
             "{bad_frames} bad frames were delivered as good, with {options:?}"
         );
         assert_eq!(elsewhere, 0, "the GPU wrote outside our buffers");
-        Outcome {
-            error,
-            time,
-            bad_frames,
-        }
+        Outcome { error, time }
     }
 
     /// Gives the error that the fault must end in, if any, and how long that or the recovery took.

@@ -18,6 +18,7 @@ pub const PIN: ioctl_num_type = request_code_readwrite!(TYPE, 5, size_of::<Pin>(
 pub const OPEN_CARD: ioctl_num_type = request_code_readwrite!(TYPE, 6, size_of::<Card>());
 pub const GUARD: ioctl_num_type = request_code_write!(TYPE, 7, size_of::<Guard>());
 pub const JOB_TIMEOUT: ioctl_num_type = request_code_read!(TYPE, 8, size_of::<u32>());
+pub const MARK_FAULTS: ioctl_num_type = request_code_write!(TYPE, 9, size_of::<u32>());
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]

@@ -89,6 +89,12 @@ pub enum Error {
          load it with the options in amdgpu.conf"
     )]
     PeerRefused,
+    /// amdgpu, or the module, cannot tell a running job of a page fault.
+    #[error(
+        "a loop would not hear of a GPU page fault, and would pass wrong frames on; build amdgpu \
+         with Peerlane's amdgpu-fault patches, and peerlane.ko from this release"
+    )]
+    FaultsUnannounced,
     /// The VRAM that the BAR shows has no free run that long.
     #[error(
         "the VRAM BAR has no room for this buffer; use smaller frames or fewer slots, or raise \

@@ -3,6 +3,7 @@
 use std::os::fd::{AsFd, AsRawFd};
 use std::time::Duration;
 
+use nix::errno::Errno;
 use ring::control;
 
 use super::{Device, Error, PoolBuffer, abi, ioctl};
@@ -26,6 +27,14 @@ impl Device {
         };
         ioctl::guard(&self.file, &request)
             .map_err(|cause| Error::of_step(self.address, "guard the GPU's jobs", cause))
+    }
+
+    /// Has the module set [`control::PAGE_FAULT`] in the guarded block on any fault of the GPU.
+    pub fn mark_faults(&self) -> Result<(), Error> {
+        ioctl::mark_faults(&self.file, control::PAGE_FAULT.into()).map_err(|cause| match cause {
+            Errno::EOPNOTSUPP | Errno::ENOTTY => Error::FaultsUnannounced,
+            _ => Error::of_step(self.address, "watch for page faults", cause),
+        })
     }
 
     /// After how long amdgpu itself would end the guarded job that is running, if ever.

@@ -78,6 +78,12 @@ pub fn job_timeout(device: &File) -> Result<u32, Errno> {
     Ok(milliseconds)
 }
 
+pub fn mark_faults(device: &File, offset: u32) -> Result<(), Errno> {
+    // SAFETY: the kernel reads one `u32`.
+    Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::MARK_FAULTS, &raw const offset) })
+        .map(drop)
+}
+
 pub fn enable_dma(device: &File) -> Result<(), Errno> {
     // SAFETY: the request takes no argument.
     Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::ENABLE_DMA) }).map(drop)

@@ -86,6 +86,7 @@ mail! {
     ending: Le32, wrong: Le32, source_turn: Le32, sink_turn: Le32,
     made: Le32, dropped: Le32, fetched: Le32, stored: Le32,
     taken: Le32, errors: Le32, checksum: Le32, first_errors: Le32, first_checksum: Le32,
+    fault_status: Le32,
 }
 
 /// Zeroed, but for the settings.

@@ -229,7 +229,7 @@ impl Cards {
             let from = output
                 .first_frame()
                 .plus(slot as u64 * output.layout.stride().0);
-            turn.publish
+            turn.copies
                 .extend(to.map(|to| Step::Copy { from, to, len }));
             turn.publish.extend(each_frame(slot)?);
         }
@@ -246,7 +246,8 @@ fn sink_turn(ring: VramRing, slot: usize, mail: Mail) -> SinkTurn {
             until: Condition::is(flag, EMPTY),
         }),
         send: Transfer::default(),
-        publish: vec![Step::Copy { from, to, len }, write(flag, FULL)],
+        copies: vec![Step::Copy { from, to, len }],
+        publish: vec![write(flag, FULL)],
     }
 }
 

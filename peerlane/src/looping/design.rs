@@ -162,6 +162,7 @@ impl<'a> Design<'a> {
                         ),
                     }),
                     send,
+                    copies: Vec::new(),
                     publish: Vec::from_iter(acknowledge.map(|it| copy_word(mail.stored, it))),
                 };
                 let transfers =

@@ -55,6 +55,11 @@ pub enum Fault {
     #[error("the loop was aborted, by a card, a reboot, or a function being unbound")]
     Aborted,
     #[error(
+        "a GPU page fault of another program could have hidden one of the loop's; see dmesg, and \
+         keep other programs off the GPU"
+    )]
+    ForeignPageFault,
+    #[error(
         "a frame was lost, and overrun is \"stop\"; slow the source down, or choose wait or skip"
     )]
     Overrun,

@@ -4,7 +4,7 @@
 //! round:    wait for room at the sink, and then for a frame; fetch it
 //!           admit: count what was lost, and point the kernel at the frame
 //!           the user's kernel
-//!           send and publish the output
+//!           send and publish the output, unless there has been a page fault
 //! release:  hand the slot back
 //!           settle: count and time the frame; go round again
 //! ```
@@ -58,6 +58,7 @@ struct Exits {
     aborted: Label,
     dma_error: Label,
     kernel_fault: Label,
+    page_fault: Label,
     /// For an ending that the steward has set.
     drain: Label,
 }
@@ -70,6 +71,7 @@ impl Author<'_> {
             aborted: script.label(),
             dma_error: script.label(),
             kernel_fault: script.label(),
+            page_fault: script.label(),
             drain: script.label(),
         };
         let gate = script.here();
@@ -108,6 +110,7 @@ impl Author<'_> {
             script.jump_if(!Condition::is(mail.wrong, NOTHING_WRONG), release);
         }
         script.add(&self.loaded.steps);
+        self.check_pages(script, exits);
         script.jump_if(!Condition::is(self.loaded.error, 0), exits.kernel_fault);
         // amdgpu may end a hung kernel and let us go on, with half an output.
         script.jump_if(self.must_end_now(), exits.aborted);
@@ -160,11 +163,25 @@ impl Author<'_> {
         }
         script.switch(self.mail.sink_turn, &self.duties.sink, |script, turn| {
             self.transfer(script, &turn.send, Waiting::Sink, exits);
+            script.add(&turn.copies);
+            if turn.send.witness.is_some() || !turn.copies.is_empty() {
+                self.check_pages(script, exits);
+            }
             script.add(&turn.publish);
         });
         script.add(&[Step::Timestamp {
             at: self.mail.published,
         }]);
+    }
+
+    /// An access that faults goes to a dummy page, and the job goes on. The module sets its word
+    /// before amdgpu clears the status, so in this order one of the two shows the fault.
+    fn check_pages(&self, script: &mut Script, exits: Exits) {
+        let status = self.mail.fault_status;
+        script.add(&[Step::FaultStatus { at: status }]);
+        for word in [status, self.loaded.word(control::PAGE_FAULT)] {
+            script.jump_if(!Condition::is(word, 0), exits.page_fault);
+        }
     }
 
     fn endings(&self, script: &mut Script, exits: Exits) {
@@ -177,6 +194,8 @@ impl Author<'_> {
         script.place(exits.kernel_fault);
         script.add(&[copy_word(error, self.loaded.word(control::ERROR))]);
         set(script, Ending::KernelFault, exits.drain);
+        script.place(exits.page_fault);
+        set(script, Ending::PageFault, last);
         script.place(exits.dma_error);
         set(script, Ending::DmaError, last);
         script.place(exits.finished);

@@ -95,6 +95,7 @@ impl Rig {
         let mover = mover.transpose().map_err(|it| it.on(route))?;
 
         let loaded = Loaded::new(&mut parts, &plan.kernel, &plan.parameters)?;
+        device.mark_faults()?;
         let books = Books::new(&mut parts.sdma.gpu())?;
         let rings @ [input, output] = rings(plan, &parts.sdma)?;
         let checks = plan.checks();

@@ -212,7 +212,7 @@ impl Running {
         Ok(false)
     }
 
-    fn explain(&self, ending: Ending, status: &Status) -> Result<(), Error> {
+    fn explain(&mut self, ending: Ending, status: &Status) -> Result<(), Error> {
         let (code, sequence) = (status.error, status.tally.sequence);
         Err(match ending {
             Ending::Finished => return Ok(()),
@@ -220,6 +220,10 @@ impl Running {
             Ending::Aborted => Fault::Aborted.into(),
             Ending::Overrun => Fault::Overrun.into(),
             Ending::BadInput => Fault::BadInput(sequence).into(),
+            Ending::PageFault => {
+                self.end_job()?;
+                Fault::ForeignPageFault.into()
+            }
             Ending::DmaError if self.rig.qdma().is_none() => Error::CardOutOfReach,
             Ending::DmaError => self.check_qdma().err().unwrap_or(Fault::Dma.into()),
         })

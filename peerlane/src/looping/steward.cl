@@ -52,7 +52,7 @@ typedef struct {
     ulong sequence;
     uint ending, wrong, source_turn, sink_turn;
     /* Copies of registers, and values for them. */
-    uint made, dropped, fetched, stored, taken, errors, checksum, first_errors, first_checksum;
+    uint made, dropped, fetched, stored, taken, errors, checksum, first_errors, first_checksum, fault_status;
 } mail;
 
 typedef struct {

@@ -47,6 +47,8 @@ pub struct SourceTurn {
 pub struct SinkTurn {
     pub room: Option<Watch>,
     pub send: Transfer,
+    /// What the GPU itself copies for other cards, ahead of the words that announce it.
+    pub copies: Vec<Step>,
     pub publish: Vec<Step>,
 }
 

@@ -1,6 +1,7 @@
 //! The pattern that has to come back through a direct route before the route counts.
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
 
 use gpu_e9171::{Buffer, Command, Place};
 use pcie::{Le32, Mapping, Size};
@@ -16,8 +17,12 @@ pub const LEN: u64 = SCRATCH_SIZE.0;
 /// The pattern as it leaves, and behind it as it returns.
 pub const PROBE_MEMORY: Size = Size(2 * LEN);
 
-/// How every pattern starts. A read that fails gives all ones, or zeroes.
-pub const FIRST_WORD: Le32 = Le32::from_bytes(*b"lane");
+/// How every pattern of this process starts. A read that fails gives all ones, zeroes, or what a
+/// redirected write of an earlier process left in RAM.
+pub static FIRST_WORD: LazyLock<Le32> = LazyLock::new(|| {
+    let [a, b, c, ..] = RandomState::new().hash_one(()).to_le_bytes();
+    Le32::from_bytes([a, b, c, 0x5a])
+});
 
 /// A pattern that is new each time, so that one left by an earlier run cannot pass.
 pub struct Probe {

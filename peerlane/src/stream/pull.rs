@@ -127,7 +127,7 @@ impl Pull {
         let settings = Settings::of(parts.config)?;
         let bar = settings.window.bar;
         let (pattern, _) = probe(parts, &settings)?;
-        let witness = Witness::new(&mut parts.sdma.gpu(), pattern, probe::FIRST_WORD)?;
+        let witness = Witness::new(&mut parts.sdma.gpu(), pattern, *probe::FIRST_WORD)?;
         parts.sdma.call(witness);
         let puller = |(memory, shown), frames, way| {
             let puller = Puller {

@@ -38,7 +38,8 @@ impl Watch {
 
     fn tick(&mut self, counts: Counts, now: Instant, qdma: Option<&Qdma>) -> Result<(), Error> {
         match (self.monitor.publish(counts, now), self.kind) {
-            // Where reserved RAM lies behind a peer's bus address, redirected transfers succeed.
+            // A plan without a cutoff can have RAM behind a peer's bus address, where redirected
+            // transfers succeed.
             (true, Kind::Stream) => self.links.check_ports(),
             // A loop's doorbells or statuses would be redirected too, and stop it.
             (true, Kind::Loop) => Ok(()),

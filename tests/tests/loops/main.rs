@@ -4,6 +4,7 @@
 mod cards;
 mod design;
 mod input;
+mod page_faults;
 #[path = "../said/mod.rs"]
 mod said;
 mod streams;
@@ -41,9 +42,11 @@ register() {
 shown() { register 04 2 0xfff068; }
 "#;
 
-static PROBE: LazyLock<PathBuf> = LazyLock::new(|| {
-    let built = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("probe.hsaco");
-    let source = root().join("tests/tests/loops/probe.cl");
+static PROBE: LazyLock<PathBuf> = LazyLock::new(|| compiled("probe"));
+
+fn compiled(name: &str) -> PathBuf {
+    let built = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.hsaco"));
+    let source = root().join(format!("tests/tests/loops/{name}.cl"));
     output_of(
         peerlane()
             .args(["compile", "--clang=clang-22", "--linker=ld.lld-22"])
@@ -52,7 +55,7 @@ static PROBE: LazyLock<PathBuf> = LazyLock::new(|| {
             .arg(&built),
     );
     built
-});
+}
 
 /// A board with `probe.hsaco`, and the designs `mm` and `st`.
 fn board() -> Board {

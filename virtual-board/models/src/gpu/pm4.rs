@@ -16,7 +16,7 @@ const DESCRIPTOR_HQD: usize = 128;
 /// Of the 25 MHz reference clock.
 const NANOSECONDS_PER_TICK: u64 = 40;
 const CS_PARTIAL_FLUSH: u32 = 7;
-/// For a user's jump or cache flush.
+/// For a user's jump, cache flush or read of a register.
 const PACKET_TIME: Nanos = 200;
 
 impl Gpu {
@@ -238,6 +238,12 @@ impl Gpu {
         // Its source and destination, and whether it waits for the write.
         let words = match (bits(control, 3, 0), bits(control, 11, 8), bit(control, 20)) {
             (1, 5, true) => self.cached_words(packet.vmid, from, count).await?,
+            (4, 5, true)
+                if (from, count) == (reg::VM_CONTEXT1_PROTECTION_FAULT_STATUS.into(), 1) =>
+            {
+                self.sim().sleep(PACKET_TIME).await;
+                vec![self.get(reg::VM_CONTEXT1_PROTECTION_FAULT_STATUS)]
+            }
             (9, 5, true) => vec![self.clock() as u32, (self.clock() >> 32) as u32],
             _ => {
                 return Err(broken!(

@@ -5,14 +5,11 @@ use std::rc::Rc;
 use super::queue::{Packet, Polled, Then, compare};
 use super::vm::{Right, Run};
 use super::{Gpu, interrupt, reg};
-use crate::faults::Fault;
 use crate::rule::Checked;
 use crate::{bit, bits, join, pieces};
 
 /// How much of a copy the engine holds at once.
 const COPY_BUFFER: u64 = 64 << 10;
-/// Shorter copies are of headers and counters, which an injected page fault spares.
-const SHORTEST_FRAME: usize = 256;
 
 impl Gpu {
     pub(super) async fn sdma_packet(
@@ -138,12 +135,7 @@ impl Gpu {
             let to = to.wrapping_add(part.start as u64);
             let mut source = self.runs(vmid, from, part.len(), false)?;
             let mut target = self.runs(vmid, to, part.len(), true)?;
-            if vmid != 0
-                && len >= SHORTEST_FRAME
-                && let Some(nanoseconds) = self.dma.fabric.strikes(Fault::BadPage)
-            {
-                self.msi_held_until
-                    .set(self.sim().now() + u64::from(nanoseconds));
+            if let Some(nanoseconds) = self.bad_page_strikes(vmid, len) {
                 match bit(nanoseconds, 0) {
                     false => self.spoil(vmid, from, Right::Read, &mut source)?,
                     true => self.spoil(vmid, to, Right::Write, &mut target)?,

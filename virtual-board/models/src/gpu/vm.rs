@@ -2,6 +2,7 @@
 
 use super::{Gpu, VRAM, interrupt, reg};
 use crate::fabric::User;
+use crate::faults::Fault;
 use crate::rule::{Checked, broken, require};
 use crate::{bit, bits, bytes, join, pieces, words};
 
@@ -16,6 +17,8 @@ const WRITABLE: u64 = 1 << 6;
 const NOT_VALID: u32 = 0x04;
 /// An engine's rate in VRAM.
 const BYTES_PER_NANOSECOND: u64 = 16;
+/// Shorter accesses are to headers and counters, which an injected page fault spares.
+const SHORTEST_FRAME: usize = 256;
 
 /// What an access needs of its page.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -135,6 +138,17 @@ impl Gpu {
         }
         self.writes_elsewhere.add(usize::from(writes_data));
         Ok(())
+    }
+
+    /// If an injected fault strikes this access, holds the interrupts back and says for how long.
+    pub(super) fn bad_page_strikes(&self, vmid: u32, len: usize) -> Option<u32> {
+        if vmid == 0 || len < SHORTEST_FRAME {
+            return None;
+        }
+        let nanoseconds = self.dma.fabric.strikes(Fault::BadPage)?;
+        self.msi_held_until
+            .set(self.sim().now() + u64::from(nanoseconds));
+        Some(nanoseconds)
     }
 
     /// Has the first page of `runs` fault although it is mapped.

@@ -94,6 +94,15 @@ impl<'a> Port<'a> {
         Ok(())
     }
 
+    /// Has this dispatch's stores to a page fault although it is mapped.
+    fn spoil(&mut self, address: u64) -> Checked {
+        let first = address - address % PAGE;
+        let mut runs = self.gpu.runs(self.vmid, first, PAGE as usize, true)?;
+        self.gpu.spoil(self.vmid, first, Right::Write, &mut runs)?;
+        self.pages.insert(first + Right::Write as u64, runs[0]);
+        Ok(())
+    }
+
     /// Does it at once, and leaves it to the wave to refuse an early use of the result.
     pub async fn access(
         &mut self,
@@ -139,6 +148,13 @@ impl<'a> Port<'a> {
         instruction: &Instruction,
         access: Access,
     ) -> Checked {
+        let len = wave.active_lanes().count() * access.bytes;
+        let is_spoilt = access.transfer == Transfer::Store
+            && self.gpu.bad_page_strikes(self.vmid, len).is_some();
+        if let Some(lane) = wave.active_lanes().next().filter(|_| is_spoilt) {
+            let [low, high, ..] = lane_words(wave, instruction.sources[0], lane);
+            self.spoil(join(low, high))?;
+        }
         for lane in wave.active_lanes() {
             let [low, high, ..] = lane_words(wave, instruction.sources[0], lane);
             let (address, data) = (
