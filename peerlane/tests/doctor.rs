@@ -178,6 +178,10 @@ fn only_the_last_word_on_a_bar_counts() {
 fn each_known_failure_is_explained() {
     let cases = [
         (
+            "fsl-pci: the load from 0x0000000c10100000 failed, and reads as all ones",
+            "Error: a card did not answer",
+        ),
+        (
             "SMU Firmware start failed!",
             "Error: amdgpu could not start the GPU's SMU; if",
         ),

@@ -20,9 +20,13 @@ pub const HEADER_AT: u64 = LENGTH as u64;
 /// The length and the sequence number together.
 pub const HEADER_BYTES: u64 = 12;
 
+/// Where in a record the frame's length lies.
 pub const LENGTH: usize = 4;
+/// Where its sequence number does.
 pub const SEQUENCE: usize = 8;
-const RECORD: usize = 64;
+/// The length of a record.
+pub const RECORD: usize = 64;
+
 const PAGE: usize = 4096;
 
 /// The shape of a ring.

@@ -16,7 +16,7 @@ mod slots;
 mod supervisor;
 
 pub use latency::Latency;
-pub use layout::{EMPTY, FULL, HEADER_AT, HEADER_BYTES, Layout};
+pub use layout::{EMPTY, FULL, HEADER_AT, HEADER_BYTES, LENGTH, Layout, RECORD, SEQUENCE};
 pub use movers::{FrameSink, FrameSource, Gpu, Losses, Trip};
 pub use slots::{Error, Header, Ring, Slot};
 pub use supervisor::{Limits, Supervisor, Trouble};

@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 use pcie::Size;
 use serde::Serialize;
 
-use super::cpu;
-use crate::stream::ceiling::Ceiling;
+use crate::stream::Error;
 
 /// One route at one frame size.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -57,42 +56,35 @@ impl Latencies {
     }
 }
 
-pub struct Stopwatch {
-    busy: Option<Duration>,
-    began: Instant,
-}
-
-/// What some frames took.
-#[derive(Default)]
+/// What some frames took. Laps are ordered by their time.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Lap {
-    frames: u64,
-    elapsed: Duration,
+    pub elapsed: Duration,
     busy: Option<Duration>,
-}
-
-impl Stopwatch {
-    pub fn start() -> Self {
-        Self {
-            busy: cpu::busy(),
-            began: Instant::now(),
-        }
-    }
-
-    pub fn lap(self, frames: u64) -> Lap {
-        Lap {
-            frames,
-            elapsed: self.began.elapsed(),
-            busy: (cpu::busy().zip(self.busy)).and_then(|(now, before)| now.checked_sub(before)),
-        }
-    }
+    frames: u64,
 }
 
 impl Lap {
+    /// Times the `work` of moving `frames`, also by the `cpu`'s clock.
+    pub fn of(
+        frames: u64,
+        cpu: fn() -> Option<Duration>,
+        work: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<Self, Error> {
+        let (before, began) = (cpu(), Instant::now());
+        work()?;
+        Ok(Self {
+            elapsed: began.elapsed(),
+            busy: (cpu().zip(before)).and_then(|(now, before)| now.checked_sub(before)),
+            frames,
+        })
+    }
+
+    /// Its share of the ceiling is left to the caller.
     pub fn measurement(
         self,
         route: &'static str,
         frame_size: Size,
-        ceiling: Ceiling,
         latency: Latencies,
     ) -> Measurement {
         let frames = self.frames as f64;
@@ -102,7 +94,7 @@ impl Lap {
             frame_size,
             frames: self.frames,
             megabytes_per_second: rate / 1e6,
-            share_of_ceiling: rate / ceiling.0 as f64,
+            share_of_ceiling: 0.0,
             latency,
             cpu_ns_per_frame: self.busy.map(|busy| busy.as_nanos() as f64 / frames),
         }

@@ -18,7 +18,7 @@ use crate::config::{Config, Route};
 use crate::stream::ceiling::Ceiling;
 use crate::stream::running::Running;
 use crate::stream::{self, Error, Stream, choice};
-use figures::{Lap, Stopwatch};
+pub(crate) use figures::Lap;
 
 /// What the baseline is called in place of a route.
 pub const BASELINE: &str = "baseline";
@@ -118,9 +118,8 @@ impl Counts {
             take(1).map(|()| began.elapsed())
         });
         let latency = Latencies::of(alone.collect::<Result<_, _>>()?);
-        let stopwatch = Stopwatch::start();
-        take(self.together)?;
-        Ok((stopwatch.lap(self.together), latency))
+        let lap = Lap::of(self.together, cpu::busy, || take(self.together))?;
+        Ok((lap, latency))
     }
 }
 
@@ -184,7 +183,9 @@ fn measure(
         Some(route) => (route.name(), of_stream(stream, counts)?),
         None => (BASELINE, baseline::run(&config, board, ceiling, counts)?),
     };
-    Ok(lap.measurement(name, frame_size, ceiling, latency))
+    let mut result = lap.measurement(name, frame_size, latency);
+    result.share_of_ceiling = result.megabytes_per_second * 1e6 / ceiling.0 as f64;
+    Ok(result)
 }
 
 /// One stream takes frames alone and then as fast as it can, so its settings are the same for both.

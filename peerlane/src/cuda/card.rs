@@ -5,14 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering, fence};
 use std::thread::{self, JoinHandle};
 
 use pcie::{Le32, Le64, Mapping, OutOfRange, View};
-use ring::{Header, Layout};
+use ring::{Header, LENGTH, Layout, RECORD, SEQUENCE};
 
 use super::GpuError;
 use crate::stream::Error;
-
-const RECORD: usize = 64;
-const LENGTH: usize = 4;
-const SEQUENCE: usize = 8;
 
 /// One party's place in a ring.
 #[derive(Clone)]

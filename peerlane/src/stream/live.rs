@@ -1,5 +1,6 @@
 //! A stream that its program turns, frame by frame.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -164,7 +165,8 @@ impl LiveStream {
         if let Some(mut running) = self.running.take() {
             running.pump.stop();
             let result = match self.last_turn {
-                Some(_) => see_through(&mut running, &mut self.shelf),
+                Some(_) => give_back(&mut running, &mut self.shelf)
+                    .and_then(|()| running.see_through(|_| ControlFlow::Continue(()))),
                 None => Ok(()),
             };
             self.report = running.close(result);
@@ -218,19 +220,4 @@ impl LiveStream {
 fn give_back(running: &mut Running, shelf: &mut Option<Shelf>) -> Result<(), Error> {
     let slot = shelf.as_mut().and_then(Shelf::take);
     slot.map_or(Ok(()), |slot| running.pump.give_back(slot))
-}
-
-/// Has no deadline of its own: each device fails when it keeps a slot too long.
-fn see_through(running: &mut Running, shelf: &mut Option<Shelf>) -> Result<(), Error> {
-    give_back(running, shelf)?;
-    loop {
-        while let Some(slot) = running.pump.borrow() {
-            running.pump.give_back(slot)?;
-        }
-        match running.turn()? {
-            Turn::Moved => {}
-            Turn::Idle => running.pump.rest(Duration::MAX),
-            Turn::Done => return Ok(()),
-        }
-    }
 }

@@ -129,7 +129,7 @@ impl Pump {
     /// Has no deadline of its own: each device fails when it keeps a slot too long.
     pub fn turn_until_done(
         &mut self,
-        mut watch: impl FnMut(&Self) -> Result<ControlFlow<()>, Error>,
+        mut watch: impl FnMut(&mut Self) -> Result<ControlFlow<()>, Error>,
     ) -> Result<(), Error> {
         loop {
             if watch(self)?.is_break() {

@@ -52,12 +52,16 @@ impl Running {
         self.pump.turn()
     }
 
-    /// Turns the pump, which has been started, until the last frame has left.
+    /// Turns the pump, which has been started, until the last frame has left. Frames that are to
+    /// be lent are passed on unseen.
     pub fn see_through(
         &mut self,
         mut watch: impl FnMut(Counts) -> ControlFlow<()>,
     ) -> Result<(), Error> {
         self.pump.turn_until_done(|pump| {
+            while let Some(slot) = pump.borrow() {
+                pump.give_back(slot)?;
+            }
             let counts = pump.counts();
             self.cards.watch(counts, pump.holds_frames())?;
             Ok(watch(counts))

@@ -6,8 +6,8 @@ use std::ops::ControlFlow;
 use gpu_cuda::{Gpu, plain};
 use pcie::Size;
 
-use super::Lap;
-use crate::bench::{Counts, Measurement};
+use super::cpu_time;
+use crate::bench::{Counts, Lap, Latencies, Measurement};
 use crate::cuda::card::Cursor;
 use crate::cuda::pool::Pool;
 use crate::cuda::source::{Frames, count};
@@ -40,11 +40,12 @@ fn measure(
 ) -> Result<Measurement, Error> {
     let mut laps = [Lap::default(); LAPS];
     for lap in &mut laps {
-        *lap = Lap::of(counts.together, || take(counts.together))?;
+        *lap = Lap::of(counts.together, cpu_time, || take(counts.together))?;
     }
     laps.sort();
-    let alone = (0..counts.alone).map(|_| Lap::of(1, || take(1)).map(|lap| lap.elapsed));
-    Ok(laps[LAPS / 2].measurement(route, frame_size, alone.collect::<Result<_, _>>()?))
+    let alone = (0..counts.alone).map(|_| Lap::of(1, cpu_time, || take(1)).map(|lap| lap.elapsed));
+    let latency = Latencies::of(alone.collect::<Result<_, _>>()?);
+    Ok(laps[LAPS / 2].measurement(route, frame_size, latency))
 }
 
 /// Queues a copy for each frame, and waits only after the last.

@@ -3,7 +3,7 @@
 mod copies;
 mod round_trips;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use gpu_cuda::{Gpu, plain};
 use nix::time::ClockId;
@@ -11,59 +11,17 @@ use pcie::Size;
 
 use self::round_trips::Timing;
 use super::Device;
-use crate::bench::{Counts, Latencies, Measurement, Options, Report};
+use crate::bench::{Counts, Options, Report};
 use crate::stream::Error;
 use crate::stream::geometry::check_frame_size;
 
 /// One copy so large that only the link limits it.
 const LARGE: Size = Size::mib(64);
 
-/// The time that some frames took, and the CPU's.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Lap {
-    elapsed: Duration,
-    busy: Option<Duration>,
-    frames: u64,
-}
-
-impl Lap {
-    fn of(frames: u64, work: impl FnOnce() -> Result<(), Error>) -> Result<Self, Error> {
-        let cpu = || {
-            ClockId::CLOCK_PROCESS_CPUTIME_ID
-                .now()
-                .ok()
-                .map(Duration::from)
-        };
-        let (before, began) = (cpu(), Instant::now());
-        work()?;
-        let elapsed = began.elapsed();
-        let busy = cpu()
-            .zip(before)
-            .map(|(now, before)| now.saturating_sub(before));
-        Ok(Self {
-            elapsed,
-            busy,
-            frames,
-        })
-    }
-
-    fn measurement(
-        self,
-        route: &'static str,
-        frame_size: Size,
-        times: Vec<Duration>,
-    ) -> Measurement {
-        let frames = self.frames as f64;
-        Measurement {
-            route,
-            frame_size,
-            frames: self.frames,
-            megabytes_per_second: frames * frame_size.0 as f64 / self.elapsed.as_secs_f64() / 1e6,
-            share_of_ceiling: 0.0,
-            latency: Latencies::of(times),
-            cpu_ns_per_frame: self.busy.map(|busy| busy.as_nanos() as f64 / frames),
-        }
-    }
+/// That of all our threads.
+fn cpu_time() -> Option<Duration> {
+    let now = ClockId::CLOCK_PROCESS_CPUTIME_ID.now();
+    now.ok().map(Duration::from)
 }
 
 /// Measures one-way copies at each of the sizes in `options`, and then round trips of 64 bytes.

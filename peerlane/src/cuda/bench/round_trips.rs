@@ -9,8 +9,8 @@ use gpu_cuda::{Gpu, Resident, Settings, Source};
 use pcie::Size;
 use ring::{EMPTY, FULL, Header};
 
-use super::Lap;
-use crate::bench::Measurement;
+use super::cpu_time;
+use crate::bench::{Lap, Latencies, Measurement};
 use crate::cuda::card::Cursor;
 use crate::cuda::looping::SLOTS;
 use crate::cuda::pool::Pool;
@@ -39,7 +39,7 @@ fn measure(
 ) -> Result<Measurement, Error> {
     let (mut frame, mut answer) = ([0; FRAME], [0; FRAME]);
     let mut times = vec![Duration::MAX; TRIPS as usize];
-    let lap = Lap::of(TRIPS.into(), || {
+    let lap = Lap::of(TRIPS.into(), cpu_time, || {
         for (number, time) in (0..TRIPS).zip(&mut times) {
             count(number.into(), &mut frame);
             if let Timing::Sporadic = timing {
@@ -54,7 +54,7 @@ fn measure(
         }
         Ok(())
     })?;
-    Ok(lap.measurement(names[timing as usize], SIZE, times))
+    Ok(lap.measurement(names[timing as usize], SIZE, Latencies::of(times)))
 }
 
 fn plain(mut echo: Echo, names: [&'static str; 2], timing: Timing) -> Result<Measurement, Error> {

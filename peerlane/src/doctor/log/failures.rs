@@ -14,7 +14,12 @@ const SMU_FAILED: [&str; 2] = ["SMU Firmware start failed", "Failed to load SMU 
 /// A phrase of the kernel's, what it means, and what to do.
 type Known = (&'static str, &'static str, &'static str);
 
-const ERRORS: [Known; 5] = [
+const ERRORS: [Known; 6] = [
+    (
+        "fsl-pci: the load from",
+        "a card did not answer the CPU's read, most likely because its link went down",
+        "`peerlane status` shows which; bring the FPGA back with `peerlane fpga detach` and `attach`, and anything else with a reboot",
+    ),
     (
         "Ran out of outbound PCI ATMUs",
         "a PCIe range needs more outbound windows than the controller has",

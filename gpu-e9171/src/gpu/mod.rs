@@ -1,5 +1,7 @@
 //! An open GPU.
 
+mod staging;
+
 use std::collections::VecDeque;
 use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -12,14 +14,10 @@ use crate::command::CommandBuffers;
 use crate::drm::{Drm, Engine};
 use crate::memory::{self, AddressSpace};
 use crate::queue::Queue;
-use crate::{
-    Buffer, CodeObject, Command, Error, Job, Place, Program, Shader, Step, discover, program,
-};
+use crate::{Buffer, CodeObject, Command, Error, Job, Program, Shader, Step, discover, program};
 
-/// How much [`Gpu::read`] and [`Gpu::write`] move at a time.
-const STAGING_BYTES: usize = 256 << 10;
 /// Longer than amdgpu waits before it resets a hung copy engine.
-const STAGING_LIMIT: Duration = Duration::from_secs(15);
+const COPY_LIMIT: Duration = Duration::from_secs(15);
 
 /// A GPU address space with three ordered queues: two of copy jobs, and one of programs.
 ///
@@ -79,15 +77,6 @@ impl Gpu {
         self.zero(buffer.at(0), size.0).map(|()| buffer)
     }
 
-    /// Like [`write`](Self::write), with `len` zeroes.
-    pub fn zero(&mut self, to: Place, len: u64) -> Result<(), Error> {
-        let part =
-            |done| usize::try_from(len - done).map_or(STAGING_BYTES, |it| it.min(STAGING_BYTES));
-        (0..len)
-            .step_by(STAGING_BYTES)
-            .try_for_each(|done| self.write(to.plus(done), &vec![0; part(done)]))
-    }
-
     /// Allocates zeroed system memory that the CPU shares with the GPU.
     pub fn allocate_shared(&mut self, size: Size) -> Result<(Buffer, Mapping), Error> {
         let len = usize::try_from(size.0).unwrap_or(usize::MAX);
@@ -117,33 +106,6 @@ impl Gpu {
         let info = self.drm.device_info();
         let info = info.map_err(|cause| Error::system("ask for the clock's rate", cause))?;
         Ok(u64::from(info.gpu_counter_freq) * 1000)
-    }
-
-    /// Copies bytes to the GPU, behind all earlier copy jobs, and waits. It is meant for setting up.
-    pub fn write(&mut self, to: Place, bytes: &[u8]) -> Result<(), Error> {
-        to.resolve(self.space.id, bytes.len() as u64)?;
-        let (staging, mapping) = self.staging()?;
-        for (done, part) in (0..)
-            .step_by(STAGING_BYTES)
-            .zip(bytes.chunks(STAGING_BYTES))
-        {
-            mapping.write_bytes(0, part)?;
-            self.copy_now(staging, to.plus(done), part.len())?;
-        }
-        Ok(())
-    }
-
-    /// The reverse of [`write`](Self::write).
-    pub fn read(&mut self, from: Place, bytes: &mut [u8]) -> Result<(), Error> {
-        let (staging, mapping) = self.staging()?;
-        for (done, part) in (0..)
-            .step_by(STAGING_BYTES)
-            .zip(bytes.chunks_mut(STAGING_BYTES))
-        {
-            self.copy_now(from.plus(done), staging, part.len())?;
-            mapping.read_bytes(0, part)?;
-        }
-        Ok(())
     }
 
     /// Puts a kernel's code into VRAM.
@@ -207,13 +169,13 @@ impl Gpu {
         );
         // Page tables are filled in by a queue that also moves, so that is done first.
         self.submit_copies(0, &[], None, true)?;
-        self.finish(STAGING_LIMIT)?;
+        self.finish(COPY_LIMIT)?;
         let (_, buffers) = &mut self.copies[0];
         for mut queue in spares {
             let packets = buffers.fill(&[])?;
             let job = queue.submit(&self.drm, buffers.touched_by(&[]), packets, None)?;
-            if !queue.wait(&self.drm, job, STAGING_LIMIT)? {
-                return Err(Error::Timeout(STAGING_LIMIT));
+            if !queue.wait(&self.drm, job, COPY_LIMIT)? {
+                return Err(Error::Timeout(COPY_LIMIT));
             }
         }
         [self.copies[0].0, self.copies[1].0] = new;
@@ -323,23 +285,6 @@ impl Gpu {
             self.followers.pop_front();
         }
         Ok(true)
-    }
-
-    fn staging(&mut self) -> Result<(Place, Mapping), Error> {
-        let (buffer, mapping) = match &self.staging {
-            Some(staging) => staging,
-            None => self
-                .staging
-                .insert(self.space.allocate_shared(&self.drm, STAGING_BYTES)?),
-        };
-        Ok((buffer.at(0), mapping.part(0, STAGING_BYTES)?))
-    }
-
-    fn copy_now(&mut self, from: Place, to: Place, len: usize) -> Result<(), Error> {
-        let len = len as u64;
-        let job = self.submit(&[Command::Copy { from, to, len }])?;
-        let done = self.wait(job, STAGING_LIMIT)?;
-        done.then_some(()).ok_or(Error::Timeout(STAGING_LIMIT))
     }
 }
 
