@@ -13,10 +13,11 @@ export ROOT CACHE PATH=/usr/bin:/usr/sbin:$PATH CARGO_TARGET_DIR=${PEERLANE_TARG
 # usage: need NAME...
 # Runs these scripts of scripts/build, and spares all our child processes from checking them again.
 need() {
-    local name folder
+    local name variable folder
     for name; do
-        folder=$("$ROOT/scripts/build/$name")
-        export "PEERLANE_BUILT_${name//-/_}=$folder"
+        variable=PEERLANE_BUILT_${name//-/_}
+        folder=${!variable:-$("$ROOT/scripts/build/$name")}
+        export "$variable=$folder"
     done
 }
 if [[ $0 =~ /build/([a-z-]+)$ ]] && printenv "PEERLANE_BUILT_${BASH_REMATCH[1]//-/_}"; then
