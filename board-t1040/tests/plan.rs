@@ -2,10 +2,11 @@
 
 mod common;
 
+use board_t1040::apply::compare_tree;
 use board_t1040::atmu::{Outbound, Space};
 use board_t1040::linux::Windows;
 use board_t1040::linux::bridges::{Role, fit_bars};
-use board_t1040::plan::{Limit, Origin, PoolPath, Request, plan};
+use board_t1040::plan::{Limit, Origin, Plan, PoolPath, Request, plan};
 use board_t1040::tree::Tree;
 use common::{CONTROLLERS, GIB, MIB, Source, bars, planned, random, refused, request, with_fpga};
 use pcie::{BusAddr, CpuAddr, Size, Span};
@@ -156,6 +157,32 @@ fn a_32_bit_fpga_gets_addresses_that_it_can_reach() {
         .limit,
         Limit::Reach
     );
+}
+
+#[test]
+fn ram_is_cut_off_below_a_low_vram_bar_and_only_with_a_tree_that_reserves_it() {
+    let narrow = |gib| {
+        planned(Request {
+            ram: Size::gib(gib),
+            fpga_reaches_vram: true,
+            ..with_fpga(&["256 KiB"], 32)
+        })
+    };
+    for gib in [2, 3] {
+        assert_eq!(narrow(gib).cutoff, None);
+    }
+    let mut plan = narrow(8);
+    assert_eq!(plan.shadows[1..], [Span::between(3 * GIB, 4 * GIB)]);
+    assert!(!plan.has_ram_behind_vram());
+
+    let accepts = |plan: &Plan| {
+        let mut booted = plan.tree(&Source::stock().tree()).address_map().unwrap();
+        booted.memory = vec![Span::at(0, plan.ram)];
+        compare_tree(plan, &booted).is_ok()
+    };
+    assert!(accepts(&plan));
+    plan.shadows = vec![Span::at(3 * GIB, Size::mib(512))];
+    assert!(!accepts(&plan));
 }
 
 #[test]

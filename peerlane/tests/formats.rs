@@ -40,6 +40,13 @@ fn a_plan_of_format_1_opens() {
 }
 
 #[test]
+fn a_plan_without_a_cutoff_keeps_its_windows() {
+    let plan = load_plan(&fixture("format-1/low-vram-bar.json")).unwrap();
+    assert_eq!(plan.inbound(), plan.linux.inbound);
+    assert!(plan.has_ram_behind_vram());
+}
+
+#[test]
 fn a_configuration_of_format_1_opens() {
     let config = Config::load(&fixture("format-1/peerlane.toml")).unwrap();
     assert_eq!(

@@ -243,14 +243,13 @@ fn a_pool_window_where_the_bars_would_have_gone() {
 
 #[test]
 fn an_fpga_with_32_address_bits() {
-    let plan = boot(
-        &[
-            "board.ram = '8G'",
-            "fpga.dma_bits = 32",
-            "stream.route = 'direct-push'",
-        ],
-        "iw1",
-    );
+    let settings = [
+        "board.ram = '8G'",
+        "fpga.dma_bits = 32",
+        "stream.route = 'direct-push'",
+    ];
+    let preamble = r#"peerlane apply --json | grep -qF '"writes":[]' || exit 9"#;
+    let plan = boot_after(Board::new(), &settings, preamble, "iw1");
     assert_eq!(address(&plan["ranges"][1]["bus"]), 0xc000_0000);
     assert_eq!(plan["cutoff"], plan["ranges"][1]["bus"]);
 }

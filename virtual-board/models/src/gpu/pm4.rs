@@ -232,7 +232,9 @@ impl Gpu {
 
     async fn copy_data(&self, packet: Packet<'_>, control: u32, from: u64, to: u64) -> Checked {
         let count = 1 + usize::from(bit(control, 16));
-        if !(from | to).is_multiple_of(4 * count as u64) {
+        let is_register = bits(control, 3, 0) == 4;
+        let addresses = if is_register { to } else { from | to };
+        if !addresses.is_multiple_of(4 * count as u64) {
             return Err(packet.hangs());
         }
         // Its source and destination, and whether it waits for the write.
