@@ -2,26 +2,29 @@
 
 use crate::*;
 
+/// The process is stopped while the source pauses before that frame, so it cannot be what ends the loop.
 #[test]
 fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
     let script = r#"
         for when in at-once after-amdgpu; do
             for it in mm st "mm --route direct-pull" vision; do
-                loop $it --kernel stray.hsaco --params $when
+                (run loop $it --kernel stray.hsaco --params $when) &
+                sleep 0.5; kill -STOP $!; sleep 0.7; kill -CONT $!; wait $!; ended
             done
         done
         loop mm --frames 5 --verify"#;
     let board = vision_board().copy(compiled("stray"));
     let board = board
+        .model("camera-pause=1")
         .file("at-once", 0u32.to_le_bytes())
         .file("after-amdgpu", 50_000u32.to_le_bytes());
     let ([faulted @ .., next], run) = runs::<9>(board, script);
     for said in faulted {
         said.fails(1, "GPU page fault at 0x4_");
-        assert_eq!(said.counts(), [6, 0, 0]);
+        assert_eq!(said.counts(), [8, 0, 0]);
     }
     next.is_clean_on("direct-push", 5);
-    assert_eq!(judged_by("output", &run), [6 * 6 + 5, 0]);
-    assert_eq!(judged_by("output_card", &run), [2 * 6, 0]);
+    assert_eq!(judged_by("output", &run), [6 * 8 + 5, 0]);
+    assert_eq!(judged_by("output_card", &run), [2 * 8, 0]);
     assert_eq!(run.report["gpu"]["resets"], 0);
 }
