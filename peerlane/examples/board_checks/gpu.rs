@@ -116,11 +116,11 @@ pub fn job_order(cards: Cards) {
     }
 }
 
+/// Does without the FPGA, which a loop may have.
 pub fn page_fault(cards: Cards) {
-    let Bench {
-        mut gpu, ddr, vram, ..
-    } = Bench::new(cards, PAGE);
-    let commands = [copy(ddr.at(0), vram.at(0), PAGE.0)];
+    let mut gpu = Gpu::open(cards.gpu).unwrap();
+    let [source, vram] = [(); 2].map(|()| gpu.allocate_vram(PAGE).unwrap());
+    let commands = [copy(source.at(0), vram.at(0), PAGE.0)];
     gpu.submit(&commands).unwrap();
     gpu.finish(SECOND).unwrap();
 
