@@ -14,7 +14,10 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
         done
         (run loop mm) &
         sleep 0.5; ./board_checks 0001:04:00.0 0001:03:00.0 page-fault || exit; wait $!; ended
-        loop mm --frames 5 --verify"#;
+        loop mm --frames 5 --verify
+        sleep 1; rmmod peerlane
+        sed -i s/v8_fault_chain/v8_other_chain/g /lib/modules/*/updates/peerlane.ko
+        modprobe peerlane; loop mm"#;
     let board = vision_board()
         .copy(compiled("stray"))
         .example("board_checks");
@@ -22,7 +25,7 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
         .model("camera-pause=1")
         .file("at-once", 0u32.to_le_bytes())
         .file("after-amdgpu", 50_000u32.to_le_bytes());
-    let ([faulted @ .., foreign, next], run) = runs::<10>(board, script);
+    let ([faulted @ .., foreign, next, unpatched], run) = runs::<11>(board, script);
     for said in faulted {
         said.fails(1, "GPU page fault at 0x4_");
         assert_eq!(said.counts(), [8, 0, 0]);
@@ -30,6 +33,7 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
     foreign.fails(1, "page fault of another program");
     assert_eq!(foreign.counts(), [8, 0, 0]);
     next.is_clean_on("direct-push", 5);
+    unpatched.fails(1, "amdgpu-fault patches");
     assert_eq!(judged_by("output", &run), [7 * 8 + 5, 0]);
     assert_eq!(judged_by("output_card", &run), [2 * 8, 0]);
     assert_eq!(run.report["gpu"]["resets"], 0);
