@@ -155,6 +155,7 @@ impl<'a> Port<'a> {
             let [low, high, ..] = lane_words(wave, instruction.sources[0], lane);
             self.spoil(join(low, high))?;
         }
+        let mut last_line = (u64::MAX, [0; _]);
         for lane in wave.active_lanes() {
             let [low, high, ..] = lane_words(wave, instruction.sources[0], lane);
             let (address, data) = (
@@ -163,6 +164,17 @@ impl<'a> Port<'a> {
             );
             let mut loaded = [0; 16];
             match access.transfer {
+                Transfer::Load { .. }
+                    if !instruction.coherent && address % LINE + access.bytes as u64 <= LINE =>
+                {
+                    let first = address - address % LINE;
+                    // Neighbouring lanes mostly share a line, and nothing changes it between them.
+                    if last_line.0 != first {
+                        last_line = (first, self.line(Front::Vector, first, false).await?);
+                    }
+                    loaded[..access.bytes]
+                        .copy_from_slice(&last_line.1[(address % LINE) as usize..][..access.bytes]);
+                }
                 Transfer::Load { .. } => {
                     self.load(
                         Front::Vector,

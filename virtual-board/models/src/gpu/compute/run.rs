@@ -101,12 +101,13 @@ impl Runner<'_> {
     }
 
     async fn run_turn(&mut self, wave: &mut Wave) -> Checked<Stop> {
-        for _ in 0..TURN {
-            if !self.decoded.contains_key(&wave.pc) {
+        let turn_ends = self.instructions + TURN;
+        while self.instructions < turn_ends {
+            let Some(instruction) = self.decoded.get(&wave.pc) else {
                 let instruction = self.fetch(wave.pc).await?;
                 self.decoded.insert(wave.pc, instruction);
-            }
-            let instruction = &self.decoded[&wave.pc];
+                continue;
+            };
             wave.check(instruction, matches!(instruction.action, Action::Memory(_)))?;
             self.instructions += 1;
             if let Action::Memory(access) = instruction.action {
