@@ -89,7 +89,7 @@ debian_archive() {
     apt-get indextargets --format '$(REPO_URI) $(RELEASE)' 'Origin: Debian' 'Component: main' | sort -u |
         while read -r uri suite; do
             [[ $suite != *-backports ]] || continue
-            echo "deb $options $uri $suite non-free-firmware"
+            echo "deb $options $uri $suite main non-free-firmware"
             echo "deb-src $options $uri $suite main"
         done >"$state/sources.list"
     [ -s "$state/sources.list" ] || die "apt has no package lists; run apt-get update"

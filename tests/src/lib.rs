@@ -43,6 +43,11 @@ pub fn peerlane() -> Command {
     Command::new(built("peerlane").join("host/peerlane"))
 }
 
+/// Debian's own QEMU, which has none of our models.
+pub fn stock_qemu() -> PathBuf {
+    built("qemu-stock").join("qemu-system-ppc64")
+}
+
 /// The kernel's own tree for the board.
 pub fn stock_dtb() -> PathBuf {
     built("linux").join("arch/powerpc/boot/dts/fsl/t1040rdb.dtb")

@@ -4,7 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use system_tests::{built, example, initramfs, output_of};
+use system_tests::{built, example, initramfs, output_of, stock_qemu};
 
 const INIT: &str = "#!/bin/sh
 mount -t devtmpfs devtmpfs /dev
@@ -28,16 +28,9 @@ fn edu_copies_through_a_window_that_we_opened() {
 
     let console = output_of(
         Command::new("timeout")
-            .args([
-                "120",
-                "/usr/bin/qemu-system-ppc64",
-                "-M",
-                "ppce500",
-                "-cpu",
-                "e5500",
-                "-m",
-                "512",
-            ])
+            .arg("120")
+            .arg(stock_qemu())
+            .args(["-M", "ppce500", "-cpu", "e5500", "-m", "512"])
             .args([
                 "-nodefaults",
                 "-display",

@@ -2,11 +2,11 @@
 
 use std::io::{BufReader, Read};
 
-use system_tests::built;
+use system_tests::{built, stock_qemu};
 
 use crate::*;
 
-const QEMU: &str = "qemu-system-ppc64 -M ppce500 -cpu e5500 -m 2G -nodefaults -display none \
+const MACHINE: &str = "-M ppce500 -cpu e5500 -m 2G -nodefaults -display none \
     -no-reboot -bios /usr/lib/u-boot/qemu-ppce500/uboot.elf";
 /// A network inside QEMU, which reaches nothing else.
 const NETWORK: &str = "-netdev user,id=net,restrict=on,tftp=tftp -device e1000,netdev=net,romfile=";
@@ -17,9 +17,10 @@ const QUIT: &str = "\x01x";
 fn bench() -> Bench {
     let bench = Bench::new();
     bench.sh(&format!(
-        "cd images; {QEMU} -serial null -M dumpdtb=tree; dtc -q -I dtb -o peerlane/board.dtb tree
+        "cd images; {} {MACHINE} -serial null -M dumpdtb=tree; dtc -q -I dtb -o peerlane/board.dtb tree
         powerpc64-linux-gnu-objcopy -O binary {}/vmlinux raw; gzip -1 <raw | uimage
         echo '{{ \"ram\": 1073741824 }}' >peerlane/plan.json",
+        stock_qemu().display(),
         built("linux").display()
     ));
     bench
@@ -28,7 +29,8 @@ fn bench() -> Bench {
 /// Types each line at a prompt, and gives the console up to where Linux has shown its arguments.
 fn boot(bench: &Bench, devices: &str, commands: &str) -> String {
     let mut qemu = bench.bash(&format!(
-        "exec timeout 120 {QEMU} -serial mon:stdio {devices}"
+        "exec timeout 120 {} {MACHINE} -serial mon:stdio {devices}",
+        stock_qemu().display()
     ));
     let mut qemu = qemu
         .stdin(Stdio::piped())
