@@ -55,7 +55,7 @@ impl Board {
         self
     }
 
-    /// `--bare` or `--stock-amdgpu`.
+    /// `--bare`, `--systemd` or `--stock-amdgpu`.
     pub fn flag(mut self, name: &str) -> Self {
         self.options.push(name.into());
         self

@@ -1,4 +1,4 @@
-//! What `status` and systemd learn of a running stream or loop. syslogd stands in for systemd.
+//! What `status` and systemd learn of a running stream or loop. syslogd records what systemd is told.
 
 #![cfg(test)]
 

@@ -1,8 +1,10 @@
-//! The software layer's init scripts, on the virtual board, which boots with them.
+//! The init scripts, with which the virtual board boots by default.
 
 use std::fs;
 
 use system_tests::{Board, Run, root};
+
+use crate::{clean_runs, said};
 
 const HELPERS: &str = r#"
 syslogd -O /tmp/log
@@ -16,21 +18,6 @@ log() { sleep 0.1; sed -n 's/^[^]]*info peerlane: //p' /tmp/log; : >/tmp/log; }
 
 fn run(board: Board, script: &str) -> Run {
     board.run(&format!("{HELPERS}{script}")).exits(0)
-}
-
-#[track_caller]
-fn said(run: &Run, lines: &[&str]) {
-    let mut output = run.stdout.lines();
-    for line in lines {
-        let found = output.any(|said| said.contains(line));
-        assert!(found, "{line:?} is missing, or out of order");
-    }
-}
-
-/// How many runs have logged their counts, with frames moved and none lost or corrupt.
-fn clean_runs(run: &Run) -> usize {
-    let clean = |line: &&str| line.contains(" 0 lost, 0 corrupt") && !line.contains(": 0 frames");
-    run.stdout.lines().filter(clean).count()
 }
 
 #[test]
