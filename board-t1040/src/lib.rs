@@ -4,7 +4,7 @@
 //! ([`atmu`]). DMA reaches RAM through an inbound window. Linux programs the controller from the
 //! device tree ([`linux`]), and nobody programs a LAW for a range that U-Boot does not know.
 //!
-//! Only [`apply`] does I/O.
+//! Only [`apply`] and [`setup`] do I/O.
 
 pub mod apply;
 pub mod atmu;
@@ -15,6 +15,7 @@ pub mod law;
 pub mod linux;
 pub mod plan;
 pub mod registers;
+pub mod setup;
 pub mod soc;
 pub mod tree;
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use board_t1040::apply::Applied;
-use peerlane::setup::{Board, DEFAULT_PLAN, SetupError};
+use board_t1040::setup::{Board, DEFAULT_PLAN, SetupError};
 use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use board_t1040::check::check;
 use board_t1040::linux::Windows;
+use board_t1040::setup::load_tree;
 use board_t1040::soc::ADDRESS_LIMIT;
 use pcie::Size;
-use peerlane::setup::load_tree;
 use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};

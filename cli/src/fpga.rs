@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use board_t1040::setup::{Board, DEFAULT_PLAN, SetupError};
 use peerlane::config::{Config, DEFAULT_PATH, ResetLine};
-use peerlane::setup::{Board, DEFAULT_PLAN, SetupError};
 use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use board_t1040::setup::{BOOTED_TREE, SetupError, load_tree};
+use bring_up::init::{Draft, live_functions};
 use pcie::{Size, Topology, lspci};
 use peerlane::config::{FileError, read_pasted};
-use peerlane::setup::{BOOTED_TREE, Draft, SetupError, live_functions, load_tree};
 use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};

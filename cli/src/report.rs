@@ -1,8 +1,8 @@
 //! Tables and findings, for people.
 
 use board_t1040::apply::Error;
+use board_t1040::setup::SetupError;
 use board_t1040::{Finding, Severity};
-use peerlane::setup::SetupError;
 use serde_json::{Value, json};
 
 use crate::outcome::{Failure, Outcome};

@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
+use bring_up::selftest::{Error, Options, Progress, Selftest, Step, Summary, Verdict};
 use peerlane::config;
-use peerlane::selftest::{Error, Options, Progress, Selftest, Step, Summary, Verdict};
 use peerlane::stream::Expected;
 use serde_json::json;
 

@@ -17,7 +17,6 @@
 //! ```
 
 mod abi;
-mod code;
 mod command;
 mod discover;
 mod drm;
@@ -28,13 +27,15 @@ mod pm4;
 mod program;
 mod queue;
 mod sdma;
+mod shader;
 mod step;
 
-pub use code::{ARGUMENT_BYTES, Argument, CodeError, CodeObject, Embedded, Shader};
 pub use command::{Command, MAX_COMMANDS};
+pub use compute::gcn::{ARGUMENT_BYTES, CodeError, CodeObject, Embedded};
 pub use error::Error;
 pub use gpu::Gpu;
 pub use memory::{Buffer, Place};
 pub use program::Program;
 pub use queue::{Job, MAX_JOBS};
+pub use shader::Shader;
 pub use step::{Label, Step, Test};

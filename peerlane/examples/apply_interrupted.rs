@@ -15,11 +15,11 @@ use std::{env, io};
 use board_t1040::apply::{self, ConfigValue, ConfigWrite, HELD, Hardware, Live, State, Write};
 use board_t1040::plan::Plan;
 use board_t1040::registers::{RegisterWrite, Registers};
+use board_t1040::setup::{DEFAULT_PLAN, load_plan};
 use board_t1040::soc::Pex;
 use nix::sys::signal::{Signal, raise};
 use pcie::sysfs::Function;
 use pcie::{PciAddress, Size};
-use peerlane::setup::{DEFAULT_PLAN, load_plan};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 

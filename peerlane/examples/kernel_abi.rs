@@ -5,7 +5,7 @@
 
 #[path = "../../gpu-e9171/src/abi.rs"]
 mod amdgpu;
-#[path = "../src/device/abi.rs"]
+#[path = "../../platform/src/abi.rs"]
 mod module;
 #[path = "../../gpu-e9171/src/pm4.rs"]
 mod pm4;

@@ -15,7 +15,7 @@ type Outcome = Result<(), Box<dyn Error>>;
 
 /// Starts a job that only the abort word can end, and waits to be killed.
 fn hold(gpu_first: bool) -> Outcome {
-    let board = peerlane::setup::ready()?;
+    let board = board_t1040::setup::ready()?;
     let early = gpu_first.then(|| Gpu::open(board.gpu)).transpose()?;
     let device = Device::open(board.fpga)?;
     let mut gpu = early.map_or_else(|| Gpu::open(board.gpu), Ok)?;

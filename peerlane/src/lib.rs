@@ -14,22 +14,19 @@
 
 pub mod bench;
 mod board;
-pub mod config;
 #[cfg(feature = "cuda")]
 pub mod cuda;
-pub mod design;
-pub mod device;
-pub mod doctor;
 pub mod health;
-pub mod kernel;
 pub mod looping;
-pub mod selftest;
-pub mod setup;
 pub mod stream;
 
 pub use board::Board;
-pub use config::Route;
+use board_t1040::setup;
+pub use compute as kernel;
+pub use config;
+pub use config::{Route, design};
 pub use pcie::{BusAddr, PciAddress, Size};
+pub use platform as device;
 pub use stream::{
     Counts, Error, Expected, Frame, LiveStream, Memory, Parameters, Peer, Registers, Report,
 };

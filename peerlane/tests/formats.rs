@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use board_t1040::plan::{Origin, PoolPath};
+use board_t1040::setup::load_plan;
 use pcie::{BusAddr, CardAddr, CpuAddr, Size, Span};
 use peerlane::config::{Config, Route};
 use peerlane::design::Mode;
-use peerlane::setup::load_plan;
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -60,7 +60,7 @@ fn a_configuration_of_format_1_opens() {
             .as_ref()
             .is_some_and(|reset| reset.line == 5 && reset.active_high)
     );
-    let request = config.request();
+    let request = board_t1040::plan::Request::from(&config);
     assert_eq!(
         (request.ram, request.pool_address),
         (Size::gib(8), Some(CpuAddr(0x2000_0000)))

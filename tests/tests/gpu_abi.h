@@ -12,7 +12,7 @@
 #include "drivers/gpu/drm/amd/include/asic_reg/gca/gfx_8_0_enum.h"
 #include "drivers/gpu/drm/amd/include/asic_reg/gca/gfx_8_0_sh_mask.h"
 #include "drivers/gpu/drm/amd/include/asic_reg/gmc/gmc_8_1_d.h"
-#include "kernel/uapi/peerlane.h"
+#include "driver/uapi/peerlane.h"
 
 #define INITIATOR (COMPUTE_DISPATCH_INITIATOR__COMPUTE_SHADER_EN_MASK | \
 		   COMPUTE_DISPATCH_INITIATOR__FORCE_START_AT_000_MASK)

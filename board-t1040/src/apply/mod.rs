@@ -12,6 +12,7 @@ mod journal;
 mod peers;
 mod switch;
 
+use platform::DRIVER;
 use std::io;
 
 pub use audit::absent_fpga;
@@ -27,8 +28,6 @@ use journal::Journal;
 
 /// The `driver_override` with which the kernel keeps drivers off a function at boot.
 pub const HELD: &str = "peerlane-held";
-/// Our module's driver.
-pub const DRIVER: &str = "peerlane";
 
 /// Why the board is not, or could not be, set up.
 #[derive(Debug, thiserror::Error)]

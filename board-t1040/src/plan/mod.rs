@@ -1,5 +1,6 @@
 //! Derives the whole address map from one request. No I/O, and the same plan for the same input.
 
+mod configured;
 mod cutoff;
 mod layout;
 mod overlay;

@@ -7,9 +7,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use board_t1040::Finding;
+use bring_up::doctor::{Pair, Source, candidates, diagnose, explain_log};
 use pcie::{Size, Topology, Verdict, lspci};
 use peerlane::config::{FileError, read_pasted};
-use peerlane::doctor::{Pair, Source, candidates, diagnose, explain_log};
 use serde_json::{Value, json};
 
 use crate::cuda;

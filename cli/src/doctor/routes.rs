@@ -1,8 +1,8 @@
 //! The verdicts, for people and as JSON.
 
+use bring_up::doctor::{Routes, Traced};
 use pcie::p2pdma::MapType;
 use pcie::{Access, Topology};
-use peerlane::doctor::{Routes, Traced};
 use serde_json::{Value, json};
 
 fn megabytes(rate: Option<u64>) -> Option<u64> {

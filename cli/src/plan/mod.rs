@@ -7,9 +7,9 @@ use std::path::PathBuf;
 
 use board_t1040::Finding;
 use board_t1040::plan::{Refusal, plan};
+use board_t1040::setup::load_tree;
 use pcie::Size;
 use peerlane::config::ConfigFile;
-use peerlane::setup::load_tree;
 use peerlane::{design, stream};
 use serde_json::json;
 
@@ -90,7 +90,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     config.stream.frame_rate = args.frame_rate.or(config.stream.frame_rate);
     let (base, base_map) = load_tree(&args.dtb).map_err(Failure::input)?;
 
-    let mut plan = match plan(&base_map, &config.request()) {
+    let mut plan = match plan(&base_map, &(&config).into()) {
         Ok(plan) => plan,
         Err(refusal) => return refuse(args, &file, &refusal),
     };

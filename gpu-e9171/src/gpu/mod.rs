@@ -113,7 +113,7 @@ impl Gpu {
         let size = Size(code.image().len() as u64);
         let buffer = self.space.allocate_vram(&self.drm, size, memory::CODE)?;
         self.write(buffer.at(0), code.image())?;
-        Ok(code.loaded_in(buffer))
+        Ok(Shader::new(code, buffer))
     }
 
     /// Checks `steps` and puts their packets into VRAM, where they last as long as this `Gpu`.

@@ -3,7 +3,7 @@
 //! Usage: `board_checks FPGA GPU CHECK...`. A check that fails panics.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
-#[path = "../../src/device/abi.rs"]
+#[path = "../../../platform/src/abi.rs"]
 #[allow(dead_code)]
 mod abi;
 mod gpu;

@@ -4,7 +4,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use fpga_qdma::RING_MEMORY;
+use fpga_xilinx::RING_MEMORY;
 use gpu_e9171::{Buffer, Command, Gpu};
 use nix::sys::prctl::{get_timerslack, set_timerslack};
 use pcie::{Mapping, Span};

@@ -1,6 +1,6 @@
 //! The turns of a plain QDMA design, whose doorbells and counters the GPU works.
 
-use fpga_qdma::{Circuit, Course, Direction, Qdma, Started};
+use fpga_xilinx::{Circuit, Course, Direction, Qdma, Started};
 use gpu_e9171::{Place, Step};
 use pcie::{BusAddr, Span};
 

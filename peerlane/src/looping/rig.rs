@@ -1,6 +1,6 @@
 //! Building the loop from the devices, and taking it down in the right order.
 
-use fpga_qdma::{Qdma, RING_MEMORY, Started};
+use fpga_xilinx::{Qdma, RING_MEMORY, Started};
 use gpu_e9171::Program;
 use pcie::{Mapping, Size, Topology};
 use ring::Layout;

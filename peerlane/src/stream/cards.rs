@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fpga_qdma::Qdma;
+use fpga_xilinx::Qdma;
 use ring::control::{Abort, Block};
 
 use super::watch::Watch;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use fpga_qdma::MemoryQueue;
+use fpga_xilinx::MemoryQueue;
 use pcie::{BusAddr, CardAddr, Span};
 use ring::Slot;
 

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use fpga_qdma::Faults;
+use fpga_xilinx::Faults;
 use pcie::{OutOfRange, PayloadMismatch, PciAddress, Size};
 
 use super::{Misuse, Obstacle};
@@ -78,7 +78,7 @@ pub enum Error {
     )]
     Redirected(PciAddress),
     #[error(transparent)]
-    Qdma(#[from] fpga_qdma::Error),
+    Qdma(#[from] fpga_xilinx::Error),
     #[error(transparent)]
     Gpu(#[from] gpu_e9171::Error),
     #[cfg(feature = "cuda")]
@@ -162,7 +162,7 @@ pub enum Error {
 impl Error {
     /// Whether the configuration, an option or a file is to blame, rather than the run.
     pub fn is_bad_input(&self) -> bool {
-        use fpga_qdma::Error::{NoSuchEngine, NoSuchQueue, PacketSize, RingTooLong};
+        use fpga_xilinx::Error::{NoSuchEngine, NoSuchQueue, PacketSize, RingTooLong};
         match self {
             Self::Obstructed { obstacle, .. } => return obstacle.is_bad_input(),
             #[cfg(feature = "cuda")]

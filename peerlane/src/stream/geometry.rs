@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use fpga_qdma::{RING_MEMORY, receive_buffer_size};
+use fpga_xilinx::{RING_MEMORY, receive_buffer_size};
 use pcie::Size;
 use ring::{Layout, control};
 

@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use fpga_qdma::MemoryQueue;
+use fpga_xilinx::MemoryQueue;
 use pcie::{BusAddr, CardAddr};
 use ring::{FrameSource, Header, Losses, Slot};
 

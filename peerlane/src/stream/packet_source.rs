@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use fpga_qdma::ReceiveQueue;
+use fpga_xilinx::ReceiveQueue;
 use ring::{FrameSource, Header, Losses, Slot};
 
 use super::Error;

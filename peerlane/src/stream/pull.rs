@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use fpga_qdma::Direction;
+use fpga_xilinx::Direction;
 use gpu_e9171::{Buffer, Command, Place};
 use pcie::{CardAddr, Size, Span};
 

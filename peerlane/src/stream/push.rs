@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use fpga_qdma::{Direction, MAX_QUEUES, MemoryQueue, Qdma, RING_MEMORY};
+use fpga_xilinx::{Direction, MAX_QUEUES, MemoryQueue, Qdma, RING_MEMORY};
 use gpu_e9171::Buffer;
 use pcie::{BusAddr, CardAddr, Span};
 

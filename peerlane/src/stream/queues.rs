@@ -1,6 +1,6 @@
 //! A source and a sink that the QDMA serves, wherever their frames lie.
 
-use fpga_qdma::{Direction, Grant, Qdma};
+use fpga_xilinx::{Direction, Grant, Qdma};
 use pcie::Size;
 
 use super::Error;

@@ -1,6 +1,6 @@
 //! Building a route from the devices, and taking it down in the right order.
 
-use fpga_qdma::{Qdma, RING_MEMORY, Variant};
+use fpga_xilinx::{Qdma, RING_MEMORY, Variant};
 use gpu_e9171::Buffer;
 use ring::{Layout, Ring};
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use fpga_qdma::SendQueue;
+use fpga_xilinx::SendQueue;
 use ring::{FrameSink, Slot};
 
 use super::Error;

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use fpga_qdma::Qdma;
+use fpga_xilinx::Qdma;
 use pcie::Size;
 
 use super::links::Links;

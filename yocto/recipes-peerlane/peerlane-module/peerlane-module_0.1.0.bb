@@ -8,10 +8,10 @@ require recipes-peerlane/peerlane-checkout.inc
 
 SRC_URI = "\
     file://LICENSES/GPL-2.0.txt \
-    file://kernel \
+    file://driver \
 "
 
-S = "${UNPACKDIR}/kernel"
+S = "${UNPACKDIR}/driver"
 
 inherit module peerlane_board
 

@@ -1,0 +1,123 @@
+//! Setting the board up as planned, and proving that it is.
+
+mod files;
+mod fpga;
+
+use std::fs::{File, TryLockError};
+use std::io;
+use std::path::Path;
+
+use crate::Finding;
+use crate::apply::{self, Applied, Live, State, compare_tree};
+use crate::plan::Plan;
+use pcie::PciAddress;
+
+pub use files::{BOOTED_TREE, DEFAULT_PLAN, load_plan, load_tree};
+
+use config::FileError;
+
+/// The two ends of a stream, on a board whose plan is applied.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ready {
+    /// The FPGA's function.
+    pub fpga: PciAddress,
+    /// The GPU's function.
+    pub gpu: PciAddress,
+}
+
+/// Why the board is not, or could not be, set up.
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    /// The plan cannot be read.
+    #[error(transparent)]
+    Plan(FileError),
+    /// The booted device tree cannot be read.
+    #[error("{0}; this runs as root, on the board")]
+    BootedTree(FileError),
+    /// The board is not as planned, or refused.
+    #[error(transparent)]
+    Board(#[from] apply::Error),
+}
+
+impl From<Finding> for SetupError {
+    fn from(finding: Finding) -> Self {
+        Self::Board(finding.into())
+    }
+}
+
+/// The board that this program runs on, booted with the tree of its plan.
+#[derive(Debug)]
+pub struct Board {
+    plan: Plan,
+    hardware: Live,
+}
+
+impl Board {
+    /// Reads the plan and holds the booted tree against it, before any register is touched.
+    pub fn open(plan: &Path) -> Result<Self, SetupError> {
+        let plan = load_plan(plan).map_err(SetupError::Plan)?;
+        let (_, booted) = load_tree(Path::new(BOOTED_TREE)).map_err(SetupError::BootedTree)?;
+        compare_tree(&plan, &booted)?;
+        let hardware = Live::open().map_err(apply::Error::io(
+            "open /dev/mem, which takes root and CONFIG_DEVMEM",
+        ))?;
+        Ok(Self { plan, hardware })
+    }
+
+    /// Its plan.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// Its registers.
+    pub fn hardware(&self) -> &Live {
+        &self.hardware
+    }
+
+    /// Its registers and functions now.
+    pub fn state(&self) -> Result<State, SetupError> {
+        Ok(State::read(&self.hardware, &self.plan)?)
+    }
+
+    /// Keeps other Peerlane commands from changing the board until it is dropped, or we die.
+    fn lock() -> Result<File, apply::Error> {
+        let failed = apply::Error::io("lock the board");
+        // It is there as soon as sysfs is, and only root can open it.
+        let file = File::open(BOOTED_TREE).map_err(failed)?;
+        file.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => failed(io::Error::other(
+                "another peerlane command is changing it; wait for that to end",
+            )),
+            TryLockError::Error(error) => failed(error),
+        })?;
+        Ok(file)
+    }
+
+    /// Sets the LAWs, the windows and the switch, or leaves them as they were.
+    pub fn apply(&mut self) -> Result<Applied, SetupError> {
+        let _lock = Self::lock()?;
+        Ok(apply::apply(&mut self.hardware, &self.plan)?)
+    }
+
+    /// The writes that [`Self::apply`] would make.
+    pub fn dry_run(&self) -> Result<Applied, SetupError> {
+        Ok(apply::dry_run(&self.hardware, &self.plan)?)
+    }
+}
+
+/// Proves, without touching a BAR, that the plan is applied.
+pub fn ready() -> Result<Ready, SetupError> {
+    let board = Board::open(Path::new(DEFAULT_PLAN))?;
+    let (state, plan) = (board.state()?, board.plan());
+    if let Some(fault) = state.findings(plan).into_iter().find(Finding::is_error) {
+        return Err(fault.into());
+    }
+    let fpga = state
+        .fabric
+        .fpga(plan)?
+        .ok_or_else(|| apply::absent_fpga(plan))?;
+    Ok(Ready {
+        fpga: fpga.address,
+        gpu: state.fabric.gpu(plan)?.address,
+    })
+}

@@ -1,0 +1,5 @@
+//! Getting a board to work, and finding out why it does not.
+
+pub mod doctor;
+pub mod init;
+pub mod selftest;

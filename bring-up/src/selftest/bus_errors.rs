@@ -1,0 +1,102 @@
+//! What the controller and each function have latched. Nothing is cleared, so only a change tells.
+
+use board_t1040::errors::Errors;
+use pcie::{ErrorBit, PciAddress};
+
+use super::record::{Checked, Halt, Notes};
+use super::survey::hex;
+use board_t1040::setup::Board;
+
+pub struct BusErrors {
+    controller: Errors,
+    functions: Vec<(PciAddress, ErrorBit)>,
+}
+
+impl BusErrors {
+    pub fn read(board: &Board) -> Checked<Self> {
+        let fabric = board.state()?.fabric;
+        let functions = fabric.below.iter().chain([&fabric.root]).flat_map(|it| {
+            let bits = it.recorded_errors().into_iter();
+            bits.map(|bit| (it.address, bit))
+        });
+        let controller = Errors::read(board.hardware(), board.plan().pex);
+        Ok(Self {
+            controller: controller.map_err(|error| Halt::of(&error))?,
+            functions: functions.collect(),
+        })
+    }
+
+    fn raw(&self) -> String {
+        let Errors {
+            detected, captured, ..
+        } = self.controller;
+        format!("{}, captured {captured:08x?}", hex(detected))
+    }
+
+    pub fn note_first(&self, notes: &mut Notes) {
+        let is_clean = !self.controller.are_notable();
+        notes.settle("ERR_DR at the start", "at most ICCA", self.raw(), is_clean);
+    }
+
+    /// Warns of each error that `before` did not have, and counts them.
+    pub fn note_new(&self, before: &Self, notes: &mut Notes) -> usize {
+        notes.saw("ERR_DR at the end", self.raw());
+        let earlier = notes.findings.len();
+        let names = self.controller.names.iter();
+        for name in names.filter(|name| !before.controller.names.contains(name)) {
+            notes.warn(
+                format!("during the test the controller latched {name}"),
+                "send us the report: the meaning of these bits is not confirmed for the T1040",
+            );
+        }
+        for (address, bit) in self
+            .functions
+            .iter()
+            .filter(|it| !before.functions.contains(it))
+        {
+            notes.warn(
+                format!(
+                    "during the test {address} recorded {} ({})",
+                    bit.meaning, bit.name
+                ),
+                format!("check {}", bit.suspect),
+            );
+        }
+        notes.findings.len() - earlier
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pcie::Function;
+
+    use super::*;
+
+    #[test]
+    fn only_what_is_new_is_a_finding() {
+        let with = |names: &[&'static str], uncorrectable| {
+            let function = Function {
+                uncorrectable,
+                ..Function::default()
+            };
+            let bits = function.recorded_errors().into_iter();
+            BusErrors {
+                controller: Errors {
+                    detected: 0,
+                    names: names.to_vec(),
+                    captured: [0; 5],
+                },
+                functions: bits.map(|bit| (function.address, bit)).collect(),
+            }
+        };
+        let (before, now) = (
+            with(&["ICCA"], 1 << 5),
+            with(&["PCT", "ICCA"], 1 << 5 | 1 << 14),
+        );
+        let mut notes = Notes::default();
+        assert_eq!(now.note_new(&now, &mut notes), 0);
+        assert_eq!(now.note_new(&before, &mut notes), 2);
+        assert!(notes.findings[0].message.ends_with("PCT"));
+        assert!(notes.findings[1].message.ends_with("(CmpltTO)"));
+    }
+}

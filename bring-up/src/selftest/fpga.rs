@@ -1,0 +1,137 @@
+//! The FPGA as the CPU sees it.
+
+use board_t1040::apply::State;
+use board_t1040::plan::Plan;
+use fpga_xilinx::{Error as QdmaError, Registers, Variant};
+
+use super::path::{self, Reachable};
+use super::record::{Checked, Halt, Notes};
+use super::survey::{hex, ids, link_of};
+use config::design::{Port, Register};
+use config::{Config, Route};
+use peerlane::device::Device;
+
+/// In the QDMA's BAR.
+const PAYLOAD: usize = 0x008;
+const SCRATCH_WORD: usize = 0x080;
+const ENGINES: usize = 0x118;
+const QUEUES: usize = 0x120;
+const VERSION: usize = 0x134;
+
+/// No BAR is touched yet.
+pub fn take(state: &State, plan: &Plan, notes: &mut Notes) -> Checked {
+    let fpga = path::fpga(state, plan)?;
+    notes.compare("FPGA's link", link_of(fpga, true), link_of(fpga, false));
+    let device = Device::open(fpga.address)?;
+    let pool = device.export(0, device.pool_size())?;
+    notes.compare(
+        "pool's bus address",
+        plan.pool.place.bus,
+        pool.bus_address(),
+    );
+    Ok(format!("{} at {}", ids(fpga), fpga.address))
+}
+
+/// Refuses an engine that we cannot drive. That fails only a route that needs one.
+pub fn engine(bar: &dyn Registers, config: &Config) -> Checked<Variant> {
+    let found = Variant::identify(bar).and_then(Variant::supported);
+    found.map_err(|error| match (&error, config.stream.route) {
+        (QdmaError::Unsupported(_) | QdmaError::UnknownVersion { .. }, Route::Auto)
+        | (
+            QdmaError::Unsupported(_)
+            | QdmaError::UnknownVersion { .. }
+            | QdmaError::NotQdma { .. },
+            Route::DirectPull,
+        ) => Halt::of(&error).excused(),
+        _ => Halt::of(&error),
+    })
+}
+
+pub fn registers(cards: &Reachable, config: &Config, notes: &mut Notes) -> Checked {
+    let device = Device::open(cards.fpga().address)?;
+    let bar = device.map_bar(config.fpga.dma_bar)?;
+    let variant = engine(&bar, config)?;
+    notes.saw("QDMA's version", hex(bar.read(VERSION)?));
+    notes.saw("QDMA's engines", hex(bar.read(ENGINES)?));
+    if let Some(express) = cards.fpga().express {
+        let programmed = 128 << (bar.read(PAYLOAD)? >> 4 & 7);
+        notes.compare("payload as the QDMA has it", express.payload(), programmed);
+    }
+
+    let old = bar.read(SCRATCH_WORD)?;
+    for word in [0x0123_4567, !0x0123_4567, old] {
+        bar.write(SCRATCH_WORD, word)?;
+        let found = bar.read(SCRATCH_WORD)?;
+        if found != word {
+            notes.confirm("the QDMA's scratch register keeps a word", false);
+            notes.warn(
+                format!(
+                    "the QDMA's scratch register gave {} for {}",
+                    hex(found),
+                    hex(word)
+                ),
+                "if DMA fails too, writes do not reach the FPGA: check its clock and reset",
+            );
+            return Ok(variant.to_string());
+        }
+    }
+    notes.confirm("the QDMA's scratch register keeps a word", true);
+    Ok(format!(
+        "{variant} with {} queues",
+        bar.read(QUEUES)? & 0xfff
+    ))
+}
+
+/// Reads only what a stream reads too, and writes nothing.
+pub fn design(cards: &Reachable, config: &Config, notes: &mut Notes) -> Checked {
+    let counter =
+        |port: &Port, register: Option<Register>| Some((port.register_bar?, register?.offset()));
+    let (source, sink, direct) = (config.source.as_ref(), config.sink.as_ref(), config.direct);
+    let scratch = direct.window.zip(direct.scratch_span());
+    let scratch = scratch.and_then(|(window, span)| {
+        Some((window.bar, usize::try_from(window.offset_of(span)?).ok()?))
+    });
+    let words = [
+        (
+            "source.ready",
+            source.and_then(|it| counter(&it.port, it.port.ready)),
+        ),
+        (
+            "source.dropped",
+            source.and_then(|it| counter(&it.port, it.dropped)),
+        ),
+        (
+            "sink.ready",
+            sink.and_then(|it| counter(&it.port, it.port.ready)),
+        ),
+        (
+            "sink.errors",
+            sink.and_then(|it| counter(&it.port, it.errors)),
+        ),
+        ("direct.scratch", scratch),
+    ];
+    let device = Device::open(cards.fpga().address)?;
+    let mut read = Vec::new();
+    for (name, place) in words {
+        let Some((bar, offset)) = place else { continue };
+        let word = device.map_bar(bar)?.read(offset)?;
+        // What card memory holds is the user's, and says nothing about the board.
+        if place != scratch {
+            notes.saw(name, hex(word));
+        }
+        if place != scratch && word == u32::MAX {
+            notes.warn(
+                format!("{name} reads as all ones, as a register that nothing answers for does"),
+                "check its offset and register_bar, and that the design has its clock",
+            );
+        }
+        read.push(name);
+    }
+    if read.is_empty() {
+        return Err(Halt::ruled_out(
+            "the configuration names no counter or memory of the design, so none was read",
+            "add source.ready or source.dropped if the design has one",
+        ));
+    }
+    Ok(format!("read {}", read.join(", ")))
+}

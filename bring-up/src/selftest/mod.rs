@@ -1,0 +1,188 @@
+//! Bring-up, step by step: from the device tree to each route, as far as the board allows.
+//!
+//! No BAR is read until the registers on the way to it have been checked, and each step is on
+//! record before it runs, since a wrong guess about the silicon can be a fatal machine check.
+
+mod bus_errors;
+mod climb;
+mod compute;
+mod dma;
+mod fpga;
+mod gpu;
+mod path;
+mod pattern;
+mod record;
+mod report;
+mod routes;
+mod step;
+mod survey;
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use board_t1040::Finding;
+use board_t1040::plan::Plan;
+
+pub use record::{Observation, Record, Verdict};
+pub use step::{Step, UnknownStep};
+
+use board_t1040::setup::{DEFAULT_PLAN, load_plan};
+use climb::Climb;
+use config::{Config, FileError};
+use peerlane::device::{self, Device};
+use peerlane::stream::{self, Expected, Stream};
+use report::Report;
+
+/// What to test.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The configuration.
+    pub config: PathBuf,
+    /// The report, which must not exist; or else a new name in the current folder.
+    pub report: Option<PathBuf>,
+    /// The last step to run, if not all.
+    pub until: Option<Step>,
+    /// How many frames each route carries.
+    pub frames: u64,
+    /// What the design's frames hold, if that is known.
+    pub verify: Option<Expected>,
+    /// Whether the routes pass their frames on to the design's sink.
+    pub sink: bool,
+}
+
+/// Why the test did not start, or could not go on.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The configuration, the plan or the report's name is of no use.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// The configuration or an option describes no possible stream.
+    #[error(transparent)]
+    Stream(#[from] stream::Error),
+    /// A stream is running.
+    #[error(transparent)]
+    InUse(Finding),
+    /// A step that is not on record is not run.
+    #[error("cannot write the report {}: {cause}; name another with --report", path.display())]
+    Report {
+        /// The report.
+        path: PathBuf,
+        /// The kernel's answer.
+        cause: io::Error,
+    },
+}
+
+/// What is going on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// This step is next.
+    Next(Step),
+    /// A route is carrying frames.
+    Streaming,
+}
+
+/// What came of a test.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Summary {
+    /// Where the report is.
+    pub report: PathBuf,
+    /// The steps that were taken. Only the last can have failed.
+    pub steps: Vec<Record>,
+}
+
+impl Summary {
+    /// Those of every step, the errors first.
+    pub fn findings(&self) -> Vec<Finding> {
+        let all = self.steps.iter().flat_map(|record| &record.findings);
+        let mut findings = Vec::from_iter(all.cloned());
+        findings.sort_by_key(|finding| finding.severity);
+        findings
+    }
+
+    /// The outcome, in a sentence.
+    pub fn conclusion(&self) -> String {
+        let with = |verdict| {
+            let records = self.steps.iter().filter(|record| record.result == verdict);
+            Vec::from_iter(records.map(|record| record.step.name()))
+        };
+        let not_run = match Step::ALL.len() - self.steps.len() {
+            0 => String::new(),
+            count => format!(" Later steps not run: {count}."),
+        };
+        let ruled_out = match with(Verdict::RuledOut).join(", ") {
+            names if names.is_empty() => names,
+            names => format!(" Ruled out: {names}."),
+        };
+        match with(Verdict::Failed).first() {
+            Some(step) => format!("Step {step} failed.{ruled_out}{not_run}"),
+            None => format!("No step failed.{ruled_out}{not_run}"),
+        }
+    }
+}
+
+/// A test whose files are good, and which has touched no register yet.
+pub struct Selftest {
+    options: Options,
+    config: Config,
+    plan: Plan,
+}
+
+impl Selftest {
+    /// Checks all that can be checked without the hardware.
+    pub fn prepare(options: Options) -> Result<Self, Error> {
+        let mut config = Config::load(&options.config)?;
+        config::design::check(&config).map_err(stream::Error::from)?;
+        config.sink = config.sink.filter(|_| options.sink);
+        if config.source.is_some() {
+            Stream::prepare(config.clone(), routes::stream_options(&options))?;
+        }
+        Ok(Self {
+            plan: load_plan(Path::new(DEFAULT_PLAN))?,
+            options,
+            config,
+        })
+    }
+
+    /// Runs until the first failure, or until `watch` says to stop, which fails the step at hand.
+    pub fn run(self, mut watch: impl FnMut(Progress) -> ControlFlow<()>) -> Result<Summary, Error> {
+        refuse_beside_a_stream()?;
+        let mut report = Report::create(self.options.report.as_deref())?;
+        report.begin(&self.options, &self.plan)?;
+        let mut summary = Summary {
+            report: report.path().to_owned(),
+            steps: Vec::new(),
+        };
+        let mut climb = Climb::new(&self.config, &self.options);
+        for step in Step::ALL {
+            report.announce(step)?;
+            let (record, dump) = climb.take(step, &mut watch);
+            report.record(&record, &dump)?;
+            let is_last = record.result == Verdict::Failed || Some(step) == self.options.until;
+            summary.steps.push(record);
+            if is_last {
+                break;
+            }
+        }
+        report.end(&summary.conclusion())?;
+        Ok(summary)
+    }
+}
+
+/// Even the steps that only read would cost a stream frames: the console is slow, and holds a CPU.
+fn refuse_beside_a_stream() -> Result<(), Error> {
+    let bound = fs::read_dir("/sys/bus/pci/drivers/peerlane");
+    let entries = bound.into_iter().flatten().flatten();
+    for address in entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
+        // Any other failure is for the step that takes the FPGA to explain.
+        if let Err(device::Error::Busy(_)) = Device::open(address) {
+            return Err(Error::InUse(Finding::error(
+                format!(
+                    "the FPGA at {address} is in use by another process, so nothing was tested"
+                ),
+                "stop that stream or its service first; `peerlane status` and `doctor` can run beside it",
+            )));
+        }
+    }
+    Ok(())
+}

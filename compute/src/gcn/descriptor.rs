@@ -1,0 +1,120 @@
+//! The 64-byte kernel descriptor of LLVM's AMDGPU user guide.
+
+use pcie::GpuAddr;
+
+use super::{CodeError, DISPATCH_PACKET_AT};
+
+const LOCAL_BYTES: usize = 0;
+const SCRATCH_BYTES: usize = 4;
+const ARGUMENT_BYTES: usize = 8;
+const ENTRY_OFFSET: usize = 16;
+const RSRC1: usize = 48;
+const RSRC2: usize = 52;
+const PROPERTIES: usize = 56;
+
+/// What the kernel can ask to find in its first scalar registers, in order, and how many each takes.
+const USER_DATA: [(u32, usize); 7] = [
+    (SCRATCH_BUFFER, 4),
+    (DISPATCH_POINTER, 2),
+    (QUEUE_POINTER, 2),
+    (ARGUMENT_POINTER, 2),
+    (DISPATCH_ID, 2),
+    (FLAT_SCRATCH, 2),
+    (SCRATCH_SIZE, 1),
+];
+const SCRATCH_BUFFER: u32 = 1;
+const DISPATCH_POINTER: u32 = 1 << 1;
+const QUEUE_POINTER: u32 = 1 << 2;
+const ARGUMENT_POINTER: u32 = 1 << 3;
+const DISPATCH_ID: u32 = 1 << 4;
+const FLAT_SCRATCH: u32 = 1 << 5;
+const SCRATCH_SIZE: u32 = 1 << 6;
+
+const RSRC2_SCRATCH: u32 = 1;
+const RSRC2_LOCAL_SHIFT: u32 = 15;
+const LOCAL_UNIT: u32 = 512;
+const MOST_LOCAL_BYTES: u32 = 64 << 10;
+
+/// How a kernel is launched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Descriptor {
+    pub(super) local_bytes: u32,
+    /// `COMPUTE_PGM_RSRC1` and 2.
+    pub resources: [u32; 2],
+    properties: u32,
+}
+
+fn word(bytes: &[u8; 64], at: usize) -> u32 {
+    u32::from_le_bytes(bytes.as_chunks().0[at / 4])
+}
+
+impl Descriptor {
+    pub(super) fn parse(bytes: &[u8; 64]) -> Result<Self, CodeError> {
+        let [
+            local_bytes,
+            scratch_bytes,
+            argument_bytes,
+            rsrc1,
+            rsrc2,
+            properties,
+        ] = [
+            LOCAL_BYTES,
+            SCRATCH_BYTES,
+            ARGUMENT_BYTES,
+            RSRC1,
+            RSRC2,
+            PROPERTIES,
+        ]
+        .map(|at| word(bytes, at));
+        if scratch_bytes != 0 || rsrc2 & RSRC2_SCRATCH != 0 {
+            return Err(CodeError::Scratch(scratch_bytes));
+        }
+        if properties & (QUEUE_POINTER | DISPATCH_ID) != 0 {
+            return Err(CodeError::NeedsRuntime("an HSA queue".to_owned()));
+        }
+        if argument_bytes as usize > DISPATCH_PACKET_AT {
+            return Err(CodeError::TooManyArguments(argument_bytes));
+        }
+        if local_bytes > MOST_LOCAL_BYTES {
+            return Err(CodeError::Damaged(
+                "the kernel wants more local memory than the GPU has",
+            ));
+        }
+        // An HSA queue would add the local memory by itself.
+        let resources = [
+            rsrc1,
+            rsrc2 | local_bytes.div_ceil(LOCAL_UNIT) << RSRC2_LOCAL_SHIFT,
+        ];
+        let descriptor = Self {
+            local_bytes,
+            resources,
+            properties,
+        };
+        if descriptor.user_data(GpuAddr(0), GpuAddr(0)).len() != (rsrc2 >> 1 & 0x1f) as usize {
+            return Err(CodeError::Damaged(
+                "the kernel's descriptor contradicts itself",
+            ));
+        }
+        Ok(descriptor)
+    }
+
+    /// From the descriptor to the first instruction.
+    pub(super) fn entry_offset(bytes: &[u8; 64]) -> i64 {
+        i64::from_le_bytes(bytes.as_chunks().0[ENTRY_OFFSET / 8])
+    }
+
+    /// Without scratch memory, all that describes it may be zero.
+    pub fn user_data(self, arguments: GpuAddr, dispatch_packet: GpuAddr) -> Vec<u32> {
+        let halves = |GpuAddr(at)| vec![(at & 0xffff_ffff) as u32, (at >> 32) as u32];
+        let wanted = USER_DATA
+            .iter()
+            .filter(|(item, _)| self.properties & item != 0);
+        wanted
+            .flat_map(|&(item, registers)| match item {
+                DISPATCH_POINTER => halves(dispatch_packet),
+                ARGUMENT_POINTER => halves(arguments),
+                _ => vec![0; registers],
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,164 @@
+//! Code objects: what clang and ld.lld make of a kernel.
+
+mod descriptor;
+mod elf;
+mod error;
+mod metadata;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+pub use self::descriptor::Descriptor;
+pub use self::error::CodeError;
+pub use self::metadata::Argument;
+
+/// The size of a dispatch's block of arguments.
+///
+/// | Offset | Holds |
+/// |---|---|
+/// | 0 | The kernel's own arguments, then zeroes |
+/// | 128 | The part of an HSA dispatch packet that gives the launch's size |
+/// | 192 | Whatever the caller likes |
+pub const ARGUMENT_BYTES: usize = 256;
+/// Where a block of arguments holds the dispatch packet.
+pub const DISPATCH_PACKET_AT: usize = 128;
+/// A shader starts at a multiple of this.
+pub const ENTRY_ALIGNMENT: u64 = 256;
+const LARGEST_GROUP: u32 = 1024;
+
+/// One kernel for gfx803 that can be launched.
+#[derive(Clone, Debug)]
+pub struct CodeObject {
+    name: String,
+    arguments: Vec<Argument>,
+    /// The file's segments, each at its address.
+    image: Vec<u8>,
+    constants: BTreeMap<String, Range<usize>>,
+    entry: u64,
+    descriptor: Descriptor,
+    group_size: u32,
+}
+
+/// A kernel within a Rust program, as `scripts/embed-kernel` writes it.
+#[derive(Clone, Copy, Debug)]
+pub struct Embedded {
+    /// The kernel's name.
+    pub name: &'static str,
+    /// Its work-items in a group.
+    pub group_size: u32,
+    /// Its descriptor.
+    pub descriptor: [u32; 16],
+    /// Its instructions.
+    pub code: &'static [u32],
+}
+
+impl CodeObject {
+    /// Checks a linked file.
+    pub fn parse(file: &[u8]) -> Result<Self, CodeError> {
+        let elf::Contents {
+            image,
+            constants,
+            metadata,
+        } = elf::read(file)?;
+        let kernel = metadata::only_kernel(metadata)?;
+        let (place, bytes) = constants
+            .get(&kernel.symbol)
+            .and_then(|place| Some((place, image.get(place.clone())?.try_into().ok()?)))
+            .ok_or(CodeError::Damaged("the kernel has no descriptor"))?;
+        let descriptor = Descriptor::parse(bytes)?;
+        if kernel.uses_dynamic_stack {
+            return Err(CodeError::Scratch(0));
+        }
+        let entry = (place.start as u64)
+            .checked_add_signed(Descriptor::entry_offset(bytes))
+            .filter(|&entry| entry < image.len() as u64 && entry.is_multiple_of(ENTRY_ALIGNMENT))
+            .ok_or(CodeError::Damaged("the kernel's code is misplaced"))?;
+        Ok(Self {
+            group_size: kernel.group_size()?,
+            arguments: kernel.own_arguments()?,
+            name: kernel.name,
+            image,
+            constants,
+            entry,
+            descriptor,
+        })
+    }
+
+    /// Checks a kernel that is part of this program.
+    pub fn embedded(kernel: &Embedded) -> Result<Self, CodeError> {
+        let mut descriptor = [0; _];
+        for (bytes, word) in descriptor
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(kernel.descriptor)
+        {
+            *bytes = word.to_le_bytes();
+        }
+        Ok(Self {
+            name: kernel.name.to_owned(),
+            arguments: Vec::new(),
+            image: kernel
+                .code
+                .iter()
+                .flat_map(|word| word.to_le_bytes())
+                .collect(),
+            constants: BTreeMap::new(),
+            entry: 0,
+            descriptor: Descriptor::parse(&descriptor)?,
+            group_size: kernel.group_size,
+        })
+    }
+
+    /// The kernel's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The arguments in its source. An embedded kernel does not tell.
+    pub fn arguments(&self) -> &[Argument] {
+        &self.arguments
+    }
+
+    /// The work-items in each of its groups.
+    pub fn group_size(&self) -> u32 {
+        self.group_size
+    }
+
+    /// The local memory of each group, in bytes.
+    pub fn local_bytes(&self) -> u32 {
+        self.descriptor.local_bytes
+    }
+
+    /// The bytes of a constant that the file exports.
+    pub fn constant(&self, name: &str) -> Option<&[u8]> {
+        self.image.get(self.constants.get(name)?.clone())
+    }
+
+    /// A block of arguments for a launch of `groups`, with the kernel's own yet to be filled in.
+    pub fn argument_block(&self, groups: u32) -> [u8; ARGUMENT_BYTES] {
+        // One dimension; the group's size in three 16-bit fields; the launch's in three words.
+        let items = groups.saturating_mul(self.group_size);
+        let packet = [1 << 16, self.group_size | 1 << 16, 1, items, 1, 1];
+        let mut block = [0; ARGUMENT_BYTES];
+        for (bytes, word) in block[DISPATCH_PACKET_AT..]
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(packet)
+        {
+            *bytes = word.to_le_bytes();
+        }
+        block
+    }
+
+    /// The bytes to put into VRAM.
+    pub fn image(&self) -> &[u8] {
+        &self.image
+    }
+
+    /// Where in them its first instruction lies, and how it is launched.
+    pub fn entry(&self) -> (u64, Descriptor) {
+        (self.entry, self.descriptor)
+    }
+}

@@ -1,0 +1,298 @@
+//! Starting and stopping the QDMA, and a queue's contexts.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use config::design::MAX_QUEUES;
+use pcie::{BusAddr, Size};
+
+use crate::context::{self, Context, Words};
+use crate::descriptors::RingSize;
+use crate::error::Error;
+use crate::fault::Faults;
+use crate::grant::{Claim, Direction, Grant, QueueName, RING_MEMORY};
+use crate::registers::{self, Doorbell, Registers, field};
+use crate::variant::Variant;
+
+const BUFFER_SIZE_ENTRIES: u8 = 16;
+
+/// The DMA engine of one FPGA, of which this takes every queue.
+pub struct Qdma(Arc<Engine>);
+
+struct Engine {
+    bar: Box<dyn Registers>,
+    variant: Variant,
+    function: u16,
+    queue_count: u16,
+    built: u32,
+    /// Its lock also serialises the context window.
+    tables: Mutex<Tables>,
+}
+
+#[derive(Default)]
+struct Tables {
+    claims: Vec<Claim>,
+    buffer_sizes: Vec<u16>,
+}
+
+impl Qdma {
+    /// Identifies the engine and starts it with no queues. Bus mastering must be off.
+    ///
+    /// Nothing is written to a variant that is not supported.
+    pub fn open(bar: impl Registers + 'static) -> Result<Self, Error> {
+        let engine = Engine {
+            variant: Variant::identify(&bar)?.supported()?,
+            function: field(bar.read(registers::FUNCTION)?, 7, 0),
+            queue_count: field(bar.read(registers::QUEUE_COUNT)?, 11, 0).min(MAX_QUEUES),
+            built: bar.read(registers::ENGINES)?,
+            bar: Box::new(bar),
+            tables: Mutex::default(),
+        };
+        engine.start()?;
+        Ok(Self(Arc::new(engine)))
+    }
+
+    /// Which engine it is.
+    pub fn variant(&self) -> Variant {
+        self.0.variant
+    }
+
+    /// Fails if the error registers hold anything, and clears them.
+    pub fn check(&self) -> Result<(), Error> {
+        let faults = self.0.faults()?;
+        if faults.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::Faulted(faults))
+        }
+    }
+
+    /// Reserves a queue, and gives it zeroed rings and cleared contexts.
+    pub(crate) fn claim(&self, name: QueueName, grant: &Grant) -> Result<Queue, Error> {
+        let queue = self.reserve(name, grant.ring_range(name)?, grant.buffers.clone())?;
+        let zeroes = [0; 4096];
+        for offset in (0..)
+            .step_by(zeroes.len())
+            .take_while(|&at| (at as u64) < RING_MEMORY.0)
+        {
+            grant.rings.write_bytes(offset, &zeroes)?;
+        }
+        Ok(queue)
+    }
+
+    /// The same, for rings that the caller fills.
+    pub(crate) fn reserve(
+        &self,
+        name: QueueName,
+        rings: Range<BusAddr>,
+        buffers: Range<BusAddr>,
+    ) -> Result<Queue, Error> {
+        let engine = &self.0;
+        if name.id >= engine.queue_count {
+            return Err(Error::NoSuchQueue {
+                queue: name,
+                count: engine.queue_count,
+            });
+        }
+        if !engine.has(name.direction, name.streaming) {
+            return Err(Error::NoSuchEngine(name));
+        }
+        if Doorbell::CompletionConsumer.of_queue(name.id) >= engine.bar.size() {
+            return Err(Error::BarTooSmall {
+                queue: name,
+                size: Size(engine.bar.size() as u64),
+            });
+        }
+        let mut tables = engine.tables();
+        let claim = Claim::new(name, rings, buffers, &tables.claims)?;
+        engine.clear(name)?;
+        tables.claims.push(claim);
+        Ok(Queue {
+            engine: Arc::clone(engine),
+            name,
+        })
+    }
+}
+
+impl Engine {
+    fn start(&self) -> Result<(), Error> {
+        let bar = &*self.bar;
+        self.run_memory_engines(false)?;
+        // PG302 asks for a host profile of zeroes before any other context.
+        Context::HostProfile.write(bar, 0, Words::default())?;
+        Context::FunctionMap.write(bar, self.function, context::function_map(self.queue_count))?;
+        // A killed owner's queues are still live, and would resume with bus mastering.
+        for id in 0..self.queue_count {
+            for direction in [Direction::FromCard, Direction::ToCard] {
+                self.clear(QueueName {
+                    id,
+                    direction,
+                    streaming: self.has_streaming(),
+                })?;
+            }
+        }
+        for size in [RingSize::DESCRIPTORS, RingSize::COMPLETIONS] {
+            size.enter(bar)?;
+        }
+        if self.has_streaming() {
+            self.tune_streaming()?;
+        }
+        // Status after every 4 descriptors. At Xilinx's 128, a finished frame would go unnoticed
+        // for up to 4 MiB of those queued behind it.
+        let config = bar.read(registers::DESCRIPTOR_CONFIG)?;
+        bar.write(registers::DESCRIPTOR_CONFIG, config & !0b111)?;
+        Faults::enable(bar, self.has_streaming())?;
+        self.run_memory_engines(true)?;
+        let earlier = self.faults()?;
+        log::debug!(
+            "{} with {} queues; from before: {earlier}",
+            self.variant,
+            self.queue_count
+        );
+        Ok(())
+    }
+
+    /// The values that Xilinx's driver uses.
+    fn tune_streaming(&self) -> Result<(), Error> {
+        const FENCE: u32 = 1 << 31;
+        const FETCH_LIMIT: u32 = 6 << 3;
+        const THROTTLE_AT_20_KIB: u32 = 0xc0 << 19 | 1 << 18 | 0x5000;
+        let bar = &*self.bar;
+        if self.variant == Variant::Eqdma4 {
+            let queues = u32::from(field(bar.read(registers::PREFETCH_DEPTH)?, 7, 0) / 4);
+            bar.write(
+                registers::PREFETCH_CONFIG_1,
+                queues.saturating_sub(4) << 16 | queues,
+            )?;
+            let config = bar.read(registers::PREFETCH_CONFIG_2)?;
+            bar.write(registers::PREFETCH_CONFIG_2, config | FENCE)?;
+            bar.write(registers::DESCRIPTOR_CONFIG, FETCH_LIMIT)?;
+            bar.write(registers::SEND_THROTTLE, THROTTLE_AT_20_KIB)?;
+        }
+        bar.write(registers::TIMER_TICK, 25)?;
+        let depth = u32::from(field(bar.read(registers::COALESCE_DEPTH)?, 5, 0));
+        Ok(bar.write(registers::COALESCE_CONFIG, depth << 26 | 25 << 14 | 5 << 2)?)
+    }
+
+    fn run_memory_engines(&self, run: bool) -> Result<(), Error> {
+        for (direction, control) in [
+            (Direction::FromCard, registers::MM_FROM_CARD_CONTROL),
+            (Direction::ToCard, registers::MM_TO_CARD_CONTROL),
+        ] {
+            if self.has(direction, false) {
+                self.bar.write(control, run.into())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn has(&self, direction: Direction, streaming: bool) -> bool {
+        let bit = match (streaming, direction) {
+            (false, Direction::ToCard) => 0,
+            (false, Direction::FromCard) => 8,
+            (true, Direction::ToCard) => 16,
+            (true, Direction::FromCard) => 17,
+        };
+        self.built >> bit & 1 != 0
+    }
+
+    fn has_streaming(&self) -> bool {
+        self.has(Direction::ToCard, true) || self.has(Direction::FromCard, true)
+    }
+
+    fn clear(&self, queue: QueueName) -> Result<(), Error> {
+        Context::all_of(queue)
+            .iter()
+            .try_for_each(|context| context.clear(&*self.bar, queue.id))
+    }
+
+    fn faults(&self) -> Result<Faults, Error> {
+        Ok(Faults::take(&*self.bar, self.has_streaming())?)
+    }
+
+    fn tables(&self) -> MutexGuard<'_, Tables> {
+        self.tables.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        if let Err(error) = self.run_memory_engines(false) {
+            log::warn!("stopping the QDMA: {error}");
+        }
+    }
+}
+
+/// A claimed queue. Dropping it invalidates its contexts.
+pub struct Queue {
+    engine: Arc<Engine>,
+    pub name: QueueName,
+}
+
+impl Queue {
+    pub fn function(&self) -> u16 {
+        self.engine.function
+    }
+
+    pub fn write_context(&self, context: Context, words: Words) -> Result<(), Error> {
+        let _window = self.engine.tables();
+        context.write(&*self.engine.bar, self.name.id, words)
+    }
+
+    pub fn enter_ring_size(&self, size: RingSize) -> Result<(), Error> {
+        Ok(size.enter(&*self.engine.bar)?)
+    }
+
+    /// Finds or makes the entry for `size` in the table of receive buffer sizes.
+    pub fn buffer_size_index(&self, size: u16) -> Result<u8, Error> {
+        let sizes = &mut self.engine.tables().buffer_sizes;
+        let usable = |&index: &u8| sizes.get(usize::from(index)).is_none_or(|&it| it == size);
+        let rule = "the card holds only 16 different sizes";
+        let index = (0..BUFFER_SIZE_ENTRIES).find(usable);
+        let index = index.ok_or(Error::PacketSize {
+            queue: self.name,
+            size,
+            rule,
+        })?;
+        if usize::from(index) == sizes.len() {
+            self.engine.bar.write(
+                registers::BUFFER_SIZES + 4 * usize::from(index),
+                size.into(),
+            )?;
+            sizes.push(size);
+        }
+        Ok(index)
+    }
+
+    pub fn ring(&self, doorbell: Doorbell, value: u32) -> Result<(), Error> {
+        Ok(self
+            .engine
+            .bar
+            .write(doorbell.of_queue(self.name.id), value)?)
+    }
+
+    pub fn faults(&self) -> Faults {
+        self.engine.faults().unwrap_or_default()
+    }
+
+    /// The error for `what` the card reported, with the error registers.
+    pub fn failure(&self, what: &'static str) -> Error {
+        Error::Failed {
+            queue: self.name,
+            what,
+            faults: self.faults(),
+        }
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        let mut tables = self.engine.tables();
+        let mut contexts = Context::all_of(self.name).iter();
+        match contexts.try_for_each(|it| it.invalidate(&*self.engine.bar, self.name.id)) {
+            Ok(()) => tables.claims.retain(|claim| claim.queue != self.name),
+            // It may still be live, so its number and memory stay claimed.
+            Err(error) => log::warn!("stopping {}: {error}", self.name),
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! A polled driver for the queues of Xilinx's EQDMA 4.0 and 5.0, as described in PG302.
+//!
+//! With bus mastering off, call [`Qdma::open`], which removes whatever an earlier owner left
+//! behind. Then turn bus mastering on and make queues. Dropping a queue stops it, and dropping
+//! the last of them and the [`Qdma`] stops the engines. Turn bus mastering off again before any
+//! of the memory is reused.
+//!
+//! No IOMMU stands between the card and DDR, so each queue gets a [`Grant`] of the memory that it
+//! may touch, and no descriptor outside it is ever written.
+
+mod circuit;
+mod context;
+mod descriptors;
+mod engine;
+mod error;
+mod fault;
+mod feeder;
+mod grant;
+mod receive;
+mod registers;
+mod transfer;
+mod variant;
+
+pub use circuit::{Circuit, Completions, Course, Sign, Started, Turn};
+pub use config::design::{MAX_QUEUES, receive_buffer_size};
+pub use engine::Qdma;
+pub use error::Error;
+pub use fault::Faults;
+pub use grant::{Direction, Grant, QueueName, RING_MEMORY};
+pub use receive::{Packet, ReceiveQueue};
+pub use registers::Registers;
+pub use transfer::{MemoryQueue, SendQueue};
+pub use variant::Variant;

@@ -1,0 +1,236 @@
+//! The ST queue from the card: the design sends packets into buffers that wait for them.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use config::design::receive_buffer_size;
+use pcie::{BusAddr, Le64, Mapping, barrier};
+
+use crate::context::{self, Context, TRIGGER_EVERY_ENTRY};
+use crate::descriptors::{Descriptors, RingSize};
+use crate::engine::{Qdma, Queue};
+use crate::error::Error;
+use crate::fault::Faults;
+use crate::grant::{Direction, Grant, Permitted, QueueName};
+use crate::registers::{Doorbell, field};
+
+/// Where the completion ring lies in the grant, behind the descriptors.
+const COMPLETIONS: u16 = 32 << 10;
+const DRAIN_LIMIT: Duration = Duration::from_secs(1);
+/// Several times what the longest packet takes on a Gen1 x1 link.
+pub const QUIET: Duration = Duration::from_millis(2);
+
+const ENTRY_USER_FORMAT: u64 = 1 << 0;
+const ENTRY_COLOUR: u64 = 1 << 1;
+const ENTRY_ERROR: u64 = 1 << 2;
+const ENTRY_USED_BUFFERS: u64 = 1 << 3;
+pub const DOORBELL_MODE: u32 = TRIGGER_EVERY_ENTRY << 24;
+
+pub fn buffer_size_for(queue: QueueName, packet_size: u16) -> Result<u16, Error> {
+    receive_buffer_size(packet_size).ok_or(Error::PacketSize {
+        queue,
+        size: packet_size,
+        rule: "they must divide into at most 31 equal buffers of at most 16 KiB",
+    })
+}
+
+/// A packet that has arrived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Packet {
+    /// Its first buffer. The rest of it is in those posted next.
+    pub start: BusAddr,
+    /// Its length in bytes.
+    pub len: u16,
+}
+
+/// An ST queue from the card. Stop the source before dropping it.
+///
+/// It never waits, and silence is not its fault: the deadline for a packet is the caller's.
+pub struct ReceiveQueue {
+    queue: Queue,
+    ring: Descriptors<1>,
+    buffers: Range<BusAddr>,
+    buffer_size: u16,
+    /// Memory that the ring has had no room for yet.
+    waiting: VecDeque<Permitted<BusAddr>>,
+    /// The buffers in the ring, oldest first.
+    posted: VecDeque<BusAddr>,
+    completions: Mapping,
+    /// How many completions we have read, and how many of those the card knows of.
+    consumed: u64,
+    announced: u64,
+    failure: Option<Error>,
+}
+
+impl Qdma {
+    /// Starts an ST queue from the card, whose full packets hold `packet_size` bytes.
+    pub fn receive_queue(
+        &self,
+        id: u16,
+        grant: Grant,
+        packet_size: u16,
+    ) -> Result<ReceiveQueue, Error> {
+        let name = QueueName {
+            id,
+            direction: Direction::FromCard,
+            streaming: true,
+        };
+        let buffer_size = buffer_size_for(name, packet_size)?;
+        let queue = self.claim(name, &grant)?;
+        let completions_at = BusAddr(grant.rings_at.0 + u64::from(COMPLETIONS));
+        let completion_bytes = 8 * usize::from(RingSize::COMPLETIONS.entries);
+        let software = context::software(
+            name,
+            queue.function(),
+            grant.rings_at,
+            RingSize::DESCRIPTORS,
+        );
+        let prefetch = context::prefetch(queue.buffer_size_index(buffer_size)?);
+        let completion =
+            context::completion(queue.function(), completions_at, RingSize::COMPLETIONS);
+        queue.write_context(Context::SoftwareFromCard, software)?;
+        queue.write_context(Context::Prefetch, prefetch)?;
+        queue.write_context(Context::Completion, completion)?;
+        queue.ring(Doorbell::CompletionConsumer, DOORBELL_MODE)?;
+        Ok(ReceiveQueue {
+            queue,
+            completions: grant.rings.part(COMPLETIONS.into(), completion_bytes)?,
+            ring: Descriptors::new(grant.rings),
+            buffers: grant.buffers,
+            buffer_size,
+            waiting: VecDeque::with_capacity(RingSize::DESCRIPTORS.entries.into()),
+            posted: VecDeque::with_capacity(RingSize::DESCRIPTORS.entries.into()),
+            consumed: 0,
+            announced: 0,
+            failure: None,
+        })
+    }
+}
+
+impl ReceiveQueue {
+    /// Posts buffers, end to end from `start`, for `len` bytes.
+    ///
+    /// The card may fill the last one completely, so all of it must lie inside the grant.
+    pub fn post(&mut self, start: BusAddr, len: u64) -> Result<(), Error> {
+        self.stage(start, len)?;
+        self.flush()
+    }
+
+    /// Like [`post`](Self::post), but the card is not told yet.
+    pub fn stage(&mut self, start: BusAddr, len: u64) -> Result<(), Error> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let whole = len
+            .checked_next_multiple_of(self.buffer_size.into())
+            .unwrap_or(u64::MAX);
+        self.waiting.push_back(Permitted::new(
+            self.queue.name,
+            &self.buffers,
+            start,
+            whole,
+        )?);
+        Ok(())
+    }
+
+    /// The next packet, if it has arrived. A queue that has failed stays so.
+    pub fn poll(&mut self) -> Result<Option<Packet>, Error> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let packet = self
+            .next_packet()
+            .inspect_err(|error| self.failure = Some(error.clone()))?;
+        if packet.is_none() {
+            self.flush()?;
+        }
+        Ok(packet)
+    }
+
+    /// Reads and clears the error registers, which may explain a silence.
+    pub fn faults(&self) -> Faults {
+        self.queue.faults()
+    }
+
+    fn next_packet(&mut self) -> Result<Option<Packet>, Error> {
+        while let Some(entry) = self.next_completion()? {
+            if entry & ENTRY_ERROR != 0 {
+                return Err(self.queue.failure("an error in a packet"));
+            }
+            if entry & ENTRY_USER_FORMAT != 0 {
+                return Err(self
+                    .queue
+                    .failure("a completion that is not in the standard format"));
+            }
+            if entry & ENTRY_USED_BUFFERS == 0 {
+                continue;
+            }
+            let len = field(entry, 19, 4);
+            let used = self.ring.retire(len.div_ceil(self.buffer_size).max(1));
+            let start = used.and_then(|used| self.posted.drain(..usize::from(used)).next());
+            let start =
+                start.ok_or_else(|| self.queue.failure("a packet longer than its buffers"))?;
+            return Ok(Some(Packet { start, len }));
+        }
+        Ok(None)
+    }
+
+    fn next_completion(&mut self) -> Result<Option<u64>, Error> {
+        let entry = self
+            .completions
+            .load::<Le64>(8 * usize::from(self.completion_index()))?
+            .get();
+        // The card writes colour 1 on its first lap of the ring, and 0 on its second.
+        let odd_lap = self.consumed & u64::from(RingSize::COMPLETIONS.entries) != 0;
+        if (entry & ENTRY_COLOUR != 0) == odd_lap {
+            return Ok(None);
+        }
+        // PowerPC may otherwise load the data ahead of the entry.
+        barrier();
+        self.consumed += 1;
+        Ok(Some(entry))
+    }
+
+    fn completion_index(&self) -> u16 {
+        field(self.consumed, RingSize::COMPLETIONS.entries.ilog2() - 1, 0)
+    }
+
+    /// Posts what is staged. So does a [`poll`](Self::poll) that finds nothing.
+    pub fn flush(&mut self) -> Result<(), Error> {
+        // Completions are freed first, so that every buffer has room for its entry.
+        if self.announced != self.consumed {
+            let index = u32::from(self.completion_index());
+            self.queue
+                .ring(Doorbell::CompletionConsumer, DOORBELL_MODE | index)?;
+            self.announced = self.consumed;
+        }
+        let before = self.ring.pending();
+        while let Some(memory) = self.waiting.front_mut().filter(|_| self.ring.has_room()) {
+            if let Some((buffer, _)) = memory.take(self.buffer_size) {
+                self.ring.push([buffer.0])?;
+                self.posted.push_back(buffer);
+            } else {
+                self.waiting.pop_front();
+            }
+        }
+        if self.ring.pending() == before {
+            return Ok(());
+        }
+        self.queue
+            .ring(Doorbell::FromCardProducer, self.ring.producer().into())
+    }
+}
+
+/// Waits for the packets under way. An ordinary design sends no marker, so quiet has to do.
+impl Drop for ReceiveQueue {
+    fn drop(&mut self) {
+        let began = Instant::now();
+        while began.elapsed() < DRAIN_LIMIT {
+            let before = self.consumed;
+            sleep(QUIET);
+            while let Ok(Some(_)) = self.next_completion() {}
+            if self.consumed == before {
+                return;
+            }
+        }
+        log::warn!("{} is stopped while packets still arrive", self.queue.name);
+    }
+}

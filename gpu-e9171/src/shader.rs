@@ -1,0 +1,52 @@
+//! A kernel in VRAM, and the registers that launch it.
+
+use compute::gcn::{CodeObject, DISPATCH_PACKET_AT, Descriptor, ENTRY_ALIGNMENT};
+use pcie::GpuAddr;
+
+use crate::memory::SpaceId;
+use crate::{Buffer, Error, pm4};
+
+/// A kernel in VRAM. It lasts as long as its [`Gpu`](crate::Gpu).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shader {
+    buffer: Buffer,
+    entry: u64,
+    descriptor: Descriptor,
+    group_size: u32,
+}
+
+impl Shader {
+    pub(crate) fn new(code: &CodeObject, buffer: Buffer) -> Self {
+        let (entry, descriptor) = code.entry();
+        Self {
+            buffer,
+            entry,
+            descriptor,
+            group_size: code.group_size(),
+        }
+    }
+
+    /// Packets that set every register that a dispatch depends on.
+    pub(crate) fn registers(self, space: SpaceId, arguments: GpuAddr) -> Result<Vec<u32>, Error> {
+        let entry = self.buffer.at(self.entry).resolve(space, 4)?;
+        let packet = GpuAddr(arguments.0 + DISPATCH_PACKET_AT as u64);
+        let (every_unit, no_limits, no_scratch) = (u32::MAX, 0, 0);
+        let limits = [
+            no_limits, every_unit, every_unit, no_scratch, every_unit, every_unit,
+        ];
+        let groups: [(u32, &[u32]); _] = [
+            (pm4::COMPUTE_START_X, &[0, 0, 0, self.group_size, 1, 1]),
+            (pm4::COMPUTE_PGM_LO, &pm4::halves(entry.0 / ENTRY_ALIGNMENT)),
+            (pm4::COMPUTE_PGM_RSRC1, &self.descriptor.resources),
+            (pm4::COMPUTE_RESOURCE_LIMITS, &limits),
+            (
+                pm4::COMPUTE_USER_DATA_0,
+                &self.descriptor.user_data(arguments, packet),
+            ),
+        ];
+        let needed = groups.iter().filter(|(_, values)| !values.is_empty());
+        Ok(needed
+            .flat_map(|&(first, values)| pm4::set_registers(first, values))
+            .collect())
+    }
+}
