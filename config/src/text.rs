@@ -5,7 +5,11 @@ use std::path::{Path, PathBuf};
 use pcie::Size;
 use toml::de::{DeTable, DeValue};
 
-use super::{Config, FileError, read_text};
+use crate::file::{FileError, read_text};
+use crate::tables::Config;
+
+/// Where a board keeps its configuration.
+pub const DEFAULT_PATH: &str = "/etc/peerlane.toml";
 
 const LARGEST_FILE: Size = Size::mib(1);
 
@@ -14,6 +18,13 @@ const LARGEST_FILE: Size = Size::mib(1);
 pub struct ConfigFile {
     path: PathBuf,
     text: String,
+}
+
+impl Config {
+    /// Reads a configuration file.
+    pub fn load(path: &Path) -> Result<Self, FileError> {
+        ConfigFile::read(path)?.parse()
+    }
 }
 
 impl ConfigFile {

@@ -1,16 +1,10 @@
 //! The `[loop]` table.
 
 use std::str::FromStr;
-use std::time::Duration;
 
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 
-use super::{Card, Role};
-use crate::Config;
-use platform::LONGEST_STANDSTILL;
-
-/// The module looks at the heartbeat four times in this.
-const SHORTEST_KERNEL_TIMEOUT: Duration = Duration::from_millis(100);
+use super::card::{Card, Role};
 
 /// What only `peerlane loop` reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -67,32 +61,4 @@ impl Loop {
     pub fn card(&self, role: Role) -> Option<&Card> {
         self.cards.iter().find(|card| card.role == Some(role))
     }
-
-    pub(super) fn check(&self, config: &Config) -> Result<(), String> {
-        for (role, name) in [(Role::Source, "source"), (Role::Sink, "sink")] {
-            let mut cards = self.cards.iter().filter(|card| card.role == Some(role));
-            if let Some((first, second)) = cards.next().zip(cards.next()) {
-                return Err(format!(
-                    "the cards {:?} and {:?} are both the {name}; a loop has only one",
-                    first.name, second.name
-                ));
-            }
-        }
-        self.cards.iter().try_for_each(|card| {
-            let blame = |why| format!("card {:?}: {why}", card.name);
-            card.check(config).map_err(blame)
-        })
-    }
-}
-
-pub fn kernel_timeout<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
-    let (least, most) = (SHORTEST_KERNEL_TIMEOUT, LONGEST_STANDSTILL);
-    let time = Duration::try_from_secs_f64(f64::deserialize(input)?).ok();
-    time.filter(|time| (least..=most).contains(time))
-        .ok_or_else(|| {
-            let [least, most] = [least, most].map(|time| time.as_secs_f64());
-            de::Error::custom(format!(
-                "kernel_timeout_seconds must be from {least} to {most}"
-            ))
-        })
 }

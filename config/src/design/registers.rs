@@ -1,11 +1,51 @@
-//! The design's own registers, and what we write to them.
+//! The one description of a card's registers, for a QDMA design and any other card alike.
 
 use std::fmt;
+use std::time::Duration;
 
 use pcie::Size;
 use serde::{Deserialize, Deserializer, de};
 
-use super::{Mode, Port};
+/// The registers of one source, sink or card, and what is written to them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RegisterMap {
+    /// The BAR that holds them. Absent only where none is named.
+    pub bar: Option<u8>,
+    /// The writes that start it, in order.
+    pub start: Vec<RegisterWrite>,
+    /// The writes that stop it, in order.
+    pub stop: Vec<RegisterWrite>,
+    /// What the GPU writes after each frame.
+    pub each_frame: Vec<RegisterWrite>,
+    /// Where the GPU copies each output frame to, before that.
+    pub output: Option<Register>,
+    /// Counts the frames that it has finished making, or taking.
+    pub ready: Option<Register>,
+    /// Where we write how many frames we have finished fetching, or storing.
+    pub acknowledge: Option<Register>,
+    /// Counts the frames that a source has dropped, or that a sink found bad.
+    pub errors: Option<Register>,
+    /// Adds up the words of all the frames that a sink has taken.
+    pub checksum: Option<Register>,
+    /// Whether starting sets the counters to zero.
+    pub start_clears_counters: bool,
+    /// How long it may keep us waiting.
+    pub timeout: Duration,
+}
+
+impl RegisterMap {
+    /// Every register that it names.
+    pub fn all(&self) -> impl Iterator<Item = Register> {
+        let writes = self.start.iter().chain(&self.stop).chain(&self.each_frame);
+        let others = [self.output, self.ready, self.acknowledge, self.errors, self.checksum];
+        (writes.map(|write| write.register)).chain(others.into_iter().flatten())
+    }
+
+    /// Whether `start` writes this.
+    pub fn starts_with(&self, value: Value) -> bool {
+        self.start.iter().any(|write| write.value == value)
+    }
+}
 
 /// The offset of a 32-bit little-endian register in its BAR.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -44,17 +84,16 @@ impl fmt::Display for Register {
     }
 }
 
-/// One step of starting or stopping.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RegisterWrite<V = Value> {
+/// One write to a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RegisterWrite {
     /// Where.
     pub register: Register,
     /// What.
-    pub value: V,
+    pub value: Value,
 }
 
-/// A number, or the name of a setting.
+/// A number, or the name of a setting. An address comes in halves: it is shifted right by 0 or 32.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value {
     /// Written as it is.
@@ -63,10 +102,8 @@ pub enum Value {
     FrameSize,
     /// The queue's number.
     Queue,
-    /// The low half of the first buffer's card address.
-    Memory,
-    /// Its high half.
-    MemoryHigh,
+    /// The first buffer's card address.
+    Memory(u8),
     /// The number of buffers.
     Buffers,
     /// The distance between buffers.
@@ -75,86 +112,128 @@ pub enum Value {
     PacketSize,
     /// 1 if a kernel runs on the frames, and otherwise 0.
     HasKernel,
+    /// The slots in a card's ring.
+    Slots,
+    /// The distance between their frames.
+    Stride,
+    /// The bus address of the first slot's record.
+    Records(u8),
+    /// That of the first slot's frame.
+    Frames(u8),
+    /// That of the control block.
+    Control(u8),
+    /// The low half of a frame's sequence number.
+    Sequence,
+    /// The number of its slot.
+    Slot,
 }
 
-const NAMES: [(&str, Value); 8] = [
-    ("frame_size", Value::FrameSize),
-    ("queue", Value::Queue),
-    ("memory", Value::Memory),
-    ("memory_high", Value::MemoryHigh),
-    ("buffers", Value::Buffers),
-    ("buffer_size", Value::BufferSize),
-    ("packet_size", Value::PacketSize),
-    ("has_kernel", Value::HasKernel),
+/// The kinds of list, which each have names of their own.
+pub const OF_PORT: u8 = 1;
+pub const OF_CARD: u8 = 2;
+pub const OF_FRAME: u8 = 4;
+
+const NAMES: [(&str, Value, u8); 18] = [
+    ("frame_size", Value::FrameSize, OF_PORT | OF_CARD),
+    ("queue", Value::Queue, OF_PORT),
+    ("memory", Value::Memory(0), OF_PORT),
+    ("memory_high", Value::Memory(32), OF_PORT),
+    ("buffers", Value::Buffers, OF_PORT),
+    ("buffer_size", Value::BufferSize, OF_PORT),
+    ("packet_size", Value::PacketSize, OF_PORT),
+    ("has_kernel", Value::HasKernel, OF_PORT),
+    ("slots", Value::Slots, OF_CARD),
+    ("stride", Value::Stride, OF_CARD),
+    ("records", Value::Records(0), OF_CARD),
+    ("records_high", Value::Records(32), OF_CARD),
+    ("frames", Value::Frames(0), OF_CARD),
+    ("frames_high", Value::Frames(32), OF_CARD),
+    ("control", Value::Control(0), OF_CARD),
+    ("control_high", Value::Control(32), OF_CARD),
+    ("sequence", Value::Sequence, OF_FRAME),
+    ("slot", Value::Slot, OF_FRAME),
 ];
-
-impl Value {
-    /// The word to write, or why there is none.
-    pub fn resolve(self, port: &Port, frame_size: Size) -> Result<u32, String> {
-        let wide = match (self, port.mode.for_frames(frame_size)) {
-            (Self::Number(number), _) => number.into(),
-            // A run with a kernel has put 1 in its place.
-            (Self::HasKernel, _) => 0,
-            (Self::FrameSize, _) => frame_size.0,
-            (Self::Queue, _) => port.queue.into(),
-            (Self::Memory, Mode::MemoryMapped(memory)) => memory.range().start.0 & 0xffff_ffff,
-            (Self::MemoryHigh, Mode::MemoryMapped(memory)) => memory.range().start.0 >> 32,
-            (Self::Buffers, Mode::MemoryMapped(memory)) => memory.buffers(),
-            (Self::BufferSize, Mode::MemoryMapped(memory)) => memory.buffer_size().0,
-            (Self::PacketSize, Mode::Streaming { packet_size }) => packet_size.into(),
-            _ => {
-                return Err(format!(
-                    "{self} has no value in this mode; write a number instead"
-                ));
-            }
-        };
-        u32::try_from(wide)
-            .map_err(|_| format!("{self} is {wide:#x}, too large for a 32-bit register; reduce it"))
-    }
-}
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Self::Number(number) = self {
             return write!(f, "{number:#x}");
         }
-        let mut names = NAMES.iter().filter(|(_, value)| value == self);
-        names.try_for_each(|(name, _)| write!(f, "{name:?}"))
+        let mut names = NAMES.iter().filter(|(_, value, _)| value == self);
+        names.try_for_each(|(name, ..)| write!(f, "{name:?}"))
     }
 }
 
-impl<'de> Deserialize<'de> for Value {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        input.deserialize_any(NumberOrName(Self::Number, &NAMES))
+/// Reads a list of this `KIND`.
+pub fn writes<'de, D: Deserializer<'de>, const KIND: u8>(
+    input: D,
+) -> Result<Vec<RegisterWrite>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Written<const KIND: u8> {
+        register: Register,
+        #[serde(deserialize_with = "value::<_, KIND>")]
+        value: Value,
+    }
+    let list = Vec::<Written<KIND>>::deserialize(input)?.into_iter();
+    Ok(Vec::from_iter(list.map(|Written { register, value }| RegisterWrite { register, value })))
+}
+
+fn value<'de, D: Deserializer<'de>, const KIND: u8>(input: D) -> Result<Value, D::Error> {
+    input.deserialize_any(NumberOrName(KIND))
+}
+
+struct NumberOrName(u8);
+
+impl NumberOrName {
+    fn names(&self) -> impl Iterator<Item = (&'static str, Value, u8)> {
+        NAMES.into_iter().filter(|(.., kinds)| kinds & self.0 != 0)
     }
 }
 
-/// How to make a value of a number, and the names that there are.
-pub struct NumberOrName<V: 'static>(pub fn(u32) -> V, pub &'static [(&'static str, V)]);
-
-impl<V: Copy> de::Visitor<'_> for NumberOrName<V> {
-    type Value = V;
+impl de::Visitor<'_> for NumberOrName {
+    type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = Vec::from_iter(self.1.iter().map(|&(name, _)| name)).join(", ");
+        let names = Vec::from_iter(self.names().map(|(name, ..)| name)).join(", ");
         write!(f, "a number from 0 to 0xffff_ffff, or one of: {names}")
     }
 
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<V, E> {
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Value, E> {
         u32::try_from(number)
-            .map(self.0)
+            .map(Value::Number)
             .map_err(|_| E::invalid_value(de::Unexpected::Signed(number), &self))
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<V, E> {
-        let named = self
-            .1
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(text.trim()));
-        let number = || u32::try_from(text.parse::<Size>().ok()?.0).ok().map(self.0);
-        named
-            .map(|&(_, value)| value)
-            .or_else(number)
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
+        let named = self.names().find(|it| it.0.eq_ignore_ascii_case(text.trim()));
+        let number = || u32::try_from(text.parse::<Size>().ok()?.0).ok();
+        (named.map(|it| it.1).or_else(|| number().map(Value::Number)))
             .ok_or_else(|| E::invalid_value(de::Unexpected::Str(text), &self))
     }
+}
+
+/// `timeout_seconds`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Timeout(pub Duration);
+
+impl Default for Timeout {
+    fn default() -> Self {
+        Self(Duration::from_secs(5))
+    }
+}
+
+impl TryFrom<f64> for Timeout {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        let time = Duration::try_from_secs_f64(seconds).ok();
+        (time.filter(|time| !time.is_zero()).map(Self))
+            .ok_or("timeout_seconds must be a time above zero, such as 5")
+    }
+}
+
+pub fn refuse(wrong: bool, why: &str) -> Result<(), String> {
+    if wrong { Err(why.to_owned()) } else { Ok(()) }
 }

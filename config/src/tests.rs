@@ -1,35 +1,35 @@
 use pcie::{CardAddr, Size, Span};
 
-use super::*;
+use crate::design::*;
 use crate::Config;
 
-const BOARD: &str = include_str!("../../../examples/virtual-board.toml");
-const MM: &str = include_str!("../../../examples/virtual-design.toml");
-const ST: &str = include_str!("../../../examples/virtual-design-st.toml");
+const BOARD: &str = include_str!("../../examples/virtual-board.toml");
+const MM: &str = include_str!("../../examples/virtual-design.toml");
+const ST: &str = include_str!("../../examples/virtual-design-st.toml");
 
 fn read(design: &str) -> Result<Config, String> {
-    let config = toml::from_str(&format!("{BOARD}{design}")).map_err(|e| e.message().to_owned())?;
-    check(&config).map_err(|error| error.to_string())?;
+    let config: Config = toml::from_str(&format!("{BOARD}{design}")).map_err(|e| e.message().to_owned())?;
+    config.check(config.stream.frame_size).map_err(|error| error.to_string())?;
     Ok(config)
 }
 
 fn start_values(port: &Port) -> Vec<u32> {
-    port.start
+    port.registers.start
         .iter()
-        .map(|write| write.value.resolve(port, Size(4097)).unwrap())
+        .map(|write| port.resolve(write.value, Size(4097), false).unwrap())
         .collect()
 }
 
 #[test]
 fn names_take_the_values_of_their_own_table() {
-    let sink = read(MM).unwrap().sink.unwrap().port;
+    let sink = read(MM).unwrap().sink.unwrap();
     assert_eq!(start_values(&sink), [4097, 0x10_0000, 8192, 4, 0, 1]);
     let fixed = read(&MM.replace("memory_size = \"8", "buffer_size = \"2"));
-    let sink = fixed.unwrap().sink.unwrap().port;
+    let sink = fixed.unwrap().sink.unwrap();
     assert_eq!(start_values(&sink), [4097, 0x10_0000, 2 << 20, 4, 0, 1]);
     assert_eq!(sink.memory().unwrap().buffer_of(6), CardAddr(0x50_0000));
     assert_eq!(
-        start_values(&read(ST).unwrap().source.unwrap().port),
+        start_values(&read(ST).unwrap().source.unwrap()),
         [4097, 0, 4096, 3]
     );
 }
@@ -40,7 +40,7 @@ fn a_wide_card_address_is_written_in_halves() {
         .replace("\"0x90_0000\"", "\"0x3_0000_1000\"")
         .replace("value = \"buffers\"", "value = \"Memory_High\"")
         .replace("value = 1 }", "value = \"0x1_0\" }");
-    let source = read(&design).unwrap().source.unwrap().port;
+    let source = read(&design).unwrap().source.unwrap();
     assert_eq!(start_values(&source), [4097, 0x1000, 8192, 3, 16]);
 }
 
@@ -50,7 +50,7 @@ fn a_design_needs_no_registers() {
         .unwrap()
         .source
         .unwrap();
-    assert_eq!(source.port.mode, Mode::Streaming { packet_size: 4096 });
+    assert_eq!(source.mode, Mode::Streaming { packet_size: 4096 });
 }
 
 #[test]
@@ -218,7 +218,7 @@ fn a_lone_buffer_that_nothing_protects_is_refused() {
 
 #[test]
 fn memory_is_divided_into_as_many_buffers_as_fit() {
-    let memory = read(MM).unwrap().sink.unwrap().port.memory().unwrap();
+    let memory = read(MM).unwrap().sink.unwrap().memory().unwrap();
     for (frame, buffers, stride) in [
         (4, 4, 4096),
         ((2 << 20) + 1, 3, 0x20_1000),

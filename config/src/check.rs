@@ -1,10 +1,9 @@
 //! The rules that tie a design to the rest of the configuration.
 
-use crate::design::MAX_QUEUES;
-use pcie::Size;
+use pcie::{Bar, Size};
 
-use super::{Port, Register, Window};
-use crate::Config;
+use crate::design::{Card, MAX_QUEUES, Port, RegisterMap, Role, Window};
+use crate::tables::Config;
 
 /// Why a design cannot be driven as it is described.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -16,53 +15,70 @@ pub struct DesignError {
     pub why: String,
 }
 
-/// Holds the tables that are present against each other, the BARs and the frame size.
-pub fn check(config: &Config) -> Result<(), DesignError> {
-    let blame = |table| move |why| DesignError { table, why };
-    if let Some(source) = &config.source {
-        check_port(
-            config,
-            &source.port,
-            config.stream.frame_size,
-            source.registers(),
-        )
-        .map_err(blame("source"))?;
+impl Config {
+    /// Holds the tables that are present against each other, the BARs and the frames' sizes. The
+    /// sink's frames have `output_size`.
+    pub fn check(&self, output_size: Size) -> Result<(), DesignError> {
+        let blame = |table| move |why| DesignError { table, why };
+        let frame_size = self.stream.frame_size;
+        for (table, port) in self.ports() {
+            let size = if table == "source" { frame_size } else { output_size };
+            check_port(self, port, size).map_err(blame(table))?;
+        }
+        if let (Some(source), Some(sink)) = (&self.source, &self.sink) {
+            check_pair(source, sink).map_err(blame("sink"))?;
+        }
+        if let Some(source) = &self.source {
+            check_spare_buffer(source, frame_size).map_err(blame("source"))?;
+        }
+        check_cards(self).map_err(blame("loop"))?;
+        check_scratch(self).map_err(blame("direct"))?;
+        let mut window = self.direct.window.into_iter();
+        window.try_for_each(|it| check_window(self, it).map_err(blame("direct")))
     }
-    if let Some(sink) = &config.sink {
-        check_port(
-            config,
-            &sink.port,
-            config.stream.output_size(),
-            sink.registers(),
-        )
-        .map_err(blame("sink"))?;
+}
+
+fn check_cards(config: &Config) -> Result<(), String> {
+    let cards = &config.looping.cards;
+    for (role, name) in [(Role::Source, "source"), (Role::Sink, "sink")] {
+        let mut cards = cards.iter().filter(|card| card.role == Some(role));
+        if let Some((first, second)) = cards.next().zip(cards.next()) {
+            return Err(format!(
+                "the cards {:?} and {:?} are both the {name}; a loop has only one",
+                first.name, second.name
+            ));
+        }
     }
-    if let (Some(source), Some(sink)) = (&config.source, &config.sink) {
-        check_pair(&source.port, &sink.port).map_err(blame("sink"))?;
+    let check = |card| check_card(config, card).map_err(|why| format!("card {:?}: {why}", card.name));
+    cards.iter().try_for_each(check)
+}
+
+fn check_card(config: &Config, card: &Card) -> Result<(), String> {
+    let largest = largest(match (config.device(card), card.is_fpga(), card.address) {
+        (_, true, None) => &config.fpga.bars,
+        (_, true, Some(_)) => return Err("the FPGA is found by itself; remove address".into()),
+        (Some(device), _, Some(_)) => &device.bars,
+        (Some(_), _, None) => return Err("add its address, as `lspci -D` prints it".into()),
+        (None, ..) => {
+            return Err("no [[device]] has that name; add one with its BARs, and plan again".into());
+        }
+    });
+    match card.registers.all().find(|register| !register.fits(largest)) {
+        Some(register) => Err(format!(
+            "register {register} lies outside all its BARs, of which the largest is {largest}; \
+             give its offset from the start of its BAR"
+        )),
+        None => card.check(),
     }
-    if let Some(source) = &config.source {
-        check_spare_buffer(&source.port, config.stream.frame_size).map_err(blame("source"))?;
-    }
-    config.looping.check(config).map_err(blame("loop"))?;
-    check_scratch(config).map_err(blame("direct"))?;
-    let window = config.direct.window;
-    window.map_or(Ok(()), |it| {
-        check_window(config, it).map_err(blame("direct"))
-    })
 }
 
 /// The list of BARs has no numbers. The stream checks again, against the BAR that it maps.
-fn largest_bar(config: &Config) -> Size {
-    let sizes = config.fpga.bars.iter().map(|bar| bar.size);
-    sizes.max().unwrap_or(Size(0))
+fn largest(bars: &[Bar]) -> Size {
+    bars.iter().map(|bar| bar.size).max().unwrap_or(Size(0))
 }
 
-fn check_port(
-    config: &Config,
-    port: &Port,
-    frame_size: Size,
-    mut registers: impl Iterator<Item = Register>,
-) -> Result<(), String> {
+fn check_port(config: &Config, port: &Port, frame_size: Size) -> Result<(), String> {
+    let map = &port.registers;
     if let Some(memory) = port
         .memory()
         .filter(|memory| memory.buffer_size() < frame_size)
@@ -73,21 +89,21 @@ fn check_port(
             memory.buffer_size()
         ));
     }
-    if port.register_bar == Some(config.fpga.dma_bar) {
+    if map.bar == Some(config.fpga.dma_bar) {
         return Err(format!(
             "BAR {} holds the QDMA's registers (fpga.dma_bar); set register_bar to the design's own",
             config.fpga.dma_bar
         ));
     }
-    let largest = largest_bar(config);
-    if let Some(register) = registers.find(|register| !register.fits(largest)) {
+    let largest = largest(&config.fpga.bars);
+    if let Some(register) = map.all().find(|register| !register.fits(largest)) {
         return Err(format!(
             "register {register} lies outside every BAR in fpga.bars, of which the largest is \
              {largest}; give its offset from the start of its BAR"
         ));
     }
-    port.writes()
-        .try_for_each(|write| write.value.resolve(port, frame_size).map(drop))
+    let mut writes = map.start.iter().chain(&map.stop);
+    writes.try_for_each(|write| port.resolve(write.value, frame_size, false).map(drop))
 }
 
 fn check_pair(source: &Port, sink: &Port) -> Result<(), String> {
@@ -104,7 +120,7 @@ fn check_pair(source: &Port, sink: &Port) -> Result<(), String> {
 }
 
 fn check_spare_buffer(source: &Port, frame_size: Size) -> Result<(), String> {
-    let runs_free = source.ready.is_some() && source.acknowledge.is_none();
+    let runs_free = source.registers.ready.is_some() && source.registers.acknowledge.is_none();
     let memory = source.memory().map(|it| it.for_frames(frame_size));
     if runs_free && memory.is_some_and(|memory| memory.buffers() == 1) {
         return Err(format!(
@@ -155,19 +171,15 @@ fn check_window(config: &Config, window: Window) -> Result<(), String> {
              set window.bar to one that shows card memory"
         ));
     }
-    let (end, largest) = (offset.0.saturating_add(size.0), largest_bar(config));
+    let (end, largest) = (offset.0.saturating_add(size.0), largest(&config.fpga.bars));
     if end > largest.0 {
         return Err(format!(
             "the window passes the end of every BAR in fpga.bars, of which the largest is \
              {largest}; reduce window.size or window.offset"
         ));
     }
-    let in_bar = |port: &Port| port.register_bar == Some(bar);
-    let source = config.source.iter().filter(|it| in_bar(&it.port));
-    let sink = config.sink.iter().filter(|it| in_bar(&it.port));
-    let mut registers = source
-        .flat_map(|it| it.registers())
-        .chain(sink.flat_map(|it| it.registers()));
+    let maps = config.ports().map(|(_, port)| &port.registers);
+    let mut registers = maps.filter(|map| map.bar == Some(bar)).flat_map(RegisterMap::all);
     match registers.find(|it| (offset.0..end).contains(&(it.offset() as u64))) {
         Some(register) => Err(format!(
             "the window covers register {register}; make it cover only what is memory"
