@@ -86,7 +86,7 @@ impl Board {
         self.option("--copy", path.as_ref())
     }
 
-    /// Builds a cargo example for the e5500 and puts it there, to be run as `./NAME`.
+    /// Builds one of `tests/programs` and puts it there, to be run as `./NAME`.
     pub fn example(self, name: &str) -> Self {
         self.copy(example(name))
     }

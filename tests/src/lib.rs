@@ -53,24 +53,11 @@ pub fn stock_dtb() -> PathBuf {
     built("linux").join("arch/powerpc/boot/dts/fsl/t1040rdb.dtb")
 }
 
-/// Builds a cargo example for the e5500.
+/// Builds one of `tests/programs` for the e5500.
 pub fn example(name: &str) -> PathBuf {
-    let arguments = [
-        "--e5500",
-        "build",
-        "--locked",
-        "--workspace",
-        "--exclude=board-models",
-        "--exclude=system-tests",
-        "--message-format=json",
-        "--example",
-        name,
-    ];
-    output_of(Command::new(root().join("scripts/cargo")).args(arguments))
-        .lines()
-        .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap())
-        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
-        .expect("cargo names the example")
+    output_of(Command::new(root().join("scripts/build/program")).arg(name))
+        .trim_end()
+        .into()
 }
 
 /// Writes the board's initramfs (BusyBox and the modules) to `to`, with the folder `overlay` laid

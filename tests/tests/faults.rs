@@ -1,4 +1,4 @@
-//! A few of each fault, from `scripts/soak`. What each must end in is in `peerlane/examples/faults`.
+//! A few of each fault, from `scripts/soak`. What each must end in is in `tests/programs/src/bin/faults`.
 
 #![cfg(test)]
 

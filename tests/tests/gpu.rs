@@ -1,6 +1,6 @@
 //! `gpu-e9171` and the patched amdgpu on the virtual board.
 //!
-//! The checks that run in the guest are in `peerlane/examples/board_checks/gpu.rs`.
+//! The checks that run in the guest are in `tests/programs/src/bin/board_checks/gpu.rs`.
 
 use system_tests::Board;
 

@@ -1,6 +1,6 @@
 //! `peerlane.ko` on the virtual board, where any kernel warning fails the run.
 //!
-//! The checks that run in the guest are in `peerlane/examples/board_checks/module.rs`.
+//! The checks that run in the guest are in `tests/programs/src/bin/board_checks/module.rs`.
 
 use std::fs;
 use std::process::Command;

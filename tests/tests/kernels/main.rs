@@ -1,6 +1,6 @@
 //! Kernels, from `peerlane compile` through the real driver to the model's shader core.
 //!
-//! What runs in the guest is in `peerlane/examples/run_kernels`.
+//! What runs in the guest is in `tests/programs/src/bin/run_kernels`.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod cases;

@@ -55,7 +55,7 @@ fn a_shutdown_ends_the_loop_of_a_stopped_process() {
     assert_eq!(run.report["gpu"]["resets"], 0);
 }
 
-/// See `peerlane/examples/loop_checks.rs`.
+/// See `tests/programs/src/bin/loop_checks.rs`.
 #[test]
 fn the_order_of_the_descriptors_does_not_matter_and_no_frame_sees_half_a_change() {
     let script = r#"

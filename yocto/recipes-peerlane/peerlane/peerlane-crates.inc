@@ -131,6 +131,7 @@ SRC_URI += "\
     file://platform;subdir=${BP} \
     file://ring;subdir=${BP} \
     file://tests;subdir=${BP} \
+    file://tests/programs;subdir=${BP} \
     file://virtual-board/models;subdir=${BP} \
 "
 

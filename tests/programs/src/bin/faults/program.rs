@@ -12,8 +12,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
 
-const MM: &str = include_str!("../../../examples/virtual-design.toml");
-const ST: &str = include_str!("../../../examples/virtual-design-st.toml");
+const MM: &str = include_str!("../../../../../examples/virtual-design.toml");
+const ST: &str = include_str!("../../../../../examples/virtual-design-st.toml");
 const FILTER: &str = "/usr/share/peerlane/kernels/filter.hsaco";
 /// With these parameters it changes nothing, so the board can judge its output.
 const IDENTITY: [u32; 11] = [64, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0];

@@ -3,13 +3,13 @@
 //! Each line is a value, a space, and a C expression that must have that value.
 #![allow(dead_code)]
 
-#[path = "../../gpu-e9171/src/abi.rs"]
+#[path = "../../../../gpu-e9171/src/abi.rs"]
 mod amdgpu;
-#[path = "../../platform/src/abi.rs"]
+#[path = "../../../../platform/src/abi.rs"]
 mod module;
-#[path = "../../gpu-e9171/src/pm4.rs"]
+#[path = "../../../../gpu-e9171/src/pm4.rs"]
 mod pm4;
-#[path = "../../gpu-e9171/src/sdma.rs"]
+#[path = "../../../../gpu-e9171/src/sdma.rs"]
 mod sdma;
 
 use std::mem::offset_of;

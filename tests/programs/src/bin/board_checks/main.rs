@@ -3,11 +3,11 @@
 //! Usage: `board_checks FPGA GPU CHECK...`. A check that fails panics.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
-#[path = "../../../platform/src/abi.rs"]
+#[path = "../../../../../platform/src/abi.rs"]
 #[allow(dead_code)]
 mod abi;
 mod gpu;
-#[path = "../../src/device/ioctl.rs"]
+#[path = "../../../../../platform/src/ioctl.rs"]
 #[allow(dead_code)]
 mod ioctl;
 mod module;
