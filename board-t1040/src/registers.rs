@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::{fmt, io};
 
-use pcie::{Be32, CpuAddr, Mapping, Size};
+use pcie::{Be32, CpuAddr, Size};
+use platform::Mmio;
 use serde::{Deserialize, Serialize};
 
 /// The enable bit of every attribute register.
@@ -56,11 +57,11 @@ impl Ccsr {
         Ok(Self { memory, base })
     }
 
-    // A page at a time, since a strict kernel refuses any mapping that touches a claimed page.
-    fn page(&self, offset: u32) -> io::Result<(Mapping, usize)> {
+    // A page at a time, since a strict Linux refuses any mapping that touches a claimed page.
+    fn page(&self, offset: u32) -> io::Result<(Mmio, usize)> {
         let start = self.base.0 + u64::from(offset - offset % PAGE);
         Ok((
-            Mapping::of_file(&self.memory, start, PAGE as usize)?,
+            Mmio::of_file(&self.memory, start, PAGE as usize)?,
             (offset % PAGE) as usize,
         ))
     }
@@ -68,17 +69,14 @@ impl Ccsr {
     /// Writes one register.
     pub fn write(&self, offset: u32, value: u32) -> io::Result<()> {
         let (page, at) = self.page(offset)?;
-        page.write_register(at, Be32::new(value))
-            .map_err(io::Error::other)
+        page.write(at, Be32::new(value)).map_err(io::Error::other)
     }
 }
 
 impl Registers for Ccsr {
     fn read(&self, offset: u32) -> io::Result<u32> {
         let (page, at) = self.page(offset)?;
-        page.read_register(at)
-            .map(Be32::get)
-            .map_err(io::Error::other)
+        page.read(at).map(Be32::get).map_err(io::Error::other)
     }
 }
 

@@ -7,8 +7,8 @@ use pcie::BusAddr;
 
 use crate::descriptors::RingSize;
 use crate::error::Error;
-use crate::grant::{Direction, QueueName};
-use crate::registers::{self, Registers};
+use crate::region::{Direction, QueueName};
+use crate::registers::{self, RegisterAccess};
 
 const BUSY: u32 = 1;
 const COMMAND_LIMIT: Duration = Duration::from_millis(500);
@@ -64,7 +64,7 @@ impl Context {
         }
     }
 
-    pub fn write(self, bar: &dyn Registers, index: u16, words: Words) -> Result<(), Error> {
+    pub fn write(self, bar: &dyn RegisterAccess, index: u16, words: Words) -> Result<(), Error> {
         for (at, word) in words.into_iter().enumerate() {
             bar.write(registers::CONTEXT_DATA + 4 * at, word)?;
         }
@@ -74,15 +74,15 @@ impl Context {
         self.run(bar, Operation::Write, index)
     }
 
-    pub fn clear(self, bar: &dyn Registers, index: u16) -> Result<(), Error> {
+    pub fn clear(self, bar: &dyn RegisterAccess, index: u16) -> Result<(), Error> {
         self.run(bar, Operation::Clear, index)
     }
 
-    pub fn invalidate(self, bar: &dyn Registers, index: u16) -> Result<(), Error> {
+    pub fn invalidate(self, bar: &dyn RegisterAccess, index: u16) -> Result<(), Error> {
         self.run(bar, Operation::Invalidate, index)
     }
 
-    fn run(self, bar: &dyn Registers, operation: Operation, index: u16) -> Result<(), Error> {
+    fn run(self, bar: &dyn RegisterAccess, operation: Operation, index: u16) -> Result<(), Error> {
         let command = u32::from(index) << 7 | (operation as u32) << 5 | (self as u32) << 1;
         bar.write(registers::CONTEXT_COMMAND, command)?;
         let began = Instant::now();

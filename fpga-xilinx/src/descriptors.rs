@@ -2,7 +2,7 @@
 
 use pcie::{Le64, Mapping, OutOfRange};
 
-use crate::registers::{RING_SIZES, Registers};
+use crate::registers::{RING_SIZES, RegisterAccess};
 
 /// An entry of the card's table of ring sizes.
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ impl RingSize {
         entries: 4096,
     };
 
-    pub fn enter(self, bar: &dyn Registers) -> Result<(), OutOfRange> {
+    pub fn enter(self, bar: &dyn RegisterAccess) -> Result<(), OutOfRange> {
         let entry = RING_SIZES + 4 * usize::from(self.index);
         bar.write(entry, u32::from(self.entries) + 1)
     }

@@ -10,8 +10,8 @@ use crate::context::{self, Context, Words};
 use crate::descriptors::RingSize;
 use crate::error::Error;
 use crate::fault::Faults;
-use crate::grant::{Claim, Direction, Grant, QueueName, RING_MEMORY};
-use crate::registers::{self, Doorbell, Registers, field};
+use crate::region::{Claim, Direction, DmaRegion, QueueName, RING_MEMORY};
+use crate::registers::{self, Doorbell, RegisterAccess, field};
 use crate::variant::Variant;
 
 const BUFFER_SIZE_ENTRIES: u8 = 16;
@@ -20,7 +20,7 @@ const BUFFER_SIZE_ENTRIES: u8 = 16;
 pub struct Qdma(Arc<Engine>);
 
 struct Engine {
-    bar: Box<dyn Registers>,
+    bar: Box<dyn RegisterAccess>,
     variant: Variant,
     function: u16,
     queue_count: u16,
@@ -39,7 +39,7 @@ impl Qdma {
     /// Identifies the engine and starts it with no queues. Bus mastering must be off.
     ///
     /// Nothing is written to a variant that is not supported.
-    pub fn open(bar: impl Registers + 'static) -> Result<Self, Error> {
+    pub fn open(bar: impl RegisterAccess + 'static) -> Result<Self, Error> {
         let engine = Engine {
             variant: Variant::identify(&bar)?.supported()?,
             function: field(bar.read(registers::FUNCTION)?, 7, 0),
@@ -68,14 +68,14 @@ impl Qdma {
     }
 
     /// Reserves a queue, and gives it zeroed rings and cleared contexts.
-    pub(crate) fn claim(&self, name: QueueName, grant: &Grant) -> Result<Queue, Error> {
-        let queue = self.reserve(name, grant.ring_range(name)?, grant.buffers.clone())?;
+    pub(crate) fn claim(&self, name: QueueName, region: &DmaRegion) -> Result<Queue, Error> {
+        let queue = self.reserve(name, region.ring_range(name)?, region.buffers.clone())?;
         let zeroes = [0; 4096];
         for offset in (0..)
             .step_by(zeroes.len())
             .take_while(|&at| (at as u64) < RING_MEMORY.0)
         {
-            grant.rings.write_bytes(offset, &zeroes)?;
+            region.rings.write_bytes(offset, &zeroes)?;
         }
         Ok(queue)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use pcie::{OutOfRange, Size};
 
 use crate::fault::Faults;
-use crate::grant::QueueName;
+use crate::region::QueueName;
 use crate::variant::Variant;
 
 /// A refusal by the driver, or a failure of the device.
@@ -46,7 +46,7 @@ pub enum Error {
     )]
     RingTooLong { queue: QueueName, entries: u64 },
     #[error("{queue} was given unusable memory: {why}")]
-    BadGrant { queue: QueueName, why: &'static str },
+    BadRegion { queue: QueueName, why: &'static str },
     #[error("{queue} refused {len} bytes at {start}: it may touch only {allowed}")]
     Forbidden {
         queue: QueueName,

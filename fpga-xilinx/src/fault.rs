@@ -4,7 +4,7 @@ use std::fmt;
 
 use pcie::OutOfRange;
 
-use crate::registers::{self, Registers};
+use crate::registers::{self, RegisterAccess};
 
 /// A register that explains one bit of the summary.
 struct Leaf {
@@ -130,7 +130,7 @@ impl Faults {
         self.0.is_empty()
     }
 
-    pub(crate) fn enable(bar: &dyn Registers, streaming: bool) -> Result<(), OutOfRange> {
+    pub(crate) fn enable(bar: &dyn RegisterAccess, streaming: bool) -> Result<(), OutOfRange> {
         for leaf in leaves(streaming) {
             bar.write(leaf.mask, leaf.enable)?;
         }
@@ -138,7 +138,7 @@ impl Faults {
     }
 
     /// Reads the registers and clears them, leaves first.
-    pub(crate) fn take(bar: &dyn Registers, streaming: bool) -> Result<Self, OutOfRange> {
+    pub(crate) fn take(bar: &dyn RegisterAccess, streaming: bool) -> Result<Self, OutOfRange> {
         let summary = bar.read(registers::ERROR_SUMMARY)?;
         if summary == u32::MAX {
             return Ok(Self(vec!["the FPGA no longer answers".to_owned()]));

@@ -5,29 +5,28 @@
 //! the last of them and the [`Qdma`] stops the engines. Turn bus mastering off again before any
 //! of the memory is reused.
 //!
-//! No IOMMU stands between the card and DDR, so each queue gets a [`Grant`] of the memory that it
+//! No IOMMU stands between the card and DDR, so each queue gets a [`DmaRegion`] of the memory that it
 //! may touch, and no descriptor outside it is ever written.
 
-mod circuit;
 mod context;
+mod cyclic;
 mod descriptors;
 mod engine;
 mod error;
 mod fault;
-mod feeder;
-mod grant;
 mod receive;
+mod region;
 mod registers;
+mod submission;
 mod transfer;
 mod variant;
 
-pub use circuit::{Circuit, Completions, Course, Sign, Started, Turn};
-pub use config::design::{MAX_QUEUES, receive_buffer_size};
+pub use cyclic::{Completions, Condition, CyclicQueue, CyclicRing, Phase, Transfer};
 pub use engine::Qdma;
 pub use error::Error;
 pub use fault::Faults;
-pub use grant::{Direction, Grant, QueueName, RING_MEMORY};
 pub use receive::{Packet, ReceiveQueue};
-pub use registers::Registers;
+pub use region::{Direction, DmaRegion, QueueName, RING_MEMORY};
+pub use registers::RegisterAccess;
 pub use transfer::{MemoryQueue, SendQueue};
 pub use variant::Variant;

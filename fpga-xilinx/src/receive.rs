@@ -6,26 +6,26 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use config::design::receive_buffer_size;
-use pcie::{BusAddr, Le64, Mapping, barrier};
+use pcie::{BusAddr, Le32, Mapping, barrier};
 
 use crate::context::{self, Context, TRIGGER_EVERY_ENTRY};
 use crate::descriptors::{Descriptors, RingSize};
 use crate::engine::{Qdma, Queue};
 use crate::error::Error;
 use crate::fault::Faults;
-use crate::grant::{Direction, Grant, Permitted, QueueName};
+use crate::region::{Direction, DmaRegion, Permitted, QueueName};
 use crate::registers::{Doorbell, field};
 
-/// Where the completion ring lies in the grant, behind the descriptors.
+/// Where the completion ring lies in the DMA region, behind the descriptors.
 const COMPLETIONS: u16 = 32 << 10;
-const DRAIN_LIMIT: Duration = Duration::from_secs(1);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 /// Several times what the longest packet takes on a Gen1 x1 link.
 pub const QUIET: Duration = Duration::from_millis(2);
 
-const ENTRY_USER_FORMAT: u64 = 1 << 0;
-const ENTRY_COLOUR: u64 = 1 << 1;
-const ENTRY_ERROR: u64 = 1 << 2;
-const ENTRY_USED_BUFFERS: u64 = 1 << 3;
+const ENTRY_USER_FORMAT: u32 = 1 << 0;
+pub const ENTRY_COLOUR: u32 = 1 << 1;
+pub const ENTRY_ERROR: u32 = 1 << 2;
+pub const ENTRY_USED_BUFFERS: u32 = 1 << 3;
 pub const DOORBELL_MODE: u32 = TRIGGER_EVERY_ENTRY << 24;
 
 pub fn buffer_size_for(queue: QueueName, packet_size: u16) -> Result<u16, Error> {
@@ -69,7 +69,7 @@ impl Qdma {
     pub fn receive_queue(
         &self,
         id: u16,
-        grant: Grant,
+        region: DmaRegion,
         packet_size: u16,
     ) -> Result<ReceiveQueue, Error> {
         let name = QueueName {
@@ -78,13 +78,13 @@ impl Qdma {
             streaming: true,
         };
         let buffer_size = buffer_size_for(name, packet_size)?;
-        let queue = self.claim(name, &grant)?;
-        let completions_at = BusAddr(grant.rings_at.0 + u64::from(COMPLETIONS));
+        let queue = self.claim(name, &region)?;
+        let completions_at = BusAddr(region.rings_at.0 + u64::from(COMPLETIONS));
         let completion_bytes = 8 * usize::from(RingSize::COMPLETIONS.entries);
         let software = context::software(
             name,
             queue.function(),
-            grant.rings_at,
+            region.rings_at,
             RingSize::DESCRIPTORS,
         );
         let prefetch = context::prefetch(queue.buffer_size_index(buffer_size)?);
@@ -96,9 +96,9 @@ impl Qdma {
         queue.ring(Doorbell::CompletionConsumer, DOORBELL_MODE)?;
         Ok(ReceiveQueue {
             queue,
-            completions: grant.rings.part(COMPLETIONS.into(), completion_bytes)?,
-            ring: Descriptors::new(grant.rings),
-            buffers: grant.buffers,
+            completions: region.rings.part(COMPLETIONS.into(), completion_bytes)?,
+            ring: Descriptors::new(region.rings),
+            buffers: region.buffers,
             buffer_size,
             waiting: VecDeque::with_capacity(RingSize::DESCRIPTORS.entries.into()),
             posted: VecDeque::with_capacity(RingSize::DESCRIPTORS.entries.into()),
@@ -112,7 +112,7 @@ impl Qdma {
 impl ReceiveQueue {
     /// Posts buffers, end to end from `start`, for `len` bytes.
     ///
-    /// The card may fill the last one completely, so all of it must lie inside the grant.
+    /// The card may fill the last one completely, so all of it must lie inside the DMA region.
     pub fn post(&mut self, start: BusAddr, len: u64) -> Result<(), Error> {
         self.stage(start, len)?;
         self.flush()
@@ -173,10 +173,10 @@ impl ReceiveQueue {
         Ok(None)
     }
 
-    fn next_completion(&mut self) -> Result<Option<u64>, Error> {
+    fn next_completion(&mut self) -> Result<Option<u32>, Error> {
         let entry = self
             .completions
-            .load::<Le64>(8 * usize::from(self.completion_index()))?
+            .load::<Le32>(8 * usize::from(self.completion_index()))?
             .get();
         // The card writes colour 1 on its first lap of the ring, and 0 on its second.
         let odd_lap = self.consumed & u64::from(RingSize::COMPLETIONS.entries) != 0;
@@ -223,7 +223,7 @@ impl ReceiveQueue {
 impl Drop for ReceiveQueue {
     fn drop(&mut self) {
         let began = Instant::now();
-        while began.elapsed() < DRAIN_LIMIT {
+        while began.elapsed() < DRAIN_TIMEOUT {
             let before = self.consumed;
             sleep(QUIET);
             while let Ok(Some(_)) = self.next_completion() {}

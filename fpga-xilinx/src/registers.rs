@@ -1,11 +1,12 @@
 //! The configuration BAR.
 
-use pcie::{Le32, Mapping, OutOfRange};
+use pcie::{Le32, OutOfRange};
+use platform::Mmio;
 
-use crate::grant::Direction;
+use crate::region::Direction;
 
 /// The QDMA's 32-bit registers. Each access is ordered after all earlier accesses to memory.
-pub trait Registers: Send + Sync {
+pub trait RegisterAccess: Send + Sync {
     /// The size of the BAR in bytes.
     fn size(&self) -> usize;
     /// Reads one register.
@@ -14,17 +15,17 @@ pub trait Registers: Send + Sync {
     fn write(&self, offset: usize, value: u32) -> Result<(), OutOfRange>;
 }
 
-impl Registers for Mapping {
+impl RegisterAccess for Mmio {
     fn size(&self) -> usize {
         self.len()
     }
 
     fn read(&self, offset: usize) -> Result<u32, OutOfRange> {
-        self.read_register(offset).map(Le32::get)
+        Mmio::read(self, offset).map(Le32::get)
     }
 
     fn write(&self, offset: usize, value: u32) -> Result<(), OutOfRange> {
-        self.write_register(offset, Le32::new(value))
+        Mmio::write(self, offset, Le32::new(value))
     }
 }
 

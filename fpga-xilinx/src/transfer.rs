@@ -7,8 +7,8 @@ use pcie::{BusAddr, CardAddr};
 
 use crate::engine::Qdma;
 use crate::error::Error;
-use crate::feeder::{Feeder, Transfer};
-use crate::grant::{Direction, Grant, Permitted, QueueName};
+use crate::region::{Direction, DmaRegion, Permitted, QueueName};
+use crate::submission::{Request, SubmissionQueue};
 use crate::variant::Variant;
 
 /// The most that Xilinx's driver puts in one descriptor on EQDMA 5.0.
@@ -18,48 +18,48 @@ pub const LONGEST_DESCRIPTOR: u16 = 32 << 10;
 ///
 /// The card's writes are posted. One to an address that nobody claims still finishes.
 pub struct MemoryQueue {
-    feeder: Feeder<MemoryTransfer, 4>,
+    submissions: SubmissionQueue<MemoryTransfer, 4>,
     buffers: Range<BusAddr>,
     card: Range<CardAddr>,
 }
 
 /// An ST queue to the card: sends host memory as packets, in order.
 pub struct SendQueue {
-    feeder: Feeder<PacketTransfer, 2>,
+    submissions: SubmissionQueue<PacketTransfer, 2>,
     buffers: Range<BusAddr>,
     packet_size: u16,
 }
 
 impl Qdma {
-    /// Starts an MM queue that may touch `card`, and fails after `limit` without progress.
+    /// Starts an MM queue that may touch `card`, and fails after `timeout` without progress.
     pub fn memory_queue(
         &self,
         id: u16,
         direction: Direction,
-        grant: Grant,
+        region: DmaRegion,
         card: Range<CardAddr>,
-        limit: Duration,
+        timeout: Duration,
     ) -> Result<MemoryQueue, Error> {
         let name = QueueName {
             id,
             direction,
             streaming: false,
         };
-        let feeder = Feeder::start(self, name, &grant, limit)?;
+        let submissions = SubmissionQueue::start(self, name, &region, timeout)?;
         Ok(MemoryQueue {
-            feeder,
-            buffers: grant.buffers,
+            submissions,
+            buffers: region.buffers,
             card,
         })
     }
 
-    /// Starts an ST queue to the card, which fails after `limit` without progress.
+    /// Starts an ST queue to the card, which fails after `timeout` without progress.
     pub fn send_queue(
         &self,
         id: u16,
-        grant: Grant,
+        region: DmaRegion,
         packet_size: u16,
-        limit: Duration,
+        timeout: Duration,
     ) -> Result<SendQueue, Error> {
         let queue = QueueName {
             id,
@@ -67,10 +67,10 @@ impl Qdma {
             streaming: true,
         };
         self.check_packet_size(queue, packet_size)?;
-        let feeder = Feeder::start(self, queue, &grant, limit)?;
+        let submissions = SubmissionQueue::start(self, queue, &region, timeout)?;
         Ok(SendQueue {
-            feeder,
-            buffers: grant.buffers,
+            submissions,
+            buffers: region.buffers,
             packet_size,
         })
     }
@@ -98,7 +98,7 @@ impl Qdma {
 }
 
 impl MemoryQueue {
-    /// Queues a copy of any length. It is refused whole if any byte lies outside the grant.
+    /// Queues a copy of any length. It is refused whole if any byte lies outside the DMA region.
     pub fn submit(&mut self, host: BusAddr, card: CardAddr, len: u64) -> Result<(), Error> {
         self.stage(host, card, len)?;
         self.flush()
@@ -106,15 +106,15 @@ impl MemoryQueue {
 
     /// Starts what is staged, with one doorbell. So does [`poll`](Self::poll).
     pub fn flush(&mut self) -> Result<(), Error> {
-        self.feeder.post()
+        self.submissions.post()
     }
 
     /// Like [`submit`](Self::submit), but the card is not told yet.
     pub fn stage(&mut self, host: BusAddr, card: CardAddr, len: u64) -> Result<(), Error> {
-        let name = self.feeder.name();
+        let name = self.submissions.name();
         let host = Permitted::new(name, &self.buffers, host, len)?;
         let card = Permitted::new(name, &self.card, card, len)?;
-        self.feeder.stage(MemoryTransfer {
+        self.submissions.stage(MemoryTransfer {
             direction: name.direction,
             host,
             card,
@@ -123,7 +123,7 @@ impl MemoryQueue {
 
     /// How many transfers have finished so far. It reads no register while all is well.
     pub fn poll(&mut self) -> Result<u64, Error> {
-        self.feeder.poll()
+        self.submissions.poll()
     }
 }
 
@@ -136,13 +136,13 @@ impl SendQueue {
 
     /// Starts what is staged, with one doorbell. So does [`poll`](Self::poll).
     pub fn flush(&mut self) -> Result<(), Error> {
-        self.feeder.post()
+        self.submissions.post()
     }
 
     /// Like [`submit`](Self::submit), but the card is not told yet.
     pub fn stage(&mut self, host: BusAddr, len: u64) -> Result<(), Error> {
-        let host = Permitted::new(self.feeder.name(), &self.buffers, host, len)?;
-        self.feeder.stage(PacketTransfer {
+        let host = Permitted::new(self.submissions.name(), &self.buffers, host, len)?;
+        self.submissions.stage(PacketTransfer {
             host,
             packet_size: self.packet_size,
         })
@@ -150,7 +150,7 @@ impl SendQueue {
 
     /// How many transfers have finished so far. It reads no register while all is well.
     pub fn poll(&mut self) -> Result<u64, Error> {
-        self.feeder.poll()
+        self.submissions.poll()
     }
 }
 
@@ -161,7 +161,7 @@ pub struct MemoryTransfer {
     pub card: Permitted<CardAddr>,
 }
 
-impl Transfer<4> for MemoryTransfer {
+impl Request<4> for MemoryTransfer {
     fn is_spent(&self) -> bool {
         self.host.is_empty()
     }
@@ -183,7 +183,7 @@ pub struct PacketTransfer {
     pub packet_size: u16,
 }
 
-impl Transfer<2> for PacketTransfer {
+impl Request<2> for PacketTransfer {
     fn is_spent(&self) -> bool {
         self.host.is_empty()
     }

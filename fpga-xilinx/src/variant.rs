@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::error::Error;
-use crate::registers::{self, Registers, field};
+use crate::registers::{self, RegisterAccess, field};
 
 const QDMA_MAGIC: u16 = 0x1fd3;
 const XDMA_MAGIC: u16 = 0x1fc0;
@@ -29,7 +29,7 @@ pub enum Variant {
 
 impl Variant {
     /// Finds out by reading two registers.
-    pub fn identify(bar: &dyn Registers) -> Result<Self, Error> {
+    pub fn identify(bar: &dyn RegisterAccess) -> Result<Self, Error> {
         let identifier = bar.read(registers::IDENTIFIER)?;
         match field(identifier, 31, 16) {
             QDMA_MAGIC => {}

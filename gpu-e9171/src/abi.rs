@@ -7,6 +7,7 @@ use nix::sys::ioctl::ioctl_num_type;
 use nix::{request_code_readwrite, request_code_write};
 
 pub const CLOEXEC: u32 = nix::libc::O_CLOEXEC.cast_unsigned();
+pub const RDWR: u32 = nix::libc::O_RDWR.cast_unsigned();
 pub const GEM_DOMAIN_GTT: u64 = 2;
 pub const GEM_DOMAIN_VRAM: u64 = 4;
 pub const GEM_CREATE_VRAM_CLEARED: u64 = 8;

@@ -72,15 +72,15 @@ fn chunk<T>(chunk_id: u32, data: &T) -> abi::CsChunk {
 }
 
 impl Drm {
-    /// Returns the request as the kernel left it. Any bytes are valid for any of its members.
+    /// Returns the request as Linux left it. Any bytes are valid for any of its members.
     ///
     /// # Safety
-    /// Each address in `request` must be valid for what the kernel does with it.
+    /// Each address in `request` must be valid for what Linux does with it.
     unsafe fn call<T: Request>(&self, request: T) -> Result<T, Errno> {
         for _ in 0..ATTEMPTS {
             // A failed attempt may have overwritten its copy.
             let mut argument = request;
-            // SAFETY: the number encodes `T`'s size, and the kernel stays within that.
+            // SAFETY: the number encodes `T`'s size, and Linux stays within that.
             let result =
                 unsafe { nix::libc::ioctl(self.0.as_raw_fd(), T::NUMBER, &raw mut argument) };
             match Errno::result(result) {
@@ -101,7 +101,7 @@ impl Drm {
             query,
             read_mmr_reg: [argument, 0, 0, 0],
         };
-        // SAFETY: the kernel writes at most `return_size` bytes to `answer`.
+        // SAFETY: Linux writes at most `return_size` bytes to `answer`.
         unsafe { self.call(request) }?;
         Ok(answer)
     }
@@ -139,7 +139,7 @@ impl Drm {
         Ok(Handle(out.handle))
     }
 
-    /// Where the kernel prefers to keep a buffer, which need not be what was asked for.
+    /// Where Linux prefers to keep a buffer, which need not be what was asked for.
     pub fn domains(&self, buffer: Handle) -> Result<u64, Errno> {
         let mut answer = abi::GemCreateIn::default();
         let request = abi::GemOp {
@@ -147,7 +147,7 @@ impl Drm {
             op: abi::GEM_OP_GET_GEM_CREATE_INFO,
             value: address_of(&raw mut answer),
         };
-        // SAFETY: the kernel writes one `GemCreateIn` to `answer`.
+        // SAFETY: Linux writes one `GemCreateIn` to `answer`.
         unsafe { self.call(request) }?;
         Ok(answer.domains)
     }
@@ -165,7 +165,7 @@ impl Drm {
     pub fn export(&self, Handle(handle): Handle) -> Result<OwnedFd, Errno> {
         let request = abi::PrimeExport(abi::PrimeHandle {
             handle,
-            flags: abi::CLOEXEC,
+            flags: abi::CLOEXEC | abi::RDWR,
             fd: -1,
         });
         // SAFETY: the request holds no address.
@@ -261,11 +261,11 @@ impl Drm {
             chunks: address_of(&raw const pointers),
             ..Default::default()
         };
-        // SAFETY: the kernel only reads the values above, which outlive the call.
+        // SAFETY: Linux only reads the values above, which outlive the call.
         Ok(unsafe { self.call(abi::Cs { input })?.out }.handle)
     }
 
-    /// Whether the job ended within `limit`, which the kernel rounds down to whole ticks.
+    /// Whether the job ended within `limit`, which Linux rounds down to whole ticks.
     pub fn wait(&self, context: Context, job: u64, limit: Duration) -> Result<bool, Errno> {
         let now = Duration::from(clock_gettime(ClockId::CLOCK_MONOTONIC)?);
         // With its top bit set, the deadline would mean "for ever".

@@ -4,6 +4,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::unistd::{Whence, lseek};
 use pcie::{GpuAddr, Mapping, Size};
 
@@ -172,20 +173,27 @@ impl AddressSpace {
         Ok((buffer, mapping))
     }
 
+    /// A descriptor that is read-only for the CPU is so for the GPU too.
     pub fn import(&mut self, drm: &Drm, dma_buf: BorrowedFd<'_>) -> Result<Buffer, Error> {
         let size = lseek(dma_buf, 0, Whence::SeekEnd)
             .map_err(|cause| Error::system("read a dma-buf's size", cause))?;
+        let mode = fcntl(dma_buf, FcntlArg::F_GETFL)
+            .map_err(|cause| Error::system("read a dma-buf's mode", cause))?;
+        let access = match OFlag::from_bits_retain(mode) & OFlag::O_ACCMODE {
+            OFlag::O_RDONLY => abi::VM_PAGE_READABLE,
+            _ => DATA,
+        };
         let handle = drm.import(dma_buf).map_err(|cause| match cause {
             Errno::ERANGE => Error::Unreachable,
             _ => Error::system("import a dma-buf", cause),
         })?;
         match self.buffers.iter().find(|buffer| buffer.handle == handle) {
             Some(&imported_before) => Ok(imported_before),
-            None => self.add(drm, handle, Size(size.cast_unsigned()), DATA),
+            None => self.add(drm, handle, Size(size.cast_unsigned()), access),
         }
     }
 
-    /// Maps a buffer that the kernel has accepted, or else closes it.
+    /// Maps a buffer that amdgpu has accepted, or else closes it.
     fn add(&mut self, drm: &Drm, handle: Handle, size: Size, access: u32) -> Result<Buffer, Error> {
         let address = self.free_from;
         let pages = Size(size.0.next_multiple_of(PAGE.0));

@@ -1,4 +1,4 @@
-//! Addresses, sizes, mapped device memory, PCI functions from sysfs or a dump, and the routes
+//! Addresses, sizes, shared memory, PCI functions from sysfs or a dump, and the routes
 //! between them.
 
 mod address;

@@ -1,6 +1,7 @@
-//! Memory that a device can change: registers and DMA buffers.
+//! RAM that is shared with devices, other processes and other threads.
 //!
-//! It is never lent out as a slice. Every access is volatile, bounds-checked and aligned.
+//! It is never lent out as a slice. Every access is atomic, bounds-checked and aligned. Threads
+//! that race for a word must use the same width, as Rust orders no others.
 #![allow(unsafe_code)]
 
 use std::io;
@@ -8,8 +9,10 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::os::fd::{AsFd, AsRawFd};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 
 use memmap2::{MmapOptions, MmapRaw};
+use nix::libc;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::word::{Word, barrier};
@@ -131,7 +134,7 @@ pub struct Region {
 
 // SAFETY: a mapping belongs to no thread.
 unsafe impl Send for Region {}
-// SAFETY: every access is volatile, and none assumes that the memory holds still.
+// SAFETY: every safe access is atomic, and none assumes that the memory holds still.
 unsafe impl Sync for Region {}
 
 impl Region {
@@ -163,7 +166,7 @@ impl Region {
 
     /// A pointer that is aligned for `T`, with `len` mapped bytes behind it.
     #[inline]
-    fn pointer<T>(&self, offset: usize, len: usize) -> Result<*mut T, OutOfRange> {
+    pub fn pointer<T>(&self, offset: usize, len: usize) -> Result<*mut T, OutOfRange> {
         let inside = offset.checked_add(len).is_some_and(|end| end <= self.len);
         let pointer = self.start.wrapping_add(offset);
         if inside && pointer.cast::<T>().is_aligned() {
@@ -181,43 +184,60 @@ impl Region {
     #[inline]
     pub fn load<W: Word>(&self, offset: usize) -> Result<W, OutOfRange> {
         let pointer = self.pointer::<W::Raw>(offset, size_of::<W::Raw>())?;
-        // SAFETY: the pointer is mapped and aligned, and any bytes are a valid `Raw`.
-        Ok(W::from_raw(unsafe { pointer.read_volatile() }))
+        // SAFETY: the pointer is mapped and aligned, and all accesses to it are atomic.
+        Ok(W::from_raw(unsafe { Integer::load(pointer) }))
     }
 
     /// Writes a word of memory in one access, with no barrier.
     #[inline]
     pub fn store<W: Word>(&self, offset: usize, value: W) -> Result<(), OutOfRange> {
         let pointer = self.pointer::<W::Raw>(offset, size_of::<W::Raw>())?;
-        // SAFETY: the pointer is mapped, writable and aligned, and no reference to it exists.
-        unsafe { pointer.write_volatile(value.into_raw()) };
+        // SAFETY: the pointer is mapped, writable and aligned, and all accesses to it are atomic.
+        unsafe { Integer::store(pointer, value.into_raw()) };
         Ok(())
     }
 
-    /// Reads a register, after all earlier accesses and before all later ones.
+    /// Reads a word, after all earlier accesses and before all later ones.
     #[inline]
-    pub fn read_register<W: Word>(&self, offset: usize) -> Result<W, OutOfRange> {
+    pub fn load_ordered<W: Word>(&self, offset: usize) -> Result<W, OutOfRange> {
         barrier();
         let value = self.load(offset);
         barrier();
         value
     }
 
-    /// Writes a register, after all earlier accesses: descriptors land before their doorbell.
+    /// Writes a word, after all earlier accesses: data lands before its flag.
     #[inline]
-    pub fn write_register<W: Word>(&self, offset: usize, value: W) -> Result<(), OutOfRange> {
+    pub fn store_ordered<W: Word>(&self, offset: usize, value: W) -> Result<(), OutOfRange> {
         barrier();
         self.store(offset, value)
     }
 
-    /// Copies all of `from` to its start with the C library's `memcpy`, so only in cached memory.
-    pub fn copy_from(&self, from: &Self) -> Result<(), OutOfRange> {
+    /// Fills it with one `read(2)`, and says how many bytes came.
+    pub fn read_from(&self, fd: impl AsFd) -> io::Result<usize> {
+        // SAFETY: Linux writes at most `len` mapped bytes, from outside Rust as a device does.
+        let count = unsafe { libc::read(fd.as_fd().as_raw_fd(), self.start.cast(), self.len) };
+        usize::try_from(count).map_err(|_| io::Error::last_os_error())
+    }
+
+    /// Offers all of it to one `write(2)`, and says how many bytes went.
+    pub fn write_to(&self, fd: impl AsFd) -> io::Result<usize> {
+        // SAFETY: Linux reads at most `len` mapped bytes, from outside Rust as a device does.
+        let count = unsafe { libc::write(fd.as_fd().as_raw_fd(), self.start.cast(), self.len) };
+        usize::try_from(count).map_err(|_| io::Error::last_os_error())
+    }
+
+    /// Copies all of `from` to its start with the C library's `memcpy`, which is not atomic.
+    ///
+    /// # Safety
+    /// Meanwhile no other thread may touch the bytes that are written, or write those of `from`.
+    pub unsafe fn copy_from(&self, from: &Self) -> Result<(), OutOfRange> {
         let to = self.pointer::<u8>(0, from.len)?;
         let (offset, len, limit) = (to.addr().abs_diff(from.start.addr()), from.len, self.len);
         if offset < len {
             return Err(OutOfRange { offset, len, limit });
         }
-        // SAFETY: both are mapped, they do not overlap, and no reference to either's bytes exists.
+        // SAFETY: both are mapped, they do not overlap, and the caller rules out a race.
         unsafe { to.copy_from_nonoverlapping(from.start, len) };
         Ok(())
     }
@@ -248,14 +268,11 @@ impl Region {
         self.write_each::<u8, 1>(offset + head.len() + 8 * body.len(), tail.as_chunks().0)
     }
 
-    fn read_each<T, const N: usize>(
+    fn read_each<T: Integer, const N: usize>(
         &self,
         offset: usize,
         into: &mut [[u8; N]],
-    ) -> Result<(), OutOfRange>
-    where
-        T: FromBytes + IntoBytes + Immutable,
-    {
+    ) -> Result<(), OutOfRange> {
         const { assert!(size_of::<T>() == N) };
         if into.is_empty() {
             return Ok(());
@@ -263,12 +280,12 @@ impl Region {
         let first = self.pointer::<T>(offset, size_of_val(into))?;
         for (index, bytes) in into.iter_mut().enumerate() {
             // SAFETY: `first` is aligned and has `into.len()` mapped values behind it.
-            bytes.copy_from_slice(unsafe { first.add(index).read_volatile() }.as_bytes());
+            bytes.copy_from_slice(unsafe { T::load(first.add(index)) }.as_bytes());
         }
         Ok(())
     }
 
-    fn write_each<T: FromBytes, const N: usize>(
+    fn write_each<T: Integer, const N: usize>(
         &self,
         offset: usize,
         from: &[[u8; N]],
@@ -279,13 +296,39 @@ impl Region {
         }
         let first = self.pointer::<T>(offset, size_of_val(from))?;
         for (index, bytes) in from.iter().enumerate() {
-            // SAFETY: as in `read_each`; `bytes` is as long as a `T`, and any bytes are one.
-            unsafe {
-                first
-                    .add(index)
-                    .write_volatile(bytes.as_ptr().cast::<T>().read_unaligned())
-            };
+            let mut value = T::new_zeroed();
+            value.as_mut_bytes().copy_from_slice(bytes);
+            // SAFETY: as in `read_each`.
+            unsafe { T::store(first.add(index), value) };
         }
         Ok(())
     }
 }
+
+/// An integer with an atomic twin. `at` must suit that twin's `from_ptr`.
+#[allow(clippy::missing_safety_doc, reason = "no other crate can name this")]
+pub trait Integer: Copy + FromBytes + IntoBytes + Immutable {
+    unsafe fn load(at: *mut Self) -> Self;
+    unsafe fn store(at: *mut Self, value: Self);
+}
+
+macro_rules! integer {
+    ($($integer:ty => $atomic:ty),*) => {$(
+        const _: () = assert!(align_of::<$integer>() == align_of::<$atomic>());
+
+        impl Integer for $integer {
+            #[inline]
+            unsafe fn load(at: *mut Self) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { <$atomic>::from_ptr(at) }.load(Ordering::Relaxed)
+            }
+
+            #[inline]
+            unsafe fn store(at: *mut Self, value: Self) {
+                // SAFETY: the caller's promise.
+                unsafe { <$atomic>::from_ptr(at) }.store(value, Ordering::Relaxed);
+            }
+        }
+    )*};
+}
+integer!(u8 => AtomicU8, u32 => AtomicU32, u64 => AtomicU64);

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use zerocopy::FromBytes;
+use crate::mapping::Integer;
 
 /// A register of the SoC.
 pub type Be32 = zerocopy::big_endian::U32;
@@ -23,7 +23,7 @@ pub fn barrier() {
 /// A value with a byte order, which moves in one access of its own width.
 pub trait Word: Copy {
     /// The integer that holds the same bytes.
-    type Raw: Copy + FromBytes;
+    type Raw: Integer;
     /// Takes the bytes as they lay in memory.
     fn from_raw(raw: Self::Raw) -> Self;
     /// Gives the bytes as they are to lie in memory.

@@ -74,7 +74,7 @@ fn pci_addresses_follow_lspci() {
 fn a_words_type_decides_its_byte_order() {
     let memory = Mapping::anonymous(8).unwrap();
     memory.store(0, Le32::new(0x0403_0201)).unwrap();
-    memory.write_register(4, Be32::new(0x0506_0708)).unwrap();
+    memory.store_ordered(4, Be32::new(0x0506_0708)).unwrap();
     let mut bytes = [0; 8];
     memory.read_bytes(0, &mut bytes).unwrap();
     assert_eq!(bytes, [1, 2, 3, 4, 5, 6, 7, 8]);

@@ -6,6 +6,7 @@ use nix::{request_code_none, request_code_read, request_code_readwrite, request_
 /// How many BARs a function can have.
 pub const BARS: usize = 6;
 pub const BAR_SHIFT: u32 = 40;
+pub const EXPORT_READ_ONLY: u32 = 1;
 pub const GUARD_MAX_MS: u32 = 60_000;
 
 const TYPE: u8 = 0xb9;

@@ -13,19 +13,26 @@ pub enum Error {
     /// `peerlane.ko` is not loaded.
     #[error("the peerlane module is not loaded; run `modprobe peerlane`, and `dmesg` if it fails")]
     NotLoaded,
+    /// `peerlane.ko` is from an earlier release.
+    #[error("the peerlane module has no /dev/peerlane; build peerlane.ko from this release")]
+    Outdated,
     /// The module has no device for the function.
     #[error("the peerlane module is not bound to {0}; run `peerlane apply`, then see `dmesg`")]
     NotBound(PciAddress),
     /// The device's permissions forbid it.
     #[error("no permission to open /dev/peerlane-{0}, whose owner can reach all RAM; run as root")]
     Forbidden(PciAddress),
+    /// The permissions of the pool's own device forbid it.
+    #[error("no permission to open /dev/peerlane; run as root")]
+    PoolForbidden,
     /// The function has an owner.
     #[error("the FPGA at {0} is in use by another process; stop that one first")]
     Busy(PciAddress),
-    /// An earlier owner's memory is still in use.
+    /// The pool has another owner, or an earlier one's memory is still in use.
     #[error(
-        "the pool is still in use: a process holds one of its buffers, or the GPU has not finished \
-         with one; stop that process, or try again after amdgpu's job timeout (10 s)"
+        "the pool is still in use: another run has it, a process holds one of its buffers, or the \
+         GPU has not finished with one; stop that process, or try again after amdgpu's job timeout \
+         (10 s)"
     )]
     PoolHeld,
     /// The pool lies beyond the FPGA's reach.
@@ -110,39 +117,43 @@ pub enum Error {
     #[error("the card at {0} belongs to the driver {1}; unbind it, or unload that driver")]
     CardTaken(PciAddress, String),
     /// Any other failure of a system call.
-    #[error("cannot {step} for {address}: {cause}")]
+    #[error("cannot {step}{}: {cause}", address.map(|it| format!(" for {it}")).unwrap_or_default())]
     System {
-        /// The function.
-        address: PciAddress,
+        /// The function, if there is one.
+        address: Option<PciAddress>,
         /// What was being done.
         step: &'static str,
-        /// The kernel's answer.
+        /// Linux's answer.
         cause: io::Error,
     },
 }
 
 impl Error {
-    pub(super) fn of_open(address: PciAddress, cause: io::Error) -> Self {
-        match cause.raw_os_error().map(Errno::from_raw) {
-            Some(Errno::ENOENT) if Path::new("/sys/module/peerlane").exists() => {
-                Self::NotBound(address)
+    pub(super) fn of_open(address: Option<PciAddress>, cause: io::Error) -> Self {
+        match (cause.raw_os_error().map(Errno::from_raw), address) {
+            (Some(Errno::ENOENT), _) if !Path::new("/sys/module/peerlane").exists() => {
+                Self::NotLoaded
             }
-            Some(Errno::ENOENT) => Self::NotLoaded,
-            Some(Errno::ENXIO) => Self::NotBound(address),
-            Some(Errno::EACCES) => Self::Forbidden(address),
-            Some(Errno::EBUSY) => Self::Busy(address),
-            Some(Errno::EAGAIN) => Self::PoolHeld,
-            Some(Errno::ERANGE) => Self::Unreachable(address),
+            (Some(Errno::ENOENT), None) => Self::Outdated,
+            (Some(Errno::ENOENT | Errno::ENXIO), Some(at)) => Self::NotBound(at),
+            (Some(Errno::EACCES), _) => address.map_or(Self::PoolForbidden, Self::Forbidden),
+            (Some(Errno::EBUSY), Some(at)) => Self::Busy(at),
+            (Some(Errno::EAGAIN), _) => Self::PoolHeld,
+            (Some(Errno::ERANGE), Some(at)) => Self::Unreachable(at),
             _ => Self::of_step(address, "open the module's device", cause),
         }
     }
 
-    /// A failure of the system call that was to do `step`.
-    pub fn of_step(address: PciAddress, step: &'static str, cause: impl Into<io::Error>) -> Self {
-        let cause = cause.into();
-        match cause.raw_os_error().map(Errno::from_raw) {
-            Some(Errno::ENODEV) => Self::Gone(address),
-            Some(Errno::ETIMEDOUT) => Self::Stuck(address),
+    /// A failure of the system call that was to do `step`, for a function or for `None`.
+    pub fn of_step(
+        address: impl Into<Option<PciAddress>>,
+        step: &'static str,
+        cause: impl Into<io::Error>,
+    ) -> Self {
+        let (address, cause) = (address.into(), cause.into());
+        match (cause.raw_os_error().map(Errno::from_raw), address) {
+            (Some(Errno::ENODEV), Some(at)) => Self::Gone(at),
+            (Some(Errno::ETIMEDOUT), Some(at)) => Self::Stuck(at),
             _ => Self::System {
                 address,
                 step,

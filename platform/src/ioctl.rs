@@ -12,18 +12,24 @@ use super::abi;
 
 pub fn info(device: &File) -> Result<abi::Info, Errno> {
     let mut info = abi::Info::default();
-    // SAFETY: the kernel writes one `Info`, for which any bytes are valid.
+    // SAFETY: the module writes one `Info`, for which any bytes are valid.
     Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::GET_INFO, &raw mut info) })?;
     Ok(info)
 }
 
-pub fn export(device: &File, offset: u64, size: Size) -> Result<(OwnedFd, BusAddr), Errno> {
+pub fn export(
+    device: &File,
+    offset: u64,
+    size: Size,
+    flags: u32,
+) -> Result<(OwnedFd, BusAddr), Errno> {
     let mut request = abi::Export {
         offset,
         size: size.0,
+        flags,
         ..Default::default()
     };
-    // SAFETY: the kernel reads and writes one `Export`, for which any bytes are valid.
+    // SAFETY: the module reads and writes one `Export`, for which any bytes are valid.
     Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::EXPORT, &raw mut request) })?;
     // SAFETY: the call succeeded, so this is a new descriptor that nobody else owns.
     let dma_buf = unsafe { OwnedFd::from_raw_fd(request.fd) };
@@ -42,7 +48,7 @@ pub fn export_bar(
         bar: bar.into(),
         ..Default::default()
     };
-    // SAFETY: the kernel reads and writes one `ExportBar`, for which any bytes are valid.
+    // SAFETY: the module reads and writes one `ExportBar`, for which any bytes are valid.
     Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::EXPORT_BAR, &raw mut request) })?;
     // SAFETY: the call succeeded, so this is a new descriptor that nobody else owns.
     let dma_buf = unsafe { OwnedFd::from_raw_fd(request.fd) };
@@ -50,7 +56,7 @@ pub fn export_bar(
 }
 
 pub fn pin(device: &File, request: &mut abi::Pin) -> Result<(), Errno> {
-    // SAFETY: the kernel reads and writes one `Pin`, for which any bytes are valid.
+    // SAFETY: the module reads and writes one `Pin`, for which any bytes are valid.
     Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::PIN, &raw mut *request) }).map(drop)
 }
 
@@ -60,26 +66,26 @@ pub fn open_card(device: &File, bus: u8, devfn: u8) -> Result<File, Errno> {
         devfn,
         ..Default::default()
     };
-    // SAFETY: the kernel reads and writes one `Card`, for which any bytes are valid.
+    // SAFETY: the module reads and writes one `Card`, for which any bytes are valid.
     Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::OPEN_CARD, &raw mut request) })?;
     // SAFETY: the call succeeded, so this is a new descriptor that nobody else owns.
     Ok(unsafe { File::from_raw_fd(request.fd) })
 }
 
 pub fn guard(device: &File, request: &abi::Guard) -> Result<(), Errno> {
-    // SAFETY: the kernel reads one `Guard`.
+    // SAFETY: the module reads one `Guard`.
     Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::GUARD, &raw const *request) }).map(drop)
 }
 
 pub fn job_timeout(device: &File) -> Result<u32, Errno> {
     let mut milliseconds = 0u32;
-    // SAFETY: the kernel writes one `u32`.
+    // SAFETY: the module writes one `u32`.
     Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::JOB_TIMEOUT, &raw mut milliseconds) })?;
     Ok(milliseconds)
 }
 
 pub fn mark_faults(device: &File, offset: u32) -> Result<(), Errno> {
-    // SAFETY: the kernel reads one `u32`.
+    // SAFETY: the module reads one `u32`.
     Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::MARK_FAULTS, &raw const offset) })
         .map(drop)
 }

@@ -130,7 +130,7 @@ pub struct Block(pub Mapping);
 
 impl Block {
     fn word(&self, at: u16) -> Result<u32, OutOfRange> {
-        self.0.read_register(at.into()).map(Le32::get)
+        self.0.load_ordered(at.into()).map(Le32::get)
     }
 
     fn long(&self, first: u16, index: usize) -> Result<u64, OutOfRange> {
@@ -145,7 +145,7 @@ impl Block {
     /// Asks the loop to end, unless it has been asked more urgently.
     pub fn abort(&self, how: Abort) -> Result<(), OutOfRange> {
         if self.word(ABORT)? < how as u32 {
-            self.0.write_register(ABORT.into(), Le32::new(how as u32))?;
+            self.0.store_ordered(ABORT.into(), Le32::new(how as u32))?;
             barrier();
         }
         Ok(())
@@ -153,7 +153,7 @@ impl Block {
 
     /// Lets the loop begin.
     pub fn go(&self) -> Result<(), OutOfRange> {
-        self.0.write_register(GO.into(), Le32::new(1))
+        self.0.store_ordered(GO.into(), Le32::new(1))
     }
 
     /// Shows that the host is still there.
@@ -169,7 +169,7 @@ impl Block {
 
     /// Hands over the parameters that have been staged.
     pub fn offer_parameters(&self) -> Result<(), OutOfRange> {
-        self.0.write_register(PARAMETERS.into(), Le32::new(1))
+        self.0.store_ordered(PARAMETERS.into(), Le32::new(1))
     }
 
     /// Reads the words.

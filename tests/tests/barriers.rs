@@ -16,16 +16,15 @@ fn accesses<'a>(listing: &'a str, function: &str) -> Vec<&'a str> {
 }
 
 #[test]
-fn registers_are_fenced_with_a_full_sync() {
+fn registers_and_flags_are_fenced_with_a_full_sync() {
     let mut objdump = Command::new("powerpc64-linux-gnu-objdump");
     let listing = output_of(
         objdump
             .args(["--disassemble", "--demangle", "--no-show-raw-insn"])
             .arg(example("register_access")),
     );
-    assert_eq!(accesses(&listing, "write_one"), ["hwsync", "stw"]);
-    assert_eq!(
-        accesses(&listing, "read_one")[..3],
-        ["hwsync", "lwz", "hwsync"]
-    );
+    for (write, read) in [("write_one", "read_one"), ("store_one", "load_one")] {
+        assert_eq!(accesses(&listing, write), ["hwsync", "stw"]);
+        assert_eq!(accesses(&listing, read)[..3], ["hwsync", "lwz", "hwsync"]);
+    }
 }

@@ -3,7 +3,8 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use fpga_xilinx::{Direction, Grant, MAX_QUEUES, MemoryQueue, Qdma, RING_MEMORY};
+use config::design::MAX_QUEUES;
+use fpga_xilinx::{Direction, DmaRegion, MemoryQueue, Qdma, RING_MEMORY};
 use pcie::{BusAddr, CardAddr, Size, Span};
 
 use super::fpga::engine;
@@ -92,13 +93,13 @@ impl Queues {
         let data = device.export(RINGS, Size(size))?;
         let queue = |direction, offset| {
             let rings = device.export(offset, RING_MEMORY)?;
-            let grant = Grant {
+            let region = DmaRegion {
                 rings: rings.mapping().clone(),
                 rings_at: rings.bus_address(),
                 buffers: data.bus_address()..BusAddr(data.bus_address().0 + size),
             };
             let card = scratch.start..CardAddr(scratch.end());
-            Ok::<_, stream::Error>(qdma.memory_queue(id, direction, grant, card, LIMIT)?)
+            Ok::<_, stream::Error>(qdma.memory_queue(id, direction, region, card, LIMIT)?)
         };
         Ok(Self {
             to_card: queue(Direction::ToCard, 0)?,

@@ -2,13 +2,14 @@
 
 use board_t1040::apply::State;
 use board_t1040::plan::Plan;
-use fpga_xilinx::{Error as QdmaError, Registers, Variant};
+use fpga_xilinx::{Error as QdmaError, RegisterAccess, Variant};
 
 use super::path::{self, Reachable};
 use super::record::{Checked, Halt, Notes};
 use super::survey::{hex, ids, link_of};
 use config::design::{Port, Register};
 use config::{Config, Route};
+use pcie::Le32;
 use peerlane::device::Device;
 
 /// In the QDMA's BAR.
@@ -33,7 +34,7 @@ pub fn take(state: &State, plan: &Plan, notes: &mut Notes) -> Checked {
 }
 
 /// Refuses an engine that we cannot drive. That fails only a route that needs one.
-pub fn engine(bar: &dyn Registers, config: &Config) -> Checked<Variant> {
+pub fn engine(bar: &dyn RegisterAccess, config: &Config) -> Checked<Variant> {
     let found = Variant::identify(bar).and_then(Variant::supported);
     found.map_err(|error| match (&error, config.stream.route) {
         (QdmaError::Unsupported(_) | QdmaError::UnknownVersion { .. }, Route::Auto)
@@ -49,8 +50,8 @@ pub fn engine(bar: &dyn Registers, config: &Config) -> Checked<Variant> {
 
 pub fn registers(cards: &Reachable, config: &Config, notes: &mut Notes) -> Checked {
     let device = Device::open(cards.fpga().address)?;
-    let bar = device.map_bar(config.fpga.dma_bar)?;
-    let variant = engine(&bar, config)?;
+    let bar: &dyn RegisterAccess = &device.map_bar(config.fpga.dma_bar)?;
+    let variant = engine(bar, config)?;
     notes.saw("QDMA's version", hex(bar.read(VERSION)?));
     notes.saw("QDMA's engines", hex(bar.read(ENGINES)?));
     if let Some(express) = cards.fpga().express {
@@ -114,7 +115,7 @@ pub fn design(cards: &Reachable, config: &Config, notes: &mut Notes) -> Checked 
     let mut read = Vec::new();
     for (name, place) in words {
         let Some((bar, offset)) = place else { continue };
-        let word = device.map_bar(bar)?.read(offset)?;
+        let word = device.map_bar(bar)?.read::<Le32>(offset)?.get();
         // What card memory holds is the user's, and says nothing about the board.
         if place != scratch {
             notes.saw(name, hex(word));

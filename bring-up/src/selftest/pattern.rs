@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 
 use pcie::{Mapping, OutOfRange};
+use peerlane::device::Mmio;
 
 /// The bytes after a copy's end that must stay as they were: a cache line.
 pub const GUARD: usize = 64;
@@ -48,7 +49,7 @@ impl Pattern {
     }
 
     /// Whether `memory` starts with it at `offset`.
-    pub fn is_in(&self, memory: &Mapping, offset: usize) -> Result<bool, OutOfRange> {
+    pub fn is_in(&self, memory: &Mmio, offset: usize) -> Result<bool, OutOfRange> {
         let mut found = vec![0; self.len];
         memory.read_bytes(offset, &mut found)?;
         Ok(found == self.bytes[..self.len])

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use fpga_xilinx::{Direction, Error, Grant, Qdma, Variant};
+use fpga_xilinx::{Direction, DmaRegion, Error, Qdma, Variant};
 use pcie::{BusAddr, CardAddr};
 
-use crate::fake::{BUFFERS_AT, Fake, RINGS_AT, grant};
+use crate::fake::{BUFFERS_AT, Fake, RINGS_AT, region};
 
-fn try_queue(qdma: &Qdma, id: u16, grant: Grant) -> Result<impl Sized + use<>, Error> {
+fn try_queue(qdma: &Qdma, id: u16, region: DmaRegion) -> Result<impl Sized + use<>, Error> {
     qdma.memory_queue(
         id,
         Direction::ToCard,
-        grant,
+        region,
         CardAddr(0)..CardAddr(1),
         Duration::MAX,
     )
@@ -73,7 +73,7 @@ fn starting_clears_every_context_of_an_earlier_owner() {
 fn a_design_without_streaming_has_its_streaming_registers_left_alone() {
     let fake = Fake::new();
     fake.set(&[(0x118, 0x101)]);
-    let refusal = fake.open().receive_queue(0, grant(), 4096).err();
+    let refusal = fake.open().receive_queue(0, region(), 4096).err();
     assert!(matches!(refusal, Some(Error::NoSuchEngine(_))));
     assert!(
         fake.state()
@@ -103,32 +103,32 @@ fn a_queue_has_one_owner_and_its_contexts_go_with_it() {
     let fake = Fake::new();
     let qdma = fake.open();
     assert!(matches!(
-        try_queue(&qdma, 8, grant()),
+        try_queue(&qdma, 8, region()),
         Err(Error::NoSuchQueue { count: 8, .. })
     ));
-    let queue = try_queue(&qdma, 5, grant()).unwrap();
+    let queue = try_queue(&qdma, 5, region()).unwrap();
     assert!(matches!(
-        try_queue(&qdma, 5, grant()),
+        try_queue(&qdma, 5, region()),
         Err(Error::QueueInUse(_))
     ));
     drop(queue);
     assert!(fake.commands().ends_with(&[0x2e2, 0x2e6, 0x2ea]));
-    assert!(try_queue(&qdma, 5, grant()).is_ok());
+    assert!(try_queue(&qdma, 5, region()).is_ok());
 }
 
 #[test]
 fn no_queue_may_write_over_a_ring() {
     let qdma = Fake::new().open();
-    let _first = try_queue(&qdma, 0, grant()).unwrap();
+    let _first = try_queue(&qdma, 0, region()).unwrap();
     let with = |rings_at, buffers_at: u64| {
         let buffers = BusAddr(buffers_at)..BusAddr(buffers_at + 1);
         try_queue(
             &qdma,
             1,
-            Grant {
+            DmaRegion {
                 rings_at: BusAddr(rings_at),
                 buffers,
-                ..grant()
+                ..region()
             },
         )
         .err()
@@ -143,7 +143,7 @@ fn no_queue_may_write_over_a_ring() {
         (u64::MAX - 0xfff, 0),
     ] {
         assert!(
-            matches!(with(rings_at, buffers_at), Some(Error::BadGrant { .. })),
+            matches!(with(rings_at, buffers_at), Some(Error::BadRegion { .. })),
             "{rings_at:x}"
         );
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use fpga_xilinx::{Grant, Qdma, Registers};
+use fpga_xilinx::{DmaRegion, Qdma, RegisterAccess};
 use pcie::{BusAddr, Le64, Mapping, OutOfRange};
 
 pub const RINGS_AT: u64 = 0x40_1234_5000;
@@ -74,7 +74,7 @@ impl Fake {
     }
 }
 
-impl Registers for Fake {
+impl RegisterAccess for Fake {
     fn size(&self) -> usize {
         256 << 10
     }
@@ -102,11 +102,11 @@ impl Registers for Fake {
 }
 
 /// The rings hold what an earlier owner might have left.
-pub fn grant() -> Grant {
+pub fn region() -> DmaRegion {
     let rings = Mapping::anonymous(128 << 10).unwrap();
     rings.write_bytes(0, &vec![0xff; rings.len()]).unwrap();
     let buffers = BusAddr(BUFFERS_AT)..BusAddr(BUFFERS_AT + BUFFERS_LEN);
-    Grant {
+    DmaRegion {
         rings,
         rings_at: BusAddr(RINGS_AT),
         buffers,
@@ -122,9 +122,9 @@ pub struct Card<const WORDS: usize> {
 }
 
 impl<const WORDS: usize> Card<WORDS> {
-    pub fn new(fake: &Fake, grant: &Grant, doorbell: usize) -> Self {
+    pub fn new(fake: &Fake, region: &DmaRegion, doorbell: usize) -> Self {
         Self {
-            rings: grant.rings.clone(),
+            rings: region.rings.clone(),
             fake: fake.clone(),
             doorbell,
             consumer: 0,

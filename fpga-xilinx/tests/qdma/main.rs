@@ -1,7 +1,7 @@
 //! The driver against a fake. Expected words are spelled out, not taken from the driver.
 #![cfg(test)]
 
-mod circuit;
+mod cyclic;
 mod engine;
 mod fake;
 mod receive;
@@ -19,3 +19,12 @@ fn seeded() -> ProptestConfig {
         ..ProptestConfig::default()
     }
 }
+
+/// A pipeline may move its queues to another thread.
+const _: () = {
+    use fpga_xilinx::*;
+
+    const fn is_send<T: Send>() {}
+    is_send::<(Qdma, MemoryQueue, SendQueue, ReceiveQueue, CyclicQueue)>();
+    is_send::<(CyclicRing, DmaRegion, Error, Packet, Variant)>();
+};

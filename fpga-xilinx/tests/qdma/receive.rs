@@ -1,10 +1,11 @@
 //! ST from the card.
 
-use fpga_xilinx::{Error, Packet, ReceiveQueue, receive_buffer_size};
+use config::design::receive_buffer_size;
+use fpga_xilinx::{Error, Packet, ReceiveQueue};
 use pcie::{BusAddr, Le64};
 use proptest::prelude::*;
 
-use crate::fake::{BUFFERS_AT, BUFFERS_LEN, Card, Fake, RINGS_AT, grant};
+use crate::fake::{BUFFERS_AT, BUFFERS_LEN, Card, Fake, RINGS_AT, region};
 
 const COMPLETIONS: usize = 4096;
 const USED_BUFFERS: u64 = 8;
@@ -18,9 +19,9 @@ struct Sender {
 
 impl Sender {
     fn open(packet_size: u16) -> (ReceiveQueue, Self) {
-        let (fake, grant) = (Fake::new(), grant());
-        let card = Card::new(&fake, &grant, 0x1_8038);
-        let queue = fake.open().receive_queue(3, grant, packet_size).unwrap();
+        let (fake, region) = (Fake::new(), region());
+        let card = Card::new(&fake, &region, 0x1_8038);
+        let queue = fake.open().receive_queue(3, region, packet_size).unwrap();
         (
             queue,
             Self {
@@ -68,7 +69,7 @@ fn a_receive_queue_has_the_documented_contexts() {
 }
 
 #[test]
-fn the_unused_end_of_the_last_buffer_must_be_granted_too() {
+fn the_unused_end_of_the_last_buffer_must_be_permitted_too() {
     let (mut queue, mut sender) = Sender::open(4096);
     let last = BUFFERS_AT + BUFFERS_LEN - 4096;
     for (start, len) in [(last + 1, 1), (last, 4097), (last, 0), (last, u64::MAX)] {

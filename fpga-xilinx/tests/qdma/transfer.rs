@@ -6,24 +6,24 @@ use fpga_xilinx::{Direction, Error, MemoryQueue};
 use pcie::{BusAddr, CardAddr};
 use proptest::prelude::*;
 
-use crate::fake::{BUFFERS_AT, BUFFERS_LEN, Card, DESCRIPTORS, Fake, grant};
+use crate::fake::{BUFFERS_AT, BUFFERS_LEN, Card, DESCRIPTORS, Fake, region};
 
 const CARD_AT: u64 = 0x1_0000_0000;
 const CARD_LEN: u64 = 96 << 20;
 
 /// Queue 5.
-fn memory_queue(fake: &Fake, direction: Direction, limit: Duration) -> (MemoryQueue, Card<4>) {
-    let grant = grant();
+fn memory_queue(fake: &Fake, direction: Direction, timeout: Duration) -> (MemoryQueue, Card<4>) {
+    let region = region();
     let doorbell = if direction == Direction::ToCard {
         0x1_8054
     } else {
         0x1_8058
     };
-    let card = Card::new(fake, &grant, doorbell);
+    let card = Card::new(fake, &region, doorbell);
     let memory = CardAddr(CARD_AT)..CardAddr(CARD_AT + CARD_LEN);
     (
         fake.open()
-            .memory_queue(5, direction, grant, memory, limit)
+            .memory_queue(5, direction, region, memory, timeout)
             .unwrap(),
         card,
     )
@@ -56,11 +56,11 @@ fn a_memory_queue_has_the_documented_context_and_descriptors() {
 
 #[test]
 fn a_send_queue_cuts_full_packets_and_a_short_one() {
-    let (fake, grant) = (Fake::new(), grant());
-    let mut card = Card::<2>::new(&fake, &grant, 0x1_8014);
+    let (fake, region) = (Fake::new(), region());
+    let mut card = Card::<2>::new(&fake, &region, 0x1_8014);
     let mut queue = fake
         .open()
-        .send_queue(1, grant, 1500, Duration::MAX)
+        .send_queue(1, region, 1500, Duration::MAX)
         .unwrap();
     assert_eq!(fake.written_by(0xa2)[1], 0x4011_00ed);
     queue.submit(BusAddr(BUFFERS_AT), 3001).unwrap();
@@ -83,7 +83,7 @@ fn version_5_is_sent_no_packet_over_32_kib() {
     fake.set(&[(0x134, 2 << 20)]);
     let open = |size| {
         fake.open()
-            .send_queue(0, grant(), size, Duration::MAX)
+            .send_queue(0, region(), size, Duration::MAX)
             .err()
     };
     assert_eq!(open(32768), None);
@@ -149,7 +149,7 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn a_transfer_is_posted_only_if_all_of_it_is_granted(
+    fn a_transfer_is_posted_only_if_all_of_it_is_permitted(
         requests in prop::collection::vec(
             (near(BUFFERS_AT, BUFFERS_LEN), near(CARD_AT, CARD_LEN), near(0, 2)), 200),
     ) {
@@ -158,11 +158,11 @@ proptest! {
             let inside = |at: u64, start: u64, size: u64| {
                 at >= start && u128::from(at) + u128::from(len) <= u128::from(start + size)
             };
-            let granted =
+            let permitted =
                 len > 0 && inside(host, BUFFERS_AT, BUFFERS_LEN) && inside(address, CARD_AT, CARD_LEN);
             let result = queue.submit(BusAddr(host), CardAddr(address), len);
-            prop_assert_eq!(result.is_ok(), granted);
-            prop_assert_eq!(card.run(9), Vec::from_iter(granted.then_some([host, len, address, 0])));
+            prop_assert_eq!(result.is_ok(), permitted);
+            prop_assert_eq!(card.run(9), Vec::from_iter(permitted.then_some([host, len, address, 0])));
         }
     }
 

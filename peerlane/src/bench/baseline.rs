@@ -91,7 +91,10 @@ impl Baseline {
             }
         };
         let (staging, mapping) = &self.staging;
-        mapping.copy_from(&*slot.room()?.view(0, mapping.len())?)?;
+        let from = slot.room()?.part(0, mapping.len())?;
+        #[allow(unsafe_code)]
+        // SAFETY: the benchmark has one thread.
+        unsafe { mapping.copy_from(&from) }?;
         self.ring.recycle(slot)?;
         let job = self.gpu.submit(&[Command::Copy {
             from: staging.at(0),

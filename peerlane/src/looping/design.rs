@@ -1,6 +1,8 @@
 //! The turns of a plain QDMA design, whose doorbells and counters the GPU works.
 
-use fpga_xilinx::{Circuit, Course, Direction, Qdma, Started};
+use fpga_xilinx::{
+    CyclicQueue as Started, CyclicRing as Circuit, Direction, Qdma, Transfer as Course,
+};
 use gpu_e9171::{Place, Step};
 use pcie::{BusAddr, Span};
 
@@ -257,7 +259,7 @@ impl<'a> Design<'a> {
         let rings = self.parts.sdma.gpu().allocate_vram(size)?;
         let rings_at = pin(rings)?.0.start;
         self.parts.sdma.gpu().write(rings.at(0), &circuit.image)?;
-        self.queues.push(qdma.start_circuit(&circuit, rings_at)?);
+        self.queues.push(qdma.start_cyclic(&circuit, rings_at)?);
         Ok(Driven { circuit, rings })
     }
 }

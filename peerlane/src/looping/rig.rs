@@ -1,6 +1,6 @@
 //! Building the loop from the devices, and taking it down in the right order.
 
-use fpga_xilinx::{Qdma, RING_MEMORY, Started};
+use fpga_xilinx::{CyclicQueue, Qdma, RING_MEMORY};
 use gpu_e9171::Program;
 use pcie::{Mapping, Size, Topology};
 use ring::Layout;
@@ -33,7 +33,7 @@ pub struct Rig {
     /// The source's first.
     switches: Vec<Switch>,
     sink: Option<Controls>,
-    queues: Vec<Started>,
+    queues: Vec<CyclicQueue>,
     mover: Option<Mover>,
     pub sdma: Sdma,
     _cards: Cards,

@@ -3,7 +3,7 @@
 //! Its packets hold only constants, so an end is a list of turns, one for each state that its
 //! slots, buffers and descriptor rings can be in. The steward says whose turn it is.
 
-use fpga_xilinx::{Circuit, Sign};
+use fpga_xilinx::{Condition as Sign, CyclicRing as Circuit};
 use gpu_e9171::{Buffer, Place, Step};
 use pcie::Size;
 use ring::Layout;
@@ -132,7 +132,7 @@ impl Driven {
     /// For each turn: the steps that ring its doorbells, and what shows that it is done.
     pub fn turns(&self, qdma: &Registers) -> Result<Vec<(Vec<Step>, Condition)>, Error> {
         let ring = |&(offset, value): &(usize, u32)| Ok(write(qdma.word(offset)?, value));
-        let turn = |turn: &fpga_xilinx::Turn| {
+        let turn = |turn: &fpga_xilinx::Phase| {
             let doorbells = turn
                 .doorbells
                 .iter()
@@ -140,7 +140,7 @@ impl Driven {
                 .collect::<Result<_, Error>>()?;
             Ok((doorbells, self.condition(turn.done)))
         };
-        self.circuit.turns.iter().map(turn).collect()
+        self.circuit.phases.iter().map(turn).collect()
     }
 
     /// The same, for a queue whose doorbells start each transfer.

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use pcie::{Le32, Mapping, Size};
+use pcie::{Le32, Size};
+use platform::Mmio;
 
 use super::Error;
 use crate::design::{DesignError, Port, Register, RegisterWrite};
@@ -11,20 +12,20 @@ use crate::design::{DesignError, Port, Register, RegisterWrite};
 #[derive(Clone)]
 pub struct Word {
     register: Register,
-    memory: Mapping,
+    memory: Mmio,
 }
 
 impl Word {
     pub fn new(
         table: &'static str,
-        bar: Option<&Mapping>,
+        bar: Option<&Mmio>,
         register: Register,
     ) -> Result<Self, DesignError> {
         let memory = bar.and_then(|bar| bar.part(register.offset(), 4).ok());
         memory
             .map(|memory| Self { register, memory })
             .ok_or_else(|| {
-                let size = Size(bar.map_or(0, Mapping::len) as u64);
+                let size = Size(bar.map_or(0, Mmio::len) as u64);
                 let why = format!(
                     "register {register} lies outside its BAR of {size}; check it and register_bar"
                 );
@@ -33,11 +34,11 @@ impl Word {
     }
 
     pub fn read(&self) -> Result<u32, Error> {
-        Ok(self.memory.read_register::<Le32>(0)?.get())
+        Ok(self.memory.read::<Le32>(0)?.get())
     }
 
     pub fn write(&self, value: u32) -> Result<(), Error> {
-        Ok(self.memory.write_register(0, Le32::new(value))?)
+        Ok(self.memory.write(0, Le32::new(value))?)
     }
 }
 
@@ -78,7 +79,7 @@ impl Controls {
         table: &'static str,
         port: &Port,
         mishaps: Option<Register>,
-        bar: Option<&Mapping>,
+        bar: Option<&Mmio>,
         frame_size: Size,
     ) -> Result<Self, DesignError> {
         let word = |register| Word::new(table, bar, register);
@@ -199,7 +200,7 @@ mod tests {
     use super::*;
     use crate::design::Source;
 
-    fn controls(extra: &str, bar: &Mapping) -> Result<Controls, DesignError> {
+    fn controls(extra: &str, bar: &Mmio) -> Result<Controls, DesignError> {
         let source: Source = toml::from_str(&format!(
             "queue = 0\nmode = 'mm'\nmemory = 0\nbuffer_size = 64\nregister_bar = 2
              start = [{{ register = 0, value = 'frame_size' }}]
@@ -210,13 +211,13 @@ mod tests {
         Controls::new("source", &source.port, source.dropped, Some(bar), Size(48))
     }
 
-    fn get(bar: &Mapping, offset: usize) -> u32 {
-        bar.load::<Le32>(offset).unwrap().get()
+    fn get(bar: &Mmio, offset: usize) -> u32 {
+        bar.read::<Le32>(offset).unwrap().get()
     }
 
     #[test]
     fn what_was_started_is_stopped_and_nothing_else() {
-        let bar = Mapping::anonymous(16).unwrap();
+        let bar = Mmio::anonymous(16).unwrap();
         drop(controls("", &bar));
         assert_eq!(get(&bar, 0), 0);
         let mut started = controls("", &bar).unwrap();
@@ -228,8 +229,8 @@ mod tests {
 
     #[test]
     fn a_counter_that_keeps_its_value_is_followed_across_the_wrap() {
-        let bar = Mapping::anonymous(16).unwrap();
-        bar.store(4, Le32::new(u32::MAX - 1)).unwrap();
+        let bar = Mmio::anonymous(16).unwrap();
+        bar.write(4, Le32::new(u32::MAX - 1)).unwrap();
         let mut controls = controls("start_clears_counters = false", &bar).unwrap();
         controls.start().unwrap();
         assert_eq!(
@@ -237,11 +238,11 @@ mod tests {
             (Some(0), u32::MAX - 1)
         );
 
-        bar.store(4, Le32::new(3)).unwrap();
+        bar.write(4, Le32::new(3)).unwrap();
         controls.acknowledge(4).unwrap();
         assert_eq!((controls.ready().unwrap(), get(&bar, 8)), (Some(5), 2));
 
-        bar.store(4, Le32::new(2)).unwrap();
+        bar.write(4, Le32::new(2)).unwrap();
         assert!(matches!(
             controls.ready(),
             Err(Error::NotACounter { from: 3, to: 2, .. })
@@ -250,7 +251,7 @@ mod tests {
 
     #[test]
     fn a_register_past_the_end_of_its_bar_is_refused() {
-        let bar = Mapping::anonymous(16).unwrap();
+        let bar = Mmio::anonymous(16).unwrap();
         assert!(controls("dropped = 12", &bar).is_ok());
         let error = controls("dropped = 16", &bar).err().unwrap();
         assert!(

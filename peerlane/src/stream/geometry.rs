@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use fpga_xilinx::{RING_MEMORY, receive_buffer_size};
+use config::design::receive_buffer_size;
+use fpga_xilinx::RING_MEMORY;
 use pcie::Size;
 use ring::{Layout, control};
 

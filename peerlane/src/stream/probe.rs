@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
 use gpu_e9171::{Buffer, Command, Place};
-use pcie::{Le32, Mapping, Size};
+use pcie::{Le32, Size};
 
 use super::lane::Pool;
 use super::sdma::Sdma;
@@ -58,13 +58,16 @@ impl Probe {
     /// Whether it has returned to VRAM.
     pub fn judge(&self, sdma: &Sdma) -> Result<(), Obstacle> {
         sdma.run(&[copy(self.vram.at(LEN), self.imported.at(LEN))])?;
-        self.compare(self.pool.mapping(), self.pattern.len())
+        self.compare(|found| self.pool.mapping().read_bytes(self.pattern.len(), found))
     }
 
     /// Whether `memory` holds it at `offset`.
-    pub fn compare(&self, memory: &Mapping, offset: usize) -> Result<(), Obstacle> {
+    pub fn compare(
+        &self,
+        read: impl FnOnce(&mut [u8]) -> Result<(), pcie::OutOfRange>,
+    ) -> Result<(), Obstacle> {
         let mut found = vec![0; self.pattern.len()];
-        memory.read_bytes(offset, &mut found)?;
+        read(&mut found)?;
         let wrong = found.iter().zip(&self.pattern).position(|(a, b)| a != b);
         wrong.map_or(Ok(()), |byte| Err(Obstacle::PatternLost(byte)))
     }

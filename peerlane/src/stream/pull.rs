@@ -112,7 +112,8 @@ pub fn probe(parts: &mut Parts, settings: &Settings) -> Result<(Place, Place), O
     probe.judge(&parts.sdma)?;
     // Any memory would have given the pattern back. This shows that it was the card's.
     let offset = usize::try_from(settings.scratch.offset).unwrap_or(usize::MAX);
-    probe.compare(&parts.device.map_bar(settings.window.bar)?, offset)?;
+    let bar = parts.device.map_bar(settings.window.bar)?;
+    probe.compare(|found| bar.read_bytes(offset, found))?;
     Ok((scratch, probe.vram.at(0)))
 }
 

@@ -3,7 +3,8 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use fpga_xilinx::{Direction, MAX_QUEUES, MemoryQueue, Qdma, RING_MEMORY};
+use config::design::MAX_QUEUES;
+use fpga_xilinx::{Direction, MemoryQueue, Qdma, RING_MEMORY};
 use gpu_e9171::Buffer;
 use pcie::{BusAddr, CardAddr, Span};
 

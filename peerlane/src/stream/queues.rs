@@ -1,6 +1,6 @@
 //! A source and a sink that the QDMA serves, wherever their frames lie.
 
-use fpga_xilinx::{Direction, Grant, Qdma};
+use fpga_xilinx::{Direction, DmaRegion, Qdma};
 use pcie::Size;
 
 use super::Error;
@@ -111,8 +111,8 @@ impl End<'_> {
     }
 }
 
-pub fn grant(rings: &PoolBuffer, frames: BusFrames) -> Grant {
-    Grant {
+pub fn grant(rings: &PoolBuffer, frames: BusFrames) -> DmaRegion {
+    DmaRegion {
         rings: rings.mapping().clone(),
         rings_at: rings.bus_address(),
         buffers: frames.range(),

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use pcie::{Le32, Mapping, PciAddress, Size};
+use pcie::{Le32, PciAddress, Size};
+use platform::Mmio;
 
 use super::{Error, Misuse};
 use crate::config::Config;
@@ -21,7 +22,7 @@ impl Registers {
     /// Reads the register at this offset in bytes.
     pub fn read(&self, offset: u64) -> Result<u32, Error> {
         let bar = self.0.upgrade().ok_or(Misuse::Stopped)?;
-        let value = bar.memory.read_register::<Le32>(index(offset));
+        let value = bar.memory.read::<Le32>(index(offset));
         Ok(value.map_err(|_| bar.lacks(offset))?.get())
     }
 
@@ -32,7 +33,7 @@ impl Registers {
             let bar = bar.number;
             return Err(Misuse::Reserved { bar, offset, what }.into());
         }
-        let written = bar.memory.write_register(index(offset), Le32::new(value));
+        let written = bar.memory.write(index(offset), Le32::new(value));
         Ok(written.map_err(|_| bar.lacks(offset))?)
     }
 }
@@ -47,7 +48,7 @@ type Reserved = Vec<(Range<u64>, &'static str)>;
 #[derive(Debug)]
 struct Bar {
     number: u8,
-    memory: Mapping,
+    memory: Mmio,
     reserved: Reserved,
 }
 

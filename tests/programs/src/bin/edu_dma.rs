@@ -13,6 +13,7 @@ use board_t1040::atmu::{Atmu, Inbound};
 use board_t1040::registers::Ccsr;
 use pcie::config_space::{self, ConfigSpace};
 use pcie::{Be32, BusAddr, CpuAddr, Le64, Mapping, Size, sysfs};
+use peerlane::device::Mmio;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -29,16 +30,12 @@ const LENGTH: usize = 2048;
 /// The copy goes from the window's first bytes to its last.
 const TARGET: usize = (1 << 20) - LENGTH;
 
-fn map(path: &Path, offset: u64) -> Result<Mapping> {
-    Ok(Mapping::of_file(
-        File::options().read(true).write(true).open(path)?,
-        offset,
-        1 << 20,
-    )?)
+fn open(path: impl AsRef<Path>) -> Result<File> {
+    Ok(File::options().read(true).write(true).open(path)?)
 }
 
 /// `edu`'s registers have the guest's byte order.
-fn transfer(edu: &Mapping, from: u64, to: u64) -> Result<()> {
+fn transfer(edu: &Mmio, from: u64, to: u64) -> Result<()> {
     let start = if from == EDU_BUFFER { 3 } else { 1 };
     for (register, value) in [
         (0x80, from),
@@ -46,18 +43,18 @@ fn transfer(edu: &Mapping, from: u64, to: u64) -> Result<()> {
         (0x90, LENGTH as u64),
         (0x98, start),
     ] {
-        edu.write_register(register, Le64::new(value.swap_bytes()))?;
+        edu.write(register, Le64::new(value.swap_bytes()))?;
     }
     for _ in 0..500 {
         sleep(Duration::from_millis(20));
-        if edu.read_register::<Be32>(0x98)?.get() & 1 == 0 {
+        if edu.read::<Be32>(0x98)?.get() & 1 == 0 {
             return Ok(());
         }
     }
     Err("edu did not finish".into())
 }
 
-fn is_copied(edu: &Mapping, ram: &Mapping) -> Result<bool> {
+fn is_copied(edu: &Mmio, ram: &Mapping) -> Result<bool> {
     let pattern: Vec<u8> = (1..=251).cycle().take(LENGTH).collect();
     let mut copy = vec![0; LENGTH];
     ram.write_bytes(0, &pattern)?;
@@ -96,10 +93,8 @@ fn main() -> Result<()> {
         translated == Some(bar)
     );
 
-    let (edu, ram) = (
-        map(&function.folder.join("resource0"), 0)?,
-        map(Path::new("/dev/mem"), WINDOW.cpu.0)?,
-    );
+    let edu = Mmio::of_file(open(function.folder.join("resource0"))?, 0, 1 << 20)?;
+    let ram = Mapping::of_file(open("/dev/mem")?, WINDOW.cpu.0, 1 << 20)?;
     println!("copied without the window: {}", is_copied(&edu, &ram)?);
     for write in atmu.open_spare_inbound(&atmu.inbound(&ccsr)?, WINDOW)? {
         ccsr.write(write.offset, write.value)?;

@@ -48,6 +48,7 @@ fn amdgpu_numbers() {
     claim(PrimeHandle::NUMBER, "DRM_IOCTL_PRIME_FD_TO_HANDLE");
     claim(PrimeExport::NUMBER, "DRM_IOCTL_PRIME_HANDLE_TO_FD");
     claim(CLOEXEC, "DRM_CLOEXEC");
+    claim(RDWR, "DRM_RDWR");
     claim(GemCreate::NUMBER, "DRM_IOCTL_AMDGPU_GEM_CREATE");
     claim(GemMmap::NUMBER, "DRM_IOCTL_AMDGPU_GEM_MMAP");
     claim(GemOp::NUMBER, "DRM_IOCTL_AMDGPU_GEM_OP");

@@ -8,7 +8,7 @@ use std::time::Duration;
 use nix::libc::SIGKILL;
 use nix::sys::signal::{Signal, raise};
 use pcie::{Le32, Le64, Mapping, PciAddress, Size};
-use peerlane::device::{Device, Error, PAGE};
+use peerlane::device::{Device, Error, Mmio, PAGE};
 
 use crate::gpu::{Bench, copy};
 use crate::system::{self, in_child, is_bus_master};
@@ -73,14 +73,14 @@ pub fn bad_requests(Cards { fpga, .. }: Cards) {
     drop((device, first, last));
     let node = format!("/dev/peerlane-{fpga}");
     let node = File::options().read(true).write(true).open(node).unwrap();
-    assert!(Mapping::of_file(&node, 0, bar_len).is_ok());
+    assert!(Mmio::of_file(&node, 0, bar_len).is_ok());
     for (offset, len) in [
         (0, bar_len + 1),
         (bar_len as u64, 1),
         (3 << 40, 1),
         (6 << 40, 1),
     ] {
-        assert!(Mapping::of_file(&node, offset, len).is_err());
+        assert!(Mmio::of_file(&node, offset, len).is_err());
     }
 }
 
@@ -142,7 +142,7 @@ impl Drop for Victim {
 fn pool_of(owner: &Child, fpga: PciAddress) -> Mapping {
     let device = system::borrow_file(owner.id(), &format!("/dev/peerlane-{fpga}"));
     let size = ioctl::info(&device).unwrap().pool_size;
-    let (dma_buf, _) = ioctl::export(&device, 0, Size(size)).unwrap();
+    let (dma_buf, _) = ioctl::export(&device, 0, Size(size), 0).unwrap();
     Mapping::of_file(dma_buf, 0, size.try_into().unwrap()).unwrap()
 }
 
@@ -194,7 +194,7 @@ fn take_away(cards: Cards, take: impl FnOnce(), give_back: impl FnOnce()) {
     let device = Device::open(cards.fpga).unwrap();
     let pool = device.export(0, PAGE).unwrap();
     let registers = device.map_bar(0).unwrap();
-    let is_absent = || registers.read_register::<Le32>(0).unwrap().get() == u32::MAX;
+    let is_absent = || registers.read::<Le32>(0).unwrap().get() == u32::MAX;
     assert!(!is_absent());
     assert_eq!(in_child(|| assert!(!is_absent())), None);
     device.enable_dma().unwrap();
@@ -202,7 +202,7 @@ fn take_away(cards: Cards, take: impl FnOnce(), give_back: impl FnOnce()) {
     take();
     assert_eq!(in_child(|| assert!(is_absent())), None);
     // On the card, this doorbell of a queue that does not exist would break a rule.
-    registers.write_register(0x1_8004, Le32::new(1)).unwrap();
+    registers.write(0x1_8004, Le32::new(1)).unwrap();
     assert_fails!(device.enable_dma(), Error::Gone(_));
     assert_fails!(device.export(0, PAGE), Error::Gone(_));
     assert_fails!(device.map_bar(0), Error::Gone(_));

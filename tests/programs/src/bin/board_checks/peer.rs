@@ -153,5 +153,5 @@ pub fn bar_revoked(cards: Cards) {
     tell_driver("bind", cards);
     drop((device, gpu));
     let memory = Device::open(cards.fpga).unwrap().map_bar(2).unwrap();
-    assert_eq!(memory.read_register::<Le32>(0).unwrap().get(), 1);
+    assert_eq!(memory.read::<Le32>(0).unwrap().get(), 1);
 }

@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::time::Duration;
 
-use pcie::{Be32, Mapping};
+use pcie::Be32;
+use peerlane::device::Mmio;
 
 const ADDRESS: u64 = 0xf_0800_0000;
 const DELAY: usize = 0x00;
@@ -21,20 +22,20 @@ pub enum Counter {
     GpuWritesElsewhere = 0x24,
 }
 
-pub struct Panel(Mapping);
+pub struct Panel(Mmio);
 
 impl Panel {
     pub fn open() -> Self {
         let memory = File::options().read(true).write(true).open("/dev/mem");
-        Self(Mapping::of_file(memory.unwrap(), ADDRESS, 4096).unwrap())
+        Self(Mmio::of_file(memory.unwrap(), ADDRESS, 4096).unwrap())
     }
 
     fn read(&self, offset: usize) -> u32 {
-        self.0.read_register::<Be32>(offset).unwrap().get()
+        self.0.read::<Be32>(offset).unwrap().get()
     }
 
     fn write(&self, offset: usize, value: u32) {
-        self.0.write_register(offset, Be32::new(value)).unwrap();
+        self.0.write(offset, Be32::new(value)).unwrap();
     }
 
     pub fn arm(&self, code: u32, argument: u32, delay: Duration) {

@@ -10,23 +10,23 @@ use crate::context::{self, Context};
 use crate::descriptors::{Descriptors, RingSize};
 use crate::engine::{Qdma, Queue};
 use crate::error::Error;
-use crate::grant::{Grant, QueueName};
+use crate::region::{DmaRegion, QueueName};
 use crate::registers::{Doorbell, field};
 
-const DRAIN_LIMIT: Duration = Duration::from_secs(1);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 const DRAIN_POLL: Duration = Duration::from_micros(200);
 pub const STATUS_DMA_ERROR: u64 = 1 << 0;
 pub const STATUS_FETCH_ERROR: u64 = 1 << 1;
 
 /// Something that is cut into descriptors of `WORDS` double words.
-pub trait Transfer<const WORDS: usize> {
+pub trait Request<const WORDS: usize> {
     fn next_descriptor(&mut self) -> Option<[u64; WORDS]>;
 
     fn is_spent(&self) -> bool;
 }
 
 /// Feeds transfers into a ring as it empties, so one may be longer than the ring.
-pub struct Feeder<T, const WORDS: usize> {
+pub struct SubmissionQueue<T, const WORDS: usize> {
     queue: Queue,
     ring: Descriptors<WORDS>,
     /// Descriptors in the ring that the card has not been told of.
@@ -37,35 +37,35 @@ pub struct Feeder<T, const WORDS: usize> {
     ends: VecDeque<u64>,
     retired: u64,
     finished: u64,
-    limit: Duration,
+    timeout: Duration,
     last_progress: Instant,
     failure: Option<Error>,
 }
 
-impl<T: Transfer<WORDS>, const WORDS: usize> Feeder<T, WORDS> {
+impl<T: Request<WORDS>, const WORDS: usize> SubmissionQueue<T, WORDS> {
     pub fn start(
         qdma: &Qdma,
         name: QueueName,
-        grant: &Grant,
-        limit: Duration,
+        region: &DmaRegion,
+        timeout: Duration,
     ) -> Result<Self, Error> {
-        let queue = qdma.claim(name, grant)?;
+        let queue = qdma.claim(name, region)?;
         let words = context::software(
             name,
             queue.function(),
-            grant.rings_at,
+            region.rings_at,
             RingSize::DESCRIPTORS,
         );
         queue.write_context(Context::software(name.direction), words)?;
         Ok(Self {
             queue,
-            ring: Descriptors::new(grant.rings.clone()),
+            ring: Descriptors::new(region.rings.clone()),
             unannounced: 0,
             waiting: VecDeque::with_capacity(RingSize::DESCRIPTORS.entries.into()),
             ends: VecDeque::with_capacity(RingSize::DESCRIPTORS.entries.into()),
             retired: 0,
             finished: 0,
-            limit,
+            timeout,
             last_progress: Instant::now(),
             failure: None,
         })
@@ -134,7 +134,7 @@ impl<T: Transfer<WORDS>, const WORDS: usize> Feeder<T, WORDS> {
     }
 }
 
-impl<T, const WORDS: usize> Feeder<T, WORDS> {
+impl<T, const WORDS: usize> SubmissionQueue<T, WORDS> {
     /// The descriptors that the card knows of and has not finished.
     fn announced(&self) -> u16 {
         self.ring.pending().saturating_sub(self.unannounced)
@@ -164,10 +164,10 @@ impl<T, const WORDS: usize> Feeder<T, WORDS> {
             None => Err(self
                 .queue
                 .failure("progress on descriptors that it was not given")),
-            Some(0) if now - self.last_progress > self.limit => Err(Error::Stalled {
+            Some(0) if now - self.last_progress > self.timeout => Err(Error::Stalled {
                 queue: self.queue.name,
                 pending: self.ring.pending(),
-                waited: self.limit,
+                waited: self.timeout,
                 faults: self.queue.faults(),
             }),
             Some(0) => Ok(()),
@@ -183,11 +183,11 @@ impl<T, const WORDS: usize> Feeder<T, WORDS> {
 }
 
 /// Lets the descriptors that the card already has finish, before the contexts go.
-impl<T, const WORDS: usize> Drop for Feeder<T, WORDS> {
+impl<T, const WORDS: usize> Drop for SubmissionQueue<T, WORDS> {
     fn drop(&mut self) {
         let began = Instant::now();
         while self.retire().is_ok() && self.announced() > 0 {
-            if began.elapsed() > DRAIN_LIMIT {
+            if began.elapsed() > DRAIN_TIMEOUT {
                 log::warn!("{} is stopped with descriptors unfinished", self.queue.name);
                 break;
             }

@@ -45,7 +45,7 @@ impl fmt::Display for QueueName {
 
 /// The host memory that a queue is given.
 #[derive(Clone, Debug)]
-pub struct Grant {
+pub struct DmaRegion {
     /// At least [`RING_MEMORY`] bytes that the queue keeps to itself.
     pub rings: Mapping,
     /// Where the card finds them; a multiple of 4 KiB.
@@ -54,13 +54,13 @@ pub struct Grant {
     pub buffers: Range<BusAddr>,
 }
 
-impl Grant {
+impl DmaRegion {
     /// The part of its memory that the rings take.
     pub(crate) fn ring_range(&self, queue: QueueName) -> Result<Range<BusAddr>, Error> {
         let end = self.rings_at.checked_add(RING_MEMORY.0);
         let end = end.filter(|_| self.rings.len() as u64 >= RING_MEMORY.0);
         let why = "there is too little for its rings";
-        Ok(self.rings_at..end.ok_or(Error::BadGrant { queue, why })?)
+        Ok(self.rings_at..end.ok_or(Error::BadRegion { queue, why })?)
     }
 }
 
@@ -80,7 +80,7 @@ impl Claim {
         buffers: Range<BusAddr>,
         others: &[Self],
     ) -> Result<Self, Error> {
-        let bad = |why| Error::BadGrant { queue, why };
+        let bad = |why| Error::BadRegion { queue, why };
         if others
             .iter()
             .any(|it| (it.queue.id, it.queue.direction) == (queue.id, queue.direction))

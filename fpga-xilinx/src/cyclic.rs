@@ -1,21 +1,24 @@
 //! A queue whose descriptors are written once and then used for ever, in the same order.
 //!
 //! Running it takes only constants, so a peer that cannot count is able to: for each of its
-//! turns, some doorbells to ring and a word to watch. The rings belong in the BAR that holds the
+//! phases, some doorbells to ring and a word to watch. The rings belong in the BAR that holds the
 //! frames, where no status can overtake its data.
 
 use std::thread::sleep;
 
+use num_integer::lcm;
 use pcie::{BusAddr, CardAddr, Size, Span};
 
 use crate::context::{self, Context};
 use crate::descriptors::RingSize;
 use crate::engine::{Qdma, Queue};
 use crate::error::Error;
-use crate::feeder::{STATUS_DMA_ERROR, STATUS_FETCH_ERROR, Transfer};
-use crate::grant::{Direction, Permitted, QueueName};
-use crate::receive::{DOORBELL_MODE, QUIET, buffer_size_for};
+use crate::receive::{
+    DOORBELL_MODE, ENTRY_COLOUR, ENTRY_ERROR, ENTRY_USED_BUFFERS, QUIET, buffer_size_for,
+};
+use crate::region::{Direction, Permitted, QueueName};
 use crate::registers::Doorbell;
+use crate::submission::{Request, STATUS_DMA_ERROR, STATUS_FETCH_ERROR};
 use crate::transfer::{LONGEST_DESCRIPTOR, MemoryTransfer, PacketTransfer};
 
 /// The smallest ring that Xilinx's driver uses.
@@ -23,11 +26,10 @@ const FEWEST_ENTRIES: u64 = 64;
 /// Entries of the table of ring sizes that our other queues leave alone.
 const DESCRIPTOR_SIZES: [u8; 2] = [13, 14];
 const COMPLETION_SIZE: u8 = 15;
-const COLOUR: u32 = 1 << 1;
 
-/// Where a circuit's frames go. Each list is used in turn.
+/// Where a cyclic ring's frames go. Each list is used in turn.
 #[derive(Clone, Debug)]
-pub enum Course {
+pub enum Transfer {
     /// An MM queue between one frame of the host's and these buffers of the card's.
     Memory(Direction, BusAddr, Vec<CardAddr>),
     /// An ST queue that sends one frame of the host's, in packets of this size.
@@ -42,7 +44,7 @@ pub enum Course {
     missing_docs,
     reason = "the word at `offset`, cut to `mask`, is `value`"
 )]
-pub struct Sign {
+pub struct Condition {
     pub offset: u64,
     pub mask: u32,
     pub value: u32,
@@ -50,12 +52,12 @@ pub struct Sign {
 
 /// How to move one frame.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Turn {
+pub struct Phase {
     /// Offsets in the QDMA's BAR, with their values. They start the transfer, except that on a
     /// receiving queue they give the frame's room back afterwards.
     pub doorbells: Vec<(usize, u32)>,
     /// What shows that the transfer is over.
-    pub done: Sign,
+    pub done: Condition,
 }
 
 /// The completion ring of a receiving queue, for whoever checks its entries.
@@ -63,23 +65,33 @@ pub struct Turn {
 pub struct Completions {
     /// Where in the rings it starts.
     pub offset: u64,
-    /// The entries that each frame takes. The turns go round the ring twice.
+    /// The entries that each frame takes. The phases go round the ring twice.
     pub per_frame: u32,
+    /// The bits of an entry's first word that mean something. Entries are 8 bytes apart.
+    pub mask: u32,
+    /// The bit that is set on the first lap, and clear on the second.
+    pub colour: u32,
+    /// The bit that reports a DMA error.
+    pub error: u32,
+    /// The masked entry of a full packet, without its colour.
+    pub full: u32,
+    /// That of a frame's last packet.
+    pub last: u32,
 }
 
-/// The rings of such a queue, and its turns. Making one touches no device.
+/// The rings of such a queue, and its phases. Making one touches no device.
 #[derive(Debug)]
-pub struct Circuit {
+pub struct CyclicRing {
     /// What the rings' memory must hold at the start.
     pub image: Vec<u8>,
     /// After the last comes the first.
-    pub turns: Vec<Turn>,
+    pub phases: Vec<Phase>,
     /// What holds unless the queue has failed. A receiving queue reports in its completions.
-    pub sound: Option<Sign>,
+    pub sound: Option<Condition>,
     /// Those of a receiving queue.
     pub completions: Option<Completions>,
     name: QueueName,
-    course: Course,
+    transfer: Transfer,
     buffers: Span<BusAddr>,
     descriptors: u16,
     /// How many descriptors and completions one frame takes, and how many frames the rings hold.
@@ -87,26 +99,26 @@ pub struct Circuit {
     frames: u16,
 }
 
-impl Circuit {
-    /// For frames of `len` bytes inside `buffers`. The turns are a multiple of `period`.
+impl CyclicRing {
+    /// For frames of `len` bytes inside `buffers`. The phases are a multiple of `period`.
     pub fn new(
         id: u16,
-        course: Course,
+        transfer: Transfer,
         len: u64,
         buffers: Span<BusAddr>,
         period: u64,
     ) -> Result<Self, Error> {
-        let (direction, streaming, packet, places) = match &course {
-            Course::Memory(way, _, card) => (*way, false, LONGEST_DESCRIPTOR, card.len()),
-            Course::Send(_, packet) => (Direction::ToCard, true, *packet, 1),
-            Course::Receive(slots, packet) => (Direction::FromCard, true, *packet, slots.len()),
+        let (direction, streaming, packet, places) = match &transfer {
+            Transfer::Memory(way, _, card) => (*way, false, LONGEST_DESCRIPTOR, card.len()),
+            Transfer::Send(_, packet) => (Direction::ToCard, true, *packet, 1),
+            Transfer::Receive(slots, packet) => (Direction::FromCard, true, *packet, slots.len()),
         };
         let name = QueueName {
             id,
             direction,
             streaming,
         };
-        let receives = matches!(course, Course::Receive(..));
+        let receives = matches!(transfer, Transfer::Receive(..));
         let piece = if receives {
             buffer_size_for(name, packet)?
         } else {
@@ -116,7 +128,7 @@ impl Circuit {
             [piece, packet.max(1)].map(|size| len.div_ceil(size.into()).max(1));
 
         // A ring can never be full, so it holds at least two rounds of what may be posted at once.
-        let round = lcm(period.max(1), places.max(1) as u64);
+        let round = lcm(period.clamp(1, u32::MAX.into()), places.max(1) as u64);
         let posted = if receives { places as u64 } else { 1 };
         let frames = (2 * posted)
             .max(FEWEST_ENTRIES.div_ceil(packets))
@@ -129,24 +141,28 @@ impl Circuit {
                 entries,
             })
         };
-        let mut circuit = Self {
+        let mut cyclic = Self {
             image: Vec::new(),
-            turns: Vec::new(),
+            phases: Vec::new(),
             sound: None,
             completions: None,
             descriptors: fit(entries)?,
             per_frame: fit(per_frame)?,
             frames: fit(frames)?,
             name,
-            course,
+            transfer,
             buffers,
         };
-        circuit.write_descriptors(len, piece)?;
+        cyclic.write_descriptors(len, piece)?;
         match receives {
-            true => circuit.plan_receiving(fit(packets)?, fit(posted)?),
-            false => circuit.plan_transfers(),
+            true => {
+                let last = len - (packets - 1) * u64::from(packet);
+                let sizes = [packet, u16::try_from(last).unwrap_or(packet)];
+                cyclic.plan_receiving(fit(packets)?, sizes, fit(posted)?);
+            }
+            false => cyclic.plan_transfers(),
         }
-        Ok(circuit)
+        Ok(cyclic)
     }
 
     fn write_descriptors(&mut self, len: u64, piece: u16) -> Result<(), Error> {
@@ -154,8 +170,8 @@ impl Circuit {
         let permit = |host, len| Permitted::new(self.name, &allowed, host, len);
         let mut words = Vec::new();
         for frame in 0..usize::from(self.frames) {
-            match &self.course {
-                Course::Memory(direction, host, card) => {
+            match &self.transfer {
+                Transfer::Memory(direction, host, card) => {
                     let card = nth(card, frame);
                     let within = card..CardAddr(card.0.saturating_add(len));
                     let mut transfer = MemoryTransfer {
@@ -165,12 +181,12 @@ impl Circuit {
                     };
                     words.extend(std::iter::from_fn(|| transfer.next_descriptor()).flatten());
                 }
-                Course::Send(host, _) => {
+                Transfer::Send(host, _) => {
                     let (host, packet_size) = (permit(*host, len)?, piece);
                     let mut transfer = PacketTransfer { host, packet_size };
                     words.extend(std::iter::from_fn(|| transfer.next_descriptor()).flatten());
                 }
-                Course::Receive(slots, _) => {
+                Transfer::Receive(slots, _) => {
                     // The card may fill the last buffer to its end.
                     let mut room = permit(nth(slots, frame), len.next_multiple_of(piece.into()))?;
                     words.extend(std::iter::from_fn(|| room.take(piece)).map(|(at, _)| at.0));
@@ -192,29 +208,29 @@ impl Circuit {
     }
 
     fn plan_transfers(&mut self) {
-        let status = |mask, value| Sign {
+        let status = |mask, value| Condition {
             offset: self.image.len() as u64,
             mask,
             value,
         };
         let errors = ((STATUS_DMA_ERROR | STATUS_FETCH_ERROR) & 0xffff) as u32;
-        let turn = |frames| Turn {
+        let phase = |frames| Phase {
             doorbells: vec![self.producer_after(frames)],
             done: status(0xffff << 16, self.index_after(frames, self.per_frame) << 16),
         };
-        (self.sound, self.turns) = (
+        (self.sound, self.phases) = (
             Some(status(errors, 0)),
-            (1..=self.frames.into()).map(turn).collect(),
+            (1..=self.frames.into()).map(phase).collect(),
         );
         self.image.extend([0; 8]);
     }
 
-    fn plan_receiving(&mut self, packets: u16, slots: u16) {
+    fn plan_receiving(&mut self, packets: u16, sizes: [u16; 2], slots: u16) {
         let start = (self.image.len() + 8).next_multiple_of(4096);
         let consumer = Doorbell::CompletionConsumer.of_queue(self.name.id);
-        let turn = |done: u32| {
+        let phase = |done: u32| {
             let last = self.index_after(done, packets) + u32::from(packets) - 1;
-            Turn {
+            Phase {
                 // Completions are freed first, so that every buffer has room for its entry.
                 doorbells: vec![
                     (
@@ -223,57 +239,63 @@ impl Circuit {
                     ),
                     self.producer_after(done + 1 + u32::from(slots)),
                 ],
-                done: Sign {
+                done: Condition {
                     offset: start as u64 + 8 * u64::from(last),
-                    mask: COLOUR,
-                    value: if done < self.frames.into() { COLOUR } else { 0 },
+                    mask: ENTRY_COLOUR,
+                    value: if done < self.frames.into() {
+                        ENTRY_COLOUR
+                    } else {
+                        0
+                    },
                 },
             }
         };
-        self.turns = (0..2 * u32::from(self.frames)).map(turn).collect();
+        self.phases = (0..2 * u32::from(self.frames)).map(phase).collect();
+        let [full, last] = sizes.map(|bytes| u32::from(bytes) << 4 | ENTRY_USED_BUFFERS);
         self.completions = Some(Completions {
             offset: start as u64,
             per_frame: packets.into(),
+            mask: 0xf_ffff,
+            colour: ENTRY_COLOUR,
+            error: ENTRY_ERROR,
+            full,
+            last,
         });
         let entries = usize::from(self.frames) * usize::from(packets);
         self.image.resize(start + 8 * (entries + 1), 0);
     }
 }
 
-fn nth<T: Copy + Default>(list: &[T], turn: usize) -> T {
-    list.get(turn % list.len().max(1))
+fn nth<T: Copy + Default>(list: &[T], phase: usize) -> T {
+    list.get(phase % list.len().max(1))
         .copied()
         .unwrap_or_default()
 }
 
-fn lcm(a: u64, b: u64) -> u64 {
-    (1..=b).map(|n| n * a).find(|it| it % b == 0).unwrap_or(a)
-}
-
-/// A circuit's queue. Before dropping it, stop the design and whoever rings its doorbells.
-pub struct Started(#[expect(dead_code, reason = "dropping it stops the queue")] Queue);
+/// A cyclic ring's queue. Before dropping it, stop the design and whoever rings its doorbells.
+pub struct CyclicQueue(#[expect(dead_code, reason = "dropping it stops the queue")] Queue);
 
 impl Qdma {
-    /// Starts a circuit whose image the card finds at `rings`. One can run in each direction.
-    pub fn start_circuit(&self, circuit: &Circuit, rings: BusAddr) -> Result<Started, Error> {
-        let Circuit { name, buffers, .. } = *circuit;
-        if let Course::Send(_, packet_size) = circuit.course {
+    /// Starts a cyclic ring whose image the card finds at `rings`. One can run in each direction.
+    pub fn start_cyclic(&self, cyclic: &CyclicRing, rings: BusAddr) -> Result<CyclicQueue, Error> {
+        let CyclicRing { name, buffers, .. } = *cyclic;
+        if let Transfer::Send(_, packet_size) = cyclic.transfer {
             self.check_packet_size(name, packet_size)?;
         }
-        let end = BusAddr(Span::<BusAddr>::at(rings.0, Size(circuit.image.len() as u64)).end());
+        let end = BusAddr(Span::<BusAddr>::at(rings.0, Size(cyclic.image.len() as u64)).end());
         let queue = self.reserve(name, rings..end, buffers.start..BusAddr(buffers.end()))?;
         let size = RingSize {
             index: DESCRIPTOR_SIZES[usize::from(name.direction == Direction::ToCard)],
-            entries: circuit.descriptors,
+            entries: cyclic.descriptors,
         };
         queue.enter_ring_size(size)?;
         let software = context::software(name, queue.function(), rings, size);
         queue.write_context(Context::software(name.direction), software)?;
 
-        if let (Course::Receive(slots, packet_size), Some(ring)) =
-            (&circuit.course, circuit.completions)
+        if let (Transfer::Receive(slots, packet_size), Some(ring)) =
+            (&cyclic.transfer, cyclic.completions)
         {
-            let entries = u32::from(circuit.frames) * ring.per_frame;
+            let entries = u32::from(cyclic.frames) * ring.per_frame;
             let size = RingSize {
                 index: COMPLETION_SIZE,
                 entries: u16::try_from(entries).unwrap_or(0),
@@ -285,15 +307,15 @@ impl Qdma {
             queue.write_context(Context::Prefetch, context::prefetch(buffer_size))?;
             queue.write_context(Context::Completion, completion)?;
             queue.ring(Doorbell::CompletionConsumer, DOORBELL_MODE)?;
-            let (_, all_slots) = circuit.producer_after(u32::try_from(slots.len()).unwrap_or(0));
+            let (_, all_slots) = cyclic.producer_after(u32::try_from(slots.len()).unwrap_or(0));
             queue.ring(Doorbell::FromCardProducer, all_slots)?;
         }
-        Ok(Started(queue))
+        Ok(CyclicQueue(queue))
     }
 }
 
 /// The CPU cannot see these rings, so it gives the last packets time.
-impl Drop for Started {
+impl Drop for CyclicQueue {
     fn drop(&mut self) {
         sleep(QUIET);
     }
