@@ -167,7 +167,7 @@ static vm_fault_t stand_in(struct peerlane_function *fn, struct vm_fault *vmf)
 		return VM_FAULT_OOM;
 	memset(page_address(page), 0xff, PAGE_SIZE);
 	list_add(&page->lru, &fn->stand_ins);
-	/* Cached, like the kernel's own view of it. */
+	/* Cached, like Linux's own view of it. */
 	return vmf_insert_pfn_prot(vmf->vma, vmf->address, page_to_pfn(page),
 				   vm_get_page_prot(vmf->vma->vm_flags));
 }

@@ -162,7 +162,7 @@ static void function_shutdown(struct pci_dev *pdev)
 
 	guard(mutex)(&fn->lock);
 	if (fn->owner) {
-		peerlane_guard_abort_all();
+		peerlane_watchdog_abort_all();
 		unmap_mapping_range(fn->owner->f_mapping, 0, 0, 1);
 	}
 	peerlane_function_stop_dma(fn);
@@ -210,7 +210,7 @@ struct peerlane_function *peerlane_function_get(int domain, u8 bus, u8 devfn)
 /* amdgpu's shutdown waits for its jobs, and may come before ours. */
 static int before_reboot(struct notifier_block *block, unsigned long action, void *data)
 {
-	peerlane_guard_abort_all();
+	peerlane_watchdog_abort_all();
 	return NOTIFY_DONE;
 }
 
@@ -222,7 +222,12 @@ static int __init peerlane_init(void)
 {
 	int err = peerlane_pool_find() ?: pci_register_driver(&peerlane_driver);
 
-	if (!err)
+	if (err)
+		return err;
+	err = misc_register(&peerlane_pool_node);
+	if (err)
+		pci_unregister_driver(&peerlane_driver);
+	else
 		register_reboot_notifier(&reboot_block);
 	return err;
 }
@@ -231,6 +236,7 @@ module_init(peerlane_init);
 static void __exit peerlane_exit(void)
 {
 	unregister_reboot_notifier(&reboot_block);
+	misc_deregister(&peerlane_pool_node);
 	pci_unregister_driver(&peerlane_driver);
 }
 module_exit(peerlane_exit);

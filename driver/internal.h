@@ -13,7 +13,7 @@
 
 struct peerlane_guard;
 struct peerlane_pin;
-struct watch;
+struct peerlane_watchdog;
 
 /* From the amdgpu-fault patch. Found by symbol_get(), so that we load without amdgpu. */
 extern struct atomic_notifier_head amdgpu_gmc_v8_fault_chain;
@@ -25,16 +25,14 @@ extern struct atomic_notifier_head amdgpu_gmc_v8_fault_chain;
  * @misc: its device node
  * @name: the node's name
  * @ref: one each for the binding, the owner and the exported parts of BARs
- * @lock: also guards the function's configuration space. Taken in
+ * @lock: also protects the function's configuration space. Taken in
  *	page faults, so user memory must not be touched under it.
  * @gone: unbound, removed or shut down
  * @cut_off: its DMA would not stop, so the port above it passes none on
  * @owner: the open file, if any
- * @pool_bus: where the function finds the pool, while it has an owner
  * @bar_parts: the dma-bufs of its BARs
  * @pins: the dma-bufs that its DMA may reach
  * @stand_ins: the pages that are mapped in place of its BARs once it is gone
- * @watch: over the GPU jobs of its owner, if that asked for one
  */
 struct peerlane_function {
 	struct pci_dev *pdev;
@@ -46,11 +44,25 @@ struct peerlane_function {
 	bool gone;
 	bool cut_off;
 	struct file *owner;
-	dma_addr_t pool_bus;
 	struct list_head bar_parts;
 	struct list_head pins;
 	struct list_head stand_ins;
-	struct watch *watch;
+};
+
+/**
+ * struct peerlane_owner - an open file, which holds the pool
+ * @fn: its function, or NULL
+ * @pool_bus: where @fn finds the pool
+ * @lock: that of @fn, so that unbinding misses no watchdog, or else @own_lock
+ * @own_lock: see @lock
+ * @watchdog: for its GPU jobs, if it asked for one
+ */
+struct peerlane_owner {
+	struct peerlane_function *fn;
+	dma_addr_t pool_bus;
+	struct mutex *lock;
+	struct mutex own_lock; /* for @watchdog */
+	struct peerlane_watchdog *watchdog;
 };
 
 /* Whole pages within @limit, and few enough for a scatterlist entry's 32-bit length. */
@@ -74,15 +86,9 @@ int peerlane_function_stop_dma(struct peerlane_function *fn);
 struct peerlane_function *peerlane_function_get(int domain, u8 bus, u8 devfn);
 void peerlane_function_put(struct peerlane_function *fn);
 
-/* guard.c */
-int peerlane_guard_start(struct peerlane_function *fn, const struct peerlane_guard *request);
-int peerlane_guard_job_timeout(struct peerlane_function *fn, u32 *ms);
-int peerlane_guard_mark_faults(struct peerlane_function *fn, u32 offset);
-void peerlane_guard_abort_all(void);
-void peerlane_guard_end(struct peerlane_function *fn);
-
 /* owner.c */
 extern const struct file_operations peerlane_owner_fops;
+extern struct miscdevice peerlane_pool_node;
 
 /* pin.c */
 int peerlane_pin_add(struct peerlane_function *fn, struct peerlane_pin *request);
@@ -96,7 +102,14 @@ int peerlane_pool_join(struct pci_dev *card, dma_addr_t *bus);
 void peerlane_pool_release(struct pci_dev *fpga, dma_addr_t bus);
 void peerlane_pool_hold(void);
 void peerlane_pool_let_go(void);
-struct dma_buf *peerlane_pool_export(u64 offset, u64 size);
-struct page *peerlane_pool_first_page(struct dma_buf *buf);
+struct dma_buf *peerlane_pool_export(u64 offset, u64 size, bool read_only);
+struct page *peerlane_pool_writable_page(struct dma_buf *buf);
+
+/* watchdog.c */
+int peerlane_watchdog_start(struct peerlane_owner *owner, const struct peerlane_guard *request);
+int peerlane_watchdog_job_timeout(struct peerlane_owner *owner, u32 *ms);
+int peerlane_watchdog_mark_faults(struct peerlane_owner *owner, u32 offset);
+void peerlane_watchdog_abort_all(void);
+void peerlane_watchdog_end(struct peerlane_owner *owner);
 
 #endif

@@ -1,20 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The open file that owns a function and the pool. See uapi/peerlane.h. */
+/* The open file that owns the pool, and perhaps a function. See uapi/peerlane.h. */
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/module.h>
+#include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "internal.h"
 #include "uapi/peerlane.h"
 
-static struct peerlane_function *function_of(struct file *file)
-{
-	return container_of(file->private_data, struct peerlane_function, misc);
-}
-
-/* Readies the function for a new owner, whom @take_pool gives the pool. */
-static int take(struct peerlane_function *fn, int (*take_pool)(struct pci_dev *, dma_addr_t *))
+/* Readies the function for a new owner. */
+static int prepare(struct peerlane_function *fn)
 {
 	int err;
 
@@ -26,21 +22,59 @@ static int take(struct peerlane_function *fn, int (*take_pool)(struct pci_dev *,
 
 	/* If the last owner's DMA did not drain, the pool is not reused until it has. */
 	err = peerlane_function_stop_dma(fn);
+	if (!err)
+		peerlane_pin_release_all(fn);
+	return err;
+}
+
+/* An owner of @fn, which is locked or NULL, whom @take_pool gives the pool. */
+static struct peerlane_owner *owner_new(struct peerlane_function *fn,
+					int (*take_pool)(struct pci_dev *, dma_addr_t *))
+{
+	struct peerlane_owner *owner __free(kfree) = kzalloc(sizeof(*owner), GFP_KERNEL);
+	int err;
+
+	if (!owner)
+		return ERR_PTR(-ENOMEM);
+	if (fn)
+		err = prepare(fn) ?: take_pool(fn->pdev, &owner->pool_bus);
+	else
+		err = take_pool(NULL, NULL);
 	if (err)
-		return err;
-	peerlane_pin_release_all(fn);
-	return take_pool(fn->pdev, &fn->pool_bus);
+		return ERR_PTR(err);
+
+	mutex_init(&owner->own_lock);
+	owner->lock = fn ? &fn->lock : &owner->own_lock;
+	owner->fn = fn;
+	return_ptr(owner);
+}
+
+static void owner_free(struct peerlane_owner *owner)
+{
+	peerlane_pool_release(owner->fn ? owner->fn->pdev : NULL, owner->pool_bus);
+	kfree(owner);
+}
+
+static bool is_gone(struct peerlane_owner *owner)
+{
+	lockdep_assert_held(owner->lock);
+	return owner->fn && owner->fn->gone;
 }
 
 static int owner_open(struct inode *inode, struct file *file)
 {
-	struct peerlane_function *fn = function_of(file);
-	int err;
+	struct peerlane_function *fn;
 
+	if (file->private_data == &peerlane_pool_node) {
+		file->private_data = owner_new(NULL, peerlane_pool_claim);
+		return PTR_ERR_OR_ZERO(file->private_data);
+	}
+
+	fn = container_of(file->private_data, struct peerlane_function, misc);
 	guard(mutex)(&fn->lock);
-	err = take(fn, peerlane_pool_claim);
-	if (err)
-		return err;
+	file->private_data = owner_new(fn, peerlane_pool_claim);
+	if (IS_ERR(file->private_data))
+		return PTR_ERR(file->private_data);
 
 	fn->owner = file;
 	kref_get(&fn->ref);
@@ -50,14 +84,22 @@ static int owner_open(struct inode *inode, struct file *file)
 /* Runs however the process ends, once no descriptor or BAR mapping is left. */
 static int owner_release(struct inode *inode, struct file *file)
 {
-	struct peerlane_function *fn = function_of(file);
+	struct peerlane_owner *owner = file->private_data;
+	struct peerlane_function *fn = owner->fn;
+
+	if (!fn) {
+		scoped_guard(mutex, owner->lock)
+			peerlane_watchdog_end(owner);
+		owner_free(owner);
+		return 0;
+	}
 
 	scoped_guard(mutex, &fn->lock) {
-		peerlane_guard_end(fn);
+		peerlane_watchdog_end(owner);
 		/* Otherwise the pins stay, until the next open or the unbinding. */
 		if (peerlane_function_stop_dma(fn) != -ETIMEDOUT)
 			peerlane_pin_release_all(fn);
-		peerlane_pool_release(fn->pdev, fn->pool_bus);
+		owner_free(owner);
 		fn->owner = NULL;
 	}
 	peerlane_function_put(fn);
@@ -66,19 +108,21 @@ static int owner_release(struct inode *inode, struct file *file)
 
 static int owner_mmap(struct file *file, struct vm_area_struct *vma)
 {
-	return peerlane_bar_mmap(function_of(file), vma);
+	struct peerlane_owner *owner = file->private_data;
+
+	return owner->fn ? peerlane_bar_mmap(owner->fn, vma) : -EINVAL;
 }
 
-static int get_info(struct peerlane_function *fn, struct peerlane_info __user *user)
+static int get_info(struct peerlane_owner *owner, struct peerlane_info __user *user)
 {
 	struct peerlane_info info = { .pool_size = peerlane_pool_size() };
 	int bar;
 
-	scoped_guard(mutex, &fn->lock) {
-		if (fn->gone)
+	scoped_guard(mutex, owner->lock) {
+		if (is_gone(owner))
 			return -ENODEV;
-		for (bar = 0; bar < PEERLANE_BARS; bar++)
-			info.bar_size[bar] = peerlane_bar_size(fn->pdev, bar);
+		for (bar = 0; owner->fn && bar < PEERLANE_BARS; bar++)
+			info.bar_size[bar] = peerlane_bar_size(owner->fn->pdev, bar);
 	}
 	return copy_to_user(user, &info, sizeof(info)) ? -EFAULT : 0;
 }
@@ -104,21 +148,22 @@ static int hand_over(struct dma_buf *buf, u64 bus, __u64 __user *user_bus, __s32
 	return 0;
 }
 
-static int export(struct peerlane_function *fn, struct peerlane_export __user *user)
+static int export(struct peerlane_owner *owner, struct peerlane_export __user *user)
 {
 	struct peerlane_export request;
+	struct dma_buf *buf;
 
 	if (copy_from_user(&request, user, sizeof(request)))
 		return -EFAULT;
-	if (request.flags)
+	if (request.flags & ~PEERLANE_EXPORT_READ_ONLY)
 		return -EINVAL;
 
-	scoped_guard(mutex, &fn->lock) {
-		if (fn->gone)
+	scoped_guard(mutex, owner->lock)
+		if (is_gone(owner))
 			return -ENODEV;
-		request.bus_address = fn->pool_bus + request.offset;
-	}
-	return hand_over(peerlane_pool_export(request.offset, request.size), request.bus_address,
+	buf = peerlane_pool_export(request.offset, request.size,
+				   request.flags & PEERLANE_EXPORT_READ_ONLY);
+	return hand_over(buf, owner->fn ? owner->pool_bus + request.offset : 0,
 			 &user->bus_address, &user->fd);
 }
 
@@ -152,19 +197,18 @@ static int pin(struct peerlane_function *fn, struct peerlane_pin __user *user)
 
 static struct file *own_card(struct peerlane_function *card)
 {
+	struct peerlane_owner *owner;
 	struct file *file;
-	int err;
 
 	guard(mutex)(&card->lock);
-	err = take(card, peerlane_pool_join);
-	if (err)
-		return ERR_PTR(err);
+	owner = owner_new(card, peerlane_pool_join);
+	if (IS_ERR(owner))
+		return ERR_CAST(owner);
 
 	/* With an inode of its own, since revoking a BAR unmaps all that its inode has. */
-	file = anon_inode_create_getfile(card->name, &peerlane_owner_fops, &card->misc, O_RDWR,
-					 NULL);
+	file = anon_inode_create_getfile(card->name, &peerlane_owner_fops, owner, O_RDWR, NULL);
 	if (IS_ERR(file)) {
-		peerlane_pool_release(card->pdev, card->pool_bus);
+		owner_free(owner);
 		return file;
 	}
 	card->owner = file;
@@ -198,7 +242,7 @@ static int open_card(struct peerlane_function *fn, struct peerlane_card __user *
 	return 0;
 }
 
-static int start_guard(struct peerlane_function *fn, struct peerlane_guard __user *user)
+static int start_watchdog(struct peerlane_owner *owner, struct peerlane_guard __user *user)
 {
 	struct peerlane_guard request;
 
@@ -207,30 +251,30 @@ static int start_guard(struct peerlane_function *fn, struct peerlane_guard __use
 	if (request.flags)
 		return -EINVAL;
 
-	guard(mutex)(&fn->lock);
-	return fn->gone ? -ENODEV : peerlane_guard_start(fn, &request);
+	guard(mutex)(owner->lock);
+	return is_gone(owner) ? -ENODEV : peerlane_watchdog_start(owner, &request);
 }
 
-static int job_timeout(struct peerlane_function *fn, __u32 __user *user)
+static int job_timeout(struct peerlane_owner *owner, __u32 __user *user)
 {
 	int err;
 	u32 ms;
 
-	mutex_lock(&fn->lock);
-	err = fn->gone ? -ENODEV : peerlane_guard_job_timeout(fn, &ms);
-	mutex_unlock(&fn->lock);
+	mutex_lock(owner->lock);
+	err = is_gone(owner) ? -ENODEV : peerlane_watchdog_job_timeout(owner, &ms);
+	mutex_unlock(owner->lock);
 	return err ?: put_user(ms, user);
 }
 
-static int mark_faults(struct peerlane_function *fn, __u32 __user *user)
+static int mark_faults(struct peerlane_owner *owner, __u32 __user *user)
 {
 	u32 offset;
 
 	if (get_user(offset, user))
 		return -EFAULT;
 
-	guard(mutex)(&fn->lock);
-	return fn->gone ? -ENODEV : peerlane_guard_mark_faults(fn, offset);
+	guard(mutex)(owner->lock);
+	return is_gone(owner) ? -ENODEV : peerlane_watchdog_mark_faults(owner, offset);
 }
 
 static int set_dma(struct peerlane_function *fn, bool on)
@@ -239,9 +283,28 @@ static int set_dma(struct peerlane_function *fn, bool on)
 	return on ? peerlane_function_start_dma(fn) : peerlane_function_stop_dma(fn);
 }
 
-static long owner_ioctl(struct file *file, unsigned int command, unsigned long arg)
+static long function_ioctl(struct peerlane_function *fn, unsigned int command, void __user *arg)
 {
-	struct peerlane_function *fn = function_of(file);
+	switch (command) {
+	case PEERLANE_EXPORT_BAR:
+		return export_bar(fn, arg);
+	case PEERLANE_PIN:
+		return pin(fn, arg);
+	case PEERLANE_OPEN_CARD:
+		return open_card(fn, arg);
+	case PEERLANE_ENABLE_DMA:
+		return set_dma(fn, true);
+	case PEERLANE_DISABLE_DMA:
+		return set_dma(fn, false);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static long owner_ioctl(struct file *file, unsigned int command, unsigned long address)
+{
+	struct peerlane_owner *owner = file->private_data;
+	void __user *arg = (void __user *)address;
 
 	/* Read access alone must not be enough to write the pool or start DMA. */
 	if (!(file->f_mode & FMODE_WRITE))
@@ -249,27 +312,17 @@ static long owner_ioctl(struct file *file, unsigned int command, unsigned long a
 
 	switch (command) {
 	case PEERLANE_GET_INFO:
-		return get_info(fn, (void __user *)arg);
+		return get_info(owner, arg);
 	case PEERLANE_EXPORT:
-		return export(fn, (void __user *)arg);
-	case PEERLANE_EXPORT_BAR:
-		return export_bar(fn, (void __user *)arg);
-	case PEERLANE_PIN:
-		return pin(fn, (void __user *)arg);
-	case PEERLANE_OPEN_CARD:
-		return open_card(fn, (void __user *)arg);
+		return export(owner, arg);
 	case PEERLANE_GUARD:
-		return start_guard(fn, (void __user *)arg);
+		return start_watchdog(owner, arg);
 	case PEERLANE_JOB_TIMEOUT:
-		return job_timeout(fn, (void __user *)arg);
+		return job_timeout(owner, arg);
 	case PEERLANE_MARK_FAULTS:
-		return mark_faults(fn, (void __user *)arg);
-	case PEERLANE_ENABLE_DMA:
-		return set_dma(fn, true);
-	case PEERLANE_DISABLE_DMA:
-		return set_dma(fn, false);
+		return mark_faults(owner, arg);
 	default:
-		return -ENOTTY;
+		return owner->fn ? function_ioctl(owner->fn, command, arg) : -ENOTTY;
 	}
 }
 
@@ -280,4 +333,12 @@ const struct file_operations peerlane_owner_fops = {
 	.mmap = owner_mmap,
 	.unlocked_ioctl = owner_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
+};
+
+struct miscdevice peerlane_pool_node = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = KBUILD_MODNAME,
+	.fops = &peerlane_owner_fops,
+	/* Its owner can keep the pool from everyone else, and have the GPU reset. */
+	.mode = 0600,
 };

@@ -15,7 +15,7 @@
 static struct {
 	phys_addr_t base;
 	u64 size;
-	/* The pool's own inbound window, on the controller of the claiming FPGA. */
+	/* The pool's own inbound window, on the claiming FPGA's controller or the plan's. */
 	bool has_window;
 	u64 window;
 	int window_domain;
@@ -116,7 +116,18 @@ void peerlane_pool_let_go(void)
 	atomic_dec_return_release(&pool.holders);
 }
 
-/* Gives the pool, zeroed, to the owner of @fpga. */
+/* The domain of the controller that `peerlane plan` has marked, or -1. */
+static int planned_domain(void)
+{
+	struct pci_bus *root = NULL;
+
+	while ((root = pci_find_next_bus(root)))
+		if (of_property_present(root->dev.of_node, "peerlane,hold-drivers"))
+			return pci_domain_nr(root);
+	return -1;
+}
+
+/* Gives the pool, zeroed, to the owner of @fpga, or with NULL to one that has no function. */
 int peerlane_pool_claim(struct pci_dev *fpga, dma_addr_t *bus)
 {
 	unsigned long pfn;
@@ -125,8 +136,8 @@ int peerlane_pool_claim(struct pci_dev *fpga, dma_addr_t *bus)
 	if (atomic_cmpxchg(&pool.holders, 0, 1))
 		return -EAGAIN;
 
-	pool.window_domain = pci_domain_nr(fpga->bus);
-	err = map_for(&fpga->dev, 0, pool.size, bus);
+	pool.window_domain = fpga ? pci_domain_nr(fpga->bus) : planned_domain();
+	err = fpga ? map_for(&fpga->dev, 0, pool.size, bus) : 0;
 	if (err) {
 		peerlane_pool_let_go();
 		return err;
@@ -151,7 +162,8 @@ int peerlane_pool_join(struct pci_dev *card, dma_addr_t *bus)
 
 void peerlane_pool_release(struct pci_dev *fpga, dma_addr_t bus)
 {
-	unmap_for(&fpga->dev, bus, pool.size);
+	if (fpga)
+		unmap_for(&fpga->dev, bus, pool.size);
 	peerlane_pool_let_go();
 }
 
@@ -192,7 +204,7 @@ static void part_unmap(struct dma_buf_attachment *attachment, struct sg_table *t
 	kfree(table);
 }
 
-/* Cached, like the kernel's own view: DMA is coherent on these SoCs. */
+/* Cached, like Linux's own view: DMA is coherent on these SoCs. */
 static int part_mmap(struct dma_buf *buf, struct vm_area_struct *vma)
 {
 	struct pool_part *part = buf->priv;
@@ -218,7 +230,7 @@ static const struct dma_buf_ops part_ops = {
 };
 
 /* Only for the owner of a claim. */
-struct dma_buf *peerlane_pool_export(u64 offset, u64 size)
+struct dma_buf *peerlane_pool_export(u64 offset, u64 size, bool read_only)
 {
 	DEFINE_DMA_BUF_EXPORT_INFO(info);
 	struct pool_part *part;
@@ -234,7 +246,8 @@ struct dma_buf *peerlane_pool_export(u64 offset, u64 size)
 
 	info.ops = &part_ops;
 	info.size = size;
-	info.flags = O_RDWR;
+	/* For a read-only file, Linux refuses a writable mapping, and mprotect() too. */
+	info.flags = read_only ? O_RDONLY : O_RDWR;
 	info.priv = part;
 	buf = dma_buf_export(&info);
 	if (IS_ERR(buf))
@@ -244,10 +257,12 @@ struct dma_buf *peerlane_pool_export(u64 offset, u64 size)
 	return buf;
 }
 
-/* NULL unless @buf is a part of the pool. */
-struct page *peerlane_pool_first_page(struct dma_buf *buf)
+/* The first page of @buf, or NULL unless that is a writable part of the pool. */
+struct page *peerlane_pool_writable_page(struct dma_buf *buf)
 {
 	struct pool_part *part = buf->priv;
 
-	return buf->ops == &part_ops ? pfn_to_page(PHYS_PFN(pool.base + part->offset)) : NULL;
+	if (buf->ops != &part_ops || !(buf->file->f_mode & FMODE_WRITE))
+		return NULL;
+	return pfn_to_page(PHYS_PFN(pool.base + part->offset));
 }

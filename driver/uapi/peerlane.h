@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
  * /dev/peerlane-<PCI address>: one FPGA function and the frame pool.
+ * /dev/peerlane: the pool alone. It has no BARs, and the calls that need a
+ * function fail with ENOTTY.
  *
  * The open file is the owner. It ends when its last descriptor and its last
  * BAR mapping are gone. It starts with bus mastering off and a zeroed pool.
  *
  * open() never waits for another owner. It fails with:
  *   EBUSY      the function has an owner
- *   EAGAIN     the pool is still held, by a dma-buf or another function's owner
+ *   EAGAIN     the pool is still held, by a dma-buf or another owner
  *   ERANGE     the function cannot reach the pool, or only by bouncing
  *   ETIMEDOUT  the function has DMA requests that do not complete
  *   ENODEV     the function does not answer, or has lost its configuration
@@ -37,15 +39,20 @@ struct peerlane_info {
 	__u64 bar_size[PEERLANE_BARS];
 };
 
+#define PEERLANE_EXPORT_READ_ONLY 1
+
 /**
  * struct peerlane_export - a part of the pool as a dma-buf
  * @offset: in: where it starts in the pool, a multiple of the page size
  * @size: in: a multiple of the page size, below 4 GiB
- * @bus_address: out: where the FPGA finds it; an importer gets its own address
- * @flags: in: must be 0
+ * @bus_address: out: where the function finds it, or 0; an importer gets its own
+ * @flags: in: 0 or PEERLANE_EXPORT_READ_ONLY
  * @fd: out: the dma-buf, close-on-exec
  *
  * An import fails with ERANGE if its device cannot reach the memory directly.
+ *
+ * A read-only dma-buf is O_RDONLY, so the CPU can never map it writable. Linux
+ * does not hold devices to that: whoever imports it must.
  */
 struct peerlane_export {
 	__u64 offset;
@@ -123,16 +130,16 @@ struct peerlane_card {
 	__u16 flags;
 };
 
-/* What a guard writes to the abort word. */
+/* What the watchdog writes to the abort word. */
 #define PEERLANE_ABORT_NOW	2
 #define PEERLANE_ABORT_HUNG	3
 
 #define PEERLANE_GUARD_MAX_MS	60000
 
 /**
- * struct peerlane_guard - a watch over GPU jobs that have no timeout
+ * struct peerlane_guard - a watchdog for GPU jobs that have no timeout
  * @drm_fd: the GPU's file, through which the jobs are submitted
- * @fd: a dma-buf of the pool, which every one of them lists
+ * @fd: a writable dma-buf of the pool, which every one of them lists
  * @abort: the offset of a little-endian 32-bit word in its first page
  * @heartbeat: that of another, which the jobs keep changing
  * @limit_ms: how long it may stand still while a job is unfinished
@@ -143,7 +150,7 @@ struct peerlane_card {
  * the GPU's file, so the order in which a process closes files does not matter.
  *
  * When the heartbeat stops, it writes PEERLANE_ABORT_HUNG and has the GPU's
- * driver treat the jobs as timed out. An owner has one guard at most (EBUSY).
+ * driver treat the jobs as timed out. An owner has one watchdog at most (EBUSY).
  */
 struct peerlane_guard {
 	__s32 drm_fd;
@@ -169,11 +176,11 @@ struct peerlane_guard {
 #define PEERLANE_PIN		_IOWR(PEERLANE_IOCTL_TYPE, 5, struct peerlane_pin)
 #define PEERLANE_OPEN_CARD	_IOWR(PEERLANE_IOCTL_TYPE, 6, struct peerlane_card)
 #define PEERLANE_GUARD		_IOW(PEERLANE_IOCTL_TYPE, 7, struct peerlane_guard)
-/* The driver's own timeout for the guarded jobs in ms, or 0; ESRCH if none is unfinished. */
+/* The driver's own timeout for the watchdog's jobs in ms, or 0; ESRCH if none is unfinished. */
 #define PEERLANE_JOB_TIMEOUT	_IOR(PEERLANE_IOCTL_TYPE, 8, __u32)
 /*
- * Takes the offset of a further word in the guard's page. The module sets it to
- * 1 on any page fault of that GPU, before amdgpu clears the fault's status
+ * Takes the offset of a further word in the watchdog's page. The module sets it
+ * to 1 on any page fault of that GPU, before amdgpu clears the fault's status
  * register. A job that reads the register and then the word misses no fault.
  * EOPNOTSUPP if amdgpu lacks the patch for this; EBUSY the second time.
  */

@@ -122,7 +122,7 @@ fn amdgpu_layouts() {
 fn module_interface() {
     constants!("PEERLANE_", module:
         BARS BAR_SHIFT GET_INFO EXPORT ENABLE_DMA DISABLE_DMA EXPORT_BAR PIN OPEN_CARD GUARD
-        GUARD_MAX_MS JOB_TIMEOUT MARK_FAULTS
+        EXPORT_READ_ONLY GUARD_MAX_MS JOB_TIMEOUT MARK_FAULTS
     );
     structs! {
         module::Info = "struct peerlane_info" { pool_size bar_size }

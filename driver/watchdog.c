@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Ending an owner's GPU jobs, which have no timeout: when it goes, and when they hang or fault. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
 #include <drm/drm_device.h>
 #include <drm/drm_file.h>
 #include <drm/drm_ioctl.h>
@@ -17,9 +19,8 @@
 #define LOOKS_PER_LIMIT	4
 
 /**
- * struct watch - the watch over one owner's jobs
- * @node: in @watches
- * @dev: the function, for messages
+ * struct peerlane_watchdog - the watchdog of one owner's jobs
+ * @node: in @watchdogs
  * @drm: the GPU's file. Its last close waits for the jobs, so it must come after the abort.
  * @buf: the dma-buf that every job lists, and which therefore has their fences
  * @page: its first page
@@ -33,9 +34,8 @@
  * @on_fault: sets the word at @fault_mark
  * @fault_mark: an offset in @page
  */
-struct watch {
+struct peerlane_watchdog {
 	struct list_head node;
-	struct device *dev;
 	struct file *drm;
 	struct dma_buf *buf;
 	struct page *page;
@@ -50,12 +50,12 @@ struct watch {
 	u32 fault_mark;
 };
 
-static LIST_HEAD(watches);
-static DEFINE_MUTEX(watches_lock);
+static LIST_HEAD(watchdogs);
+static DEFINE_MUTEX(watchdogs_lock);
 
-static void write_word(struct watch *watch, u32 offset, u32 value)
+static void write_word(struct peerlane_watchdog *dog, u32 offset, u32 value)
 {
-	void *words = kmap_local_page(watch->page);
+	void *words = kmap_local_page(dog->page);
 
 	WRITE_ONCE(*(__le32 *)(words + offset), cpu_to_le32(value));
 	kunmap_local(words);
@@ -63,10 +63,10 @@ static void write_word(struct watch *watch, u32 offset, u32 value)
 	mb();
 }
 
-static u32 read_heartbeat(struct watch *watch)
+static u32 read_heartbeat(struct peerlane_watchdog *dog)
 {
-	void *words = kmap_local_page(watch->page);
-	u32 beat = le32_to_cpu(READ_ONCE(*(__le32 *)(words + watch->request.heartbeat)));
+	void *words = kmap_local_page(dog->page);
+	u32 beat = le32_to_cpu(READ_ONCE(*(__le32 *)(words + dog->request.heartbeat)));
 
 	kunmap_local(words);
 	return beat;
@@ -81,22 +81,21 @@ static struct drm_gpu_scheduler *scheduler_of(struct dma_fence *fence)
 }
 
 /* Without the lock, which a blocked eviction may hold. A restart only repeats some fences. */
-static void begin_fences(struct watch *watch, struct dma_resv_iter *cursor)
+static void begin_fences(struct peerlane_watchdog *dog, struct dma_resv_iter *cursor)
 {
-	dma_resv_iter_begin(cursor, watch->buf->resv, DMA_RESV_USAGE_BOOKKEEP);
+	dma_resv_iter_begin(cursor, dog->buf->resv, DMA_RESV_USAGE_BOOKKEEP);
 }
 
 /* The driver then does what it would on a job's timeout. */
-static void report_hang(struct watch *watch)
+static void report_hang(struct peerlane_watchdog *dog)
 {
 	struct drm_gpu_scheduler *scheduler;
 	struct dma_resv_iter cursor;
 	struct dma_fence *fence;
 
-	dev_err(watch->dev, "the GPU's heartbeat has stopped for %u ms; resetting it\n",
-		watch->request.limit_ms);
-	write_word(watch, watch->request.abort, PEERLANE_ABORT_HUNG);
-	begin_fences(watch, &cursor);
+	pr_err("the GPU's heartbeat has stopped for %u ms; resetting it\n", dog->request.limit_ms);
+	write_word(dog, dog->request.abort, PEERLANE_ABORT_HUNG);
+	begin_fences(dog, &cursor);
 	dma_resv_for_each_fence_unlocked(&cursor, fence) {
 		scheduler = scheduler_of(fence);
 		if (scheduler)
@@ -107,45 +106,45 @@ static void report_hang(struct watch *watch)
 
 static void look(struct work_struct *work)
 {
-	struct watch *watch = container_of(work, struct watch, look.work);
+	struct peerlane_watchdog *dog = container_of(work, struct peerlane_watchdog, look.work);
 	struct dma_resv_iter cursor;
 	struct dma_fence *fence;
 	u64 jobs = 0, progress;
 
-	begin_fences(watch, &cursor);
+	begin_fences(dog, &cursor);
 	dma_resv_for_each_fence_unlocked(&cursor, fence)
 		jobs += scheduler_of(fence) ? fence->seqno : 0;
 	dma_resv_iter_end(&cursor);
 
-	progress = jobs << 32 | read_heartbeat(watch);
-	if (!jobs || progress != watch->progress) {
-		watch->progress = progress;
-		watch->since = jiffies;
-		watch->reported = false;
-	} else if (!watch->reported && time_after_eq(jiffies, watch->since + watch->limit)) {
-		watch->reported = true;
-		report_hang(watch);
+	progress = jobs << 32 | read_heartbeat(dog);
+	if (!jobs || progress != dog->progress) {
+		dog->progress = progress;
+		dog->since = jiffies;
+		dog->reported = false;
+	} else if (!dog->reported && time_after_eq(jiffies, dog->since + dog->limit)) {
+		dog->reported = true;
+		report_hang(dog);
 	}
-	schedule_delayed_work(&watch->look, DIV_ROUND_UP(watch->limit, LOOKS_PER_LIMIT));
+	schedule_delayed_work(&dog->look, DIV_ROUND_UP(dog->limit, LOOKS_PER_LIMIT));
 }
 
 /* A job that does not heed the word has no heartbeat either, so look() ends that. */
-static void end_jobs(struct watch *watch)
+static void end_jobs(struct peerlane_watchdog *dog)
 {
-	write_word(watch, watch->request.abort, PEERLANE_ABORT_NOW);
-	if (!dma_resv_wait_timeout(watch->buf->resv, DMA_RESV_USAGE_BOOKKEEP, false,
-				   2 * watch->limit + PEERLANE_JOB_LIMIT))
-		dev_err(watch->dev, "a GPU job does not end; is amdgpu.gpu_recovery 0?\n");
+	write_word(dog, dog->request.abort, PEERLANE_ABORT_NOW);
+	if (!dma_resv_wait_timeout(dog->buf->resv, DMA_RESV_USAGE_BOOKKEEP, false,
+				   2 * dog->limit + PEERLANE_JOB_LIMIT))
+		pr_err("a GPU job does not end; is amdgpu.gpu_recovery 0?\n");
 }
 
 /* Every owner shares the one pool, so any of their jobs may be using any owned function. */
-void peerlane_guard_abort_all(void)
+void peerlane_watchdog_abort_all(void)
 {
-	struct watch *watch;
+	struct peerlane_watchdog *dog;
 
-	guard(mutex)(&watches_lock);
-	list_for_each_entry(watch, &watches, node)
-		end_jobs(watch);
+	guard(mutex)(&watchdogs_lock);
+	list_for_each_entry(dog, &watchdogs, node)
+		end_jobs(dog);
 }
 
 static bool is_word_of_page(u32 offset)
@@ -153,15 +152,15 @@ static bool is_word_of_page(u32 offset)
 	return offset < PAGE_SIZE && IS_ALIGNED(offset, sizeof(u32));
 }
 
-int peerlane_guard_start(struct peerlane_function *fn, const struct peerlane_guard *request)
+int peerlane_watchdog_start(struct peerlane_owner *owner, const struct peerlane_guard *request)
 {
 	struct file *drm __free(fput) = fget(request->drm_fd);
-	struct watch *new __free(kfree) = kzalloc(sizeof(*new), GFP_KERNEL);
+	struct peerlane_watchdog *new __free(kfree) = kzalloc(sizeof(*new), GFP_KERNEL);
 
-	lockdep_assert_held(&fn->lock);
+	lockdep_assert_held(owner->lock);
 	if (!new)
 		return -ENOMEM;
-	if (fn->watch)
+	if (owner->watchdog)
 		return -EBUSY;
 	/* Another kind of file could hold the owner in turn, and neither would ever end. */
 	if (!drm || !S_ISCHR(file_inode(drm)->i_mode) || imajor(file_inode(drm)) != DRM_MAJOR)
@@ -173,37 +172,36 @@ int peerlane_guard_start(struct peerlane_function *fn, const struct peerlane_gua
 	new->buf = dma_buf_get(request->fd);
 	if (IS_ERR(new->buf))
 		return PTR_ERR(new->buf);
-	new->page = peerlane_pool_first_page(new->buf);
+	new->page = peerlane_pool_writable_page(new->buf);
 	if (!new->page) {
 		dma_buf_put(new->buf);
 		return -EINVAL;
 	}
 
-	new->dev = &fn->pdev->dev;
 	new->drm = no_free_ptr(drm);
 	new->request = *request;
 	new->limit = msecs_to_jiffies(request->limit_ms);
 	INIT_DELAYED_WORK(&new->look, look);
 	schedule_delayed_work(&new->look, 0);
-	scoped_guard(mutex, &watches_lock)
-		list_add(&new->node, &watches);
-	fn->watch = no_free_ptr(new);
+	scoped_guard(mutex, &watchdogs_lock)
+		list_add(&new->node, &watchdogs);
+	owner->watchdog = no_free_ptr(new);
 	return 0;
 }
 
 /* amdgpu cuts its lockup_timeout parameter short as it parses it, so sysfs cannot tell. */
-int peerlane_guard_job_timeout(struct peerlane_function *fn, u32 *ms)
+int peerlane_watchdog_job_timeout(struct peerlane_owner *owner, u32 *ms)
 {
 	struct drm_gpu_scheduler *scheduler;
 	struct dma_resv_iter cursor;
 	struct dma_fence *fence;
 	long shortest = -1;
 
-	lockdep_assert_held(&fn->lock);
-	if (!fn->watch)
+	lockdep_assert_held(owner->lock);
+	if (!owner->watchdog)
 		return -EINVAL;
 
-	begin_fences(fn->watch, &cursor);
+	begin_fences(owner->watchdog, &cursor);
 	dma_resv_for_each_fence_unlocked(&cursor, fence) {
 		scheduler = scheduler_of(fence);
 		if (scheduler && (shortest < 0 || scheduler->timeout < shortest))
@@ -220,52 +218,52 @@ int peerlane_guard_job_timeout(struct peerlane_function *fn, u32 *ms)
 /* In amdgpu's interrupt handler. Anyone's fault counts: the GPU records only the first. */
 static int mark_fault(struct notifier_block *block, unsigned long unused, void *gpu)
 {
-	struct watch *watch = container_of(block, struct watch, on_fault);
-	struct drm_file *file = watch->drm->private_data;
+	struct peerlane_watchdog *dog = container_of(block, struct peerlane_watchdog, on_fault);
+	struct drm_file *file = dog->drm->private_data;
 
 	if (file->minor->dev->dev == gpu)
-		write_word(watch, watch->fault_mark, 1);
+		write_word(dog, dog->fault_mark, 1);
 	return NOTIFY_DONE;
 }
 
-int peerlane_guard_mark_faults(struct peerlane_function *fn, u32 offset)
+int peerlane_watchdog_mark_faults(struct peerlane_owner *owner, u32 offset)
 {
-	struct watch *watch = fn->watch;
+	struct peerlane_watchdog *dog = owner->watchdog;
 
-	lockdep_assert_held(&fn->lock);
-	if (!watch || !is_word_of_page(offset))
+	lockdep_assert_held(owner->lock);
+	if (!dog || !is_word_of_page(offset))
 		return -EINVAL;
-	if (watch->faults)
+	if (dog->faults)
 		return -EBUSY;
 
-	watch->faults = symbol_get(amdgpu_gmc_v8_fault_chain);
-	if (!watch->faults)
+	dog->faults = symbol_get(amdgpu_gmc_v8_fault_chain);
+	if (!dog->faults)
 		return -EOPNOTSUPP;
 
-	watch->fault_mark = offset;
-	watch->on_fault.notifier_call = mark_fault;
-	return atomic_notifier_chain_register(watch->faults, &watch->on_fault);
+	dog->fault_mark = offset;
+	dog->on_fault.notifier_call = mark_fault;
+	return atomic_notifier_chain_register(dog->faults, &dog->on_fault);
 }
 
 /* Before the function's DMA stops: a job may be waiting for that, or about to start it again. */
-void peerlane_guard_end(struct peerlane_function *fn)
+void peerlane_watchdog_end(struct peerlane_owner *owner)
 {
-	struct watch *watch = fn->watch;
+	struct peerlane_watchdog *dog = owner->watchdog;
 
-	lockdep_assert_held(&fn->lock);
-	if (!watch)
+	lockdep_assert_held(owner->lock);
+	if (!dog)
 		return;
 
-	end_jobs(watch);
-	scoped_guard(mutex, &watches_lock)
-		list_del(&watch->node);
-	cancel_delayed_work_sync(&watch->look);
-	if (watch->faults) {
-		atomic_notifier_chain_unregister(watch->faults, &watch->on_fault);
+	end_jobs(dog);
+	scoped_guard(mutex, &watchdogs_lock)
+		list_del(&dog->node);
+	cancel_delayed_work_sync(&dog->look);
+	if (dog->faults) {
+		atomic_notifier_chain_unregister(dog->faults, &dog->on_fault);
 		symbol_put(amdgpu_gmc_v8_fault_chain);
 	}
-	dma_buf_put(watch->buf);
-	fput(watch->drm);
-	kfree(watch);
-	fn->watch = NULL;
+	dma_buf_put(dog->buf);
+	fput(dog->drm);
+	kfree(dog);
+	owner->watchdog = NULL;
 }
