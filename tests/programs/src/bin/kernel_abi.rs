@@ -3,13 +3,13 @@
 //! Each line is a value, a space, and a C expression that must have that value.
 #![allow(dead_code)]
 
-#[path = "../../gpu-e9171/src/abi.rs"]
+#[path = "../../../../gpu-e9171/src/abi.rs"]
 mod amdgpu;
-#[path = "../../platform/src/abi.rs"]
+#[path = "../../../../platform/src/abi.rs"]
 mod module;
-#[path = "../../gpu-e9171/src/pm4.rs"]
+#[path = "../../../../gpu-e9171/src/pm4.rs"]
 mod pm4;
-#[path = "../../gpu-e9171/src/sdma.rs"]
+#[path = "../../../../gpu-e9171/src/sdma.rs"]
 mod sdma;
 
 use std::mem::offset_of;
@@ -48,6 +48,7 @@ fn amdgpu_numbers() {
     claim(PrimeHandle::NUMBER, "DRM_IOCTL_PRIME_FD_TO_HANDLE");
     claim(PrimeExport::NUMBER, "DRM_IOCTL_PRIME_HANDLE_TO_FD");
     claim(CLOEXEC, "DRM_CLOEXEC");
+    claim(RDWR, "DRM_RDWR");
     claim(GemCreate::NUMBER, "DRM_IOCTL_AMDGPU_GEM_CREATE");
     claim(GemMmap::NUMBER, "DRM_IOCTL_AMDGPU_GEM_MMAP");
     claim(GemOp::NUMBER, "DRM_IOCTL_AMDGPU_GEM_OP");
@@ -121,7 +122,7 @@ fn amdgpu_layouts() {
 fn module_interface() {
     constants!("PEERLANE_", module:
         BARS BAR_SHIFT GET_INFO EXPORT ENABLE_DMA DISABLE_DMA EXPORT_BAR PIN OPEN_CARD GUARD
-        GUARD_MAX_MS JOB_TIMEOUT MARK_FAULTS
+        EXPORT_READ_ONLY GUARD_MAX_MS JOB_TIMEOUT MARK_FAULTS
     );
     structs! {
         module::Info = "struct peerlane_info" { pool_size bar_size }
