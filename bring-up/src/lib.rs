@@ -1,5 +1,6 @@
 //! Getting a board to work, and finding out why it does not.
 
+pub mod bench;
 pub mod doctor;
 pub mod init;
 pub mod selftest;

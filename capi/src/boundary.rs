@@ -110,13 +110,6 @@ pub unsafe fn bytes<'a>(pointer: *const c_void, size: usize) -> Result<&'a [u8],
     Ok(unsafe { slice::from_raw_parts(pointer.cast(), size) })
 }
 
-/// Lets a C program start a stream in one thread and take its frames in another.
-pub struct Movable(pub peerlane::LiveStream);
-
-// SAFETY: a stream is not `Send` because its parts share `Rc`s. None of those is ever handed out,
-// and it keeps nothing in a thread's storage, so all of them move together.
-unsafe impl Send for Movable {}
-
 #[cfg(test)]
 mod tests {
     use super::*;

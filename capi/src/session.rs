@@ -10,7 +10,7 @@ use pcie::PciAddress;
 use peerlane::device::BARS;
 use peerlane::{Counts, Error, LiveStream, Memory, Parameters, Peer, Registers, Report};
 
-use crate::boundary::{Failure, Movable};
+use crate::boundary::Failure;
 use crate::types::Status::*;
 use crate::types::{Board, Frame, PeerId};
 
@@ -77,7 +77,7 @@ pub struct Session {
 
 struct Driven {
     board: peerlane::Board,
-    stream: Option<Movable>,
+    stream: Option<LiveStream>,
     /// The number of the latest frame that was lent.
     loan: u64,
     /// Whether the stream is more than armed.
@@ -109,12 +109,12 @@ pub fn bar_number(bar: u32) -> Result<u8, Failure> {
 
 impl Driven {
     fn stream(&mut self) -> Result<&mut LiveStream, Failure> {
-        Ok(&mut self.stream.as_mut().ok_or_else(not_running)?.0)
+        self.stream.as_mut().ok_or_else(not_running)
     }
 
     fn frame(&self, frame: &Frame) -> Result<peerlane::Frame<'_>, Failure> {
         let stream = self.stream.as_ref().filter(|_| frame.loan == self.loan);
-        stream.and_then(|it| it.0.frame()).ok_or_else(|| {
+        stream.and_then(LiveStream::frame).ok_or_else(|| {
             stale(
                 "the frame has been released, by peerlane_release, peerlane_next or peerlane_stop",
             )
@@ -189,7 +189,7 @@ impl Session {
             bars: [0, 1, 2, 3, 4, 5].map(|bar| Ok(stream.registers(bar)?)),
             peers: BTreeMap::new(),
         });
-        (driven.stream, driven.started) = (Some(Movable(stream)), false);
+        (driven.stream, driven.started) = (Some(stream), false);
     }
 
     pub fn next(&self, timeout: Duration) -> Result<Frame, Failure> {
@@ -240,7 +240,7 @@ impl Session {
 
     pub fn stop(&self) -> Result<Report, Failure> {
         let mut driven = self.drive()?;
-        let Movable(stream) = driven.stream.take().ok_or_else(not_running)?;
+        let stream = driven.stream.take().ok_or_else(not_running)?;
         *lock(&self.shared) = None;
         Ok(stream.stop())
     }

@@ -4,19 +4,18 @@ mod apply;
 mod bench;
 mod check;
 mod compile;
-mod cuda;
 mod doctor;
 mod fpga;
 mod init;
-mod looping;
+mod machine;
 mod manual;
 mod outcome;
 mod plan;
 mod report;
+mod run;
 mod selftest;
 mod staging;
 mod status;
-mod stream;
 
 use std::process::ExitCode;
 
@@ -51,8 +50,8 @@ enum Command {
     Status(status::Args),
     Selftest(selftest::Args),
     Fpga(fpga::Args),
-    Stream(stream::Args),
-    Loop(looping::Args),
+    Stream(run::stream::Args),
+    Loop(run::looping::Args),
     Bench(bench::Args),
     Manual(manual::Args),
 }
@@ -72,8 +71,8 @@ fn main() -> ExitCode {
         Command::Status(args) => status::run(args),
         Command::Selftest(args) => selftest::run(args),
         Command::Fpga(args) => fpga::run(args),
-        Command::Stream(args) => stream::run(args),
-        Command::Loop(args) => looping::run(args),
+        Command::Stream(args) => run::stream::run(args),
+        Command::Loop(args) => run::looping::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Manual(args) => manual::run(args, Cli::command()),
     };

@@ -17,6 +17,15 @@ pub struct Outcome {
     pub fine: bool,
 }
 
+impl Outcome {
+    /// Notes a failure. What came before it is still printed.
+    pub fn fail(&mut self, error: impl std::fmt::Display) {
+        eprintln!("peerlane: {error}");
+        self.json["error"] = error.to_string().into();
+        self.fine = false;
+    }
+}
+
 /// Why a command could not do its work. The message is printed alone, so it holds its cause.
 pub enum Failure {
     /// Bad usage or input: exit status 2.
@@ -34,6 +43,16 @@ impl Failure {
 
     pub fn run(error: impl Into<Box<dyn Error>>) -> Self {
         Self::Run(error.into())
+    }
+}
+
+impl From<peerlane::Error> for Failure {
+    fn from(error: peerlane::Error) -> Self {
+        if error.is_bad_input() {
+            Self::input(error)
+        } else {
+            Self::run(error)
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};
 use crate::report::{table, with_findings};
-use crate::stream::catch_stop_signals;
+use crate::run::catch_stop_signals;
 
 /// Test a board step by step, from the link to each route, and write a report
 #[derive(clap::Args)]

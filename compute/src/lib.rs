@@ -80,6 +80,20 @@ pub fn state_bytes(declared: Option<&[u8]>) -> Result<u32, String> {
     .ok_or_else(|| format!("its state is larger than the limit of {LARGEST_STATE}"))
 }
 
+/// Reads parameters for a kernel whose own take `needs` bytes: its structure, little-endian.
+pub fn read_parameters(path: &Path, needs: usize) -> Result<Vec<u8>, Error> {
+    let bytes = read_bytes(path, LARGEST_FILE)?;
+    let cause = match (bytes.len(), needs) {
+        (has, _) if has == needs => return Ok(bytes),
+        (_, 0) => "the kernel has no PEERLANE_PARAMETERS; leave this file out".to_owned(),
+        (has, _) => format!(
+            "it has {has} bytes, and the kernel's parameters take {needs}; \
+             give the bytes of that structure, little-endian and not as text"
+        ),
+    };
+    Err(Error::new(path, cause))
+}
+
 impl Kernel {
     /// Reads and checks what `peerlane compile` wrote. It needs no GPU.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
@@ -137,22 +151,6 @@ impl Kernel {
     /// The size of what it keeps between frames.
     pub fn state_bytes(&self) -> u32 {
         self.state_bytes
-    }
-
-    /// Reads other parameters: the bytes of the kernel's structure, little-endian.
-    pub fn read_parameters(&self, path: impl AsRef<Path>) -> Result<Vec<u8>, Error> {
-        let path = path.as_ref();
-        let bytes = read_bytes(path, LARGEST_FILE)?;
-        let (name, has) = (self.name(), bytes.len());
-        let cause = match self.default_parameters().len() {
-            needs if needs == has => return Ok(bytes),
-            0 => format!("{name} has no PEERLANE_PARAMETERS; leave this file out"),
-            needs => format!(
-                "it has {has} bytes, and the parameters of {name} take {needs}; \
-                 give the bytes of that structure, little-endian and not as text"
-            ),
-        };
-        Err(Error::new(path, cause))
     }
 
     /// The bytes to put at `bindings.block`.

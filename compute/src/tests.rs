@@ -100,11 +100,13 @@ fn sizes_and_parameters_follow_from_the_source() {
 
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, [1, 2]).unwrap();
-    assert_eq!(kernel.read_parameters(&file).unwrap(), [1, 2]);
+    assert_eq!(
+        read_parameters(file.path(), kernel.default_parameters().len()).unwrap(),
+        [1, 2]
+    );
     fs::write(&file, "200\n").unwrap();
     assert!(
-        kernel
-            .read_parameters(&file)
+        read_parameters(file.path(), kernel.default_parameters().len())
             .unwrap_err()
             .cause
             .contains("has 4 bytes")

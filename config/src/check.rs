@@ -22,7 +22,11 @@ impl Config {
         let blame = |table| move |why| DesignError { table, why };
         let frame_size = self.stream.frame_size;
         for (table, port) in self.ports() {
-            let size = if table == "source" { frame_size } else { output_size };
+            let size = if table == "source" {
+                frame_size
+            } else {
+                output_size
+            };
             check_port(self, port, size).map_err(blame(table))?;
         }
         if let (Some(source), Some(sink)) = (&self.source, &self.sink) {
@@ -49,7 +53,8 @@ fn check_cards(config: &Config) -> Result<(), String> {
             ));
         }
     }
-    let check = |card| check_card(config, card).map_err(|why| format!("card {:?}: {why}", card.name));
+    let check =
+        |card| check_card(config, card).map_err(|why| format!("card {:?}: {why}", card.name));
     cards.iter().try_for_each(check)
 }
 
@@ -60,10 +65,16 @@ fn check_card(config: &Config, card: &Card) -> Result<(), String> {
         (Some(device), _, Some(_)) => &device.bars,
         (Some(_), _, None) => return Err("add its address, as `lspci -D` prints it".into()),
         (None, ..) => {
-            return Err("no [[device]] has that name; add one with its BARs, and plan again".into());
+            return Err(
+                "no [[device]] has that name; add one with its BARs, and plan again".into(),
+            );
         }
     });
-    match card.registers.all().find(|register| !register.fits(largest)) {
+    match card
+        .registers
+        .all()
+        .find(|register| !register.fits(largest))
+    {
         Some(register) => Err(format!(
             "register {register} lies outside all its BARs, of which the largest is {largest}; \
              give its offset from the start of its BAR"
@@ -179,7 +190,9 @@ fn check_window(config: &Config, window: Window) -> Result<(), String> {
         ));
     }
     let maps = config.ports().map(|(_, port)| &port.registers);
-    let mut registers = maps.filter(|map| map.bar == Some(bar)).flat_map(RegisterMap::all);
+    let mut registers = maps
+        .filter(|map| map.bar == Some(bar))
+        .flat_map(RegisterMap::all);
     match registers.find(|it| (offset.0..end).contains(&(it.offset() as u64))) {
         Some(register) => Err(format!(
             "the window covers register {register}; make it cover only what is memory"

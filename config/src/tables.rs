@@ -171,10 +171,7 @@ pub struct Stream {
     /// Frames a second, for `peerlane plan` to hold against the link.
     pub frame_rate: Option<f64>,
     /// How long a kernel may take for one frame, before the GPU is reset.
-    #[serde(
-        rename = "kernel_timeout_seconds",
-        deserialize_with = "kernel_timeout"
-    )]
+    #[serde(rename = "kernel_timeout_seconds", deserialize_with = "kernel_timeout")]
     pub kernel_timeout: Duration,
 }
 

@@ -1,20 +1,24 @@
 use pcie::{CardAddr, Size, Span};
 
-use crate::design::*;
 use crate::Config;
+use crate::design::*;
 
 const BOARD: &str = include_str!("../../examples/virtual-board.toml");
 const MM: &str = include_str!("../../examples/virtual-design.toml");
 const ST: &str = include_str!("../../examples/virtual-design-st.toml");
 
 fn read(design: &str) -> Result<Config, String> {
-    let config: Config = toml::from_str(&format!("{BOARD}{design}")).map_err(|e| e.message().to_owned())?;
-    config.check(config.stream.frame_size).map_err(|error| error.to_string())?;
+    let config: Config =
+        toml::from_str(&format!("{BOARD}{design}")).map_err(|e| e.message().to_owned())?;
+    config
+        .check(config.stream.frame_size)
+        .map_err(|error| error.to_string())?;
     Ok(config)
 }
 
 fn start_values(port: &Port) -> Vec<u32> {
-    port.registers.start
+    port.registers
+        .start
         .iter()
         .map(|write| port.resolve(write.value, Size(4097), false).unwrap())
         .collect()

@@ -37,7 +37,7 @@ PL_INLINE void pl_run(void *in, void *out, void *parameters, void *state, ulong 
     }
 }
 
-/* One frame of a stream. mover.rs has the other side. */
+/* One frame of a stream. queue.rs has the other side. */
 struct pl_job {
     void *in, *out, *parameters, *state;
     ulong sequence;

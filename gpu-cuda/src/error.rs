@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use pcie::{OutOfRange, Size};
+use pcie::OutOfRange;
 
 /// A cause, with its fix.
 #[derive(Debug, thiserror::Error)]
@@ -34,13 +34,7 @@ pub enum Error {
          such as a file in /dev/shm"
     )]
     Pin(String),
-    #[error(
-        "the pool has {have}, and these frames need at least {need}; enlarge it, or use smaller frames"
-    )]
-    SmallPool { need: Size, have: Size },
-    #[error("a loop needs a kernel")]
-    NoKernel,
-    #[error("the host is short of memory or threads: {0}")]
+    #[error("the host is short of memory: {0}")]
     Memory(#[from] io::Error),
     #[error("{0}")]
     Source(String),
@@ -53,27 +47,16 @@ pub enum Error {
         "the GPU did not finish a frame in {0:?}; look in the kernel for a loop that never ends"
     )]
     Hung(Duration),
-    #[error(
-        "the GPU ended the loop, because it was told to or this process stood still for {:?}",
-        crate::LEASE
-    )]
-    Aborted,
-    #[error("the kernel reported fault {code:#x} on frame {sequence}")]
-    KernelFault { code: u32, sequence: u64 },
+    #[error("the GPU ended the loop, because this process stood still for {0:?}")]
+    LeaseExpired(Duration),
     #[error("frame {0} came back from the GPU changed")]
     WrongAnswer(u32),
-    #[error(transparent)]
-    Ring(#[from] ring::Error),
     #[error(transparent)]
     Access(#[from] OutOfRange),
 }
 
-impl Error {
-    /// Whether an option is to blame, rather than the machine or the run.
-    pub fn is_bad_input(&self) -> bool {
-        matches!(
-            self,
-            Self::SmallPool { .. } | Self::NoKernel | Self::Source(_)
-        )
+impl From<Error> for ring::GpuError {
+    fn from(error: Error) -> Self {
+        Self::Driver(error.into())
     }
 }

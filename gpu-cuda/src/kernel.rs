@@ -1,74 +1,66 @@
 //! A user's kernel on the GPU.
 
+use compute::Launch;
 use pcie::GpuAddr;
 
-use crate::driver::Function;
-use crate::source::Alone;
-use crate::{Error, Gpu, Shape, Source};
+use crate::driver::{Context, FRAME_LIMIT, Function, Stream};
+use crate::source::Shape;
+use crate::{Error, Source};
 
-/// A kernel that has compiled, and what it declares.
-pub struct Kernel {
-    gpu: Gpu,
-    source: Source,
-    alone: Alone,
-    /// The bytes of its `PEERLANE_LAUNCH`.
-    pub launch: Option<Vec<u8>>,
-    /// Those of its `PEERLANE_PARAMETERS`.
-    pub parameters: Option<Vec<u8>>,
-    /// Those of the size of its `PEERLANE_STATE`.
-    pub state_bytes: Option<Vec<u8>>,
-}
-
-/// A kernel that is built for one size of frame, with its parameters and its state.
+/// A kernel that is built for one size of frame, with its default parameters and its state.
 pub struct Loaded {
-    pub(crate) once: Function,
-    pub(crate) resident: Function,
-    pub(crate) group_size: u32,
-    pub(crate) parameters: GpuAddr,
-    pub(crate) state: GpuAddr,
-    /// What it is built for.
+    pub once: Function,
+    pub resident: Function,
+    pub group_size: u32,
+    pub parameters: GpuAddr,
+    pub parameter_bytes: usize,
+    pub state: GpuAddr,
     pub shape: Shape,
-    /// What its first frame gets, unless it is given others.
-    pub default_parameters: Vec<u8>,
 }
 
-impl Kernel {
-    /// Compiles it for `gpu`.
-    pub fn compile(gpu: &Gpu, source: Source) -> Result<Self, Error> {
-        let alone = source.alone(gpu.device().capability)?;
-        let module = gpu.load(&alone.code)?;
-        Ok(Self {
-            launch: gpu.constant(module, c"peerlane_launch")?,
-            parameters: gpu.constant(module, c"peerlane_parameters")?,
-            state_bytes: gpu.constant(module, c"peerlane_state_bytes")?,
-            gpu: gpu.clone(),
-            source,
-            alone,
-        })
-    }
-
-    /// The work-items in a group.
-    pub fn group_size(&self) -> u32 {
-        self.alone.group_size
-    }
-
-    /// Compiles it again, into the code that calls it.
-    pub fn load(self, shape: Shape, state_bytes: u32) -> Result<Loaded, Error> {
-        let (gpu, default_parameters) = (&self.gpu, self.parameters.unwrap_or_default());
-        let declared = [default_parameters.len(), state_bytes as usize];
+impl Loaded {
+    /// Compiles it alone, to read what it declares, and then into the code that calls it.
+    pub fn new(
+        gpu: &Context,
+        stream: Stream,
+        source: &Source,
+        input_bytes: u32,
+        verifies: bool,
+    ) -> Result<Self, Error> {
         let capability = gpu.device().capability;
-        let code = self
-            .source
-            .with_callers(capability, &self.alone, shape, declared)?;
-        let module = gpu.load(&code)?;
-        Ok(Loaded {
+        let alone = source.alone(capability)?;
+        let module = gpu.load(&alone.code)?;
+        let launch = Launch::parse(gpu.constant(module, c"peerlane_launch")?.as_deref())
+            .map_err(Error::Source)?;
+        let defaults = gpu
+            .constant(module, c"peerlane_parameters")?
+            .unwrap_or_default();
+        let state_bytes = gpu.constant(module, c"peerlane_state_bytes")?;
+        let state_bytes =
+            compute::state_bytes(state_bytes.as_deref()).map_err(Error::Source)? as usize;
+        let shape = Shape {
+            input_bytes,
+            output_bytes: launch.output_bytes(input_bytes).map_err(Error::Source)?,
+            groups: launch.items(input_bytes).div_ceil(alone.group_size),
+            verifies,
+        };
+        let module = gpu.load(&source.with_callers(
+            capability,
+            &alone,
+            shape,
+            [defaults.len(), state_bytes],
+        )?)?;
+        let parameters = gpu.allocate(defaults.len())?;
+        gpu.write(stream, &defaults, parameters)?;
+        gpu.wait(stream, FRAME_LIMIT)?;
+        Ok(Self {
             once: gpu.function(module, c"pl_once")?,
             resident: gpu.function(module, c"pl_resident")?,
-            group_size: self.alone.group_size,
-            parameters: gpu.allocate(declared[0])?,
-            state: gpu.allocate(declared[1])?,
+            group_size: alone.group_size,
+            parameters,
+            parameter_bytes: defaults.len(),
+            state: gpu.allocate(state_bytes)?,
             shape,
-            default_parameters,
         })
     }
 }

@@ -20,9 +20,9 @@ extern "C" __global__ void launched(job it) { answer(it, it.number); }
 extern "C" __global__ void resident(job it)
 {
     for (unsigned number = 1; number <= it.number; number++) {
-        unsigned patience = 2000000;
-        while (threadIdx.x == 0 && *it.sent != number && --patience) {}
-        if (__syncthreads_or(patience == 0))
+        unsigned polls_left = 2000000;
+        while (threadIdx.x == 0 && *it.sent != number && --polls_left) {}
+        if (__syncthreads_or(polls_left == 0))
             return;
         answer(it, number);
     }

@@ -1,51 +1,52 @@
 //! What plain CUDA does, to measure against.
 
 use std::sync::atomic::{Ordering, fence};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use pcie::{GpuAddr, Le32};
+use pcie::{GpuAddr, Le32, Mapping};
 
-use crate::driver::{Function, Stream};
-use crate::{Error, Gpu, Pinned, nvrtc};
+use crate::driver::{Context, FRAME_LIMIT, Function, Stream};
+use crate::{Error, nvrtc};
 
 /// The bytes of a round trip.
 pub const FRAME: usize = 64;
 /// The work of [`Echo`] as a Peerlane kernel, for the other side of the comparison.
 pub const ECHO: &str = include_str!("echo.cl");
 
-const LIMIT: Duration = Duration::from_secs(5);
 const THREADS: u32 = 16;
 /// The fields of `job`, each in a page of its own.
 const PLACES: [usize; 4] = [0, 0x1000, 0x2000, 0x3000];
 
 /// One `cudaMemcpyAsync` for each frame, from pinned memory.
 pub struct Copies {
-    gpu: Gpu,
+    gpu: Context,
     stream: Stream,
-    from: Pinned,
+    from: Mapping,
     to: GpuAddr,
 }
 
 impl Copies {
-    /// With as much VRAM as `from` is long.
-    pub fn new(gpu: &Gpu, from: Pinned) -> Result<Self, Error> {
+    /// Opens the GPU, with `len` bytes of pinned memory and as many of VRAM.
+    pub fn new(len: usize) -> Result<Self, Error> {
+        let gpu = Context::open()?;
         Ok(Self {
-            gpu: gpu.clone(),
             stream: gpu.stream()?,
-            to: gpu.allocate(from.memory().len())?,
-            from,
+            from: gpu.allocate_pinned(len)?.0,
+            to: gpu.allocate(len)?,
+            gpu,
         })
     }
 
     /// Queues a copy to the same offset in VRAM.
     pub fn queue(&self, offset: usize, len: usize) -> Result<(), Error> {
         let to = GpuAddr(self.to.0 + offset as u64);
-        self.gpu.upload(self.stream, (&self.from, offset), to, len)
+        self.gpu
+            .upload(self.stream, &*self.from.view(offset, len)?, to)
     }
 
     /// Spins until all have arrived.
     pub fn wait(&self) -> Result<(), Error> {
-        self.gpu.wait(self.stream, LIMIT)
+        self.gpu.wait(self.stream, FRAME_LIMIT)
     }
 }
 
@@ -55,33 +56,32 @@ pub(crate) fn compile(capability: (i32, i32)) -> Result<Vec<u8>, Error> {
 
 /// A kernel that copies a frame in pinned memory, and then sets a word there.
 pub struct Echo {
-    gpu: Gpu,
+    gpu: Context,
     stream: Stream,
-    memory: Pinned,
+    memory: (Mapping, GpuAddr),
     for_each_frame: Option<Function>,
     number: u32,
 }
 
 impl Echo {
     /// One that stays for `resident` frames, or else is launched for each.
-    pub fn new(gpu: &Gpu, resident: Option<u32>) -> Result<Self, Error> {
+    pub fn new(resident: Option<u32>) -> Result<Self, Error> {
+        let gpu = Context::open()?;
         let module = gpu.load(&compile(gpu.device().capability)?)?;
-        let mut echo = Self {
-            gpu: gpu.clone(),
+        let kernel = gpu.function(module, resident.map_or(c"launched", |_| c"resident"))?;
+        let echo = Self {
             stream: gpu.stream()?,
             memory: gpu.allocate_pinned(0x4000)?,
-            for_each_frame: None,
+            gpu,
+            for_each_frame: resident.is_none().then_some(kernel),
             number: 0,
         };
-        match resident {
-            Some(frames) => echo.launch(gpu.function(module, c"resident")?, frames)?,
-            None => echo.for_each_frame = Some(gpu.function(module, c"launched")?),
-        }
+        resident.map_or(Ok(()), |frames| echo.launch(kernel, frames))?;
         Ok(echo)
     }
 
     fn launch(&self, kernel: Function, number: u32) -> Result<(), Error> {
-        let [a, b, c, d] = PLACES.map(|place| self.memory.at(place as u64));
+        let [a, b, c, d] = PLACES.map(|place| self.memory.1.0 + place as u64);
         let job = [a, b, c, d, number.into()];
         self.gpu
             .launch(self.stream, kernel, [1, THREADS], false, &job)
@@ -89,7 +89,7 @@ impl Echo {
 
     /// Sends a frame, and spins until `answer` holds what came back.
     pub fn round_trip(&mut self, frame: &[u8], answer: &mut [u8]) -> Result<(), Error> {
-        let ([sent, input, answered, output], memory) = (PLACES, self.memory.memory());
+        let ([sent, input, answered, output], memory) = (PLACES, &self.memory.0);
         self.number += 1;
         memory.write_bytes(input, frame)?;
         fence(Ordering::Release);
@@ -99,8 +99,8 @@ impl Echo {
         }
         let began = Instant::now();
         while memory.load::<Le32>(answered)?.get() != self.number {
-            if began.elapsed() > LIMIT {
-                return Err(Error::Hung(LIMIT));
+            if began.elapsed() > FRAME_LIMIT {
+                return Err(Error::Hung(FRAME_LIMIT));
             }
         }
         fence(Ordering::Acquire);

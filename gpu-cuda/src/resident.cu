@@ -1,10 +1,10 @@
 /* The loop, as a kernel that stays. All of its threads move each frame and run the user's kernel. */
-#include <steward.cu>
+#include <control.cu>
 
 namespace pl_loop {
 
 /* A barrier for all blocks, which a cooperative launch has made sure are resident together. */
-PL_INLINE void meet(books *page, uint &due)
+PL_INLINE void meet(loop_state *page, uint &due)
 {
     __syncthreads();
     if (PL_ONE_BLOCK)
@@ -28,7 +28,7 @@ template <uint bytes, class Each> PL_INLINE void for_pieces(Each each)
         each(at);
 }
 
-PL_INLINE void verify(const settings &given, mail &post, const uint4 *input)
+PL_INLINE void verify(const settings &given, mailbox &post, const uint4 *input)
 {
     constexpr uint words = PL_INPUT_BYTES / 4;
     const uint *file = given.reference_frames ? given.reference + post.sequence % given.reference_frames * words : 0;
@@ -43,7 +43,7 @@ PL_INLINE void verify(const settings &given, mail &post, const uint4 *input)
     });
 }
 
-/* As `digest` in resident.rs. */
+/* As `digest` in ring/src/cursor.rs. */
 PL_INLINE uint mixed(uint word, uint index, uint sequence)
 {
     uint bits = (word + index * 0x9e3779b9 + sequence * 0x7f4a7c15) * 0x85ebca6b;
@@ -51,7 +51,7 @@ PL_INLINE uint mixed(uint word, uint index, uint sequence)
     return bits ^ bits >> 13;
 }
 
-PL_INLINE void send(mail &post, const uint4 *output)
+PL_INLINE void send(mailbox &post, const uint4 *output)
 {
     uint digest = 0;
     for_pieces<PL_OUTPUT_BYTES>([&](uint at) {
@@ -69,20 +69,20 @@ PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_resident(const __grid_constant
     /* Small frames stay in the one block's own memory. */
     __shared__ uint4 near_input[PL_ONE_BLOCK ? (PL_INPUT_BYTES + 15) / 16 : 1];
     __shared__ uint4 near_output[PL_ONE_BLOCK ? (PL_OUTPUT_BYTES + 15) / 16 : 1];
-    __shared__ mail near_post;
+    __shared__ mailbox near_post;
     uint4 *input = PL_ONE_BLOCK ? near_input : given.input, *output = PL_ONE_BLOCK ? near_output : given.output;
-    mail &post = PL_ONE_BLOCK ? near_post : given.page->post;
-    bool is_steward = blockIdx.x == 0 && threadIdx.x == 0;
-    steward keeper = { .given = given, .renewed = nanoseconds(), .end = given.wanted ? ending::none : ending::finished };
+    mailbox &post = PL_ONE_BLOCK ? near_post : given.page->post;
+    bool is_control_thread = blockIdx.x == 0 && threadIdx.x == 0;
+    control_thread control = { .given = given, .renewed = nanoseconds(), .end = given.wanted ? ending::none : ending::finished };
 
     for (uint due = 0;;) {
-        if (is_steward)
-            keeper.address(post);
+        if (is_control_thread)
+            control.address(post);
         if (PL_ONE_BLOCK)
             __syncthreads();
         const uint4 *slot = post.input_slot;
         uint4 *room = post.output_slot;
-        order what = is_steward ? keeper.wait() : order::run;
+        order what = is_control_thread ? control.wait() : order::run;
 
         if (PL_ONE_BLOCK) {
             /* A small frame is judged while it is on its way. */
@@ -90,13 +90,13 @@ PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_resident(const __grid_constant
                 for_pieces<PL_INPUT_BYTES>([&](uint at) {
                     uint4 piece = load(slot + at);
                     if (at == 0)
-                        post.what = keeper.judge(post);
+                        post.what = control.judge(post);
                     input[at] = piece;
                 });
-            else if (is_steward)
+            else if (is_control_thread)
                 post.what = what;
-        } else if (is_steward) {
-            post.what = what == order::run ? keeper.judge(post) : what;
+        } else if (is_control_thread) {
+            post.what = what == order::run ? control.judge(post) : what;
         }
         meet(given.page, due);
 
@@ -122,17 +122,17 @@ PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_resident(const __grid_constant
         }
         meet(given.page, due);
 
-        if (is_steward && what == order::take_parameters) {
+        if (is_control_thread && what == order::take_parameters) {
             fence();
             store(given.control + PL_PARAMETERS, 0u);
-        } else if (is_steward) {
-            keeper.settle(post);
+        } else if (is_control_thread) {
+            control.settle(post);
         }
     }
-    if (is_steward) {
-        keeper.report();
+    if (is_control_thread) {
+        control.report();
         fence();
-        store(given.control + PL_ENDING, uint(keeper.end));
+        store(given.control + PL_ENDING, uint(control.end));
     }
 }
 

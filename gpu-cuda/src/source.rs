@@ -1,6 +1,6 @@
 //! From a kernel's OpenCL C to machine code. It needs NVRTC, and no GPU.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ring::control;
 
@@ -17,7 +17,7 @@ const HEADERS: [(&str, &str); 5] = [
     ),
     ("call.cu", include_str!("call.cu")),
     ("resident.cu", include_str!("resident.cu")),
-    ("steward.cu", include_str!("steward.cu")),
+    ("control.cu", include_str!("control.cu")),
 ];
 const OPTIONS: [&str; 4] = [
     "-std=c++20",
@@ -69,6 +69,15 @@ pub struct Alone {
 }
 
 impl Source {
+    /// Reads a file.
+    pub fn read(path: &Path) -> Result<Self, compute::Error> {
+        Ok(Self {
+            name: compute::escaped(path),
+            folder: Path::new(".").join(path).with_file_name(""),
+            text: compute::read_source(path)?,
+        })
+    }
+
     fn compile(
         &self,
         after: &str,
@@ -134,7 +143,7 @@ impl Source {
         macro_rules! offsets {
             ($($word:ident)*) => { [$(format!("{}={}", stringify!($word), control::$word)),*] };
         }
-        defines.extend(offsets!(ABORT PARAMETERS HEARTBEAT WAITING ERROR ENDING TALLY HISTOGRAM));
+        defines.extend(offsets!(ABORT PARAMETERS HEARTBEAT WAITING ERROR ENDING STATS HISTOGRAM));
         let callers = "#include <call.cu>\n#include <resident.cu>\n";
         Ok(self.compile(callers, capability, &defines)?.code)
     }

@@ -12,21 +12,54 @@
 //! # Ok::<(), peerlane::Error>(())
 //! ```
 
-pub mod bench;
-mod board;
-#[cfg(feature = "cuda")]
-pub mod cuda;
+// Each module uses only those before it.
+mod error;
+
+mod report;
+
+mod options;
+
+mod combination;
+
 pub mod health;
+
+mod files;
+
+mod verify;
+
+mod worker;
+
+mod spec;
+
+mod devices;
+
+mod route;
+
+mod source;
+
+mod sink;
+
+mod run;
+
+mod t1040;
+
+mod live;
+
+pub mod cuda;
 pub mod looping;
 pub mod stream;
 
-pub use board::Board;
-use board_t1040::setup;
+pub use combination::{Combination, SinkKind, SourceKind};
 pub use compute as kernel;
-pub use config;
-pub use config::{Route, design};
+pub use config::{self, Route};
+pub use devices::{Locate, Machine};
+pub use error::{Error, Misuse, Obstacle};
+pub use live::{Board, Frame, LiveStream, Memory, Peer, Registers};
+pub use options::{Expected, Gpu, Input, Options};
 pub use pcie::{BusAddr, PciAddress, Size};
 pub use platform as device;
-pub use stream::{
-    Counts, Error, Expected, Frame, LiveStream, Memory, Parameters, Peer, Registers, Report,
-};
+pub use report::{Counts, Kind, Report};
+pub use ring::{GpuError, Latency};
+pub use route::Ceiling;
+pub use run::{Parameters, Pipeline, Running};
+pub use spec::{check_frame_size, ring_layout};

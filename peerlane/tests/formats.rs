@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use board_t1040::plan::{Origin, PoolPath};
 use board_t1040::setup::load_plan;
 use pcie::{BusAddr, CardAddr, CpuAddr, Size, Span};
+use peerlane::config::design::Mode;
 use peerlane::config::{Config, Route};
-use peerlane::design::Mode;
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -79,25 +79,25 @@ fn a_configuration_of_format_1_opens() {
 #[test]
 fn a_design_and_switch_control_of_format_1_open() {
     let config = Config::load(&fixture("format-1/design.toml")).unwrap();
-    peerlane::design::check(&config).unwrap();
+    config.check(config.stream.frame_size).unwrap();
     let (source, sink) = (config.source.unwrap(), config.sink.unwrap());
     assert_eq!(
-        source.port.memory().unwrap().span(),
+        source.memory().unwrap().span(),
         Span::at(0x10_0000, Size::mib(6))
     );
     assert_eq!(
         (
-            source.port.timeout.as_secs(),
-            source.port.start_clears_counters
+            source.registers.timeout.as_secs(),
+            source.registers.start_clears_counters
         ),
         (9, false)
     );
     assert_eq!(
-        Vec::from_iter(source.registers().map(|register| register.offset())),
+        Vec::from_iter(source.registers.all().map(|register| register.offset())),
         [0x10, 0x14, 0x18, 0x1c, 0x20, 0x24, 0x24, 0x28, 0x2c, 0x30]
     );
     assert_eq!(
-        (sink.port.queue, sink.port.mode),
+        (sink.queue, sink.mode),
         (3, Mode::Streaming { packet_size: 2048 })
     );
     assert_eq!(

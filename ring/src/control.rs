@@ -11,13 +11,13 @@ pub const SIZE: Size = Size::kib(4);
 
 /// 0, or an [`Abort`]. Anyone may set it, and nobody clears it.
 pub const ABORT: u16 = 0x00;
-/// The kernel module sets it to 1 on a page fault of the GPU, before amdgpu clears its status.
+/// The Linux module sets it to 1 on a page fault of the GPU, before amdgpu clears its status.
 pub const PAGE_FAULT: u16 = 0x04;
 /// The host sets it to 1 when it has staged parameters, and the GPU to 0 when it has them.
 pub const PARAMETERS: u16 = 0x40;
 /// The host sets it to 1 once the devices run. Until then the GPU looks at none of them.
 pub const GO: u16 = 0x44;
-/// The host keeps changing it. Only a GPU that no kernel module guards looks at it.
+/// The host keeps changing it. Only a GPU that has no watchdog in the module looks at it.
 pub const LEASE: u16 = 0x48;
 /// The GPU's 64-bit clock, for as long as the loop goes round, with or without frames.
 pub const HEARTBEAT: u16 = 0x80;
@@ -27,8 +27,8 @@ pub const WAITING: u16 = 0x88;
 pub const ERROR: u16 = 0x8c;
 /// 0, or the [`Ending`].
 pub const ENDING: u16 = 0x90;
-/// The start of a [`Tally`], in the order of its fields, and then the latency's least and most.
-pub const TALLY: u16 = 0xc0;
+/// The start of a [`Stats`], in the order of its fields, and then the latency's least and most.
+pub const STATS: u16 = 0xc0;
 /// The 64-bit counts of the [`Latency`] histogram.
 pub const HISTOGRAM: u16 = 0x100;
 
@@ -92,7 +92,7 @@ word_values! {
 
 /// What the GPU has counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct Stats {
     /// Frames that it took in, corrupt ones included.
     pub frames: u64,
     /// Frames that were dropped, overwritten or skipped.
@@ -120,8 +120,8 @@ pub struct Status {
     pub error: u32,
     /// See [`ENDING`]. Once it is set, the rest is final.
     pub ending: Option<Ending>,
-    /// See [`TALLY`].
-    pub tally: Tally,
+    /// See [`STATS`].
+    pub stats: Stats,
 }
 
 /// The host's view of a control block, which starts out zeroed.
@@ -181,13 +181,13 @@ impl Block {
             heartbeat: self.long(HEARTBEAT, 0)?,
             waiting: Waiting::of(self.word(WAITING)?).unwrap_or(Waiting::Input),
             error: self.word(ERROR)?,
-            tally: Tally {
-                frames: self.long(TALLY, 0)?,
-                lost: self.long(TALLY, 1)?,
-                corrupt: self.long(TALLY, 2)?,
-                sequence: self.long(TALLY, 3)?,
-                first_wrong_frame: self.long(TALLY, 4)?,
-                first_wrong_byte: self.long(TALLY, 5)?,
+            stats: Stats {
+                frames: self.long(STATS, 0)?,
+                lost: self.long(STATS, 1)?,
+                corrupt: self.long(STATS, 2)?,
+                sequence: self.long(STATS, 3)?,
+                first_wrong_frame: self.long(STATS, 4)?,
+                first_wrong_byte: self.long(STATS, 5)?,
             },
         })
     }
@@ -195,7 +195,7 @@ impl Block {
     /// Reads the histogram of a GPU whose clock runs at `hertz`.
     pub fn latency(&self, hertz: u64) -> Result<Latency, OutOfRange> {
         let counts = (0..BUCKETS).map(|bucket| self.long(HISTOGRAM, bucket));
-        let ticks = self.long(TALLY, 6)?..=self.long(TALLY, 7)?;
+        let ticks = self.long(STATS, 6)?..=self.long(STATS, 7)?;
         Ok(Latency::new(
             counts.collect::<Result<_, _>>()?,
             ticks,

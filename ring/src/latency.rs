@@ -9,7 +9,7 @@ const PER_OCTAVE: usize = 16;
 /// Enough for 32-bit times.
 pub const BUCKETS: usize = PER_OCTAVE * (32 - 3);
 
-/// How long frames took.
+/// How long frames took. The default has timed none.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Latency {
     counts: Vec<u64>,
@@ -21,6 +21,12 @@ fn first_tick(bucket: usize) -> u64 {
     match bucket / PER_OCTAVE {
         0 => bucket as u64,
         octave => ((PER_OCTAVE + bucket % PER_OCTAVE) as u64) << (octave - 1),
+    }
+}
+
+impl Default for Latency {
+    fn default() -> Self {
+        Self::new(Vec::new(), 0..=0, 1)
     }
 }
 

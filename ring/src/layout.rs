@@ -24,6 +24,8 @@ pub const HEADER_BYTES: u64 = 12;
 pub const LENGTH: usize = 4;
 /// Where its sequence number does.
 pub const SEQUENCE: usize = 8;
+/// Where a GPU may leave the [`digest`](crate::digest) of its frame.
+pub const DIGEST: usize = 16;
 /// The length of a record.
 pub const RECORD: usize = 64;
 
@@ -82,13 +84,10 @@ impl Layout {
 
     /// The offset of a slot's record, which starts with its flag.
     pub fn record_offset(self, slot: usize) -> u64 {
-        self.record(slot % self.slots) as u64
+        (slot % self.slots * RECORD) as u64
     }
 
-    pub(crate) fn record(self, index: usize) -> usize {
-        index * RECORD
-    }
-
+    #[inline]
     pub(crate) fn frame(self, index: usize) -> (usize, usize) {
         (self.first_frame + index * self.stride, self.stride)
     }

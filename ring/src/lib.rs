@@ -5,18 +5,32 @@
 //! given to a device and comes back when the device is done, so whoever lacks it cannot reach
 //! the bytes.
 //!
-//! In a loop the GPU keeps the rings itself. The host then has only the [`control`] block, and a
+//! In a loop the GPU keeps the rings itself, by each end's [`handshake`]. The host then has only the [`control`] block, and a
 //! [`Supervisor`] to judge it.
 
 pub mod control;
+mod cursor;
+mod ends;
+mod gpu;
+pub mod handshake;
 mod latency;
 mod layout;
-mod movers;
+mod location;
+mod record;
 mod slots;
 mod supervisor;
+mod timeout;
 
+pub use cursor::{Cursor, digest};
+pub use ends::{FrameSink, FrameSource, Losses};
+pub use gpu::{
+    Delivery, Gpu, GpuError, Import, Job, LoopSettings, Queue, QueueSettings, Resident,
+    ResidentJob, WIPE_BYTE,
+};
 pub use latency::Latency;
-pub use layout::{EMPTY, FULL, HEADER_AT, HEADER_BYTES, LENGTH, Layout, RECORD, SEQUENCE};
-pub use movers::{FrameSink, FrameSource, Gpu, Losses, Trip};
-pub use slots::{Error, Header, Ring, Slot};
+pub use layout::{DIGEST, EMPTY, FULL, HEADER_AT, HEADER_BYTES, Layout, RECORD};
+pub use location::{Location, RingAt};
+pub use record::Header;
+pub use slots::{Error, Ring, Slot};
 pub use supervisor::{Limits, Supervisor, Trouble};
+pub use timeout::Timeout;

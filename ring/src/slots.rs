@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use pcie::{Le32, Le64, Mapping, OutOfRange, View, barrier};
+use pcie::{Mapping, OutOfRange, View, barrier};
 
-use crate::layout::{EMPTY, FULL, LENGTH, Layout, SEQUENCE};
+use crate::layout::{EMPTY, FULL, HEADER_AT, Layout};
+use crate::record::{Header, Record};
 
 /// A ring that does not hold what it should.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -20,15 +21,6 @@ pub enum Error {
     Length { slot: usize, length: u32 },
     #[error("frame ring: {0}")]
     Access(#[from] OutOfRange),
-}
-
-/// What a full slot says of its frame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Header {
-    /// Counts from 0. A gap means that frames were lost.
-    pub sequence: u64,
-    /// In bytes.
-    pub length: u32,
 }
 
 /// The sole right to use one slot. Offsets count from the start of the ring's memory.
@@ -72,12 +64,12 @@ impl Slot {
 
     /// The offset of its flag.
     pub fn flag_offset(&self) -> u64 {
-        self.record() as u64
+        self.ring.layout.record_offset(self.index)
     }
 
     /// The offset of its header.
     pub fn header_offset(&self) -> u64 {
-        (self.record() + LENGTH) as u64
+        self.flag_offset() + HEADER_AT
     }
 
     /// The offset of its frame.
@@ -109,12 +101,7 @@ impl Slot {
     pub fn publish(&mut self, header: Header) -> Result<(), Error> {
         self.expect(EMPTY)?;
         self.holds(header.length)?;
-        self.ring
-            .mapping
-            .store(self.record() + LENGTH, Le32::new(header.length))?;
-        self.ring
-            .mapping
-            .store(self.record() + SEQUENCE, Le64::new(header.sequence))?;
+        self.record().set_header(header)?;
         self.set(FULL)
     }
 
@@ -122,18 +109,8 @@ impl Slot {
     #[inline]
     pub fn header(&self) -> Result<Header, Error> {
         self.expect(FULL)?;
-        let length = self
-            .ring
-            .mapping
-            .load::<Le32>(self.record() + LENGTH)?
-            .get();
-        let sequence = self
-            .ring
-            .mapping
-            .load::<Le64>(self.record() + SEQUENCE)?
-            .get();
-        self.holds(length)?;
-        Ok(Header { sequence, length })
+        let header = self.record().header()?;
+        self.holds(header.length).map(|()| header)
     }
 
     /// Marks a full slot as empty, once its frame has been read.
@@ -144,8 +121,8 @@ impl Slot {
     }
 
     #[inline]
-    fn record(&self) -> usize {
-        self.ring.layout.record(self.index)
+    fn record(&self) -> Record<'_> {
+        Record(&self.ring.mapping, self.index)
     }
 
     #[inline]
@@ -164,7 +141,7 @@ impl Slot {
     /// Nothing that follows is read before the flag.
     #[inline]
     fn expect(&self, wanted: u32) -> Result<(), Error> {
-        let found = self.ring.mapping.load::<Le32>(self.record())?.get();
+        let found = self.record().word(0)?;
         barrier();
         if found == wanted {
             Ok(())
@@ -181,7 +158,7 @@ impl Slot {
     #[inline]
     fn set(&mut self, flag: u32) -> Result<(), Error> {
         barrier();
-        Ok(self.ring.mapping.store(self.record(), Le32::new(flag))?)
+        Ok(self.record().set_flag(flag)?)
     }
 }
 

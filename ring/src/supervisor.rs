@@ -70,7 +70,7 @@ impl Supervisor {
 
     /// Judges a status that was read after `now`.
     pub fn look(&mut self, status: &Status, now: Instant) -> Option<Trouble> {
-        let (frames, lost) = (status.tally.frames, status.tally.lost);
+        let (frames, lost) = (status.stats.frames, status.stats.lost);
         let losing = self.follow_losses(frames, lost, now);
         let standstill = self.heartbeat.age(status.heartbeat, now);
         let waited = self.wait.age((status.waiting, frames, lost), now);
@@ -104,7 +104,7 @@ mod tests {
     use super::Trouble::*;
     use super::Waiting::*;
     use super::*;
-    use crate::control::Tally;
+    use crate::control::Stats;
 
     /// Each look is a time in seconds, a heartbeat, a wait, and the frames done and lost.
     fn last_verdict(looks: &[(u64, u64, Waiting, u64, u64)]) -> Option<Trouble> {
@@ -118,10 +118,10 @@ mod tests {
         let mut verdict = None;
         for &(seconds, heartbeat, waiting, frames, lost) in looks {
             assert_eq!(verdict, None);
-            let tally = Tally {
+            let stats = Stats {
                 frames,
                 lost,
-                ..Tally::default()
+                ..Stats::default()
             };
             let status = Status {
                 abort: None,
@@ -129,7 +129,7 @@ mod tests {
                 waiting,
                 error: 0,
                 ending: None,
-                tally,
+                stats,
             };
             verdict = supervisor.look(&status, start + Duration::from_secs(seconds));
         }

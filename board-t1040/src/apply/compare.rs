@@ -202,7 +202,7 @@ impl State {
     }
 
     /// What is wrong on the way from the CPU to the switch.
-    pub(super) fn window_faults(&self, plan: &Plan) -> Vec<Finding> {
+    pub(crate) fn window_faults(&self, plan: &Plan) -> Vec<Finding> {
         let mut findings = self.premises(plan);
         findings.extend(self.missing_windows(plan));
         if self.is_link_up() && !self.is_switch_set_up() {

@@ -121,3 +121,17 @@ pub fn ready() -> Result<Ready, SetupError> {
         gpu: state.fabric.gpu(plan)?.address,
     })
 }
+
+/// The same for the GPU alone, whatever has become of the FPGA. Gives its function.
+pub fn ready_gpu() -> Result<PciAddress, SetupError> {
+    let board = Board::open(Path::new(DEFAULT_PLAN))?;
+    let (state, plan) = (board.state()?, board.plan());
+    match state
+        .window_faults(plan)
+        .into_iter()
+        .find(Finding::is_error)
+    {
+        Some(fault) => Err(fault.into()),
+        None => Ok(state.fabric.gpu(plan)?.address),
+    }
+}

@@ -3,7 +3,6 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use config::design::MAX_QUEUES;
 use fpga_xilinx::{Direction, DmaRegion, MemoryQueue, Qdma, RING_MEMORY};
 use pcie::{BusAddr, CardAddr, Size, Span};
 
@@ -86,9 +85,7 @@ impl Queues {
         config: &Config,
         scratch: Span<CardAddr>,
     ) -> Result<Self, stream::Error> {
-        let is_free = |&id: &u16| config.ports().all(|(_, port)| port.queue != id);
-        let id = config.direct.scratch_queue;
-        let id = id.or_else(|| (0..MAX_QUEUES).find(is_free)).unwrap_or(0);
+        let id = config.scratch_queue();
         let size = device.pool_size().0.saturating_sub(RINGS).max(PLACE as u64);
         let data = device.export(RINGS, Size(size))?;
         let queue = |direction, offset| {

@@ -7,7 +7,6 @@ use fpga_xilinx::{Error as QdmaError, RegisterAccess, Variant};
 use super::path::{self, Reachable};
 use super::record::{Checked, Halt, Notes};
 use super::survey::{hex, ids, link_of};
-use config::design::{Port, Register};
 use config::{Config, Route};
 use pcie::Le32;
 use peerlane::device::Device;
@@ -85,30 +84,21 @@ pub fn registers(cards: &Reachable, config: &Config, notes: &mut Notes) -> Check
 
 /// Reads only what a stream reads too, and writes nothing.
 pub fn design(cards: &Reachable, config: &Config, notes: &mut Notes) -> Checked {
-    let counter =
-        |port: &Port, register: Option<Register>| Some((port.register_bar?, register?.offset()));
     let (source, sink, direct) = (config.source.as_ref(), config.sink.as_ref(), config.direct);
+    let [[made, dropped], [taken, errors]] = [source, sink].map(|port| {
+        let map = port.map(|it| &it.registers);
+        [map.and_then(|it| it.ready), map.and_then(|it| it.errors)]
+            .map(|it| Some((map?.bar?, it?.offset())))
+    });
     let scratch = direct.window.zip(direct.scratch_span());
     let scratch = scratch.and_then(|(window, span)| {
         Some((window.bar, usize::try_from(window.offset_of(span)?).ok()?))
     });
     let words = [
-        (
-            "source.ready",
-            source.and_then(|it| counter(&it.port, it.port.ready)),
-        ),
-        (
-            "source.dropped",
-            source.and_then(|it| counter(&it.port, it.dropped)),
-        ),
-        (
-            "sink.ready",
-            sink.and_then(|it| counter(&it.port, it.port.ready)),
-        ),
-        (
-            "sink.errors",
-            sink.and_then(|it| counter(&it.port, it.errors)),
-        ),
+        ("source.ready", made),
+        ("source.dropped", dropped),
+        ("sink.ready", taken),
+        ("sink.errors", errors),
         ("direct.scratch", scratch),
     ];
     let device = Device::open(cards.fpga().address)?;

@@ -4,7 +4,6 @@
 //! record before it runs, since a wrong guess about the silicon can be a fatal machine check.
 
 mod bus_errors;
-mod climb;
 mod compute;
 mod dma;
 mod fpga;
@@ -14,6 +13,7 @@ mod pattern;
 mod record;
 mod report;
 mod routes;
+mod runner;
 mod step;
 mod survey;
 
@@ -28,11 +28,11 @@ pub use record::{Observation, Record, Verdict};
 pub use step::{Step, UnknownStep};
 
 use board_t1040::setup::{DEFAULT_PLAN, load_plan};
-use climb::Climb;
 use config::{Config, FileError};
 use peerlane::device::{self, Device};
 use peerlane::stream::{self, Expected, Stream};
 use report::Report;
+use runner::Runner;
 
 /// What to test.
 #[derive(Clone, Debug)]
@@ -132,7 +132,9 @@ impl Selftest {
     /// Checks all that can be checked without the hardware.
     pub fn prepare(options: Options) -> Result<Self, Error> {
         let mut config = Config::load(&options.config)?;
-        config::design::check(&config).map_err(stream::Error::from)?;
+        config
+            .check(config.stream.frame_size)
+            .map_err(stream::Error::from)?;
         config.sink = config.sink.filter(|_| options.sink);
         if config.source.is_some() {
             Stream::prepare(config.clone(), routes::stream_options(&options))?;
@@ -153,10 +155,10 @@ impl Selftest {
             report: report.path().to_owned(),
             steps: Vec::new(),
         };
-        let mut climb = Climb::new(&self.config, &self.options);
+        let mut runner = Runner::new(&self.config, &self.options);
         for step in Step::ALL {
             report.announce(step)?;
-            let (record, dump) = climb.take(step, &mut watch);
+            let (record, dump) = runner.take(step, &mut watch);
             report.record(&record, &dump)?;
             let is_last = record.result == Verdict::Failed || Some(step) == self.options.until;
             summary.steps.push(record);
@@ -171,17 +173,20 @@ impl Selftest {
 
 /// Even the steps that only read would cost a stream frames: the console is slow, and holds a CPU.
 fn refuse_beside_a_stream() -> Result<(), Error> {
+    let in_use = |what: String| {
+        Err(Error::InUse(Finding::error(
+            format!("{what} is in use by another process, so nothing was tested"),
+            "stop that stream or its service first; `peerlane status` and `doctor` can run beside it",
+        )))
+    };
     let bound = fs::read_dir("/sys/bus/pci/drivers/peerlane");
     let entries = bound.into_iter().flatten().flatten();
     for address in entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
         // Any other failure is for the step that takes the FPGA to explain.
-        if let Err(device::Error::Busy(_)) = Device::open(address) {
-            return Err(Error::InUse(Finding::error(
-                format!(
-                    "the FPGA at {address} is in use by another process, so nothing was tested"
-                ),
-                "stop that stream or its service first; `peerlane status` and `doctor` can run beside it",
-            )));
+        match Device::open(address) {
+            Err(device::Error::Busy(_)) => return in_use(format!("the FPGA at {address}")),
+            Err(device::Error::PoolHeld) => return in_use("the pool".to_owned()),
+            _ => {}
         }
     }
     Ok(())

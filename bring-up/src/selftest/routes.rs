@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use fpga_xilinx::Error as QdmaError;
-use gpu_e9171::Error as GpuError;
+use peerlane::GpuError;
 
 use super::path::Reachable;
 use super::record::{Checked, Halt, Notes};
@@ -190,10 +190,15 @@ impl<'a> Routes<'a> {
 
 /// Whether an engine has stopped, which no switch setting excuses.
 fn is_hang(error: &Error) -> bool {
-    matches!(
-        error,
-        Error::GpuHung(_)
-            | Error::Gpu(GpuError::Reset | GpuError::Timeout(_) | GpuError::PageFault { .. })
-            | Error::Qdma(QdmaError::Stalled { .. })
-    )
+    use gpu_e9171::Error::{PageFault, Reset, Timeout};
+    match error {
+        Error::Gpu(GpuError::Driver(it)) => matches!(
+            it.downcast_ref(),
+            Some(Reset | Timeout(_) | PageFault { .. })
+        ),
+        _ => matches!(
+            error,
+            Error::Gpu(GpuError::Hung(_)) | Error::Qdma(QdmaError::Stalled { .. })
+        ),
+    }
 }

@@ -5,16 +5,15 @@ mod table;
 
 use std::path::PathBuf;
 
+use bring_up::bench::{self, Options, Report};
 use indicatif::{ProgressBar, ProgressDrawTarget};
 use pcie::Size;
-use peerlane::bench::{self, Options, Report};
-use peerlane::config::{self, Config, FileError, Route};
+use peerlane::config::{FileError, Route};
 use serde_json::json;
 
-use crate::cuda;
+use crate::machine::Machine;
 use crate::outcome::{Failure, Outcome};
 use crate::staging;
-use crate::stream::blame;
 
 /// Measure the bandwidth, latency and CPU cost of each route, beside a plain copy
 #[derive(clap::Args)]
@@ -27,9 +26,6 @@ Examples:
 Frames go one way, from the FPGA into VRAM. Run it on an otherwise idle board.
 The exit status is 1 if a measurement failed.")]
 pub struct Args {
-    /// The configuration, whose [source] describes the FPGA's design [default: /etc/peerlane.toml]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
     /// bounce, direct-pull or direct-push [default: all that work]
     #[arg(long)]
     route: Option<Route>,
@@ -46,7 +42,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
     #[command(flatten)]
-    gpu: cuda::Choice,
+    machine: Machine,
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
@@ -71,17 +67,10 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr());
     bar.set_style(indicatif::ProgressStyle::default_spinner());
     let progress = |route, size| bar.set_message(format!("{route}, {size}"));
-    let report = if args.gpu.is_cuda() {
-        cuda::bench(&options, args.config.is_some(), progress).map(|(gpu, it)| (Some(gpu), it))
-    } else {
-        let path = args
-            .config
-            .as_deref()
-            .unwrap_or(config::DEFAULT_PATH.as_ref());
-        let config = Config::load(path).map_err(Failure::input)?;
-        bench::run(&config, &options, progress)
-            .map(|it| (None, it))
-            .map_err(blame)
+    let config = args.machine.config()?;
+    let report = match args.machine.gpu.is_cuda() {
+        true => bench::run_with_cuda(&options, progress).map(|(gpu, it)| (Some(gpu), it)),
+        false => bench::run(&config, &options, progress).map(|it| (None, it)),
     };
     bar.finish_and_clear();
     let (gpu, report) = report?;
@@ -98,7 +87,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         && let Err(error) = staging::stage(path, plot::draw(&report.results).as_bytes())
             .and_then(|file| Ok(file.persist(path)?))
     {
-        fail(&mut outcome, cannot_write(path, error));
+        outcome.fail(cannot_write(path, error));
     }
     Ok(outcome)
 }
@@ -110,14 +99,7 @@ fn outcome(report: &Report) -> Outcome {
         fine: true,
     };
     if let Some(error) = &report.failure {
-        fail(&mut outcome, error);
+        outcome.fail(error);
     }
     outcome
-}
-
-/// What was measured is still printed.
-fn fail(outcome: &mut Outcome, error: impl std::fmt::Display) {
-    eprintln!("peerlane: {error}");
-    outcome.json["error"] = error.to_string().into();
-    outcome.fine = false;
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use peerlane::bench::Measurement;
+use bring_up::bench::Measurement;
 
 const PANEL: (f64, f64) = (400.0, 220.0);
 /// Left of and above each panel, for its labels.

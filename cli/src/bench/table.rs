@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use peerlane::bench::{Measurement, Skipped};
+use bring_up::bench::{Measurement, Skipped};
 
 pub fn write(results: &[Measurement], skipped: &[Skipped]) -> String {
     let width = results.iter().map(|it| it.route.len()).max().unwrap_or(0);

@@ -1,5 +1,7 @@
 //! `peerlane doctor`.
 
+#[cfg(feature = "cuda")]
+mod cuda;
 mod routes;
 mod tree;
 
@@ -12,7 +14,7 @@ use pcie::{Size, Topology, Verdict, lspci};
 use peerlane::config::{FileError, read_pasted};
 use serde_json::{Value, json};
 
-use crate::cuda;
+use crate::machine::Gpu;
 use crate::outcome::{Failure, Outcome};
 use crate::report::with_findings;
 
@@ -46,7 +48,7 @@ pub struct Args {
     #[arg(long, value_name = "N", requires = "to")]
     bar: Option<u8>,
     #[command(flatten)]
-    gpu: cuda::Choice,
+    gpu: Gpu,
 }
 
 fn read<T, E: ToString>(path: &Path, parse: fn(&str) -> Result<T, E>) -> Result<T, Failure> {
@@ -141,6 +143,11 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     if (is_of_this_machine && !is_cuda) || args.lspci.is_some() || args.from.is_some() {
         report.add_topology(args)?;
     }
+    #[cfg(not(feature = "cuda"))]
+    if is_cuda {
+        return Err(peerlane::Error::NoCuda.into());
+    }
+    #[cfg(feature = "cuda")]
     if is_of_this_machine || is_cuda {
         cuda::add_gpus(&mut report.text, &mut report.json, is_cuda)?;
     }

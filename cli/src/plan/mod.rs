@@ -10,7 +10,6 @@ use board_t1040::plan::{Refusal, plan};
 use board_t1040::setup::load_tree;
 use pcie::Size;
 use peerlane::config::ConfigFile;
-use peerlane::{design, stream};
 use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};
@@ -94,8 +93,10 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         Ok(plan) => plan,
         Err(refusal) => return refuse(args, &file, &refusal),
     };
-    design::check(&config).map_err(|error| Failure::input(file.fault(error.table, &error)))?;
-    if let Err(error) = stream::ring_layout(&config) {
+    config
+        .check(config.stream.frame_size)
+        .map_err(|error| Failure::input(file.fault(error.table, &error)))?;
+    if let Err(error) = peerlane::ring_layout(&config) {
         plan.findings.push(Finding::warning(
             format!("`peerlane stream` will refuse: {error}"),
             "change [stream] or [pool]",

@@ -56,9 +56,10 @@ impl Argument {
     }
 }
 
-pub fn only_kernel(note: &[u8]) -> Result<Kernel, CodeError> {
+pub fn only_kernel(note: &[u8], name: Option<&str>) -> Result<Kernel, CodeError> {
     let Metadata { mut kernels } = rmp_serde::from_slice(note)
         .map_err(|_| CodeError::Damaged("its metadata cannot be read"))?;
+    kernels.retain(|kernel| name.is_none_or(|name| kernel.name == name));
     if kernels.len() > 1 {
         let names: Vec<_> = kernels.into_iter().map(|kernel| kernel.name).collect();
         return Err(CodeError::SeveralKernels(names.join(", ")));

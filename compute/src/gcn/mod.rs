@@ -39,28 +39,20 @@ pub struct CodeObject {
     group_size: u32,
 }
 
-/// A kernel within a Rust program, as `scripts/embed-kernel` writes it.
-#[derive(Clone, Copy, Debug)]
-pub struct Embedded {
-    /// The kernel's name.
-    pub name: &'static str,
-    /// Its work-items in a group.
-    pub group_size: u32,
-    /// Its descriptor.
-    pub descriptor: [u32; 16],
-    /// Its instructions.
-    pub code: &'static [u32],
-}
-
 impl CodeObject {
-    /// Checks a linked file.
+    /// Checks a linked file that has one kernel.
     pub fn parse(file: &[u8]) -> Result<Self, CodeError> {
+        Self::parse_one_of(file, None)
+    }
+
+    /// The same, for the kernel of this `name` among several.
+    pub fn parse_one_of(file: &[u8], name: Option<&str>) -> Result<Self, CodeError> {
         let elf::Contents {
             image,
             constants,
             metadata,
         } = elf::read(file)?;
-        let kernel = metadata::only_kernel(metadata)?;
+        let kernel = metadata::only_kernel(metadata, name)?;
         let (place, bytes) = constants
             .get(&kernel.symbol)
             .and_then(|place| Some((place, image.get(place.clone())?.try_into().ok()?)))
@@ -84,38 +76,12 @@ impl CodeObject {
         })
     }
 
-    /// Checks a kernel that is part of this program.
-    pub fn embedded(kernel: &Embedded) -> Result<Self, CodeError> {
-        let mut descriptor = [0; _];
-        for (bytes, word) in descriptor
-            .as_chunks_mut()
-            .0
-            .iter_mut()
-            .zip(kernel.descriptor)
-        {
-            *bytes = word.to_le_bytes();
-        }
-        Ok(Self {
-            name: kernel.name.to_owned(),
-            arguments: Vec::new(),
-            image: kernel
-                .code
-                .iter()
-                .flat_map(|word| word.to_le_bytes())
-                .collect(),
-            constants: BTreeMap::new(),
-            entry: 0,
-            descriptor: Descriptor::parse(&descriptor)?,
-            group_size: kernel.group_size,
-        })
-    }
-
     /// The kernel's name.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The arguments in its source. An embedded kernel does not tell.
+    /// The arguments in its source.
     pub fn arguments(&self) -> &[Argument] {
         &self.arguments
     }

@@ -3,7 +3,9 @@
 use pcie::PciAddress;
 use serde::Deserialize;
 
-use super::registers::{OF_CARD, OF_FRAME, Register, RegisterMap, RegisterWrite, Timeout, Value, refuse, writes};
+use super::registers::{
+    OF_CARD, OF_FRAME, Register, RegisterMap, RegisterWrite, Timeout, Value, refuse, writes,
+};
 
 /// How to tell a card where the ring is, and what the GPU writes to it.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -101,10 +103,14 @@ impl Card {
     pub(crate) fn check(&self) -> Result<(), String> {
         use Value::{Frames, Number, Records, Slot, Slots, Stride};
         let (map, role) = (&self.registers, self.role);
-        let of_ring = |it: &RegisterWrite| matches!(it.value, Slots | Stride | Records(_) | Frames(_) | Slot);
+        let of_ring =
+            |it: &RegisterWrite| matches!(it.value, Slots | Stride | Records(_) | Frames(_) | Slot);
         let rules = [
             (map.bar > Some(5), "register_bar is a BAR's number, 0 to 5"),
-            (!map.stop.iter().all(|it| matches!(it.value, Number(_))), "stop can write only numbers"),
+            (
+                !map.stop.iter().all(|it| matches!(it.value, Number(_))),
+                "stop can write only numbers",
+            ),
             (
                 role != Some(Role::Sink) && map.errors.or(map.checksum).is_some(),
                 "errors and checksum are for a sink; remove them",
@@ -126,6 +132,8 @@ impl Card {
                 "it is told of a ring, but has none; add role",
             ),
         ];
-        rules.into_iter().try_for_each(|(wrong, why)| refuse(wrong, why))
+        rules
+            .into_iter()
+            .try_for_each(|(wrong, why)| refuse(wrong, why))
     }
 }

@@ -7,7 +7,9 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::memory::CardMemory;
 use super::queue::{MAX_QUEUES, receive_buffer_size};
-use super::registers::{OF_PORT, Register, RegisterMap, RegisterWrite, Timeout, Value, refuse, writes};
+use super::registers::{
+    OF_PORT, Register, RegisterMap, RegisterWrite, Timeout, Value, refuse, writes,
+};
 
 const DEFAULT_PACKET: Size = Size::kib(4);
 
@@ -60,14 +62,21 @@ impl Port {
             (Value::HasKernel, _) => has_kernel.into(),
             (Value::FrameSize, _) => frame_size.0,
             (Value::Queue, _) => self.queue.into(),
-            (Value::Memory(shift), Mode::MemoryMapped(it)) => it.buffer_of(0).0 >> shift & 0xffff_ffff,
+            (Value::Memory(shift), Mode::MemoryMapped(it)) => {
+                it.buffer_of(0).0 >> shift & 0xffff_ffff
+            }
             (Value::Buffers, Mode::MemoryMapped(memory)) => memory.buffers(),
             (Value::BufferSize, Mode::MemoryMapped(memory)) => memory.buffer_size().0,
             (Value::PacketSize, Mode::Streaming { packet_size }) => packet_size.into(),
-            _ => return Err(format!("{value} has no value in this mode; write a number instead")),
+            _ => {
+                return Err(format!(
+                    "{value} has no value in this mode; write a number instead"
+                ));
+            }
         };
-        u32::try_from(wide)
-            .map_err(|_| format!("{value} is {wide:#x}, too large for a 32-bit register; reduce it"))
+        u32::try_from(wide).map_err(|_| {
+            format!("{value} is {wide:#x}, too large for a 32-bit register; reduce it")
+        })
     }
 }
 
@@ -149,7 +158,10 @@ impl Table {
             }
         };
         let (queue, last) = (self.queue, MAX_QUEUES - 1);
-        refuse(queue > last, &format!("there is no queue {queue}; the last is {last}"))?;
+        refuse(
+            queue > last,
+            &format!("there is no queue {queue}; the last is {last}"),
+        )?;
         let registers = RegisterMap {
             bar: self.register_bar,
             start: self.start,
@@ -166,12 +178,19 @@ impl Table {
         match (registers.bar, registers.all().count()) {
             (None, 1..) => Err("say which BAR holds the registers: register_bar".into()),
             (Some(bar @ 6..), _) => Err(format!("register_bar is {bar}; BARs are 0 to 5")),
-            _ => Ok(Port { queue, mode, registers }),
+            _ => Ok(Port {
+                queue,
+                mode,
+                registers,
+            }),
         }
     }
 
     fn into_source(self) -> Result<Port, String> {
-        refuse(self.errors.is_some(), "errors is for a sink; a source has dropped")?;
+        refuse(
+            self.errors.is_some(),
+            "errors is for a sink; a source has dropped",
+        )?;
         refuse(self.checksum.is_some(), "checksum is for a sink; remove it")?;
         let (ready, acknowledge) = (self.ready.is_some(), self.acknowledge.is_some());
         let port = self.into_port()?;
@@ -194,7 +213,10 @@ impl Table {
     }
 
     fn into_sink(self) -> Result<Port, String> {
-        refuse(self.dropped.is_some(), "dropped is for a source; a sink has errors")?;
+        refuse(
+            self.dropped.is_some(),
+            "dropped is for a source; a sink has errors",
+        )?;
         refuse(
             self.checksum.is_some() && self.ready.is_none(),
             "checksum needs ready, which says how many frames it covers; add it",

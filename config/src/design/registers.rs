@@ -37,7 +37,13 @@ impl RegisterMap {
     /// Every register that it names.
     pub fn all(&self) -> impl Iterator<Item = Register> {
         let writes = self.start.iter().chain(&self.stop).chain(&self.each_frame);
-        let others = [self.output, self.ready, self.acknowledge, self.errors, self.checksum];
+        let others = [
+            self.output,
+            self.ready,
+            self.acknowledge,
+            self.errors,
+            self.checksum,
+        ];
         (writes.map(|write| write.register)).chain(others.into_iter().flatten())
     }
 
@@ -176,7 +182,9 @@ pub fn writes<'de, D: Deserializer<'de>, const KIND: u8>(
         value: Value,
     }
     let list = Vec::<Written<KIND>>::deserialize(input)?.into_iter();
-    Ok(Vec::from_iter(list.map(|Written { register, value }| RegisterWrite { register, value })))
+    Ok(Vec::from_iter(list.map(|Written { register, value }| {
+        RegisterWrite { register, value }
+    })))
 }
 
 fn value<'de, D: Deserializer<'de>, const KIND: u8>(input: D) -> Result<Value, D::Error> {
@@ -206,7 +214,9 @@ impl de::Visitor<'_> for NumberOrName {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
-        let named = self.names().find(|it| it.0.eq_ignore_ascii_case(text.trim()));
+        let named = self
+            .names()
+            .find(|it| it.0.eq_ignore_ascii_case(text.trim()));
         let number = || u32::try_from(text.parse::<Size>().ok()?.0).ok();
         (named.map(|it| it.1).or_else(|| number().map(Value::Number)))
             .ok_or_else(|| E::invalid_value(de::Unexpected::Str(text), &self))

@@ -1,68 +1,47 @@
 //! A context of our own. All that is made in it lasts as long as it does, so handles are plain
-//! values, and each is used only with the [`Gpu`] that made it.
+//! values, and each is used only with the [`Context`] that made it.
 
 use std::cell::RefCell;
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
-use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use cudarc::driver::sys::{self, CUresult};
-use pcie::{GpuAddr, Mapping};
+use pcie::{GpuAddr, Mapping, Region};
 
 use super::check;
 use crate::{Device, Error};
 
+/// How long the GPU may take over one frame.
+pub const FRAME_LIMIT: Duration = Duration::from_secs(5);
 /// How long work that has been told to end may take to do so.
-const PATIENCE: Duration = Duration::from_secs(1);
+const ENDING_LIMIT: Duration = Duration::from_secs(1);
 
-pub type Stream = sys::CUstream;
-pub type Event = sys::CUevent;
-pub type Function = sys::CUfunction;
+/// One of the driver's opaque pointers.
+#[derive(Clone, Copy, Debug)]
+pub struct Handle<T>(T);
 
-/// An open GPU. Its memory is freed, and the host's unpinned, when the last clone goes.
-#[derive(Clone, Debug)]
-pub struct Gpu(Rc<Context>);
+// SAFETY: we never follow it, and the driver takes it from any thread in which its context is
+// current, as every call makes it.
+unsafe impl<T> Send for Handle<*mut T> {}
 
+pub type Stream = Handle<sys::CUstream>;
+pub type Event = Handle<sys::CUevent>;
+pub type Function = Handle<sys::CUfunction>;
+
+/// An open GPU. Dropping it frees its memory, and unpins the host's.
 #[derive(Debug)]
-struct Context {
-    handle: sys::CUcontext,
+pub struct Context {
+    handle: Handle<sys::CUcontext>,
     device: Device,
     streams: RefCell<Vec<Stream>>,
     pinned: RefCell<Vec<Mapping>>,
 }
 
-/// Host memory that the GPU can reach.
-#[derive(Clone, Debug)]
-pub struct Pinned {
-    memory: Mapping,
-    address: GpuAddr,
-}
-
-impl Pinned {
-    /// The host's view.
-    pub fn memory(&self) -> &Mapping {
-        &self.memory
-    }
-
-    /// `len` bytes from `offset`.
-    pub fn part(&self, offset: usize, len: usize) -> Result<Self, Error> {
-        Ok(Self {
-            memory: self.memory.part(offset, len)?,
-            address: GpuAddr(self.at(offset as u64)),
-        })
-    }
-
-    /// A pointer for a kernel.
-    pub(crate) fn at(&self, offset: u64) -> u64 {
-        self.address.0 + offset
-    }
-}
-
 impl Context {
     /// Leaves the thread's current context as it was, for a caller that uses CUDA itself.
     fn within<T>(&self, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-        call!("enter its context", sys::cuCtxPushCurrent_v2(self.handle))?;
+        call!("enter its context", sys::cuCtxPushCurrent_v2(self.handle.0))?;
         let result = work();
         let left = call!("leave its context", out => sys::cuCtxPopCurrent_v2(out));
         result.and_then(|value| left.map(|_| value))
@@ -75,10 +54,10 @@ impl Context {
         })
     }
 
-    fn wait(&self, stream: Stream, limit: Duration) -> Result<(), Error> {
+    pub(crate) fn wait(&self, stream: Stream, limit: Duration) -> Result<(), Error> {
         let began = Instant::now();
         // SAFETY: the stream is this context's.
-        while !self.is_done(|| unsafe { sys::cuStreamQuery(stream) })? {
+        while !self.is_done(|| unsafe { sys::cuStreamQuery(stream.0) })? {
             if began.elapsed() > limit {
                 return Err(Error::Hung(limit));
             }
@@ -91,39 +70,35 @@ impl Context {
 /// keeps its memory until then.
 impl Drop for Context {
     fn drop(&mut self) {
-        let hangs = |stream| matches!(self.wait(stream, PATIENCE), Err(Error::Hung(_)));
+        let hangs = |stream| matches!(self.wait(stream, ENDING_LIMIT), Err(Error::Hung(_)));
         if self.streams.take().into_iter().any(hangs) {
             std::mem::forget(self.pinned.take());
-        } else if let Err(error) = call!("close", sys::cuCtxDestroy_v2(self.handle)) {
+        } else if let Err(error) = call!("close", sys::cuCtxDestroy_v2(self.handle.0)) {
             log::debug!("{error}");
         }
     }
 }
 
-impl Gpu {
+impl Context {
     /// Opens the first of [`Device::all`].
     pub fn open() -> Result<Self, Error> {
         let device = Device::best()?;
         call!("open the GPU", out => sys::cuCtxCreate_v4(out, null_mut(), 0, device.handle))?;
-        Ok(Self(Rc::new(Context {
-            handle: call!("leave its context", out => sys::cuCtxPopCurrent_v2(out))?,
+        Ok(Self {
+            handle: Handle(call!("leave its context", out => sys::cuCtxPopCurrent_v2(out))?),
             device,
             streams: RefCell::default(),
             pinned: RefCell::default(),
-        })))
+        })
     }
 
     /// Its attributes.
     pub fn device(&self) -> &Device {
-        &self.0.device
+        &self.device
     }
 
-    fn within<T>(&self, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-        self.0.within(work)
-    }
-
-    /// Registers the caller's memory.
-    pub fn pin(&self, memory: Mapping) -> Result<Pinned, Error> {
+    /// Registers the host's memory, and says where the GPU finds it.
+    pub(crate) fn pin(&self, memory: &Mapping) -> Result<GpuAddr, Error> {
         let (start, flags) = (memory.as_ptr().cast(), sys::CU_MEMHOSTREGISTER_DEVICEMAP);
         match call!(
             self,
@@ -133,17 +108,15 @@ impl Gpu {
             Err(Error::Call { cause, .. }) => return Err(Error::Pin(cause)),
             result => result?,
         }
-        self.0.pinned.borrow_mut().push(memory.clone());
-        let address =
-            call!(self, "map the pool", out => sys::cuMemHostGetDevicePointer_v2(out, start, 0));
-        address
+        self.pinned.borrow_mut().push(memory.clone());
+        call!(self, "map the pool", out => sys::cuMemHostGetDevicePointer_v2(out, start, 0))
             .map(GpuAddr)
-            .map(|address| Pinned { memory, address })
     }
 
     /// At least `len` zeroed bytes of host memory.
-    pub fn allocate_pinned(&self, len: usize) -> Result<Pinned, Error> {
-        self.pin(Mapping::anonymous(len.max(1).next_multiple_of(4096))?)
+    pub(crate) fn allocate_pinned(&self, len: usize) -> Result<(Mapping, GpuAddr), Error> {
+        let memory = Mapping::anonymous(len.max(1).next_multiple_of(4096))?;
+        self.pin(&memory).map(|address| (memory, address))
     }
 
     /// Zeroed VRAM, in whole pieces of 16 bytes. It waits for the GPU, so nothing may be running.
@@ -157,69 +130,60 @@ impl Gpu {
 
     pub(crate) fn stream(&self) -> Result<Stream, Error> {
         let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-        let stream = call!(self, "make a stream", out => sys::cuStreamCreate(out, flags))?;
-        self.0.streams.borrow_mut().push(stream);
+        let stream =
+            call!(self, "make a stream", out => sys::cuStreamCreate(out, flags)).map(Handle)?;
+        self.streams.borrow_mut().push(stream);
         Ok(stream)
-    }
-
-    pub(crate) fn wait(&self, stream: Stream, limit: Duration) -> Result<(), Error> {
-        self.0.wait(stream, limit)
     }
 
     pub(crate) fn event(&self) -> Result<Event, Error> {
         let flags = sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
-        call!(self, "make an event", out => sys::cuEventCreate(out, flags))
+        call!(self, "make an event", out => sys::cuEventCreate(out, flags)).map(Handle)
     }
 
     pub(crate) fn record(&self, stream: Stream, event: Event) -> Result<(), Error> {
-        call!(self, "record an event", sys::cuEventRecord(event, stream))
+        call!(
+            self,
+            "record an event",
+            sys::cuEventRecord(event.0, stream.0)
+        )
     }
 
     pub(crate) fn has_happened(&self, event: Event) -> Result<bool, Error> {
         // SAFETY: the event is this context's.
-        self.0.is_done(|| unsafe { sys::cuEventQuery(event) })
+        self.is_done(|| unsafe { sys::cuEventQuery(event.0) })
     }
 
-    /// Queues a copy of `len` bytes from `offset` in pinned memory.
-    pub(crate) fn upload(
-        &self,
-        stream: Stream,
-        (from, offset): (&Pinned, usize),
-        to: GpuAddr,
-        len: usize,
-    ) -> Result<(), Error> {
-        let from = from.memory.view(offset, len)?.as_ptr().cast();
+    /// Queues a copy of pinned memory.
+    pub(crate) fn upload(&self, stream: Stream, from: &Region, to: GpuAddr) -> Result<(), Error> {
+        let (start, len) = (from.as_ptr().cast(), from.len());
         call!(
             self,
             "copy to VRAM",
-            sys::cuMemcpyHtoDAsync_v2(to.0, from, len, stream)
+            sys::cuMemcpyHtoDAsync_v2(to.0, start, len, stream.0)
         )
     }
 
     /// Queues the reverse.
-    pub(crate) fn download(
-        &self,
-        stream: Stream,
-        from: GpuAddr,
-        (to, offset): (&Pinned, usize),
-        len: usize,
-    ) -> Result<(), Error> {
-        let to = to.memory.view(offset, len)?.as_ptr().cast();
+    pub(crate) fn download(&self, stream: Stream, from: GpuAddr, to: &Region) -> Result<(), Error> {
+        let (start, len) = (to.as_ptr().cast(), to.len());
         call!(
             self,
             "copy from VRAM",
-            sys::cuMemcpyDtoHAsync_v2(to, from.0, len, stream)
+            sys::cuMemcpyDtoHAsync_v2(start, from.0, len, stream.0)
         )
     }
 
     /// Queues a copy of ordinary memory, which the driver has read by the time that it returns.
     pub(crate) fn write(&self, stream: Stream, from: &[u8], to: GpuAddr) -> Result<(), Error> {
-        let (start, len) = (from.as_ptr().cast(), from.len());
-        call!(
-            self,
-            "write to VRAM",
-            sys::cuMemcpyHtoDAsync_v2(to.0, start, len, stream)
-        )
+        match (from.as_ptr().cast(), from.len()) {
+            (_, 0) => Ok(()),
+            (start, len) => call!(
+                self,
+                "write to VRAM",
+                sys::cuMemcpyHtoDAsync_v2(to.0, start, len, stream.0)
+            ),
+        }
     }
 
     /// Loads what NVRTC made.
@@ -229,6 +193,7 @@ impl Gpu {
 
     pub(crate) fn function(&self, module: sys::CUmodule, name: &CStr) -> Result<Function, Error> {
         call!(self, "find a kernel", out => sys::cuModuleGetFunction(out, module, name.as_ptr()))
+            .map(Handle)
     }
 
     /// The bytes of a module's constant, if it has one of that name.
@@ -254,38 +219,24 @@ impl Gpu {
     /// With `together`, all of its blocks are resident at once.
     pub(crate) fn launch(
         &self,
-        stream: Stream,
-        kernel: Function,
+        Handle(stream): Stream,
+        Handle(kernel): Function,
         [blocks, threads]: [u32; 2],
         together: bool,
         fields: &[u64],
     ) -> Result<(), Error> {
         let mut argument: *mut c_void = fields.as_ptr().cast_mut().cast();
-        let all = &raw mut argument;
-        if together {
-            call!(
-                self,
-                "launch a kernel",
-                sys::cuLaunchCooperativeKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, all)
-            )
-        } else {
-            call!(
-                self,
-                "launch a kernel",
-                sys::cuLaunchKernel(
-                    kernel,
-                    blocks,
-                    1,
-                    1,
-                    threads,
-                    1,
-                    1,
-                    0,
-                    stream,
-                    all,
-                    null_mut()
-                )
-            )
-        }
+        let (all, none) = (&raw mut argument, null_mut());
+        call!(
+            self,
+            "launch a kernel",
+            match together {
+                true => sys::cuLaunchCooperativeKernel(
+                    kernel, blocks, 1, 1, threads, 1, 1, 0, stream, all
+                ),
+                false =>
+                    sys::cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, all, none),
+            }
+        )
     }
 }

@@ -28,7 +28,7 @@ macro_rules! call {
 
 mod context;
 
-pub use context::{Event, Function, Gpu, Pinned, Stream};
+pub use context::{Context, Event, FRAME_LIMIT, Function, Stream};
 
 fn check(action: &'static str, result: CUresult) -> Result<(), Error> {
     if result == CUresult::CUDA_SUCCESS {

@@ -16,6 +16,7 @@ use std::fmt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use config::Route;
 use pcie::Size;
 use serde::{Deserialize, Serialize};
 
@@ -23,8 +24,8 @@ use self::record::Record;
 pub use self::record::running;
 use self::systemd::Systemd;
 pub use self::systemd::feed_watchdog;
-use crate::config::Route;
-use crate::stream::Counts;
+use crate::report::Counts;
+pub use crate::report::Kind;
 
 /// How often a run publishes its counters.
 const TICK: Duration = Duration::from_millis(100);
@@ -61,16 +62,6 @@ impl fmt::Display for State {
             Self::Unresponsive => "unresponsive",
         })
     }
-}
-
-/// Who moves the frames.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    /// The CPU.
-    Stream,
-    /// The GPU.
-    Loop,
 }
 
 /// A run that is under way, as it last described itself.
@@ -141,7 +132,7 @@ impl Judge {
 }
 
 /// Publishes one run. Only the pool's owner may have one.
-pub(crate) struct Monitor {
+pub(crate) struct Publisher {
     run: Run,
     began: Instant,
     next_tick: Instant,
@@ -151,7 +142,7 @@ pub(crate) struct Monitor {
     systemd: Option<Systemd>,
 }
 
-impl Monitor {
+impl Publisher {
     /// A run that cannot be published still runs.
     pub fn start(kind: Kind, route: Route, frame_size: Size) -> Self {
         let now = Instant::now();

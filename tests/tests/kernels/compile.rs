@@ -132,21 +132,13 @@ fn the_installed_examples_are_those_of_their_sources() {
     }
 }
 
-/// Each `NAME.cl` among the library's sources has its `NAME_code.rs`.
 #[test]
-fn embedded_kernels_are_up_to_date() {
-    let sources = output_of(
-        Command::new("find")
-            .arg(root().join("peerlane/src"))
-            .args(["-name", "*.cl"]),
+fn the_control_shaders_are_up_to_date() {
+    let fresh = tempfile::NamedTempFile::new().unwrap();
+    output_of(Command::new(root().join("scripts/upkeep/build-shaders")).arg(fresh.path()));
+    let stored = root().join("gpu-e9171/src/pipeline/resident/control.hsaco");
+    assert!(
+        fs::read(stored).unwrap() == fs::read(fresh).unwrap(),
+        "run scripts/upkeep/build-shaders"
     );
-    assert!(!sources.is_empty());
-    for source in sources.lines() {
-        let generated = format!("{}_code.rs", source.trim_end_matches(".cl"));
-        let fresh = output_of(Command::new(root().join("scripts/embed-kernel")).arg(source));
-        assert!(
-            fs::read_to_string(&generated).unwrap() == fresh,
-            "run scripts/embed-kernel {source} >{generated}"
-        );
-    }
 }

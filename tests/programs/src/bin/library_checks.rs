@@ -176,7 +176,9 @@ fn a_kernel_fault_follows_the_good_frames() {
         }
         taken += 1;
     };
-    assert!(matches!(error, Error::KernelFault { sequence, .. } if sequence == taken));
+    assert!(
+        matches!(error, Error::Gpu(peerlane::GpuError::KernelFault { sequence, .. }) if sequence == taken)
+    );
     let said = error.to_string();
     assert_eq!(stream.next(WAIT).unwrap_err().to_string(), said);
     assert_eq!(stream.stop().failure.unwrap().to_string(), said);

@@ -125,7 +125,11 @@ fn main() {
         ["frames", path, frame_bytes, input, ref parameters @ ..] => {
             let kernel = open(path);
             let parameters = match parameters {
-                [path] => kernel.read_parameters(path).unwrap(),
+                [path] => peerlane::kernel::read_parameters(
+                    path.as_ref(),
+                    kernel.default_parameters().len(),
+                )
+                .unwrap(),
                 _ => kernel.default_parameters().to_vec(),
             };
             let inputs = std::fs::read(input).unwrap();

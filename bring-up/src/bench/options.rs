@@ -1,0 +1,72 @@
+//! What is measured, and what comes of it.
+
+use config::Route;
+use pcie::Size;
+use peerlane::Error;
+use serde::Serialize;
+
+use super::figures::Measurement;
+
+/// What the baseline is called in place of a route.
+pub const BASELINE: &str = "baseline";
+/// The routes that can be measured.
+pub const ROUTES: [Route; 3] = [Route::Bounce, Route::DirectPull, Route::DirectPush];
+/// The frame sizes that are measured unless others are named.
+pub const SIZES: [Size; 7] = [
+    Size(64),
+    Size(512),
+    Size::kib(4),
+    Size::kib(16),
+    Size::kib(64),
+    Size::mib(1),
+    Size::mib(8),
+];
+
+/// Enough that filling and draining the ring take about a hundredth of the time.
+pub const USUAL_AMOUNT: Size = Size::mib(1024);
+/// What to measure.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The baseline is measured as well. `auto` stands for all that work.
+    pub route: Route,
+    /// Each is measured on each route.
+    pub frame_sizes: Vec<Size>,
+    /// About how many bytes one measurement moves.
+    pub amount: Size,
+    /// Runs an MM source, whose own pace and handshake then count. Otherwise it stays stopped, and
+    /// its buffers are read over and over. An ST source always runs.
+    pub live: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            route: Route::Auto,
+            frame_sizes: SIZES.to_vec(),
+            amount: USUAL_AMOUNT,
+            live: false,
+        }
+    }
+}
+
+/// A measurement that the board or the design does not allow.
+#[derive(Clone, Debug, Serialize)]
+pub struct Skipped {
+    /// As in a [`Measurement`].
+    pub route: &'static str,
+    /// In bytes.
+    pub frame_size: Size,
+    /// The cause, with its fix.
+    pub why: String,
+}
+
+/// How a benchmark ended.
+#[derive(Debug, Default)]
+pub struct Report {
+    /// The baseline's, and then each route's.
+    pub results: Vec<Measurement>,
+    /// What was left out.
+    pub skipped: Vec<Skipped>,
+    /// What cut it short, if anything did.
+    pub failure: Option<Error>,
+}

@@ -1,0 +1,88 @@
+//! The board's routes, each at each size.
+
+use config::{Config, Route};
+use pcie::Size;
+use peerlane::{Error, Pipeline};
+
+use super::figures::Measurement;
+use super::laps::Counts;
+use super::options::{BASELINE, Options, ROUTES, Report, Skipped};
+use super::{baseline, setting};
+
+/// Measures all that `options` names, and tells `progress` of each as it begins.
+///
+/// An `Err` means that no route could be measured at any size.
+pub fn run(
+    config: &Config,
+    options: &Options,
+    mut progress: impl FnMut(&'static str, Size),
+) -> Result<Report, Error> {
+    let routes = ROUTES.into_iter();
+    let routes = routes.filter(|&it| options.route == Route::Auto || options.route == it);
+    let (mut report, mut refusal) = (Report::default(), None);
+    for route in [None].into_iter().chain(routes.map(Some)) {
+        for &frame_size in &options.frame_sizes {
+            let name = route.map_or(BASELINE, Route::name);
+            progress(name, frame_size);
+            match measure(config, options, route, frame_size) {
+                Ok(result) => report.results.push(result),
+                Err(error) if error.is_bad_input() || matches!(error, Error::Obstructed { .. }) => {
+                    report.skipped.push(Skipped {
+                        route: name,
+                        frame_size,
+                        why: error.to_string(),
+                    });
+                    refusal = refusal.or(route.map(|_| error));
+                }
+                Err(error) if report.results.is_empty() => return Err(error),
+                Err(error) => {
+                    report.failure = Some(error);
+                    return Ok(report);
+                }
+            }
+        }
+    }
+    match refusal {
+        Some(error) if report.results.iter().all(|it| it.route == BASELINE) => Err(error),
+        _ => Ok(report),
+    }
+}
+
+/// Without a route, the baseline.
+fn measure(
+    config: &Config,
+    options: &Options,
+    route: Option<Route>,
+    frame_size: Size,
+) -> Result<Measurement, Error> {
+    let mut config = setting::one_way(
+        config,
+        route.unwrap_or(Route::Bounce),
+        frame_size,
+        options.live,
+    );
+    config.stream.slots = route.map_or(Some(1), |_| config.stream.slots);
+    let wants_none_yet = peerlane::Options {
+        frames: Some(0),
+        ..Default::default()
+    };
+    let mut running = Pipeline::prepare(config, wants_none_yet)?.start()?;
+    let (ceiling, counts) = (
+        running.ceiling().ok_or(Error::UnknownLink)?,
+        Counts::of(options.amount, frame_size),
+    );
+    let figures = match route {
+        // One stream takes frames alone and then as fast as it can, so its settings are the same for both.
+        Some(_) => counts.time(|frames| running.take(frames)),
+        None => baseline::run(
+            &mut running,
+            frame_size,
+            ceiling.frame_time(frame_size),
+            counts,
+        ),
+    };
+    let (lap, latency) = running.stop()?.failure.map_or(figures, Err)?;
+    let mut result = lap.measurement(route.map_or(BASELINE, Route::name), frame_size, latency);
+    result.share_of_ceiling = result.megabytes_per_second * 1e6 / ceiling.0 as f64;
+    Ok(result)
+}

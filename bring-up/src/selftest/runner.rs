@@ -1,0 +1,116 @@
+//! Runs each step on what the earlier ones have proved.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use super::bus_errors::BusErrors;
+use super::record::{Checked, Halt, Notes, Record};
+use super::routes::Routes;
+use super::{Options, Progress, Step, compute, dma, fpga, gpu, path, report, survey};
+use board_t1040::setup::{Board, DEFAULT_PLAN};
+use config::{Config, Route};
+
+pub struct Runner<'a> {
+    config: &'a Config,
+    routes: Routes<'a>,
+    board: Option<Board>,
+    errors_at_start: Option<BusErrors>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(config: &'a Config, options: &'a Options) -> Self {
+        Self {
+            config,
+            routes: Routes::new(config, options),
+            board: None,
+            errors_at_start: None,
+        }
+    }
+
+    /// Gives the step's record, and what it has for the report alone.
+    pub fn take(
+        &mut self,
+        step: Step,
+        watch: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+    ) -> (Record, String) {
+        let mut notes = Notes::default();
+        let result = match watch(Progress::Next(step)) {
+            ControlFlow::Continue(()) => self.run(step, &mut notes, watch),
+            ControlFlow::Break(()) => Err(Halt::interrupted()),
+        };
+        let has_failed = result.as_ref().is_err_and(|halt| halt.0.is_error());
+        if let Some((board, before)) = self.board.as_ref().zip(self.errors_at_start.as_ref())
+            && has_failed
+            && step.reads_a_bar()
+            && let Ok(now) = BusErrors::read(board)
+        {
+            now.note_new(before, &mut notes);
+        }
+        let dump = std::mem::take(&mut notes.dump);
+        (notes.into_record(step, result), dump)
+    }
+
+    fn run(
+        &mut self,
+        step: Step,
+        notes: &mut Notes,
+        watch: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+    ) -> Checked {
+        let board = match &self.board {
+            Some(board) => board,
+            None => self.board.insert(Board::open(Path::new(DEFAULT_PLAN))?),
+        };
+        let (config, plan) = (self.config, board.plan());
+        // Afresh for each step: the one before may have taken a link down.
+        let reachable = || path::prove(&board.state()?, plan);
+        let mut stream = |route, notes| self.routes.try_out(route, reachable, notes, watch);
+        match step {
+            Step::Tree => Ok(survey::tree(plan)),
+            Step::Soc => {
+                let state = board.state()?;
+                notes.dump = report::registers(&state);
+                Ok(format!("SVR {:#010x}", state.svr))
+            }
+            Step::Survey => {
+                let errors = self.errors_at_start.insert(BusErrors::read(board)?);
+                errors.note_first(notes);
+                survey::soc(board, notes)
+            }
+            Step::Link => {
+                let state = board.state()?;
+                survey::link(&state, plan, notes);
+                path::link(&state, plan)
+            }
+            Step::Laws => {
+                let state = board.state()?;
+                survey::laws(&state, plan, notes);
+                path::laws(&state, plan)
+            }
+            Step::Windows => {
+                let result = path::windows(&board.state()?, plan);
+                notes.prove("the windows are as predicted", result)
+            }
+            Step::Switch => {
+                let state = board.state()?;
+                let detail = path::switch(&state, plan)?;
+                survey::switch(&state, plan, notes);
+                Ok(detail)
+            }
+            Step::Fpga => fpga::take(&board.state()?, plan, notes),
+            Step::FpgaRegisters => fpga::registers(&reachable()?, config, notes),
+            Step::Design => fpga::design(&reachable()?, config, notes),
+            Step::Dma => dma::copy(&reachable()?, config, notes),
+            Step::Gpu => gpu::open(&reachable()?, notes),
+            Step::Sdma => gpu::copy(&reachable()?, notes),
+            Step::Bounce => stream(Route::Bounce, notes),
+            Step::DirectPull => stream(Route::DirectPull, notes),
+            Step::DirectPush => stream(Route::DirectPush, notes),
+            Step::Kernel => compute::run(&reachable()?, notes),
+            Step::Errors => {
+                let now = BusErrors::read(board)?;
+                let before = self.errors_at_start.as_ref().unwrap_or(&now);
+                Ok(format!("{} new", now.note_new(before, notes)))
+            }
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! `peerlane stream` and `peerlane loop`, which are one pipeline.
+
+mod command;
+pub mod looping;
+mod options;
+mod parameters;
+pub mod stream;
+mod watch;
+
+pub use watch::catch_stop_signals;

@@ -1,0 +1,110 @@
+//! The options that `stream` and `loop` share.
+
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use pcie::{Mapping, Size};
+use peerlane::config::{FileError, Route};
+use peerlane::kernel::Kernel;
+use peerlane::{Expected, Gpu, Input, Kind, Options, cuda};
+
+use crate::machine::Machine;
+use crate::outcome::Failure;
+
+#[derive(clap::Args)]
+pub struct Shared {
+    #[command(flatten)]
+    pub machine: Machine,
+    /// auto, direct-pull or direct-push; for a stream also bounce [default: stream.route]
+    #[arg(long)]
+    route: Option<Route>,
+    /// The bytes in an input frame, such as 256 or 8M [default: stream.frame_size]
+    #[arg(long, value_name = "SIZE")]
+    pub frame_size: Option<Size>,
+    /// Stop after this many frames [default: run until Ctrl-C]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    frames: Option<u64>,
+    /// The bytes of the kernel's parameters, little-endian [default: those in its source]
+    #[arg(long, value_name = "FILE", requires = "kernel")]
+    pub params: Option<PathBuf>,
+    /// Compare every byte from the source with a 32-bit little-endian counter, or with the frames
+    /// in a file; and a kernel's output with the sink's checksum
+    #[arg(long, value_name = "REFERENCE_FILE")]
+    verify: Option<Option<PathBuf>>,
+    /// Send this file's frames in place of the FPGA's, once or until --frames; - is standard input.
+    /// No card gets the results
+    #[arg(long, value_name = "FILE")]
+    input: Option<PathBuf>,
+    /// Save the good frames to this file, end to end
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// With --input or --gpu cuda: send this many frames a second, and drop those that find no slot
+    /// [default: as many as are taken]
+    #[arg(long, value_name = "HZ", value_parser = frame_rate)]
+    frame_rate: Option<f64>,
+    /// With --gpu cuda: map this file, and overwrite it with the rings [default: pinned memory]
+    #[arg(long, value_name = "FILE")]
+    pool: Option<PathBuf>,
+}
+
+impl Shared {
+    pub fn options(&self, kind: Kind, kernel: Option<&Path>) -> Result<Options, Failure> {
+        let (gpu, kernel) = match (self.machine.gpu.is_cuda(), self.pool.as_deref()) {
+            (true, pool) => {
+                let (kernel, pool) = (kernel.map(Path::to_owned), pool.map(map_pool).transpose()?);
+                (Gpu::Cuda(cuda::Options { kernel, pool }), None)
+            }
+            (false, None) => (
+                Gpu::E9171,
+                kernel
+                    .map(Kernel::open)
+                    .transpose()
+                    .map_err(Failure::input)?,
+            ),
+            (false, Some(_)) => {
+                return Err(Failure::input(
+                    "--pool works only with --gpu cuda; add that, or leave it out",
+                ));
+            }
+        };
+        Ok(Options {
+            kind,
+            gpu,
+            kernel,
+            input: self.input.clone().map(Input::File),
+            frame_rate: self.frame_rate,
+            route: self.route,
+            frames: self.frames,
+            verify: self
+                .verify
+                .clone()
+                .map(|file| file.map_or(Expected::Counter, Expected::File)),
+            output: self.output.clone(),
+            ..Options::default()
+        })
+    }
+}
+
+fn frame_rate(text: &str) -> Result<f64, &'static str> {
+    let rate = text
+        .trim()
+        .parse()
+        .ok()
+        .filter(|rate| (0.001..=1e7).contains(rate));
+    rate.ok_or("give frames a second, from 0.001 to 10000000")
+}
+
+fn map_pool(path: &Path) -> Result<Mapping, Failure> {
+    let map = || {
+        let mut file = File::options().read(true).write(true).open(path)?;
+        let len = usize::try_from(file.seek(SeekFrom::End(0))?).map_err(io::Error::other)?;
+        Mapping::of_file(&file, 0, len)
+    };
+    map().map_err(|error| {
+        Failure::input(FileError::new(
+            path,
+            format!("cannot map it as the pool: {error}"),
+        ))
+    })
+}

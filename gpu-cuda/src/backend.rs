@@ -1,0 +1,88 @@
+//! Setting the GPU up for a run.
+
+use pcie::Size;
+use ring::{GpuError, Import, Location, LoopSettings, Queue, QueueSettings, Resident};
+
+use crate::buffers::Buffers;
+use crate::driver::{Context, FRAME_LIMIT, Stream};
+use crate::kernel::Loaded;
+use crate::queue::Batches;
+use crate::{Device, Error, Source, resident};
+
+/// The best GPU of this machine, behind [`ring::Gpu`].
+pub struct Backend {
+    gpu: Context,
+    stream: Stream,
+    buffers: Buffers,
+    kernel: Option<Loaded>,
+}
+
+impl Backend {
+    /// Opens it. The driver starts threads, so block any signals that they are not to take first.
+    pub fn open() -> Result<Self, Error> {
+        let gpu = Context::open()?;
+        Ok(Self {
+            stream: gpu.stream()?,
+            gpu,
+            buffers: Buffers::default(),
+            kernel: None,
+        })
+    }
+
+    /// Its attributes.
+    pub fn device(&self) -> &Device {
+        self.gpu.device()
+    }
+
+    /// Compiles a kernel for frames of `input_bytes`, and for a loop that `verifies` or does not.
+    /// Gives the lengths of its output and of its parameters.
+    pub fn load(
+        &mut self,
+        source: &Source,
+        input_bytes: u32,
+        verifies: bool,
+    ) -> Result<(u32, usize), Error> {
+        let kernel = Loaded::new(&self.gpu, self.stream, source, input_bytes, verifies)?;
+        let kernel = self.kernel.insert(kernel);
+        Ok((kernel.shape.output_bytes, kernel.parameter_bytes))
+    }
+}
+
+impl ring::Gpu for Backend {
+    fn allocate(&mut self, size: Size) -> Result<Location, GpuError> {
+        let address = self
+            .gpu
+            .allocate(usize::try_from(size.0).unwrap_or(usize::MAX))?;
+        Ok(self.buffers.add(address, None))
+    }
+
+    fn import(&mut self, memory: Import) -> Result<Location, GpuError> {
+        match memory {
+            Import::Host(host) => Ok(self.buffers.add(self.gpu.pin(host)?, Some(host.clone()))),
+            Import::DmaBuf(_) => Err(GpuError::Unsupported("import a dma-buf")),
+        }
+    }
+
+    fn write(&mut self, to: Location, bytes: &[u8]) -> Result<(), GpuError> {
+        self.gpu
+            .write(self.stream, bytes, self.buffers.address(to)?)?;
+        Ok(self.gpu.wait(self.stream, FRAME_LIMIT)?)
+    }
+
+    fn queue(self: Box<Self>, settings: QueueSettings) -> Result<Box<dyn Queue>, GpuError> {
+        Ok(Box::new(Batches::new(
+            self.gpu,
+            self.stream,
+            &self.buffers,
+            self.kernel,
+            settings,
+        )?))
+    }
+
+    fn resident(self: Box<Self>, settings: &LoopSettings) -> Result<Resident, GpuError> {
+        let kernel = self
+            .kernel
+            .ok_or(GpuError::Unsupported("loop without a kernel"))?;
+        resident::launch(self.gpu, self.stream, &self.buffers, &kernel, settings)
+    }
+}

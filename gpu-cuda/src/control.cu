@@ -1,0 +1,206 @@
+/* The one thread of the resident kernel that keeps the GPU's side of both rings, and the control
+ * block. resident.rs has the other side of `settings`, and source.rs defines the block's offsets.
+ */
+namespace pl_loop {
+
+/* The user's macros are still defined, and `N` or `WAIT` may be one. Capitals here start with PL_. */
+enum class overrun : ulong { wait, skip, stop };
+enum class ending : uint { none, finished, aborted, kernel_fault, overrun, bad_input };
+enum class order : uint { run, pass_over, take_parameters, end };
+constexpr uint nothing_wrong = ~0u, wiped = 0xa5a5a5a5, waiting_for_sink = 2;
+constexpr ulong heartbeat_ns = 100000;
+
+struct record {
+    uint flag, length;
+    ulong sequence;
+    uint digest, rest[11];
+};
+
+/* What the control thread and the other threads tell each other. */
+struct alignas(16) mailbox {
+    order what;
+    uint wrong, error, digest;
+    uint4 *input_slot, *output_slot;
+    ulong sequence;
+};
+
+/* In VRAM, and zero at the start. */
+struct loop_state {
+    ulong histogram[512];
+    mailbox post;
+    uint arrivals;
+};
+
+struct settings {
+    char *control;
+    record *input_records, *output_records;
+    char *input_frames, *output_frames;
+    ulong slots, stride;
+    uint4 *staged, *parameters, *state, *input, *output;
+    loop_state *page;
+    const uint *reference;
+    ulong reference_frames, wanted, lease_ns;
+    overrun policy;
+};
+
+/* Host memory is read past the GPU's caches. The GPU issues no load ahead of the branch that leads
+ * to it, so a frame is read after its flag with no fence, which would cost a round trip.
+ */
+PL_INLINE uint4 load(const void *at)
+{
+    ulong2 it;
+    asm volatile("{ .reg .b128 both; ld.relaxed.sys.global.b128 both, [%2]; mov.b128 {%0, %1}, both; }"
+                 : "=l"(it.x), "=l"(it.y) : "l"(at) : "memory");
+    return { uint(it.x), uint(it.x >> 32), uint(it.y), uint(it.y >> 32) };
+}
+
+template <class Word> PL_INLINE void store(void *at, Word value) { *(volatile Word *)at = value; }
+
+/* Later stores come after all that this thread has written, or seen others write. */
+PL_INLINE void fence() { asm volatile("fence.acq_rel.sys;" : : : "memory"); }
+
+PL_INLINE ulong nanoseconds()
+{
+    ulong now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+struct control_thread {
+    const settings &given;
+    ulong frames, lost, corrupt, sent, sequence, first_wrong_frame, first_wrong_byte, least, most;
+    ulong arrived, beat, renewed;
+    uint input_slot, output_slot, skipped_in_a_row, lease, waiting;
+    /* The next output's flag, and the next input's with its header, as last seen. */
+    uint is_taken;
+    uint4 head;
+    bool has_seen_one;
+    ending end;
+
+    uint after(uint slot) const { return slot + 1 == given.slots ? 0 : slot + 1; }
+
+    order finish(ending why)
+    {
+        end = why;
+        return order::end;
+    }
+
+    void report()
+    {
+        ulong stats[] = { frames, lost, corrupt, sequence, first_wrong_frame, first_wrong_byte, least, most };
+        for (uint at = 0; at < 8; at += 2)
+            *(ulong2 *)(given.control + PL_STATS + 8 * at) = { stats[at], stats[at + 1] };
+    }
+
+    void poll() { head = load(given.input_records + input_slot); }
+
+    /* Waits until there is a frame and room for its output, or the host wants something. A poll is
+     * as slow as its slowest load, so the host's words are read only with a heartbeat.
+     */
+    order wait()
+    {
+        while (end == ending::none) {
+            while (!is_taken && nanoseconds() - beat < heartbeat_ns)
+                if (poll(); head.x)
+                    return order::run;
+
+            poll();
+            is_taken = load(given.output_records + output_slot).x;
+            uint abort = load(given.control + PL_ABORT).x;
+            /* The words PARAMETERS, GO and LEASE. */
+            uint4 host = load(given.control + PL_PARAMETERS);
+            store(given.control + PL_HEARTBEAT, beat = nanoseconds());
+            if (abort)
+                return finish(abort == 1 ? ending::finished : ending::aborted);
+            is_taken |= !host.y;
+            if (host.x)
+                return order::take_parameters;
+            if (head.x && !is_taken)
+                return order::run;
+            store(given.control + PL_WAITING, waiting = head.x && is_taken ? waiting_for_sink : 0);
+            if (host.z != lease)
+                lease = host.z, renewed = beat;
+            if (beat - renewed > given.lease_ns)
+                end = ending::aborted;
+        }
+        return order::end;
+    }
+
+    /* Only the low half of a sequence number is followed, so a card may count in 32 bits. */
+    order judge(mailbox &post)
+    {
+        arrived = nanoseconds();
+        is_taken = load(given.output_records + after(output_slot)).x;
+        int gap = has_seen_one ? head.z - uint(sequence + 1) : 0;
+        post.sequence = sequence = has_seen_one ? sequence + 1 + gap : ulong(head.w) << 32 | head.z;
+        has_seen_one = true;
+        if (head.y != PL_INPUT_BYTES || gap < 0)
+            return finish(ending::bad_input);
+        lost += gap;
+        if (given.policy == overrun::stop && lost)
+            return finish(ending::overrun);
+        /* A source that is always ahead still gets one frame of each ringful through. */
+        if (given.policy == overrun::skip && ++skipped_in_a_row < given.slots &&
+            load(given.input_records + after(input_slot)).x)
+            return order::pass_over;
+        skipped_in_a_row = 0;
+        given.output_records[output_slot].length = PL_OUTPUT_BYTES;
+        given.output_records[output_slot].sequence = sequence;
+        return order::run;
+    }
+
+    /* ring/src/latency.rs describes the buckets. */
+    void time(ulong ticks)
+    {
+        uint capped = min(ticks, ulong(~0u)), shift = 27 - clz(capped | 16), bucket = 16 * shift + (capped >> shift);
+        store(given.control + PL_HISTOGRAM + 8 * bucket, ++given.page->histogram[bucket]);
+        least = sent++ ? min(least, ticks) : ticks;
+        most = max(most, ticks);
+    }
+
+    /* Readies the mailbox for the next frame, while time is not short. */
+    void address(mailbox &post)
+    {
+        post = { order::run, nothing_wrong, 0, 0, (uint4 *)(given.input_frames + input_slot * given.stride),
+                 (uint4 *)(given.output_frames + output_slot * given.stride) };
+    }
+
+    void settle(const mailbox &post)
+    {
+        record *out = given.output_records + output_slot;
+        bool is_sound = post.what == order::run & post.wrong == nothing_wrong & !post.error;
+        if (PL_VERIFIES)
+            out->digest = post.digest;
+        fence();
+        if (is_sound)
+            store(&out->flag, 1u);
+        renewed = nanoseconds();
+        if (post.error) {
+            store(given.control + PL_ERROR, post.error);
+            end = ending::kernel_fault;
+            return;
+        }
+
+        store(&given.input_records[input_slot].flag, 0u);
+        input_slot = after(input_slot);
+        if (is_sound) {
+            output_slot = after(output_slot);
+            time(renewed - arrived);
+        } else if (post.what == order::pass_over) {
+            lost++;
+        } else if (corrupt++ == 0) {
+            first_wrong_frame = sequence, first_wrong_byte = 4ul * post.wrong + 1;
+        }
+        /* `judge` looked at another slot than this, or at this one before it was filled. */
+        if (!is_sound || given.slots == 1)
+            is_taken = is_sound;
+        if (post.what == order::run && ++frames == given.wanted)
+            end = ending::finished;
+        store(given.control + PL_HEARTBEAT, renewed);
+        if (waiting)
+            store(given.control + PL_WAITING, waiting = 0);
+        report();
+    }
+};
+
+}

@@ -1,0 +1,83 @@
+//! A user's kernel in VRAM, with its arguments, parameters and state.
+
+use std::os::fd::BorrowedFd;
+use std::time::Duration;
+
+use compute::{ARGUMENT_BYTES, Bindings, Kernel};
+use pcie::{GpuAddr, Mapping, Size};
+use ring::GpuError;
+use ring::control::{Abort, Block};
+
+use crate::{Buffer, Gpu, Place, Step};
+
+pub struct Loaded {
+    /// Runs it on the frames that `arguments` names.
+    pub steps: [Step; 3],
+    pub arguments: Place,
+    pub error: Place,
+    pub output_bytes: u32,
+    /// What it reads its parameters from. Only the GPU changes them, between two frames.
+    pub parameters: Buffer,
+    /// Where the CPU leaves new ones.
+    pub staged: (Buffer, Mapping),
+    pub control: (Buffer, Block),
+    pub timeout: Duration,
+}
+
+impl Loaded {
+    pub fn new(
+        gpu: &mut Gpu,
+        kernel: &Kernel,
+        input_bytes: u32,
+        (dma_buf, control): (BorrowedFd, &Mapping),
+        timeout: Duration,
+    ) -> Result<Self, GpuError> {
+        let control = (gpu.import(dma_buf)?, Block(control.clone()));
+        let in_words = |bytes: u64| Size(bytes.max(1).next_multiple_of(4));
+        let size = in_words(kernel.default_parameters().len() as u64);
+        let (parameters, staged) = (gpu.allocate_vram(size)?, gpu.allocate_shared(size)?);
+        gpu.write(parameters.at(0), kernel.default_parameters())?;
+        let state = gpu.allocate_zeroed_vram(in_words(kernel.state_bytes().into()))?;
+        let page = gpu.allocate_zeroed_vram(Size::kib(4))?;
+        let (arguments, error) = (page.at(0), page.at(ARGUMENT_BYTES as u64));
+        let bindings = Bindings {
+            block: arguments.address(),
+            input: GpuAddr(0),
+            output: GpuAddr(0),
+            parameters: parameters.address(),
+            state: state.address(),
+            error: error.address(),
+            input_bytes,
+            sequence: 0,
+        };
+        let unfit = |error: compute::Error| GpuError::Driver(error.into());
+        gpu.write(arguments, &kernel.arguments(&bindings).map_err(unfit)?)?;
+        Ok(Self {
+            steps: Step::kernel(
+                gpu.load(kernel.code())?,
+                arguments,
+                kernel.groups(input_bytes),
+            ),
+            arguments,
+            error,
+            output_bytes: kernel.output_bytes(input_bytes).map_err(unfit)?,
+            parameters,
+            staged,
+            control,
+            timeout,
+        })
+    }
+
+    /// One of the [`ring::control`] words.
+    pub fn word(&self, offset: u16) -> Place {
+        self.control.0.at(offset.into())
+    }
+
+    /// Fails if the watchdog has had the GPU reset, which explains any other failure.
+    pub fn check_watchdog(&self) -> Result<(), GpuError> {
+        match self.control.1.status()?.abort {
+            Some(Abort::Hung) => Err(GpuError::KernelHung(self.timeout)),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Launching the loop, and seeing it end.
+
+use ring::{GpuError, LoopSettings, Resident, ResidentJob};
+
+use super::program::Builder;
+use super::script::Script;
+use super::shaders::Shaders;
+use crate::pipeline::buffers::Buffers;
+use crate::pipeline::kernel::Loaded;
+use crate::pipeline::queue::JOB_LIMIT;
+use crate::{Gpu, Job};
+
+struct Launched {
+    gpu: Gpu,
+    kernel: Loaded,
+    /// Until it has ended.
+    job: Option<Job>,
+}
+
+pub fn launch(
+    mut gpu: Gpu,
+    buffers: &Buffers,
+    kernel: Loaded,
+    settings: &LoopSettings,
+) -> Result<Resident, GpuError> {
+    let shaders = Shaders::load(&mut gpu, buffers, &kernel, settings)?;
+    let script = Script::new(buffers, shaders.page, kernel.control.0);
+    let program = gpu.assemble(&Builder::steps(script, &kernel, &shaders, settings)?)?;
+    Ok(Resident {
+        control: kernel.control.1.clone(),
+        staged: kernel.staged.1.clone(),
+        hertz: gpu.clock_hz()?,
+        // By then the watchdog has spoken.
+        standstill: 2 * kernel.timeout,
+        job: Box::new(Launched {
+            job: Some(gpu.run(program, None)?),
+            gpu,
+            kernel,
+        }),
+    })
+}
+
+impl ResidentJob for Launched {
+    fn check(&mut self) -> Result<(), GpuError> {
+        let health = self.gpu.check();
+        self.kernel.check_watchdog()?;
+        Ok(health?)
+    }
+
+    fn finish(&mut self) -> Result<(), GpuError> {
+        let Some(job) = self.job.take() else {
+            return Ok(());
+        };
+        self.gpu.wait(job, 2 * self.kernel.timeout + JOB_LIMIT)?;
+        Ok(self.gpu.finish(JOB_LIMIT)?)
+    }
+}

@@ -1,0 +1,9 @@
+//! The loop that needs no CPU: one job, in which the GPU waits for a frame, runs the kernel,
+//! publishes the output, hands the slot back, and goes round again.
+
+mod job;
+mod program;
+mod script;
+mod shaders;
+
+pub use job::launch;

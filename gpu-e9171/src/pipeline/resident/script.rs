@@ -1,0 +1,142 @@
+//! Writing down steps: a handshake's ops and conditions, fresh labels, and a jump by a word's value.
+
+use ring::Location;
+use ring::handshake::{Condition, Op, mailbox};
+
+use crate::pipeline::buffers::Buffers;
+use crate::{Buffer, Error, Label, Place, Step, Test};
+
+/// Stands for the control block, as [`mailbox::BUFFER`] does for the mailbox.
+const CONTROL: usize = mailbox::BUFFER - 1;
+
+/// One of the [`ring::control`] words.
+pub fn control(offset: u16) -> Location {
+    Location {
+        buffer: CONTROL,
+        offset: offset.into(),
+    }
+}
+
+pub struct Script<'a> {
+    buffers: &'a Buffers,
+    mailbox: Buffer,
+    control: Buffer,
+    steps: Vec<Step>,
+    labels: u32,
+    /// Whether a location has named no buffer.
+    is_foreign: bool,
+}
+
+impl<'a> Script<'a> {
+    pub fn new(buffers: &'a Buffers, mailbox: Buffer, control: Buffer) -> Self {
+        Self {
+            buffers,
+            mailbox,
+            control,
+            steps: Vec::new(),
+            labels: 0,
+            is_foreign: false,
+        }
+    }
+
+    pub fn finish(self) -> Result<Vec<Step>, Error> {
+        (!self.is_foreign)
+            .then_some(self.steps)
+            .ok_or(Error::Foreign)
+    }
+
+    pub fn find(&mut self, at: Location) -> Place {
+        let buffer = match at.buffer {
+            mailbox::BUFFER => Ok(self.mailbox),
+            CONTROL => Ok(self.control),
+            _ => self.buffers.buffer(at),
+        };
+        self.is_foreign |= buffer.is_err();
+        buffer.unwrap_or(self.mailbox).at(at.offset)
+    }
+
+    pub fn add(&mut self, steps: &[Step]) {
+        self.steps.extend(steps);
+    }
+
+    pub fn ops(&mut self, ops: &[Op]) {
+        for &op in ops {
+            let step = match op {
+                Op::Write(at, value) => Step::Write {
+                    at: self.find(at),
+                    value,
+                },
+                Op::Copy(from, to, len) => Step::Copy {
+                    from: self.find(from),
+                    to: self.find(to),
+                    len,
+                },
+            };
+            self.steps.push(step);
+        }
+    }
+
+    pub fn timestamp(&mut self, at: Location) {
+        let at = self.find(at);
+        self.steps.push(Step::Timestamp { at });
+    }
+
+    /// A label that is yet to be placed.
+    pub fn label(&mut self) -> Label {
+        self.labels += 1;
+        Label(self.labels)
+    }
+
+    pub fn place(&mut self, label: Label) -> Label {
+        self.steps.push(Step::Label(label));
+        label
+    }
+
+    pub fn here(&mut self) -> Label {
+        let label = self.label();
+        self.place(label)
+    }
+
+    pub fn jump(&mut self, to: Label) {
+        self.steps.push(Step::Jump(to));
+    }
+
+    pub fn jump_if(
+        &mut self,
+        Condition {
+            at,
+            mask,
+            value,
+            is_equal,
+        }: Condition,
+        to: Label,
+    ) {
+        let test = match is_equal {
+            true => Test::Masked { mask, value },
+            false => Test::NotMasked { mask, value },
+        };
+        let at = self.find(at);
+        self.steps.push(Step::JumpIf { at, test, to });
+    }
+
+    /// Runs `body` for the one of so many `cases` whose index is in `word`, which it finds by halving.
+    pub fn switch(&mut self, word: Location, cases: usize, mut body: impl FnMut(&mut Self, usize)) {
+        let (at, end) = (self.find(word), self.label());
+        let mut pending = vec![(None, 0..cases)];
+        while let Some((label, mut cases)) = pending.pop() {
+            self.steps.extend(label.map(Step::Label));
+            while cases.len() > 1 {
+                let (to, middle) = (self.label(), cases.start + cases.len() / 2);
+                let test = Test::AtLeast(u32::try_from(middle).unwrap_or(u32::MAX));
+                self.steps.push(Step::JumpIf { at, test, to });
+                pending.push((Some(to), middle..cases.end));
+                cases.end = middle;
+            }
+            cases.for_each(|case| body(self, case));
+            if !pending.is_empty() {
+                self.jump(end);
+            }
+        }
+        self.place(end);
+    }
+}

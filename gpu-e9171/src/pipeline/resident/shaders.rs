@@ -1,0 +1,241 @@
+//! The control shaders, and the page that they work on. `control.cl` has the other side, and the
+//! meanings.
+
+use compute::{INPUT_AT, OUTPUT_AT, SEQUENCE_AT};
+use pcie::{Le32, Le64, Size};
+use ring::handshake::{Arrival, Progress, mailbox};
+use ring::{GpuError, Location, LoopSettings, RingAt, WIPE_BYTE, control};
+use zerocopy::{Immutable, IntoBytes};
+
+use crate::pipeline::buffers::Buffers;
+use crate::pipeline::kernel::Loaded;
+use crate::{Buffer, CodeObject, Gpu, Place, Step};
+
+/// Built from `control.cl` by `scripts/upkeep/build-shaders`, so that building this needs no clang.
+const CODE: &[u8] = include_bytes!("control.hsaco");
+
+/// The rest of the mailbox.
+pub const VERDICT: Location = mailbox::at(0);
+pub const ENDING: Location = mailbox::at(44);
+pub const STARTED: Location = mailbox::at(48);
+pub const ARRIVED: Location = mailbox::at(56);
+pub const NOW: Location = mailbox::at(64);
+pub const PUBLISHED: Location = mailbox::at(72);
+pub const WRONG: Location = mailbox::at(80);
+pub const SOURCE_PHASE: Location = mailbox::at(84);
+pub const SINK_PHASE: Location = mailbox::at(88);
+pub const FIRST_ERRORS: Location = mailbox::at(92);
+pub const FIRST_CHECKSUM: Location = mailbox::at(96);
+pub const FAULT_STATUS: Location = mailbox::at(100);
+const SETTINGS_AT: u64 = 104;
+
+pub const RUN: u32 = 0;
+pub const DISCARD: u32 = 1;
+pub const ASK_AGAIN: u32 = 2;
+pub const NOTHING_WRONG: u32 = u32::MAX;
+
+/// How many words one work-group sees to, and how many groups there are at most.
+const WORDS_PER_GROUP: u32 = 4096;
+const MOST_GROUPS: u32 = 64;
+
+#[repr(C)]
+#[derive(Default, IntoBytes, Immutable)]
+struct RingSettings {
+    frames: Le64,
+    records: Le64,
+    slots: Le32,
+    words: Le32,
+    stride_words: Le32,
+    phases: Le32,
+}
+
+#[repr(C)]
+#[derive(Default, IntoBytes, Immutable)]
+struct Settings {
+    rings: [RingSettings; 2],
+    stats: Le64,
+    histogram: Le64,
+    arguments: [Le64; 3],
+    reference: Le64,
+    completions: Le64,
+    wanted: Le64,
+    hertz: Le64,
+    arrival: Le32,
+    overrun: Le32,
+    verifies: Le32,
+    reference_frames: Le32,
+    backlog: Le32,
+    acknowledged: Le32,
+    packets: Le32,
+    entry_bits: [Le32; 3],
+    entries_due: [Le32; 2],
+    source_origins: [Le32; 2],
+    first_taken: Le32,
+    sink_records: Le32,
+    compares_checksum: Le32,
+}
+
+/// The steps that run each shader. Those of `--verify` are there only if they are needed.
+pub struct Shaders {
+    pub page: Buffer,
+    /// After so many frames, every sink is as at the start.
+    pub sink_phases: usize,
+    pub admit: [Step; 3],
+    pub compare: Option<[Step; 3]>,
+    pub wipe: Option<[Step; 3]>,
+    pub digest: Option<[Step; 3]>,
+    pub settle: [Step; 3],
+    pub drained: [Step; 3],
+    pub audit: [Step; 3],
+}
+
+/// Of slots or phases, which are few.
+fn count(number: usize) -> Le32 {
+    u32::try_from(number).unwrap_or(u32::MAX).into()
+}
+
+fn pointer(place: Place) -> Le64 {
+    place.address().0.into()
+}
+
+impl Settings {
+    fn of(
+        buffers: &Buffers,
+        kernel: &Loaded,
+        run: &LoopSettings,
+        sink_phases: usize,
+    ) -> Result<Self, GpuError> {
+        let find = |at| buffers.place(at).map(pointer);
+        let ring = |ring: RingAt, phases| {
+            Ok::<_, GpuError>(RingSettings {
+                frames: find(ring.frame(0))?,
+                records: Le64::ZERO,
+                slots: count(ring.layout.slots()),
+                words: (ring.frame_bytes / 4).into(),
+                stride_words: u32::try_from(ring.layout.stride().0 / 4)
+                    .unwrap_or(0)
+                    .into(),
+                phases: count(phases),
+            })
+        };
+        let source = &run.source;
+        let mut it = Self {
+            rings: [
+                ring(source.input, source.phases.len())?,
+                ring(run.output, sink_phases)?,
+            ],
+            stats: pointer(kernel.word(control::STATS)),
+            histogram: pointer(kernel.word(control::HISTOGRAM)),
+            arguments: [INPUT_AT, OUTPUT_AT, SEQUENCE_AT]
+                .map(|at| pointer(kernel.arguments.plus(at))),
+            wanted: run.frames.into(),
+            overrun: run.overrun.into(),
+            verifies: u32::from(run.verifies).into(),
+            source_origins: source.origins.map(Le32::new),
+            ..Self::default()
+        };
+        if let Some((at, frames)) = run.reference {
+            (it.reference, it.reference_frames) = (find(at)?, frames.into());
+        }
+        match source.arrival {
+            Arrival::Flags(ring) => {
+                (it.rings[0].records, it.backlog) = (find(ring.at)?, count(ring.layout.slots()))
+            }
+            Arrival::Completions {
+                at,
+                per_frame,
+                bits,
+                due,
+            } => {
+                (it.arrival, it.backlog) = (1.into(), it.rings[0].slots);
+                (it.completions, it.packets) = (find(at)?, per_frame.into());
+                (it.entry_bits, it.entries_due) = (bits.map(Le32::new), due.map(Le32::new));
+            }
+            Arrival::Counter {
+                buffers,
+                acknowledged,
+            } => {
+                (it.arrival, it.backlog) = (2.into(), buffers.into());
+                it.acknowledged = u32::from(acknowledged).into();
+            }
+        }
+        let Some(sink) = run.sinks.first() else {
+            return Ok(it);
+        };
+        it.compares_checksum = u32::from(run.verifies && sink.read_checksum.is_some()).into();
+        match sink.progress {
+            Progress::Unknown => {}
+            Progress::Flags(ring) => {
+                (it.rings[1].records, it.sink_records) =
+                    (find(ring.at)?, count(ring.layout.slots()))
+            }
+            Progress::Counter(_, first) => it.first_taken = first.into(),
+        }
+        Ok(it)
+    }
+}
+
+impl Shaders {
+    /// Writes the settings, and loads the shaders that go by them.
+    pub fn load(
+        gpu: &mut Gpu,
+        buffers: &Buffers,
+        kernel: &Loaded,
+        run: &LoopSettings,
+    ) -> Result<Self, GpuError> {
+        let sink_phases = run
+            .sinks
+            .iter()
+            .map(|it| it.phases.len())
+            .fold(1, num_integer::lcm);
+        let mut settings = Settings::of(buffers, kernel, run, sink_phases)?;
+        settings.hertz = gpu.clock_hz()?.into();
+        let page = gpu.allocate_zeroed_vram(Size::kib(4))?;
+        gpu.write(page.at(SETTINGS_AT), settings.as_bytes())?;
+        // Until its register is read, nothing has been dropped.
+        gpu.write(
+            page.at(mailbox::DROPPED.offset),
+            settings.source_origins[1].as_bytes(),
+        )?;
+
+        // No slot of zeroes or of an older frame can pass for two words of the counter.
+        let input = run.source.input;
+        let wipes = run.reference.is_some() || (run.verifies && input.frame_bytes < 8);
+        if wipes {
+            let all = usize::try_from(input.layout.frames_size().0).unwrap_or(0);
+            gpu.write(buffers.place(input.frame(0))?, &vec![WIPE_BYTE; all])?;
+        }
+
+        let groups = |ring: RingAt| {
+            (ring.frame_bytes / 4)
+                .div_ceil(WORDS_PER_GROUP)
+                .min(MOST_GROUPS)
+        };
+        let mut load = |name, groups| {
+            let code = CodeObject::parse_one_of(CODE, Some(name))
+                .map_err(|it| GpuError::Driver(it.into()))?;
+            let mut arguments = code.argument_block(groups);
+            arguments[..8].copy_from_slice(pointer(page.at(0)).as_bytes());
+            let block = gpu.allocate_vram(Size(arguments.len() as u64))?.at(0);
+            gpu.write(block, &arguments)?;
+            Ok::<_, GpuError>(Step::kernel(gpu.load(&code)?, block, groups))
+        };
+        let digests = settings.compares_checksum.get() != 0;
+        Ok(Self {
+            page,
+            sink_phases,
+            admit: load("admit", 1)?,
+            compare: run
+                .verifies
+                .then(|| load("compare", groups(input)))
+                .transpose()?,
+            wipe: wipes.then(|| load("wipe", groups(input))).transpose()?,
+            digest: digests
+                .then(|| load("digest", groups(run.output)))
+                .transpose()?,
+            settle: load("settle", 1)?,
+            drained: load("drained", 1)?,
+            audit: load("audit", 1)?,
+        })
+    }
+}

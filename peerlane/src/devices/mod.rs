@@ -1,0 +1,17 @@
+//! The hardware that a run holds, and what every source, route and sink needs of it.
+
+mod card;
+mod controls;
+mod fabric;
+mod fpga;
+mod links;
+mod owner;
+mod setup;
+
+pub use card::RingCard;
+pub use controls::{Controls, Endpoint, Word};
+pub use fabric::{Locate, Machine, check_requests, survey};
+pub use fpga::Fpga;
+pub use links::Links;
+pub use owner::Owner;
+pub use setup::{BusFrames, Frames, Setup};

@@ -1,0 +1,229 @@
+//! Handing out memory while a run is put together, and showing it to the GPU and the cards.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::os::fd::AsFd;
+
+use compute::Kernel;
+use config::design::{Card, Register, RegisterMap};
+use pcie::{BusAddr, Mapping, PciAddress, Size, Span};
+use platform::{PAGE, PoolBuffer};
+use ring::{Gpu, Import, Layout, Location, RingAt, Slot, control};
+
+use super::fpga::Fpga;
+use super::owner::Owner;
+use crate::error::{Error, Obstacle};
+use crate::spec::{Spec, length};
+
+/// A ring's frames as the FPGA finds them: in the pool, or in the GPU's BAR.
+#[derive(Clone, Copy, Debug)]
+pub struct BusFrames(pub Span<BusAddr>);
+
+impl BusFrames {
+    pub fn of(self, slot: &Slot) -> BusAddr {
+        BusAddr(self.0.start.0 + slot.offset_among_frames())
+    }
+
+    pub fn range(self) -> Range<BusAddr> {
+        self.0.start..BusAddr(self.0.end())
+    }
+}
+
+/// One direction's ring in a run that the CPU drives.
+pub struct Frames {
+    /// Its records, and its frames unless they lie in VRAM alone.
+    pub memory: Mapping,
+    /// The same for the GPU.
+    pub at: Location,
+    /// Its offset in the pool.
+    pub offset: u64,
+    /// What a queue may touch there: the frames, but not their flags and headers.
+    pub bus: BusFrames,
+    /// A frame of VRAM for each slot, if it has any.
+    pub vram: Option<Location>,
+}
+
+/// What sources, routes and sinks are built from.
+pub struct Setup<'a> {
+    pub spec: &'a Spec,
+    pub layout: Layout,
+    pub gpu: Box<dyn Gpu>,
+    pub owner: &'a mut Owner,
+    /// The pool is handed out from its start.
+    used: u64,
+    /// The pages of BARs that the GPU has been given.
+    bars: BTreeMap<(PciAddress, u8, u64, u64), Location>,
+}
+
+impl<'a> Setup<'a> {
+    pub fn new(spec: &'a Spec, layout: Layout, gpu: Box<dyn Gpu>, owner: &'a mut Owner) -> Self {
+        Self {
+            spec,
+            layout,
+            gpu,
+            owner,
+            used: 0,
+            bars: BTreeMap::new(),
+        }
+    }
+
+    /// Opens the Radeon at `address`. A kernel gets the pool's first page as its control block, and
+    /// the module's watchdog.
+    pub fn on_e9171(
+        spec: &'a Spec,
+        layout: Layout,
+        address: PciAddress,
+        kernel: Option<&Kernel>,
+        owner: &'a mut Owner,
+    ) -> Result<Self, Error> {
+        let (mut gpu, stream, mut used) =
+            (gpu_e9171::Backend::open(address)?, &spec.config.stream, 0);
+        if let Some((kernel, pool)) = kernel.zip(owner.pool()) {
+            let (block, timeout) = (pool.export(0, control::SIZE)?, stream.kernel_timeout);
+            gpu.load(
+                kernel,
+                length(stream.frame_size),
+                (block.as_fd(), block.mapping()),
+                timeout,
+            )?;
+            pool.guard(&gpu, &block, timeout)?;
+            used = control::SIZE.0;
+        }
+        Ok(Self {
+            used,
+            ..Self::new(spec, layout, Box::new(gpu), owner)
+        })
+    }
+
+    pub fn fpga(&mut self) -> Result<&mut Fpga, Error> {
+        match self.owner {
+            Owner::Fpga(fpga) => Ok(fpga),
+            _ => Err(Error::NoSource),
+        }
+    }
+
+    /// The next part of the pool. Each is a dma-buf of its own, so the GPU, which is given the
+    /// frame rings alone, cannot write a descriptor.
+    pub fn take(&mut self, size: Size) -> Result<PoolBuffer, Error> {
+        let part = self
+            .owner
+            .pool()
+            .ok_or(Error::NoSource)?
+            .export(self.used, size)?;
+        self.used += size.0;
+        Ok(part)
+    }
+
+    /// A ring of empty slots in the host's memory. Without `has_frames`, only its records lie there.
+    pub fn host_ring(&mut self, has_frames: bool) -> Result<Frames, Error> {
+        let (offset, records) = (self.used, self.layout.first_frame());
+        let size = if has_frames {
+            self.layout.size()
+        } else {
+            Size(records)
+        };
+        let [start, len, records_len] =
+            [offset, size.0, records].map(|it| usize::try_from(it).unwrap_or(usize::MAX));
+        let (memory, at, bus) = if let Owner::Process(own) = &*self.owner {
+            let memory = match own {
+                Some(own) => own.part(start, len)?,
+                None => Mapping::anonymous(len).map_err(Error::Host)?,
+            };
+            memory.write_bytes(0, &vec![0; records_len])?;
+            self.used += size.0;
+            let at = self.gpu.import(Import::Host(&memory))?;
+            (memory, at, 0)
+        } else {
+            let part = self.take(size)?;
+            let at = self.gpu.import(Import::DmaBuf(part.as_fd()))?;
+            (part.mapping().clone(), at, part.bus_address().0)
+        };
+        let bus = BusFrames(Span::between(bus + records, bus + size.0));
+        Ok(Frames {
+            memory,
+            at,
+            offset,
+            bus,
+            vram: None,
+        })
+    }
+
+    /// A ring of empty slots in VRAM: as many as the run has, or the one that is ever in use where
+    /// the GPU starts each transfer and waits for it.
+    pub fn vram_ring(&mut self, has_many: bool, frame_size: Size) -> Result<RingAt, Error> {
+        let one = Layout::new(1, frame_size).filter(|_| !has_many);
+        let layout = one.unwrap_or(self.layout);
+        let at = self.gpu.allocate(layout.size())?;
+        self.gpu.write(
+            at,
+            &vec![0; usize::try_from(layout.first_frame()).unwrap_or(0)],
+        )?;
+        Ok(RingAt {
+            at,
+            layout,
+            frame_bytes: length(frame_size),
+        })
+    }
+
+    /// Some bytes of a BAR of a `card`, or of the FPGA, for the GPU. It is given no other pages.
+    pub fn import_bar(
+        &mut self,
+        card: Option<&Card>,
+        bar: u8,
+        offset: u64,
+        size: Size,
+    ) -> Result<Location, Error> {
+        let fpga = self.owner.fpga().ok_or(Error::NoSource)?;
+        let device = card.map_or(&fpga.device, |it| fpga.card(it));
+        let (start, end) = (
+            offset - offset % PAGE.0,
+            (offset + size.0).next_multiple_of(PAGE.0),
+        );
+        let key = (device.address(), bar, start, end);
+        let pages = match self.bars.get(&key) {
+            Some(&pages) => pages,
+            None => self.gpu.import(Import::DmaBuf(
+                device.export_bar(bar, start, Size(end - start))?.as_fd(),
+            ))?,
+        };
+        self.bars.insert(key, pages);
+        Ok(pages.plus(offset - start))
+    }
+
+    /// The same for one of the registers of a `map`, if it has it.
+    pub fn register(
+        &mut self,
+        card: Option<&Card>,
+        map: &RegisterMap,
+        register: Option<Register>,
+    ) -> Result<Option<Location>, Error> {
+        let found = map.bar.zip(register);
+        found
+            .map(|(bar, it)| self.import_bar(card, bar, it.offset() as u64, Size(4)))
+            .transpose()
+    }
+
+    /// Fixes a buffer in VRAM for a `card`, or for the FPGA.
+    pub fn pin(&mut self, card: Option<&Card>, buffer: Location) -> Result<BusFrames, Obstacle> {
+        let (dma_buf, bits) = (self.gpu.export(buffer)?, self.dma_bits(card));
+        let fpga = self.fpga()?;
+        let vram = card
+            .map_or(&fpga.device, |it| fpga.card(it))
+            .pin_vram(fpga.gpu, dma_buf)?;
+        log::debug!("a buffer of VRAM is pinned as {vram} on the bus");
+        // An address that the card cut short would lie in DDR.
+        match u128::from(vram.end()) > 1 << bits.min(64) {
+            true => Err(Obstacle::BeyondReach { vram, bits }),
+            false => Ok(BusFrames(vram)),
+        }
+    }
+
+    /// How many address bits the DMA of a `card` drives, or that of the FPGA.
+    pub fn dma_bits(&self, card: Option<&Card>) -> u8 {
+        let config = &self.spec.config;
+        let device = card.and_then(|it| config.device(it));
+        device
+            .map_or(config.fpga.dma_bits, |it| it.dma_bits)
+            .unwrap_or(64)
+    }
+}

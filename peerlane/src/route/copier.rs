@@ -1,0 +1,112 @@
+//! Copying between slots and card memory, which the QDMA or the GPU can do.
+
+use std::collections::VecDeque;
+
+use pcie::CardAddr;
+use ring::{Queue, Slot};
+
+use crate::error::Error;
+use crate::spec::per_slot;
+
+/// A frame is reported no sooner than the rest of its run, so a run is kept short.
+const LONGEST_RUN: u64 = 32 << 10;
+
+/// Copies in one direction, in order. It fails when a copy takes too long.
+pub trait Engine: Send {
+    /// Queues a copy to or from `offset` among a ring's frames.
+    fn stage(
+        &mut self,
+        gpu: &mut dyn Queue,
+        offset: u64,
+        card: CardAddr,
+        len: u64,
+    ) -> Result<(), Error>;
+
+    /// Starts all that are queued.
+    fn flush(&mut self, gpu: &mut dyn Queue) -> Result<(), Error>;
+
+    /// How many copies have finished so far.
+    fn poll(&mut self, gpu: &mut dyn Queue) -> Result<u64, Error>;
+}
+
+/// Frames that lie end to end, both in their ring and on the card.
+#[derive(Clone, Copy)]
+struct Extent {
+    offset: u64,
+    card: CardAddr,
+    len: u64,
+    frames: u64,
+}
+
+/// Gives an engine one copy for each run of frames.
+pub struct CardCopier {
+    engine: Box<dyn Engine>,
+    open: Option<Extent>,
+    /// The frames in each of the engine's unfinished copies.
+    running: VecDeque<u64>,
+    copies_done: u64,
+    frames_done: u64,
+}
+
+impl CardCopier {
+    pub fn new(engine: impl Engine + 'static) -> Self {
+        Self {
+            engine: Box::new(engine),
+            open: None,
+            running: per_slot(),
+            copies_done: 0,
+            frames_done: 0,
+        }
+    }
+
+    #[inline]
+    pub fn stage(
+        &mut self,
+        gpu: &mut dyn Queue,
+        slot: &Slot,
+        card: CardAddr,
+        len: u64,
+    ) -> Result<(), Error> {
+        let offset = slot.offset_among_frames();
+        if let Some(run) = &mut self.open
+            && run.offset + run.len == offset
+            && run.card.checked_add(run.len) == Some(card)
+            && run.len + len <= LONGEST_RUN
+        {
+            run.len += len;
+            run.frames += 1;
+            return Ok(());
+        }
+        self.close(gpu)?;
+        self.open = Some(Extent {
+            offset,
+            card,
+            len,
+            frames: 1,
+        });
+        Ok(())
+    }
+
+    pub fn flush(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
+        self.close(gpu)?;
+        self.engine.flush(gpu)
+    }
+
+    /// How many frames have been copied so far.
+    pub fn poll(&mut self, gpu: &mut dyn Queue) -> Result<u64, Error> {
+        let done = self.engine.poll(gpu)?;
+        while let Some(frames) = self.running.pop_front_if(|_| self.copies_done < done) {
+            self.copies_done += 1;
+            self.frames_done += frames;
+        }
+        Ok(self.frames_done)
+    }
+
+    fn close(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
+        let Some(run) = self.open.take() else {
+            return Ok(());
+        };
+        self.running.push_back(run.frames);
+        self.engine.stage(gpu, run.offset, run.card, run.len)
+    }
+}

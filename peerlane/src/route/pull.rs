@@ -1,0 +1,214 @@
+//! The direct-pull route: the GPU reads and writes card memory through a BAR. The QDMA is idle.
+
+use std::collections::VecDeque;
+
+use config::Route;
+use config::design::{CardMemory, Port};
+use fpga_xilinx::{Direction, ReceiveQueue, SendQueue};
+use pcie::{CardAddr, Size, Span};
+use ring::handshake::{Arrival, Condition, Op, Transfer};
+use ring::{Delivery, Location, Queue, RingAt};
+
+use super::copier::{CardCopier, Engine};
+use super::path::{Channel, FlushingRead, Path};
+use super::period::LowBits;
+use super::probe::{FIRST_WORD, LEN, Probe};
+use crate::devices::{Frames, Setup};
+use crate::error::{Error, Obstacle};
+use crate::spec::{Spec, per_slot};
+
+/// The BAR that shows some card memory, and its offset there.
+fn find(
+    spec: &Spec,
+    what: &'static str,
+    memory: Option<Span<CardAddr>>,
+) -> Result<(u8, u64), Obstacle> {
+    let window = spec.config.direct.window.ok_or(Obstacle::NoWindow)?;
+    let memory = memory.ok_or(Obstacle::NoScratch)?;
+    let offset = window.offset_of(memory).map(|offset| (window.bar, offset));
+    offset.ok_or(Obstacle::OutsideWindow {
+        what,
+        memory,
+        window: window.span(),
+    })
+}
+
+pub fn scratch(spec: &Spec) -> Result<(u8, u64), Obstacle> {
+    find(spec, "the scratch", spec.config.direct.scratch_span())
+}
+
+pub fn buffers(
+    spec: &Spec,
+    port: &Port,
+    way: Direction,
+) -> Result<(CardMemory, (u8, u64)), Obstacle> {
+    let memory = port
+        .memory()
+        .ok_or(Error::NoSource)?
+        .for_frames(spec.frame_size(way));
+    let what = if way == Direction::FromCard {
+        "the source's"
+    } else {
+        "the sink's"
+    };
+    Ok((memory, find(spec, what, Some(memory.span()))?))
+}
+
+/// A port's card memory in the GPU's address space.
+#[derive(Clone, Copy)]
+struct Imported {
+    memory: CardMemory,
+    at: Location,
+    way: Direction,
+}
+
+impl Imported {
+    fn new(setup: &mut Setup, port: &Port, way: Direction) -> Result<Self, Error> {
+        let mut import = || {
+            let (memory, (bar, offset)) = buffers(setup.spec, port, way)?;
+            let at = setup.import_bar(None, bar, offset, memory.span().size)?;
+            Ok::<_, Obstacle>(Self { memory, at, way })
+        };
+        import().map_err(|it| it.on(Route::DirectPull))
+    }
+
+    fn channel<Q>(self, frames: &Frames) -> Result<Channel<Q>, Error> {
+        let copies = Copies {
+            card: self,
+            frames: frames.vram.ok_or(Error::NoSource)?,
+            running: per_slot(),
+            finished: 0,
+        };
+        Ok(Channel::Memory(CardCopier::new(copies), self.memory))
+    }
+
+    /// From where to where a frame goes. An address outside the memory is refused on submission.
+    fn ends(self, card: CardAddr, vram: Location) -> (Location, Location) {
+        let card = self.at.plus(
+            card.offset_from(self.memory.buffer_of(0))
+                .unwrap_or(u64::MAX),
+        );
+        if self.way == Direction::FromCard {
+            (card, vram)
+        } else {
+            (vram, card)
+        }
+    }
+}
+
+pub struct Pull {
+    /// Where the probe's pattern stays on the card.
+    pattern: Location,
+    /// VRAM that is no longer needed.
+    spare: Location,
+}
+
+impl Pull {
+    /// Has the GPU carry a pattern to the card and back.
+    pub fn probe(setup: &mut Setup) -> Result<Self, Obstacle> {
+        let (probe, (bar, offset)) = (Probe::new(setup)?, scratch(setup.spec)?);
+        let (pattern, spare) = (setup.import_bar(None, bar, offset, Size(LEN))?, probe.vram);
+        probe.load(setup)?;
+        setup
+            .gpu
+            .copy(&[[spare, pattern], [pattern, spare.plus(LEN)]], LEN)?;
+        probe.judge(setup)?;
+        // Any memory would have given the pattern back. This shows that it was the card's.
+        let bar = setup.fpga()?.device.map_bar(bar)?;
+        probe.compare(|found| {
+            bar.read_bytes(usize::try_from(offset).unwrap_or(usize::MAX), found)
+        })?;
+        Ok(Self { pattern, spare })
+    }
+}
+
+impl Path for Pull {
+    fn delivery(&self) -> Delivery {
+        Delivery::Pulled(self.pattern, FIRST_WORD.get())
+    }
+
+    fn inbound(
+        &self,
+        setup: &mut Setup,
+        port: &Port,
+        frames: &Frames,
+    ) -> Result<(Channel<ReceiveQueue>, Option<FlushingRead>), Error> {
+        Ok((
+            Imported::new(setup, port, Direction::FromCard)?.channel(frames)?,
+            None,
+        ))
+    }
+
+    fn outbound(
+        &self,
+        setup: &mut Setup,
+        port: &Port,
+        frames: &Frames,
+    ) -> Result<Channel<SendQueue>, Error> {
+        Imported::new(setup, port, Direction::ToCard)?.channel(frames)
+    }
+
+    fn transfers(
+        &self,
+        setup: &mut Setup,
+        port: &Port,
+        way: Direction,
+        ring: RingAt,
+        first: u32,
+    ) -> Result<(Vec<Transfer>, Option<Arrival>), Error> {
+        let card = Imported::new(setup, port, way)?;
+        let transfer = |phase| {
+            let (from, to) = card.ends(
+                card.memory.buffer_of(u64::from(first) + phase),
+                ring.frame(0),
+            );
+            // The GPU is not told of a read that fails, so it reads a known word too. That also
+            // keeps a write to a register from overtaking the frame inside the card.
+            Transfer {
+                start: vec![
+                    Op::Copy(from, to, ring.frame_bytes.into()),
+                    Op::Copy(self.pattern, self.spare, 4),
+                ],
+                done: None,
+                sound: Some(Condition::is(self.spare, FIRST_WORD.get())),
+            }
+        };
+        let period = LowBits::for_buffers("design", card.memory.buffers())?.period;
+        Ok(((0..period).map(transfer).collect(), None))
+    }
+}
+
+struct Copies {
+    card: Imported,
+    frames: Location,
+    running: VecDeque<u64>,
+    finished: u64,
+}
+
+impl Engine for Copies {
+    fn stage(
+        &mut self,
+        gpu: &mut dyn Queue,
+        offset: u64,
+        card: CardAddr,
+        len: u64,
+    ) -> Result<(), Error> {
+        let (from, to) = self.card.ends(card, self.frames.plus(offset));
+        self.running.push_back(gpu.copy(from, to, len)?);
+        Ok(())
+    }
+
+    fn flush(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
+        Ok(gpu.flush()?)
+    }
+
+    fn poll(&mut self, gpu: &mut dyn Queue) -> Result<u64, Error> {
+        while let Some(&oldest) = self.running.front()
+            && gpu.has_copied(oldest)?
+        {
+            self.running.pop_front();
+            self.finished += 1;
+        }
+        Ok(self.finished)
+    }
+}

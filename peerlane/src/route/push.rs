@@ -1,0 +1,206 @@
+//! The direct-push route: the QDMA writes and reads VRAM that is pinned inside the GPU's BAR.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use config::Route;
+use config::design::{Mode, Port};
+use fpga_xilinx::{
+    self as xilinx, CyclicRing, Direction, MemoryQueue, RING_MEMORY, ReceiveQueue, SendQueue,
+};
+use pcie::{BusAddr, CardAddr, Size, Span};
+use platform::PoolBuffer;
+use ring::handshake::{Arrival, Condition, Op, Transfer};
+use ring::{Delivery, Location, RingAt};
+
+use super::path::{Channel, FlushingRead, Path, last_word};
+use super::period::LowBits;
+use super::probe::{LEN, Probe};
+use super::qdma;
+use crate::devices::{BusFrames, Frames, Setup};
+use crate::error::{Error, Obstacle};
+
+/// Twenty times PCIe's longest default completion timeout.
+const SCRATCH_LIMIT: Duration = Duration::from_secs(1);
+const PROBE_POLL: Duration = Duration::from_micros(50);
+
+pub struct Push {
+    scratch: Span<CardAddr>,
+    /// For the source's queue, the sink's, and the flushing reads. The probe borrows the first two.
+    descriptors: [PoolBuffer; 3],
+}
+
+fn pin(setup: &mut Setup, buffer: Location) -> Result<BusFrames, Error> {
+    setup
+        .pin(None, buffer)
+        .map_err(|it| it.on(Route::DirectPush))
+}
+
+impl Push {
+    /// Carries a pattern from VRAM to the card and back, with queues that it then gives up.
+    pub fn probe(setup: &mut Setup) -> Result<Self, Obstacle> {
+        let scratch = setup
+            .spec
+            .config
+            .direct
+            .scratch_span()
+            .ok_or(Obstacle::NoScratch)?;
+        let mut take = || setup.take(RING_MEMORY);
+        let push = Self {
+            scratch,
+            descriptors: [take()?, take()?, take()?],
+        };
+        let probe = Probe::new(setup)?;
+        let vram = setup.pin(None, probe.vram)?;
+        probe.load(setup)?;
+        let mut to_card = push.scratch_queue(setup, Direction::ToCard, 0, vram)?;
+        let mut from_card = push.scratch_queue(setup, Direction::FromCard, 1, vram)?;
+        let transfer = |queue: &mut MemoryQueue, offset, len| {
+            let before = queue.poll()?;
+            queue.submit(BusAddr(vram.0.start.0 + offset), scratch.start, len)?;
+            // The deadline is the queue's.
+            while queue.poll()? == before {
+                sleep(PROBE_POLL);
+            }
+            Ok::<_, Error>(())
+        };
+        transfer(&mut to_card, 0, LEN)?;
+        transfer(&mut from_card, LEN, LEN)?;
+        // It is flushed as a frame is.
+        transfer(&mut to_card, LEN + last_word(LEN), 4)?;
+        setup.fpga()?.check()?;
+        probe.judge(setup).map(|()| push)
+    }
+
+    fn scratch_queue(
+        &self,
+        setup: &mut Setup,
+        way: Direction,
+        descriptors: usize,
+        vram: BusFrames,
+    ) -> Result<MemoryQueue, Error> {
+        let (id, region) = (
+            setup.spec.config.scratch_queue(),
+            qdma::region(&self.descriptors[descriptors], vram),
+        );
+        let card = self.scratch.start..CardAddr(self.scratch.end());
+        Ok(setup
+            .fpga()?
+            .start_qdma()?
+            .memory_queue(id, way, region, card, SCRATCH_LIMIT)?)
+    }
+}
+
+impl Path for Push {
+    fn delivery(&self) -> Delivery {
+        Delivery::Pushed
+    }
+
+    fn inbound(
+        &self,
+        setup: &mut Setup,
+        port: &Port,
+        frames: &Frames,
+    ) -> Result<(Channel<ReceiveQueue>, Option<FlushingRead>), Error> {
+        let frames = pin(setup, frames.vram.ok_or(Error::NoSource)?)?;
+        let channel = qdma::inbound(setup, port, &self.descriptors[0], frames)?;
+        let (queue, scratch) = (
+            self.scratch_queue(setup, Direction::ToCard, 2, frames)?,
+            self.scratch.start,
+        );
+        Ok((
+            channel,
+            Some(FlushingRead {
+                queue,
+                frames,
+                scratch,
+            }),
+        ))
+    }
+
+    fn outbound(
+        &self,
+        setup: &mut Setup,
+        port: &Port,
+        frames: &Frames,
+    ) -> Result<Channel<SendQueue>, Error> {
+        let frames = pin(setup, frames.vram.ok_or(Error::NoSource)?)?;
+        qdma::outbound(setup, port, &self.descriptors[1], frames)
+    }
+
+    /// The descriptors go round and round, in VRAM, and the GPU rings their doorbells.
+    fn transfers(
+        &self,
+        setup: &mut Setup,
+        port: &Port,
+        way: Direction,
+        ring: RingAt,
+        first: u32,
+    ) -> Result<(Vec<Transfer>, Option<Arrival>), Error> {
+        let (pinned, len) = (pin(setup, ring.at)?.0, ring.frame_bytes.into());
+        let frame = |slot| BusAddr(pinned.start.0 + ring.frame(slot).offset);
+        let (transfer, period) = match port.mode.for_frames(Size(len)) {
+            Mode::MemoryMapped(memory) => {
+                let buffers =
+                    (0..memory.buffers()).map(|it| memory.buffer_of(u64::from(first) + it));
+                let period = LowBits::for_buffers("design", memory.buffers())?.period;
+                (
+                    xilinx::Transfer::Memory(way, frame(0), buffers.collect()),
+                    period,
+                )
+            }
+            Mode::Streaming { packet_size } if way == Direction::FromCard => (
+                xilinx::Transfer::Receive(
+                    (0..ring.layout.slots()).map(frame).collect(),
+                    packet_size,
+                ),
+                1,
+            ),
+            Mode::Streaming { packet_size } => (xilinx::Transfer::Send(frame(0), packet_size), 1),
+        };
+        let cyclic = CyclicRing::new(
+            port.queue,
+            transfer,
+            len,
+            Span::between(frame(0).0, pinned.end()),
+            period,
+        )?;
+        let image = setup.gpu.allocate(Size(cyclic.image.len() as u64))?;
+        let on_bus = pin(setup, image)?.0.start;
+        setup.gpu.write(image, &cyclic.image)?;
+        let fpga = setup.fpga()?;
+        let (queue, dma_bar) = (
+            fpga.start_qdma()?.start_cyclic(&cyclic, on_bus)?,
+            fpga.dma_bar,
+        );
+        fpga.queues.push(queue);
+
+        let condition =
+            |it: xilinx::Condition| Condition::bits(image.plus(it.offset), it.mask, it.value);
+        let mut transfers = Vec::new();
+        for phase in &cyclic.phases {
+            let doorbell = |&(offset, value): &(usize, u32)| {
+                Ok(Op::Write(
+                    setup.import_bar(None, dma_bar, offset as u64, Size(4))?,
+                    value,
+                ))
+            };
+            transfers.push(Transfer {
+                start: phase
+                    .doorbells
+                    .iter()
+                    .map(doorbell)
+                    .collect::<Result<_, Error>>()?,
+                done: Some(condition(phase.done)),
+                sound: cyclic.sound.map(condition),
+            });
+        }
+        let arrival = cyclic.completions.map(|it| Arrival::Completions {
+            at: image.plus(it.offset),
+            per_frame: it.per_frame,
+            bits: [it.mask, it.colour, it.error],
+            due: [it.full, it.last],
+        });
+        Ok((transfers, arrival))
+    }
+}

@@ -1,0 +1,76 @@
+//! From a route's name to its path.
+
+use config::Route;
+use fpga_xilinx::Direction;
+use pcie::{PciAddress, Topology};
+use platform::VRAM_BAR;
+
+use super::bounce::Bounce;
+use super::path::Path;
+use super::pull::{self, Pull};
+use super::push::Push;
+use crate::devices::{Setup, check_requests};
+use crate::error::{Error, Obstacle};
+use crate::report::Kind;
+use crate::spec::Spec;
+
+/// Refuses a route that the configuration does not describe.
+pub fn check_settings(spec: &Spec, route: Route) -> Result<(), Obstacle> {
+    let config = &spec.config;
+    if route == Route::DirectPull {
+        pull::scratch(spec)?;
+        for (port, way) in [
+            (&config.source, Direction::FromCard),
+            (&config.sink, Direction::ToCard),
+        ] {
+            port.iter()
+                .try_for_each(|port| pull::buffers(spec, port, way).map(drop))?;
+        }
+    }
+    match (route, config.direct.scratch) {
+        (Route::DirectPush, None) => Err(Obstacle::NoScratch),
+        _ => Ok(()),
+    }
+}
+
+/// A redirected write can land in DDR, so not even a probe is sent on anything less than `direct`.
+///
+/// Reads count even without a sink: the probe reads, and so does a push after every frame.
+pub fn check_fabric(
+    topology: &Topology,
+    [fpga, gpu]: [PciAddress; 2],
+    spec: &Spec,
+    route: Route,
+) -> Result<(), Obstacle> {
+    let (config, is_loop) = (&spec.config, spec.kind == Kind::Loop);
+    let own_bar = match route {
+        Route::Auto | Route::Bounce => return Ok(()),
+        Route::DirectPull => config.direct.window.map(|it| it.bar),
+        Route::DirectPush => {
+            let names = ["the FPGA's writes to VRAM", "the FPGA's reads of VRAM"];
+            check_requests(topology, (fpga, gpu), VRAM_BAR, names)?;
+            is_loop.then_some(config.fpga.dma_bar)
+        }
+    };
+    // In a loop the GPU also works the design's registers.
+    let registers = config
+        .ports()
+        .filter_map(|(_, port)| port.registers.bar.filter(|_| is_loop));
+    let names = [
+        "the GPU's writes to the FPGA",
+        "the GPU's reads of the FPGA",
+    ];
+    let mut bars = own_bar.into_iter().chain(registers);
+    bars.try_for_each(|bar| check_requests(topology, (gpu, fpga), bar, names))
+}
+
+/// A direct route is probed, so the fabric must be known to allow it.
+pub fn open(route: Route, setup: &mut Setup) -> Result<Box<dyn Path>, Error> {
+    Ok(match route {
+        // Cards and threads bring their frames themselves.
+        _ if !setup.spec.uses_design() => Box::new(Bounce),
+        Route::Auto | Route::Bounce => Box::new(Bounce),
+        Route::DirectPull => Box::new(Pull::probe(setup).map_err(|it| it.on(route))?),
+        Route::DirectPush => Box::new(Push::probe(setup).map_err(|it| it.on(route))?),
+    })
+}

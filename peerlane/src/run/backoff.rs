@@ -1,0 +1,145 @@
+//! When the CPU looks at the devices next. They raise no interrupt for it.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+/// Linux lengthens every sleep by up to this much, so a shorter one is pointless.
+const SHORTEST_DELAY: Duration = Duration::from_micros(50);
+const LONGEST_DELAY: Duration = Duration::from_millis(1);
+/// The longest sleep while a backlog is moved.
+const LONGEST_PAUSE: Duration = Duration::from_millis(20);
+/// A long wait for a device grows by at most one part in so many.
+const STALL_SHARE: u32 = 64;
+/// Several times what a small frame waits for a GPU job.
+const LONGEST_SPIN: Duration = Duration::from_micros(250);
+
+/// What the devices were left with, in a poll.
+#[derive(Clone, Copy)]
+pub struct Load {
+    /// Frames that the source is moving.
+    pub backlog: usize,
+    /// Whether any device is moving one.
+    pub is_busy: bool,
+}
+
+pub struct Backoff {
+    frame_time: Duration,
+    always_spins: bool,
+    last_move: Instant,
+    is_busy: bool,
+    pause_until: Option<Instant>,
+}
+
+impl Backoff {
+    /// For frames that take at least `frame_time` on the narrowest link.
+    pub fn of(frame_time: Duration) -> Self {
+        Self {
+            frame_time,
+            always_spins: false,
+            last_move: Instant::now(),
+            is_busy: false,
+            pause_until: None,
+        }
+    }
+
+    /// For a host with a core to spare. It sleeps only when frames have stopped coming.
+    pub fn spinning() -> Self {
+        Self {
+            always_spins: true,
+            ..Self::of(Duration::ZERO)
+        }
+    }
+
+    /// Notes a poll that began at `now`. Says whether to poll again at once.
+    pub fn note(&mut self, now: Instant, moved: bool, load: Load) -> bool {
+        if moved {
+            self.last_move = now;
+        }
+        self.is_busy = load.is_busy;
+        // The oldest frame may be nearly done. Half of the rest keep the link busy while we are late.
+        let rest = u32::try_from(load.backlog.saturating_sub(1)).unwrap_or(u32::MAX);
+        // If the last pause was too short, more than that is done by now.
+        let share = if moved { 2 } else { 8 };
+        // Frames this long gain little by sharing a job, and the GPU would fall behind by one.
+        let longest = match self.frame_time > LONGEST_PAUSE / 4 {
+            true => LONGEST_PAUSE / 8,
+            false => LONGEST_PAUSE,
+        };
+        let pause = (self.frame_time.saturating_mul(rest) / share).min(longest);
+        self.pause_until = (pause >= SHORTEST_DELAY).then(|| now + pause);
+        moved && self.pause_until.is_none()
+    }
+
+    /// Waits for the next poll, but no longer than `limit`.
+    pub fn rest(&self, limit: Duration) {
+        match self.delay(Instant::now()).map(|delay| delay.min(limit)) {
+            Some(Duration::ZERO) => {}
+            Some(delay) => sleep(delay),
+            None => std::hint::spin_loop(),
+        }
+    }
+
+    /// `None` where the wait should be over before a sleep would.
+    fn delay(&self, now: Instant) -> Option<Duration> {
+        let idle = now - self.last_move;
+        // A device that has kept a frame for this long is stuck or slow, and need not be hurried.
+        if self.is_busy && idle > STALL_SHARE * LONGEST_DELAY {
+            return Some((idle / STALL_SHARE).min(LONGEST_PAUSE));
+        }
+        if let Some(until) = self.pause_until {
+            return Some(until - now);
+        }
+        let spins = match self.always_spins {
+            true => idle < LONGEST_PAUSE,
+            false => self.is_busy && self.frame_time < SHORTEST_DELAY && idle < LONGEST_SPIN,
+        };
+        let delay = (idle / 8).max(self.frame_time / 10);
+        (!spins).then(|| delay.clamp(SHORTEST_DELAY, LONGEST_DELAY))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The delay in µs, so long after a poll that moved frames of `frame_time`.
+    fn delay(frame_time: u64, backlog: usize, later: u64) -> Option<u128> {
+        let (mut backoff, now) = (
+            Backoff::of(Duration::from_micros(frame_time)),
+            Instant::now(),
+        );
+        let is_busy = backlog > 0;
+        backoff.note(now, true, Load { backlog, is_busy });
+        let delay = backoff.delay(now + Duration::from_micros(later));
+        delay.map(|delay| delay.as_micros())
+    }
+
+    #[test]
+    fn a_backlog_is_left_alone_until_half_of_it_can_be_done() {
+        assert_eq!(delay(10, 101, 0), Some(500));
+        assert_eq!(delay(10, 101, 600), Some(0));
+        assert_eq!(delay(5_000, 31, 0), Some(20_000));
+        assert_eq!(delay(20_000, 8, 0), Some(2_500));
+    }
+
+    #[test]
+    fn a_lone_frame_is_watched_closely_but_not_for_ever() {
+        assert_eq!(delay(10, 1, 100), None);
+        assert_eq!(delay(10, 1, 800), Some(100));
+        assert_eq!(delay(2000, 1, 0), Some(200));
+    }
+
+    #[test]
+    fn a_device_that_is_stuck_is_looked_at_ever_more_seldom() {
+        assert_eq!(delay(10, 101, 640_000), Some(10_000));
+        assert_eq!(delay(10, 1, 5_000_000), Some(20_000));
+    }
+
+    #[test]
+    fn an_idle_stream_sleeps() {
+        assert_eq!(
+            [0, 1_000_000].map(|at| delay(10, 0, at)),
+            [Some(50), Some(1000)]
+        );
+    }
+}

@@ -1,0 +1,400 @@
+//! A run that the CPU drives, by passing slots from device to device. It knows nothing of the route.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use pcie::Region;
+use ring::{Delivery, GpuError, Job, Queue, QueueSettings, Ring, Slot};
+
+use super::backoff::{Backoff, Load};
+use super::driver::{Activity, Driver};
+use super::parameters::Parameters;
+use super::plan::Plan;
+use crate::devices::{Frames, Setup};
+use crate::error::Error;
+use crate::report::Counts;
+use crate::route::{Ceiling, Path};
+use crate::sink::Consumer;
+use crate::source::Producer;
+use crate::spec::per_slot;
+use crate::verify::Verifier;
+
+/// While the CPU deals with a whole ring of small frames at once, the source runs out of slots.
+const FRAMES_PER_POLL: u64 = 256;
+/// About how much the CPU reads before the devices are served again.
+const BYTES_PER_POLL: u64 = 256 << 10;
+
+/// What works on the frames, in the order in which it is stopped.
+struct Stages {
+    source: Producer,
+    sinks: Vec<Consumer>,
+    gpu: Box<dyn Queue>,
+}
+
+pub struct Scheduler {
+    stages: Stages,
+    inbound: Ring,
+    /// Absent when frames stay in VRAM.
+    outbound: Option<Ring>,
+    verifier: Option<Verifier>,
+    parameters: Option<Parameters>,
+    /// Full inbound slots that wait for an outbound one.
+    arrived: VecDeque<Slot>,
+    /// Full outbound slots that wait to be verified, and how many of them one poll takes.
+    returned: VecDeque<Slot>,
+    reads_per_poll: u64,
+    /// How many frames to take from the source. Stopping early lowers it to `received`.
+    wanted: u64,
+    /// Without spare slots, some sources would count drops that come after our last frame.
+    offers_spares: bool,
+    offered: u64,
+    received: u64,
+    frames: u64,
+    in_gpu: usize,
+    in_sinks: usize,
+    /// A fault of the kernel or of the input, held back until the good frames before it have left.
+    fault: Option<Error>,
+    backoff: Backoff,
+}
+
+impl Scheduler {
+    pub fn open(
+        plan: &Plan,
+        mut setup: Setup,
+        path: &dyn Path,
+        ceiling: Option<Ceiling>,
+    ) -> Result<Self, Error> {
+        let (spec, layout, delivery) = (setup.spec, setup.layout, path.delivery());
+        let (is_direct, has_sink) = (delivery != Delivery::Copied, spec.config.sink.is_some());
+        let mut inbound = setup.host_ring(!is_direct)?;
+        let input = *inbound
+            .vram
+            .insert(setup.gpu.allocate(layout.frames_size())?);
+        let needs_output = spec.kernel_output.is_some() || has_sink && is_direct;
+        let output = needs_output
+            .then(|| setup.gpu.allocate(layout.frames_size()))
+            .transpose()?;
+        let outbound = (has_sink || spec.reads_back())
+            .then(|| setup.host_ring(!is_direct || spec.reads_back()));
+        let outbound = outbound
+            .transpose()?
+            .map(|it| Frames { vram: output, ..it });
+
+        let source = plan.source.attach(&mut setup, path, &inbound)?;
+        let mut sinks = Vec::new();
+        for (frames, sink) in outbound.iter().cycle().zip(&plan.sinks) {
+            sinks.push(sink.attach(&mut setup, path, frames)?);
+        }
+        let gpu = setup.gpu.queue(QueueSettings {
+            layout,
+            inbound: inbound.at,
+            outbound: outbound.as_ref().map(|it| it.at),
+            input,
+            output,
+            delivery,
+            input_copy_at: spec.input_copy_at(),
+            wipes: is_direct && plan.verifier.as_ref().is_some_and(Verifier::wants_wiping),
+        })?;
+
+        let ring = |it: &Frames| match it.memory.len() as u64 >= layout.size().0 {
+            true => Ring::new(&it.memory, layout),
+            false => Ring::with_frames_elsewhere(&it.memory, layout),
+        };
+        let rings = (ring(&inbound)?, outbound.as_ref().map(ring).transpose()?);
+        let frame_size = spec.config.stream.frame_size;
+        let mut it = Self::new(
+            Stages { source, sinks, gpu },
+            rings,
+            plan.verifier.clone(),
+            plan.frames,
+        );
+        it.parameters.clone_from(&plan.parameters);
+        it.backoff = match spec.is_cuda {
+            true => Backoff::spinning(),
+            false => Backoff::of(
+                ceiling
+                    .map(|it| it.frame_time(frame_size))
+                    .unwrap_or_default(),
+            ),
+        };
+        if spec.reads_back() {
+            it.reads_per_poll = BYTES_PER_POLL.div_ceil(frame_size.0);
+        }
+        Ok(it)
+    }
+
+    fn new(
+        stages: Stages,
+        (inbound, outbound): (Ring, Option<Ring>),
+        verifier: Option<Verifier>,
+        frames: Option<u64>,
+    ) -> Self {
+        Self {
+            offers_spares: stages.source.drops_when_starved() && frames != Some(0),
+            stages,
+            inbound,
+            outbound,
+            verifier,
+            parameters: None,
+            arrived: per_slot(),
+            returned: per_slot(),
+            reads_per_poll: u64::MAX,
+            wanted: frames.unwrap_or(u64::MAX),
+            offered: 0,
+            received: 0,
+            frames: 0,
+            in_gpu: 0,
+            in_sinks: 0,
+            fault: None,
+            backoff: Backoff::of(Duration::ZERO),
+        }
+    }
+
+    /// Lets more frames come, in a run that began with none wanted.
+    pub fn want(&mut self, more: u64) {
+        self.wanted = self.wanted.saturating_add(more);
+    }
+
+    /// Has the source fill one slot, and gives it to nothing but `read`. The deadline is the source's.
+    pub fn capture(
+        &mut self,
+        mut wait: impl FnMut(u64),
+        read: impl FnOnce(&Region) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let Stages { source, gpu, .. } = &mut self.stages;
+        self.inbound
+            .take()
+            .map_or(Ok(()), |slot| source.offer(slot))?;
+        source.flush(&mut **gpu)?;
+        let mut looks = 0;
+        loop {
+            wait(looks);
+            let filled = source.poll(&mut **gpu)?;
+            source.flush(&mut **gpu)?;
+            if let Some((slot, header)) = filled {
+                read(&*slot.room()?.part(0, header.length as usize)?)?;
+                return Ok(self.inbound.recycle(slot)?);
+            }
+            looks += 1;
+        }
+    }
+
+    fn backlog(&self) -> usize {
+        match self.received < self.wanted {
+            true => self.stages.source.under_way(),
+            false => 0,
+        }
+    }
+
+    fn has_passed_all_on(&self) -> bool {
+        self.in_sinks == 0 && self.stages.sinks.iter().all(|it| it.is_drained())
+    }
+
+    fn offer_slots(&mut self) -> Result<(), Error> {
+        while (self.offers_spares || self.offered < self.wanted)
+            && let Some(slot) = self.inbound.take()
+        {
+            self.verifier.iter().try_for_each(|it| it.prepare(&slot))?;
+            self.stages.source.offer(slot)?;
+            self.offered += 1;
+        }
+        Ok(())
+    }
+
+    fn serve_source(&mut self) -> Result<bool, Error> {
+        let before = self.received;
+        if before >= self.wanted {
+            return Ok(false);
+        }
+        let Stages { source, gpu, .. } = &mut self.stages;
+        while self.received < self.wanted.min(before + FRAMES_PER_POLL)
+            && let Some((mut slot, header)) = source.poll(&mut **gpu)?
+        {
+            slot.publish(header)?;
+            self.arrived.push_back(slot);
+            self.received += 1;
+        }
+        if self.received == before
+            && let Some(end) = source.end()
+        {
+            (self.wanted, self.fault) = (before, end.err());
+        }
+        Ok(self.refill_source()? || self.received > before)
+    }
+
+    fn refill_source(&mut self) -> Result<bool, Error> {
+        let before = self.offered;
+        self.offer_slots()?;
+        self.stages.source.flush(&mut *self.stages.gpu)?;
+        Ok(self.offered > before)
+    }
+
+    fn collect_jobs(&mut self) -> Result<bool, Error> {
+        let before = self.in_gpu;
+        while self.in_gpu > 0 {
+            let Job { input, output } = match self.stages.gpu.poll() {
+                Ok(Some(job)) => job,
+                Ok(None) => break,
+                // The jobs behind it are never asked for.
+                Err(fault @ GpuError::KernelFault { .. }) => {
+                    (self.fault, self.in_gpu) = (Some(fault.into()), 0);
+                    self.wanted = self.frames + self.returned.len() as u64;
+                    self.arrived.clear();
+                    break;
+                }
+                Err(error) => return Err(error.into()),
+            };
+            self.inbound.recycle(input)?;
+            match output {
+                Some(slot) => self.returned.push_back(slot),
+                None => self.frames += 1,
+            }
+            self.in_gpu -= 1;
+        }
+        Ok(self.in_gpu < before)
+    }
+
+    fn start_jobs(&mut self) -> Result<bool, Error> {
+        let (before, gpu) = (self.in_gpu, &mut self.stages.gpu);
+        let parameters = self
+            .parameters
+            .as_ref()
+            .filter(|_| !self.arrived.is_empty());
+        if let Some(bytes) = parameters.and_then(|it| it.newest().take()) {
+            gpu.set_parameters(bytes)?;
+        }
+        while let Some(input) = self.arrived.pop_front() {
+            let output = self.outbound.as_mut().and_then(Ring::take);
+            if let Some(slot) = &output {
+                self.verifier.iter().try_for_each(|it| it.prepare(slot))?;
+            } else if self.outbound.is_some() {
+                self.arrived.push_front(input);
+                break;
+            }
+            gpu.submit(Job { input, output })?;
+            self.in_gpu += 1;
+        }
+        gpu.flush()?;
+        Ok(self.in_gpu > before)
+    }
+
+    /// Gives the first sink the frames that have come back, if they are good.
+    fn deliver(&mut self) -> Result<bool, Error> {
+        if self.returned.is_empty() {
+            return Ok(false);
+        }
+        let dropped = self.stages.source.losses().dropped;
+        for _ in 0..self.reads_per_poll {
+            let Some(slot) = self.returned.pop_front() else {
+                break;
+            };
+            let is_good = self
+                .verifier
+                .as_mut()
+                .map_or(Ok(true), |it| it.accept(&slot, dropped))?;
+            self.in_sinks += 1;
+            self.pass_on(slot, if is_good { 0 } else { usize::MAX })?;
+            self.frames += 1;
+        }
+        self.serve_sinks().map(|_| true)
+    }
+
+    /// To the sink of that number, or after the last back to the ring.
+    fn pass_on(&mut self, mut slot: Slot, next: usize) -> Result<(), Error> {
+        if let Some(sink) = self.stages.sinks.get_mut(next) {
+            return sink.submit(slot);
+        }
+        self.in_sinks -= 1;
+        slot.consume()?;
+        Ok(self
+            .outbound
+            .as_mut()
+            .map_or(Ok(()), |it| it.recycle(slot))?)
+    }
+
+    fn serve_sinks(&mut self) -> Result<bool, Error> {
+        let mut moved = false;
+        for sink in 0..self.stages.sinks.len() {
+            while let Some(slot) = self.stages.sinks[sink].poll(&mut *self.stages.gpu)? {
+                self.pass_on(slot, sink + 1)?;
+                moved = true;
+            }
+            self.stages.sinks[sink].flush(&mut *self.stages.gpu)?;
+        }
+        Ok(moved)
+    }
+}
+
+impl Driver for Scheduler {
+    fn start(&mut self) -> Result<(), Error> {
+        self.offer_slots()?;
+        self.stages.source.start()
+    }
+
+    /// Takes back what every device has finished with, and gives it all that is ready for it.
+    fn poll(&mut self) -> Result<Activity, Error> {
+        let (now, received) = (Instant::now(), self.received);
+        let mut moved = self.serve_sinks()? | self.collect_jobs()? | self.serve_source()?;
+        if self.start_jobs()? {
+            moved = true;
+            // A frame that has come directly and stays needs nothing more of the GPU.
+            if self.collect_jobs()? && self.received < self.wanted {
+                self.refill_source()?;
+            }
+        }
+        // Every device has its work before the CPU spends time on a frame.
+        moved |= self.deliver()?;
+        if self.frames == self.wanted && self.has_passed_all_on() {
+            return Ok(Activity::Done);
+        }
+        let backlog = self.backlog();
+        let is_busy = backlog + self.in_gpu + self.in_sinks > 0;
+        let again = self.backoff.note(now, moved, Load { backlog, is_busy });
+        let has_more = self.received - received == FRAMES_PER_POLL || !self.returned.is_empty();
+        Ok(if again || has_more {
+            Activity::Moved
+        } else {
+            Activity::Idle
+        })
+    }
+
+    fn rest(&self, limit: Duration) {
+        self.backoff.rest(limit);
+    }
+
+    fn counts(&self) -> Counts {
+        let (losses, verifier) = (self.stages.source.losses(), self.verifier.as_ref());
+        let rejected: u64 = self.stages.sinks.iter().map(|it| it.rejected()).sum();
+        Counts {
+            frames: self.frames,
+            // The source's count of drops and the gaps in the pattern are the same frames.
+            lost: losses.overwritten + losses.dropped.max(verifier.map_or(0, Verifier::skipped)),
+            corrupt: verifier.map_or(0, |it| it.corrupt) + rejected,
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        self.backlog() > 0 || self.received > self.frames || !self.has_passed_all_on()
+    }
+
+    fn stop(&mut self) {
+        self.wanted = self.wanted.min(self.received);
+    }
+
+    fn finish(&mut self, result: Result<(), Error>) -> Result<(), Error> {
+        let finished = self.stages.gpu.finish(result.is_err());
+        let saved = self.stages.sinks.iter_mut().try_for_each(|it| it.finish());
+        match finished {
+            Err(hang @ GpuError::KernelHung(_)) => Err(hang.into()),
+            _ => self
+                .fault
+                .take()
+                .map_or(result, Err)
+                .and(finished.map_err(Error::from))
+                .and(saved),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

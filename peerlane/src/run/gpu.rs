@@ -1,0 +1,273 @@
+//! A run that the GPU drives. It needs nothing from here to go on.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use config::design::Role;
+use fpga_xilinx::Direction;
+use gpu_e9171::JOB_LIMIT;
+use pcie::Size;
+use ring::control::{Abort, Ending, Status, Waiting};
+use ring::{GpuError, Latency, Limits, Location, LoopSettings, Resident, Supervisor, Trouble};
+
+use super::driver::{Activity, Driver};
+use super::parameters::Parameters;
+use super::plan::Plan;
+use crate::devices::{Endpoint, Setup};
+use crate::error::{Error, Fault};
+use crate::files::FrameFile;
+use crate::report::Counts;
+use crate::route::Path;
+
+/// The least and the most between two looks at the control block.
+const INTERVALS: (Duration, Duration) = (Duration::from_micros(50), Duration::from_millis(10));
+/// How much of a reference is read at a time.
+const CHUNK: u64 = 1 << 20;
+
+pub struct Supervised {
+    /// The source, and then the sinks: the order in which they stop.
+    ends: Vec<Box<dyn Endpoint>>,
+    resident: Resident,
+    parameters: Option<Parameters>,
+    supervisor: Supervisor,
+    limits: Limits,
+    /// When it was launched, or was last asked to do something.
+    asked: Instant,
+    /// At the last look.
+    heartbeat: u64,
+    is_busy: bool,
+    /// The frames that only the ends know to be lost, and to be corrupt.
+    spoiled: [u64; 2],
+}
+
+/// Puts a reference into VRAM.
+fn upload(setup: &mut Setup, file: &FrameFile) -> Result<(Location, u32), Error> {
+    let frames = file.frames.unwrap_or(1);
+    let size = frames * setup.spec.config.stream.frame_size.0;
+    let (vram, mut chunk) = (setup.gpu.allocate(Size(size))?, Vec::new());
+    for offset in (0..size.div_ceil(CHUNK)).map(|it| it * CHUNK) {
+        chunk.resize(usize::try_from(CHUNK.min(size - offset)).unwrap_or(0), 0);
+        file.read_at(offset, &mut chunk)?;
+        setup.gpu.write(vram.plus(offset), &chunk)?;
+    }
+    Ok((vram, u32::try_from(frames).unwrap_or(u32::MAX)))
+}
+
+impl Supervised {
+    /// Returns once the GPU is known to run the loop, and to be allowed to for ever.
+    pub fn launch(plan: &Plan, mut setup: Setup, path: &dyn Path) -> Result<Self, Error> {
+        let spec = setup.spec;
+        setup.owner.pool().map_or(Ok(()), |it| it.mark_faults())?;
+        let (source, end) = plan.source.handshake(&mut setup, path)?;
+        let has_card = spec.config.looping.card(Role::Sink).is_some();
+        let output = setup.vram_ring(has_card, spec.frame_size(Direction::ToCard))?;
+        let sinks = plan
+            .sinks
+            .iter()
+            .map(|it| it.handshake(&mut setup, path, output));
+        let (sinks, mut ends): (Vec<_>, Vec<_>) = sinks.collect::<Result<_, _>>()?;
+        let reference = plan.verifier.as_ref().and_then(|it| it.reference.as_ref());
+        let settings = LoopSettings {
+            source,
+            output,
+            sinks,
+            frames: plan.frames.unwrap_or(u64::MAX),
+            overrun: spec.config.looping.overrun as u32,
+            verifies: spec.verifies,
+            reference: reference.map(|it| upload(&mut setup, it)).transpose()?,
+        };
+        let resident = setup.gpu.resident(&settings)?;
+        let sink = ends.first().map_or(Duration::MAX, |it| it.timeout());
+        let limits = Limits {
+            heartbeat: resident.standstill,
+            source: end.timeout(),
+            sink,
+        };
+        ends.insert(0, end);
+        let mut it = Self {
+            ends,
+            resident,
+            parameters: plan.parameters.clone(),
+            supervisor: Supervisor::new(limits),
+            limits,
+            asked: Instant::now(),
+            heartbeat: 0,
+            is_busy: false,
+            spoiled: [0; 2],
+        };
+        while let Status {
+            heartbeat: 0,
+            ending: None,
+            ..
+        } = it.check()?
+        {
+            if it.asked.elapsed() > JOB_LIMIT {
+                return Err(Fault::NotStarted(JOB_LIMIT).into());
+            }
+            it.rest(Duration::MAX);
+        }
+        match setup.owner.pool().map_or(Ok(None), |it| it.job_timeout())? {
+            Some(timeout) => Err(Fault::JobTimeout(timeout).into()),
+            None => Ok(it),
+        }
+    }
+
+    /// Gives a status that was read before the GPU was found sound, so the GPU has the last word.
+    fn check(&mut self) -> Result<Status, Error> {
+        let status = self.resident.control.status()?;
+        self.resident.job.check()?;
+        Ok(status)
+    }
+
+    fn offer_parameters(&mut self) -> Result<(), Error> {
+        let Resident {
+            control, staged, ..
+        } = &self.resident;
+        if !control.has_parameters_pending()?
+            && let Some(bytes) = self.parameters.as_ref().and_then(|it| it.newest().take())
+        {
+            staged.write_bytes(0, &bytes)?;
+            control.offer_parameters()?;
+        }
+        Ok(())
+    }
+
+    fn explain(&mut self, ending: Ending, status: &Status) -> Result<(), Error> {
+        let (code, sequence) = (status.error, status.stats.sequence);
+        Err(match ending {
+            Ending::Finished => return Ok(()),
+            Ending::KernelFault => GpuError::KernelFault { code, sequence }.into(),
+            Ending::Aborted => Fault::Aborted.into(),
+            Ending::Overrun => Fault::Overrun.into(),
+            Ending::BadInput => Fault::BadInput(sequence).into(),
+            Ending::PageFault => {
+                self.resident.job.finish()?;
+                Fault::ForeignPageFault.into()
+            }
+            Ending::DmaError => Fault::Dma.into(),
+        })
+    }
+}
+
+impl Driver for Supervised {
+    /// The source comes last.
+    fn start(&mut self) -> Result<(), Error> {
+        self.asked = Instant::now();
+        self.offer_parameters()?;
+        let control = &self.resident.control;
+        self.ends
+            .iter_mut()
+            .rev()
+            .try_for_each(|it| it.start(control))?;
+        Ok(control.go()?)
+    }
+
+    fn poll(&mut self) -> Result<Activity, Error> {
+        let (now, status) = (Instant::now(), self.check()?);
+        if let Some(ending) = status.ending {
+            return self.explain(ending, &status).map(|()| Activity::Done);
+        }
+        let Limits {
+            heartbeat,
+            source,
+            sink,
+        } = self.limits;
+        match self.supervisor.look(&status, now) {
+            Some(Trouble::Hung) => return Err(GpuError::Hung(heartbeat).into()),
+            Some(Trouble::SourceStuck) => return Err(Fault::SourceStuck(source).into()),
+            Some(Trouble::SinkStuck) => return Err(Error::SinkStuck(sink)),
+            Some(Trouble::AllLost) => return Err(Error::Overrun(source)),
+            None => {}
+        }
+        let beats = std::mem::replace(&mut self.heartbeat, status.heartbeat) != status.heartbeat;
+        self.is_busy = !beats || status.waiting != Waiting::Input;
+        self.offer_parameters().map(|()| Activity::Idle)
+    }
+
+    fn rest(&self, limit: Duration) {
+        sleep(
+            (self.asked.elapsed() / 16)
+                .clamp(INTERVALS.0, INTERVALS.1)
+                .min(limit),
+        );
+    }
+
+    fn counts(&self) -> Counts {
+        let stats = self
+            .resident
+            .control
+            .status()
+            .map(|it| it.stats)
+            .unwrap_or_default();
+        let [lost, corrupt] = self.spoiled;
+        Counts {
+            frames: stats.frames,
+            lost: stats.lost + lost,
+            corrupt: stats.corrupt + corrupt,
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        self.is_busy
+    }
+
+    fn stop(&mut self) {
+        self.asked = Instant::now();
+        // The block is mapped and whole, so this cannot fail.
+        let _ = self.resident.control.abort(Abort::Finish);
+    }
+
+    fn abort(&mut self) {
+        let _ = self.resident.control.abort(Abort::Now);
+    }
+
+    fn finish(&mut self, mut result: Result<(), Error>) -> Result<(), Error> {
+        self.abort();
+        result = result.and(self.resident.job.finish().map_err(Error::from));
+        let stats = self.resident.control.status()?.stats;
+        if let Some(byte) = stats.first_wrong_byte.checked_sub(1) {
+            let frame = stats.first_wrong_frame;
+            log::warn!("frame {frame} is the first corrupt one, from the word at byte {byte}");
+        }
+        let sent = if result.is_ok() {
+            stats.frames.saturating_sub(stats.corrupt)
+        } else {
+            0
+        };
+        for end in &mut self.ends {
+            match end.finish(sent) {
+                Ok([lost, corrupt]) => {
+                    self.spoiled = [self.spoiled[0] + lost, self.spoiled[1] + corrupt]
+                }
+                // An end that fails aborts the loop.
+                Err(error) if matches!(result, Ok(()) | Err(Error::Loop(Fault::Aborted))) => {
+                    result = Err(error)
+                }
+                Err(error) => log::warn!("{error}"),
+            }
+        }
+        result
+    }
+
+    fn latency(&self) -> Result<Latency, Error> {
+        Ok(self.resident.control.latency(self.resident.hertz)?)
+    }
+
+    fn has_parameters_pending(&self) -> bool {
+        let is_waiting = self
+            .parameters
+            .as_ref()
+            .is_some_and(|it| it.newest().is_some());
+        is_waiting || self.resident.control.has_parameters_pending() == Ok(true)
+    }
+}
+
+/// The GPU has to let go of the doorbells before their queues go.
+impl Drop for Supervised {
+    fn drop(&mut self) {
+        self.abort();
+        if let Err(error) = self.resident.job.finish() {
+            log::debug!("ending the loop: {error}");
+        }
+    }
+}

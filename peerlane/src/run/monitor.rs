@@ -1,0 +1,49 @@
+//! What a run does ten times a second: publish, and look for a cause if nothing moves.
+
+use std::time::Instant;
+
+use config::Route;
+use pcie::Size;
+
+use super::driver::Driver;
+use crate::devices::{Fpga, Links};
+use crate::error::Error;
+use crate::health::Publisher;
+use crate::report::Kind;
+
+/// Must be dropped before the pool, since only its owner may publish.
+pub struct Monitor {
+    /// Absent without an FPGA.
+    pub links: Option<Links>,
+    publisher: Publisher,
+    kind: Kind,
+}
+
+impl Monitor {
+    pub fn new(links: Option<Links>, kind: Kind, route: Route, frame_size: Size) -> Self {
+        Self {
+            links,
+            publisher: Publisher::start(kind, route, frame_size),
+            kind,
+        }
+    }
+
+    /// Nearly always just reads the clock.
+    #[inline]
+    pub fn poll(&mut self, driver: &dyn Driver, fpga: Option<&Fpga>) -> Result<(), Error> {
+        let now = Instant::now();
+        if !self.publisher.is_due(driver.is_busy(), now) {
+            return Ok(());
+        }
+        let has_moved = self.publisher.publish(driver.counts(), now);
+        match (self.links.as_ref().zip(fpga), has_moved, self.kind) {
+            // A loop's doorbells or statuses would be redirected too, and stop it.
+            (None, ..) | (_, true, Kind::Loop) => Ok(()),
+            // A plan without a cutoff can have RAM behind a peer's bus address, where redirected
+            // transfers succeed.
+            (Some((links, _)), true, Kind::Stream) => links.check_ports(),
+            // A dead card, or a queue that has failed, can look like a source that pauses.
+            (Some((links, fpga)), false, _) => links.check().and_then(|()| fpga.check()),
+        }
+    }
+}

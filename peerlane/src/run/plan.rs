@@ -1,0 +1,160 @@
+//! From a configuration and options to the source and the sinks that they name.
+
+use std::sync::Arc;
+
+use compute::Kernel;
+use config::design::Role;
+use config::{Config, Route};
+use pcie::Size;
+
+use super::cuda::{self, Cuda};
+use super::parameters::Parameters;
+use super::rules;
+use crate::combination::Combination;
+use crate::devices::RingCard;
+use crate::error::{Error, Misuse};
+use crate::files::{FrameFile, Output};
+use crate::options::{Gpu, Input, Options};
+use crate::report::Kind;
+use crate::sink::{FileSink, Sink};
+use crate::source::{Contents, HostSource, Source};
+use crate::spec::{Spec, check_frame_size, length};
+use crate::verify::Verifier;
+
+/// A run whose settings and files are good, and which has touched none of the board's devices.
+pub struct Plan {
+    pub spec: Spec,
+    pub combination: Combination,
+    pub source: Box<dyn Source>,
+    /// A frame passes them in this order.
+    pub sinks: Vec<Box<dyn Sink>>,
+    pub verifier: Option<Verifier>,
+    pub frames: Option<u64>,
+    pub parameters: Option<Parameters>,
+    pub kernel: Option<Kernel>,
+    pub cuda: Option<Cuda>,
+}
+
+impl Plan {
+    pub fn new(config: Config, mut options: Options) -> Result<Self, Error> {
+        let mut spec = spec(config, &mut options)?;
+        let frame_size = spec.config.stream.frame_size;
+        let combination = rules::choose_ends(&mut spec, &options)?;
+
+        let input = match &options.input {
+            Some(Input::File(path)) => Some(FrameFile::open(path, true, frame_size)?),
+            _ => None,
+        };
+        let mut verifier = options
+            .verify
+            .as_ref()
+            .map(|it| Verifier::open(it, frame_size))
+            .transpose()?;
+        let reads = input
+            .iter()
+            .chain(verifier.iter().flat_map(|it| &it.reference));
+        let output = options
+            .output
+            .map(|path| Output::open(&path, reads))
+            .transpose()?;
+        let frames = options.frames.or(input.as_ref().and_then(|it| it.frames));
+
+        let mut parameter_bytes = options
+            .kernel
+            .as_ref()
+            .map(|it| it.default_parameters().len());
+        let (cuda, pool) = match options.gpu {
+            Gpu::E9171 => (None, Some(spec.config.pool.size)),
+            Gpu::Cuda(options) => {
+                let cuda = cuda::open(options, &spec)?;
+                (spec.kernel_output, parameter_bytes) = cuda.kernel.unzip();
+                let pool = cuda.pool.as_ref().map(|it| Size(it.len() as u64));
+                (Some(cuda), pool)
+            }
+        };
+        spec.layout(spec.config.stream.route, pool)?;
+        rules::check_loop(&spec)?;
+        let parameters = parameter_bytes.map(Parameters::of_length);
+        if let Some(bytes) = &options.parameters {
+            parameters.as_ref().ok_or(Misuse::NoKernel)?.set(bytes)?;
+        }
+        if let Some((verifier, at)) = verifier.as_mut().zip(spec.input_copy_at()) {
+            verifier.input_at = usize::try_from(at).unwrap_or(usize::MAX);
+        }
+        if frames != Some(0) {
+            rules::warn_of_blind_spots(&spec);
+        }
+
+        let contents = options.input.map(|it| match (input, it) {
+            (Some(file), _) => Contents::File(file),
+            (_, Input::Counter) => Contents::Counter(vec![0; length(frame_size) as usize]),
+            _ => Contents::Untouched,
+        });
+        let source: Box<dyn Source> = match (contents, spec.config.looping.card(Role::Source)) {
+            (Some(contents), _) => Box::new(HostSource {
+                contents,
+                rate: options.frame_rate,
+            }),
+            (_, Some(card)) => Box::new(RingCard(card.clone())),
+            _ => Box::new(spec.config.source.clone().ok_or(Error::NoSource)?),
+        };
+        let (sinks, kernel) = (sinks(&spec, output), options.kernel);
+        Ok(Self {
+            spec,
+            combination,
+            source,
+            sinks,
+            verifier,
+            frames,
+            parameters,
+            kernel,
+            cuda,
+        })
+    }
+}
+
+/// The configuration as the options change it.
+fn spec(mut config: Config, options: &mut Options) -> Result<Spec, Error> {
+    let is_cuda = matches!(options.gpu, Gpu::Cuda(_));
+    if is_cuda && config.source.is_none() {
+        options.input.get_or_insert(Input::Counter);
+    }
+    if options.input.is_some() {
+        (config.source, config.sink, config.looping) = Default::default();
+        config.stream.route = Route::Auto;
+    }
+    config.stream.route = options.route.unwrap_or(config.stream.route);
+    config.looping.overrun = options.overrun.unwrap_or(config.looping.overrun);
+    check_frame_size(config.stream.frame_size)?;
+    let output = options
+        .kernel
+        .as_ref()
+        .map(|it| it.output_bytes(length(config.stream.frame_size)));
+    Ok(Spec {
+        config,
+        kind: options.kind,
+        is_cuda,
+        kernel_output: output.transpose()?.map(|bytes| Size(bytes.into())),
+        verifies: options.verify.is_some(),
+        // The loop of CUDA always fills a ring.
+        takes_results: options.output.is_some() || is_cuda && options.kind == Kind::Loop,
+    })
+}
+
+fn sinks(spec: &Spec, output: Option<Arc<Output>>) -> Vec<Box<dyn Sink>> {
+    let (design, looping) = (spec.config.sink.clone(), &spec.config.looping);
+    let others = looping.cards.iter().filter(|it| it.role.is_none());
+    let cards = looping.card(Role::Sink).into_iter().chain(others);
+    let mut sinks = Vec::from_iter(design.map(|it| Box::new(it) as Box<dyn Sink>));
+    sinks.extend(cards.map(|it| Box::new(RingCard(it.clone())) as _));
+    if spec.takes_results {
+        // The GPU follows a loop's first sink. A stream saves a frame before the design has it.
+        let place = if spec.kind == Kind::Loop {
+            sinks.len()
+        } else {
+            0
+        };
+        sinks.insert(place, Box::new(FileSink(output)));
+    }
+    sinks
+}

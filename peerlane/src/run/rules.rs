@@ -1,0 +1,124 @@
+//! What is refused, or warned of, before any device is touched.
+
+use config::Route;
+use config::design::{Port, Role};
+use fpga_xilinx::Direction;
+
+use crate::combination::{Combination, SinkKind, SourceKind};
+use crate::error::{Error, Fault, Obstacle};
+use crate::options::{Gpu, Options};
+use crate::report::Kind;
+use crate::route::{self, LowBits};
+use crate::spec::Spec;
+
+/// Checks the tables, and removes those that do not take part. In a loop a card takes the place of
+/// `[source]` or `[sink]`, and a stream that has a `[source]` leaves the cards alone.
+pub fn choose_ends(spec: &mut Spec, options: &Options) -> Result<Combination, Error> {
+    let (output_size, config) = (spec.frame_size(Direction::ToCard), &mut spec.config);
+    let uses_cards = spec.kind == Kind::Loop || config.source.is_none();
+    let [source_is_card, sink_is_card] =
+        [Role::Source, Role::Sink].map(|it| uses_cards && config.looping.card(it).is_some());
+    config.source.take_if(|_| source_is_card);
+    config.sink.take_if(|_| sink_is_card);
+    let has_memory = |port: &Option<Port>| port.as_ref().map(|it| it.memory().is_some());
+    let combination = Combination {
+        source: match has_memory(&config.source) {
+            Some(true) => SourceKind::Memory,
+            Some(false) => SourceKind::Packets,
+            None if source_is_card => SourceKind::Card,
+            None => options
+                .input
+                .as_ref()
+                .map(|_| SourceKind::Host)
+                .ok_or(Error::NoSource)?,
+        },
+        sink: match has_memory(&config.sink) {
+            Some(true) => SinkKind::Memory,
+            Some(false) => SinkKind::Packets,
+            None if sink_is_card => SinkKind::Card,
+            None => SinkKind::None,
+        },
+        route: Route::Auto,
+        has_kernel: options.kernel.is_some()
+            || matches!(&options.gpu, Gpu::Cuda(it) if it.kernel.is_some()),
+        kind: spec.kind,
+        is_cuda: spec.is_cuda,
+    };
+    config.check(output_size)?;
+    config.looping.cards.retain(|_| uses_cards);
+    let why = if spec.is_cuda && options.kernel.is_some() {
+        Some("CUDA takes a kernel's OpenCL C source, in cuda::Options")
+    } else if options.frame_rate.is_some() && options.input.is_none() {
+        Some("--frame-rate paces --input, and a card keeps its own pace; leave it out")
+    } else {
+        combination.refusal()
+    };
+    why.map_or(Ok(()), |why| Err(Error::Unsupported(why)))?;
+    check_route(spec, combination, spec.config.stream.route).map(|()| combination)
+}
+
+/// Refuses a route that these ends cannot take, or that the configuration does not describe.
+pub fn check_route(spec: &Spec, combination: Combination, route: Route) -> Result<(), Error> {
+    match (Combination {
+        route,
+        ..combination
+    })
+    .refusal()
+    {
+        Some(why) => Err(Obstacle::Unsupported(why)),
+        None if spec.uses_design() => route::check_settings(spec, route),
+        None => Ok(()),
+    }
+    .map_err(|it| it.on(route))
+}
+
+pub fn check_loop(spec: &Spec) -> Result<(), Fault> {
+    let ends = [
+        ("source", &spec.config.source, Direction::FromCard),
+        ("sink", &spec.config.sink, Direction::ToCard),
+    ];
+    for (table, port, way) in ends.into_iter().filter(|_| spec.kind == Kind::Loop) {
+        let size = spec.frame_size(way);
+        if !size.0.is_multiple_of(4) {
+            return Err(Fault::OddFrames(size));
+        }
+        if let Some((port, memory)) = port.as_ref().and_then(|it| Some((it, it.memory()?))) {
+            if way == Direction::FromCard && port.registers.ready.is_none() {
+                return Err(Fault::NoInputWord);
+            }
+            LowBits::for_buffers(table, memory.for_frames(size).buffers())?;
+        }
+    }
+    Ok(())
+}
+
+/// A count of 0 lost frames means little where the design has no register to tell of them.
+pub fn warn_of_blind_spots(spec: &Spec) {
+    let config = &spec.config;
+    let lacks_ready = |port: &Port| port.memory().is_some() && port.registers.ready.is_none();
+    let lacks_dropped = |port: &Port| port.memory().is_none() && port.registers.errors.is_none();
+    let card = config.looping.card(Role::Sink).map(|it| &it.registers);
+    let sink = config.sink.as_ref().map(|it| &it.registers).or(card);
+    let checks_output = spec.verifies && spec.kernel_output.is_some();
+    let blind_spots = [
+        (
+            config.source.iter().any(lacks_ready),
+            "source.ready, lost, repeated and torn frames go unnoticed",
+        ),
+        (
+            config.source.iter().any(lacks_dropped),
+            "source.dropped, only --verify can notice dropped frames",
+        ),
+        (
+            config.sink.iter().any(lacks_ready),
+            "sink.ready, its buffers are overwritten whether or not it is done",
+        ),
+        (
+            checks_output && sink.is_some_and(|it| it.checksum.is_none()),
+            "sink.checksum, --verify checks only the kernel's input",
+        ),
+    ];
+    for (_, what) in blind_spots.iter().filter(|it| it.0) {
+        log::warn!("without {what}");
+    }
+}

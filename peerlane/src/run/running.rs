@@ -1,0 +1,219 @@
+//! A run that holds the devices.
+
+use std::any::Any;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use config::Route;
+use pcie::Region;
+use ring::{GpuError, Latency, Layout};
+
+use super::cpu::Scheduler;
+use super::driver::{Activity, Driver};
+use super::monitor::Monitor;
+use super::parameters::Parameters;
+use crate::devices::{Fpga, Owner};
+use crate::error::{Error, Fault, Misuse};
+use crate::report::{Counts, Report};
+use crate::route::Ceiling;
+
+/// Between two looks at a GPU that is about to take new parameters.
+const PARAMETER_POLL: Duration = Duration::from_micros(50);
+
+/// A run that is under way. A stream moves only inside its calls. Dropping it ends it at once.
+pub struct Running {
+    // Dropped in this order.
+    driver: Box<dyn Driver>,
+    pub(super) monitor: Option<Monitor>,
+    pub(crate) owner: Owner,
+    pub(crate) route: Route,
+    pub(crate) parameters: Option<Parameters>,
+    pub(super) ceiling: Option<Ceiling>,
+    slots: usize,
+    began: Option<Instant>,
+    /// Once it is over: when that was seen, and what went wrong.
+    outcome: Option<(Instant, Result<(), Error>)>,
+}
+
+impl Running {
+    pub(super) fn new(
+        driver: Box<dyn Driver>,
+        owner: Owner,
+        route: Route,
+        layout: Layout,
+        parameters: Option<Parameters>,
+    ) -> Self {
+        let slots = layout.slots();
+        Self {
+            driver,
+            monitor: None,
+            owner,
+            route,
+            parameters,
+            ceiling: None,
+            slots,
+            began: None,
+            outcome: None,
+        }
+    }
+
+    /// Starts the source, unless it has been.
+    pub(crate) fn start(&mut self) {
+        if self.began.is_none() {
+            self.began = Some(Instant::now());
+            if let Err(error) = self.driver.start() {
+                self.end(Err(error));
+            }
+        }
+    }
+
+    fn end(&mut self, result: Result<(), Error>) {
+        self.driver.abort();
+        self.outcome = Some((Instant::now(), result));
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.outcome.is_some()
+    }
+
+    pub(crate) fn poll(&mut self) -> Activity {
+        if self.has_ended() {
+            return Activity::Done;
+        }
+        let polled = self
+            .driver
+            .poll()
+            .and_then(|activity| match &mut self.monitor {
+                Some(monitor) if activity != Activity::Done => monitor
+                    .poll(&*self.driver, self.owner.fpga())
+                    .map(|()| activity),
+                _ => Ok(activity),
+            });
+        if let Ok(activity @ (Activity::Moved | Activity::Idle)) = polled {
+            return activity;
+        }
+        self.end(polled.map(drop));
+        Activity::Done
+    }
+
+    pub(crate) fn rest(&self, limit: Duration) {
+        self.driver.rest(limit);
+    }
+
+    /// Polls, and rests if that is due, but not past the `deadline`. Says whether the run has ended.
+    pub(super) fn step(&mut self, deadline: Option<Instant>) -> bool {
+        let activity = self.poll();
+        if activity == Activity::Idle {
+            self.rest(deadline.map_or(Duration::MAX, |it| it - Instant::now()));
+        }
+        activity == Activity::Done
+    }
+
+    /// Looks after it for up to `limit`, and says whether it has ended or failed.
+    pub fn wait(&mut self, limit: Duration) -> bool {
+        let deadline = Instant::now().checked_add(limit);
+        while !self.step(deadline) {
+            if deadline.is_some_and(|it| Instant::now() >= it) {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// What has been counted so far.
+    pub fn counts(&self) -> Counts {
+        self.driver.counts()
+    }
+
+    /// In a loop, the times so far from seeing a frame to having published its output.
+    pub fn latency(&self) -> Result<Latency, Error> {
+        self.driver.latency()
+    }
+
+    /// The most that its narrowest link can carry, if the links tell.
+    pub fn ceiling(&self) -> Option<Ceiling> {
+        self.ceiling
+    }
+
+    /// Gives the kernel other parameters: the bytes of its structure, little-endian.
+    ///
+    /// The GPU takes them whole, between two frames. In a loop this returns once it has.
+    pub fn set_parameters(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        self.parameters
+            .as_ref()
+            .ok_or(Misuse::NoKernel)?
+            .set(bytes)?;
+        while self.poll() != Activity::Done {
+            if !self.driver.has_parameters_pending() {
+                return Ok(());
+            }
+            sleep(PARAMETER_POLL);
+        }
+        Err(Fault::Ended.into())
+    }
+
+    /// That of a stream which has not failed, and may now go on.
+    fn resume(&mut self) -> Result<&mut Scheduler, Error> {
+        if let Some((_, Err(error))) = &self.outcome {
+            return Err(Error::Ended(error.to_string()));
+        }
+        self.outcome = None;
+        let driver: &mut dyn Any = &mut *self.driver;
+        driver
+            .downcast_mut()
+            .ok_or(Error::Unsupported("a loop takes its frames by itself"))
+    }
+
+    /// Sees so many more frames through, in a stream that began with none wanted.
+    pub fn take(&mut self, frames: u64) -> Result<(), Error> {
+        self.resume()?.want(frames);
+        while !self.step(None) {}
+        self.resume().map(drop)
+    }
+
+    /// In such a stream on bounce, shows the next frame to `read` in place of giving it to the GPU.
+    /// `wait` is called before each look at the source, with how many there have been.
+    pub fn capture(
+        &mut self,
+        wait: impl FnMut(u64),
+        read: impl FnOnce(&Region) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.resume()?.capture(wait, read)
+    }
+
+    /// Takes no more frames, sees those that have arrived through to the sinks, and frees the devices.
+    pub fn stop(mut self) -> Result<Report, Error> {
+        self.driver.stop();
+        while self.began.is_some() && !self.step(None) {}
+        let (ended, result) = self.outcome.take().unwrap_or((Instant::now(), Ok(())));
+        let mut result = match self.driver.finish(result) {
+            Err(Error::Loop(Fault::Dma)) if self.route == Route::DirectPull => {
+                Err(GpuError::CardOutOfReach.into())
+            }
+            result @ (Ok(()) | Err(Error::Loop(Fault::Dma))) => {
+                self.owner.fpga().map_or(Ok(()), Fpga::check).and(result)
+            }
+            failed => failed,
+        };
+        let (counts, latency) = (self.counts(), self.latency()?);
+        drop(self.driver);
+        if let (
+            Owner::Fpga(fpga),
+            Some(Monitor {
+                links: Some(links), ..
+            }),
+        ) = (&mut self.owner, &self.monitor)
+        {
+            result = links.outcome(result, fpga.close());
+        }
+        drop(self.monitor);
+        Ok(Report {
+            route: self.route,
+            slots: self.slots,
+            counts,
+            elapsed: self.began.map_or(Duration::ZERO, |began| ended - began),
+            latency,
+            failure: result.err(),
+        })
+    }
+}

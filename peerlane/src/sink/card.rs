@@ -1,0 +1,48 @@
+//! A card that reads its frames and their flags from VRAM, or that the GPU only writes to.
+
+use pcie::Size;
+use ring::RingAt;
+use ring::handshake::{Op, SinkHandshake, SinkPhase, mailbox};
+
+use super::interface::Sink;
+use crate::devices::{Endpoint, RingCard, Setup};
+use crate::error::Error;
+use crate::route::Path;
+
+impl Sink for RingCard {
+    fn handshake(
+        &self,
+        setup: &mut Setup,
+        _: &dyn Path,
+        output: RingAt,
+    ) -> Result<(SinkHandshake, Box<dyn Endpoint>), Error> {
+        let (card, map, len) = (Some(&self.0), &self.0.registers, output.frame_bytes.into());
+        let controls = self.connect(setup, output)?;
+        let mut handshake = match self.0.role {
+            Some(_) => SinkHandshake::by_flags(output, output),
+            None => SinkHandshake {
+                phases: vec![SinkPhase::default(); output.layout.slots()],
+                ..Default::default()
+            },
+        };
+        let buffer = map
+            .bar
+            .zip(map.output)
+            .map(|(bar, it)| setup.import_bar(card, bar, it.offset() as u64, Size(len)));
+        let buffer = buffer.transpose()?;
+        for (slot, phase) in handshake.phases.iter_mut().enumerate() {
+            phase
+                .copies
+                .extend(buffer.map(|to| Op::Copy(output.frame(slot), to, len)));
+            phase.publish.extend(self.writes(setup, Some(slot))?);
+        }
+        handshake.read_errors = setup
+            .register(card, map, map.errors)?
+            .map(|it| Op::Copy(it, mailbox::ERRORS, 4));
+        handshake.read_checksum = setup
+            .register(card, map, map.checksum)?
+            .map(|it| Op::Copy(it, mailbox::CHECKSUM, 4));
+        handshake.stop = self.writes(setup, None)?;
+        Ok((handshake, Box::new(controls)))
+    }
+}

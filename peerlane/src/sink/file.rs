@@ -1,0 +1,244 @@
+//! A file. In a loop, a thread of the host keeps the consumer's side of a ring for it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::thread::{sleep, yield_now};
+use std::time::{Duration, Instant};
+
+use ring::control::{Abort, Block};
+use ring::handshake::SinkHandshake;
+use ring::{Cursor, EMPTY, FULL, FrameSink, Queue, RingAt, Slot, digest};
+
+use super::interface::{Consumer, Sink};
+use crate::devices::{Endpoint, Frames, Setup};
+use crate::error::Error;
+use crate::files::Output;
+use crate::route::Path;
+use crate::spec::per_slot;
+use crate::worker::{INTERVAL, Worker};
+
+/// After this long without a frame, even a thread with a core of its own sleeps between two looks.
+const LONGEST_SPIN: Duration = Duration::from_millis(20);
+
+/// Without a file, it takes the frames and drops them.
+pub struct FileSink(pub Option<Arc<Output>>);
+
+impl Sink for FileSink {
+    fn attach(&self, _: &mut Setup, _: &dyn Path, _: &Frames) -> Result<Consumer, Error> {
+        Ok(self.writer())
+    }
+
+    fn handshake(
+        &self,
+        setup: &mut Setup,
+        _: &dyn Path,
+        output: RingAt,
+    ) -> Result<(SinkHandshake, Box<dyn Endpoint>), Error> {
+        let (Frames { memory, at, .. }, layout, spec) =
+            (setup.host_ring(true)?, setup.layout, setup.spec);
+        let ring = Cursor::new(&memory, &memory, layout);
+        let mut work = Work::new(
+            ring,
+            output.frame_bytes,
+            spec.verifies && spec.is_cuda,
+            self.0.clone(),
+        );
+        work.spins = spec.is_cuda;
+        let thread = Thread {
+            taken: Arc::clone(&work.taken),
+            work: Some(work),
+            worker: None,
+        };
+        Ok((
+            SinkHandshake::by_flags(
+                RingAt {
+                    at,
+                    layout,
+                    ..output
+                },
+                output,
+            ),
+            Box::new(thread),
+        ))
+    }
+}
+
+impl FileSink {
+    pub fn writer(&self) -> Consumer {
+        Box::new(Writer(self.0.clone(), per_slot()))
+    }
+}
+
+/// With the slots that it has saved.
+struct Writer(Option<Arc<Output>>, VecDeque<Slot>);
+
+impl FrameSink for Writer {
+    type Error = Error;
+
+    fn submit(&mut self, slot: Slot) -> Result<(), Error> {
+        let frame = slot.room()?.part(0, slot.header()?.length as usize)?;
+        self.0.iter().try_for_each(|it| it.append(&frame))?;
+        self.1.push_back(slot);
+        Ok(())
+    }
+
+    fn poll(&mut self, _: &mut dyn Queue) -> Result<Option<Slot>, Error> {
+        Ok(self.1.pop_front())
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        self.0.iter().try_for_each(|it| it.finish())
+    }
+}
+
+/// The thread, before and after its start.
+struct Thread {
+    work: Option<Work>,
+    worker: Option<Worker>,
+    taken: Arc<Taken>,
+}
+
+#[derive(Default)]
+struct Taken {
+    frames: AtomicU64,
+    bad: AtomicU64,
+}
+
+struct Work {
+    ring: Cursor,
+    /// Whether the GPU leaves a digest with each frame.
+    has_digests: bool,
+    spins: bool,
+    output: Option<Arc<Output>>,
+    bytes: Vec<u8>,
+    /// The least sequence number that the next frame may have.
+    due: u64,
+    taken: Arc<Taken>,
+}
+
+impl Work {
+    fn new(ring: Cursor, length: u32, has_digests: bool, output: Option<Arc<Output>>) -> Self {
+        let (bytes, taken) = (vec![0; length as usize], Arc::default());
+        Self {
+            ring,
+            has_digests,
+            spins: false,
+            output,
+            bytes,
+            due: 0,
+            taken,
+        }
+    }
+
+    fn is_good(&mut self) -> Result<bool, Error> {
+        let (header, len) = (self.ring.header()?, self.bytes.len());
+        let mut good = header.length as usize == len && header.sequence >= self.due;
+        if good && self.has_digests {
+            self.ring.frame(len)?.read_bytes(0, &mut self.bytes)?;
+            good = self.ring.digest()? == digest(&self.bytes, header.sequence);
+        }
+        if good {
+            self.due = header.sequence.saturating_add(1);
+        }
+        Ok(good)
+    }
+
+    /// Takes the next frame if it is there. Only a good one is saved.
+    fn try_take(&mut self) -> Result<bool, Error> {
+        if !self.ring.has(FULL)? {
+            return Ok(false);
+        }
+        if !self.is_good()? {
+            self.taken.bad.fetch_add(1, Ordering::Relaxed);
+        } else if let Some(output) = &self.output {
+            output.append(&*self.ring.frame(self.bytes.len())?)?;
+        }
+        self.taken.frames.fetch_add(1, Ordering::Relaxed);
+        self.ring.hand_over(EMPTY)?;
+        Ok(true)
+    }
+
+    /// When it is stopped, it first takes all that is in the ring.
+    fn run(mut self, stop: &AtomicBool) -> Result<(), Error> {
+        let mut last = Instant::now();
+        loop {
+            let is_stopped = stop.load(Ordering::Acquire);
+            match self.try_take()? {
+                true => last = Instant::now(),
+                false if is_stopped => return self.output.iter().try_for_each(|it| it.finish()),
+                false if self.spins && last.elapsed() < LONGEST_SPIN => yield_now(),
+                false => sleep(INTERVAL),
+            }
+        }
+    }
+}
+
+impl Endpoint for Thread {
+    /// If it fails, it ends the loop, which would wait for it for ever.
+    fn start(&mut self, control: &Block) -> Result<(), Error> {
+        let control = control.clone();
+        let start = |work: Work| {
+            Worker::start(move |stop| {
+                work.run(stop)
+                    .inspect_err(|_| _ = control.abort(Abort::Now))
+            })
+        };
+        self.work
+            .take()
+            .map(start)
+            .transpose()
+            .map(|worker| self.worker = worker)
+    }
+
+    fn finish(&mut self, frames: u64) -> Result<[u64; 2], Error> {
+        self.worker.as_mut().map_or(Ok(()), Worker::stop)?;
+        let [taken, bad] =
+            [&self.taken.frames, &self.taken.bad].map(|it| it.load(Ordering::Relaxed));
+        Ok([frames.saturating_sub(taken), bad])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pcie::{Le32, Mapping, Size};
+    use ring::{DIGEST, Header, Layout};
+
+    use super::*;
+    use crate::verify::write_counter as count;
+
+    /// How many of three frames are bad, if the second has this number and these bytes.
+    fn bad(sequence: u64, spoil: impl Fn(&mut [u8; 64])) -> u64 {
+        let memory = Mapping::anonymous(5 * 4096).unwrap();
+        let mut gpu = Cursor::new(&memory, &memory, Layout::new(4, Size(64)).unwrap());
+        let work = Work::new(gpu.clone(), 64, true, None);
+        for (slot, sequence) in [0, sequence, 2].into_iter().enumerate() {
+            let mut frame = [0; 64];
+            count(sequence, &mut frame);
+            let sum = Le32::new(digest(&frame, sequence));
+            memory.store(64 * slot + DIGEST, sum).unwrap();
+            if slot == 1 {
+                spoil(&mut frame);
+            }
+            gpu.frame(64).unwrap().write_bytes(0, &frame).unwrap();
+            gpu.publish(Header {
+                sequence,
+                length: 64,
+            })
+            .unwrap();
+        }
+        let taken = Arc::clone(&work.taken);
+        work.run(&AtomicBool::new(true)).unwrap();
+        assert_eq!(taken.frames.load(Ordering::Relaxed), 3);
+        taken.bad.load(Ordering::Relaxed)
+    }
+
+    #[test]
+    fn a_torn_stale_shuffled_or_repeated_output_is_bad() {
+        assert_eq!(bad(1, |_| {}), 0);
+        assert_eq!(bad(1, |frame| count(0, &mut frame[32..])), 1);
+        assert_eq!(bad(1, |frame| count(0, frame)), 1);
+        assert_eq!(bad(1, |frame| frame.swap(0, 4)), 1);
+        assert_eq!(bad(0, |_| {}), 1);
+    }
+}

@@ -1,0 +1,13 @@
+//! Where results go. Each kind is a [`Sink`], and a run may have several.
+
+mod card;
+mod checksum;
+mod design;
+mod file;
+mod interface;
+mod program;
+mod sender;
+
+pub use file::FileSink;
+pub use interface::{Consumer, Sink};
+pub use program::{Program, Results};

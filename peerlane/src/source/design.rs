@@ -1,0 +1,99 @@
+//! The `[source]` of the user's design.
+
+use config::design::Port;
+use fpga_xilinx::Direction::FromCard;
+use ring::handshake::{
+    Arrival, Condition, Op, SourceHandshake, SourcePhase, Transfer, Wait, mailbox,
+};
+
+use super::flushed::Flushed;
+use super::interface::{Producer, Source};
+use super::memory::MemorySource;
+use super::packets::PacketSource;
+use crate::devices::{Endpoint, Frames, Setup};
+use crate::error::{Error, Fault};
+use crate::route::{Channel, LowBits, Path};
+use crate::spec::length;
+
+impl Source for Port {
+    fn attach(
+        &self,
+        setup: &mut Setup,
+        path: &dyn Path,
+        frames: &Frames,
+    ) -> Result<Producer, Error> {
+        let (spec, length) = (setup.spec, length(setup.spec.frame_size(FromCard)));
+        let controls = setup.fpga()?.controls(spec, self, FromCard)?;
+        let (channel, flushing_read) = path.inbound(setup, self, frames)?;
+        let source: Producer = match channel {
+            Channel::Memory(copier, memory) => Box::new(MemorySource::new(
+                &self.registers,
+                controls,
+                copier,
+                memory,
+                length,
+            )),
+            Channel::Packets(queue, frames, packet_size) => Box::new(PacketSource::new(
+                controls,
+                *queue,
+                packet_size,
+                frames,
+                length,
+            )),
+        };
+        Ok(match flushing_read {
+            Some(read) => Box::new(Flushed::new(source, read)),
+            None => source,
+        })
+    }
+
+    fn handshake(
+        &self,
+        setup: &mut Setup,
+        path: &dyn Path,
+    ) -> Result<(SourceHandshake, Box<dyn Endpoint>), Error> {
+        let (spec, map) = (setup.spec, &self.registers);
+        let controls = setup.fpga()?.controls(spec, self, FromCard)?;
+        let origins @ [first, _] = controls.origins()?;
+        let [ready, dropped, acknowledge] =
+            [map.ready, map.errors, map.acknowledge].map(|it| setup.register(None, map, it));
+        let read_made = ready?.map(|it| Op::Copy(it, mailbox::MADE, 4));
+        let read_dropped = dropped?.map(|it| Op::Copy(it, mailbox::DROPPED, 4));
+        let acknowledge = acknowledge?.map(|it| Op::Copy(mailbox::FETCHED, it, 4));
+
+        let input = setup.vram_ring(self.memory().is_none(), spec.frame_size(FromCard))?;
+        let (transfers, packets) = path.transfers(setup, self, FromCard, input, first)?;
+        let buffers = self
+            .memory()
+            .map_or(1, |it| it.for_frames(spec.frame_size(FromCard)).buffers());
+        let mask = LowBits::for_buffers("source", buffers)?.mask;
+        let phase = |(phase, transfer): (u32, Transfer)| match (packets, transfer.done) {
+            (Some(_), Some(done)) => SourcePhase {
+                ready: Wait(None, done),
+                fetch: Transfer::default(),
+                release: transfer.start,
+            },
+            _ => SourcePhase {
+                ready: Wait(
+                    read_made,
+                    !Condition::bits(mailbox::MADE, mask, first.wrapping_add(phase)),
+                ),
+                fetch: transfer,
+                release: Vec::from_iter(acknowledge),
+            },
+        };
+        let counter = read_made.map(|_| Arrival::Counter {
+            buffers: u32::try_from(buffers).unwrap_or(0),
+            acknowledged: acknowledge.is_some(),
+        });
+        let handshake = SourceHandshake {
+            input,
+            arrival: packets.or(counter).ok_or(Fault::NoInputWord)?,
+            phases: (0..).zip(transfers).map(phase).collect(),
+            read: read_made.into_iter().chain(read_dropped).collect(),
+            origins,
+            stop: Vec::new(),
+        };
+        Ok((handshake, Box::new(controls)))
+    }
+}

@@ -1,0 +1,108 @@
+//! Holding a pushed frame back until it is really in VRAM.
+//!
+//! The QDMA reports a transfer by a write to DDR, which leaves the switch by another port than the
+//! frame did and can arrive first. A read cannot pass the same requester's writes to the same
+//! target. So the FPGA reads the newest frame's last word back, into scratch memory.
+
+use std::collections::VecDeque;
+
+use pcie::BusAddr;
+use ring::{FrameSource, Header, Losses, Queue, Slot};
+
+use super::interface::Producer;
+use crate::error::Error;
+use crate::route::{FlushingRead, last_word};
+use crate::spec::per_slot;
+
+pub struct Flushed {
+    source: Producer,
+    read: FlushingRead,
+    /// Each with the losses up to it, and the number of the flushing read that follows it.
+    in_flight: VecDeque<(Slot, Header, Losses, u64)>,
+    /// How many flushing reads have been started, and have returned.
+    started: u64,
+    returned: u64,
+    losses: Losses,
+}
+
+impl Flushed {
+    pub fn new(source: Producer, read: FlushingRead) -> Self {
+        Self {
+            source,
+            read,
+            in_flight: per_slot(),
+            started: 0,
+            returned: 0,
+            losses: Losses::default(),
+        }
+    }
+
+    fn has_flushed_one(&self) -> bool {
+        let oldest = self.in_flight.front();
+        oldest.is_some_and(|&(.., read_back)| read_back <= self.returned)
+    }
+
+    #[inline(never)]
+    fn collect(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
+        let mut newest = None;
+        while let Some((slot, header)) = self.source.poll(gpu)? {
+            newest = Some(self.read.frames.of(&slot).0 + last_word(header.length.into()));
+            self.in_flight
+                .push_back((slot, header, self.source.losses(), self.started + 1));
+        }
+        if let Some(last) = newest {
+            self.read
+                .queue
+                .submit(BusAddr(last), self.read.scratch, 4)?;
+            self.started += 1;
+        }
+        self.returned = self.read.queue.poll()?;
+        Ok(())
+    }
+}
+
+impl FrameSource for Flushed {
+    type Error = Error;
+
+    fn offer(&mut self, slot: Slot) -> Result<(), Error> {
+        self.source.offer(slot)
+    }
+
+    fn start(&mut self) -> Result<(), Error> {
+        self.source.start()
+    }
+
+    fn poll(&mut self, gpu: &mut dyn Queue) -> Result<Option<(Slot, Header)>, Error> {
+        if !self.has_flushed_one() {
+            self.collect(gpu)?;
+        }
+        let is_flushed = self.has_flushed_one();
+        let oldest = self.in_flight.pop_front_if(|_| is_flushed);
+        Ok(oldest.map(|(slot, header, losses, _)| {
+            self.losses = losses;
+            (slot, header)
+        }))
+    }
+
+    fn flush(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
+        self.source.flush(gpu)
+    }
+
+    fn under_way(&self) -> usize {
+        let reading_back = usize::from(!self.in_flight.is_empty());
+        self.source.under_way().max(reading_back)
+    }
+
+    fn drops_when_starved(&self) -> bool {
+        self.source.drops_when_starved()
+    }
+
+    /// What is lost behind a frame that is not flushed yet may come after the last one wanted.
+    fn losses(&self) -> Losses {
+        if self.in_flight.is_empty() {
+            self.source.losses()
+        } else {
+            self.losses
+        }
+    }
+}

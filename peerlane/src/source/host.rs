@@ -1,0 +1,247 @@
+//! A thread of the host in a card's place. It keeps the producer's side of a ring.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{sleep, yield_now};
+use std::time::{Duration, Instant};
+
+use pcie::Mapping;
+use ring::control::{Abort, Block};
+use ring::handshake::SourceHandshake;
+use ring::{Cursor, EMPTY, FULL, FrameSource, Header, Losses, Queue, RECORD, RingAt, Slot};
+
+use super::interface::{Producer, Source};
+use crate::devices::{Endpoint, Frames, Setup};
+use crate::error::Error;
+use crate::files::FrameFile;
+use crate::route::Path;
+use crate::spec::{length, per_slot};
+use crate::verify::write_counter;
+use crate::worker::{INTERVAL, Worker};
+
+/// How often a loop is shown that the host is still there.
+const RENEWAL: Duration = Duration::from_millis(100);
+
+#[derive(Clone)]
+pub enum Contents {
+    File(FrameFile),
+    /// With room for a frame.
+    Counter(Vec<u8>),
+    Untouched,
+}
+
+#[derive(Clone)]
+pub struct HostSource {
+    pub contents: Contents,
+    /// Frames a second. It then drops those that find no slot, unless they come from a pipe.
+    pub rate: Option<f64>,
+}
+
+/// The thread, before and after its start.
+struct Thread {
+    work: Option<Work>,
+    worker: Option<Worker>,
+}
+
+struct Work {
+    source: HostSource,
+    ring: Cursor,
+    length: u32,
+    /// Whether the host has a core to spare.
+    spins: bool,
+}
+
+impl HostSource {
+    fn thread(&self, setup: &Setup, ring: Cursor) -> Thread {
+        let (length, spins) = (
+            length(setup.spec.config.stream.frame_size),
+            setup.spec.is_cuda,
+        );
+        Thread {
+            work: Some(Work {
+                source: self.clone(),
+                ring,
+                length,
+                spins,
+            }),
+            worker: None,
+        }
+    }
+}
+
+impl Source for HostSource {
+    fn attach(&self, setup: &mut Setup, _: &dyn Path, frames: &Frames) -> Result<Producer, Error> {
+        // It has records of its own, as the QDMA has descriptors, and no slot until one is offered.
+        let records = Mapping::anonymous(RECORD * setup.layout.slots()).map_err(Error::Host)?;
+        let mut ring = Cursor::new(&records, &frames.memory, setup.layout);
+        (0..setup.layout.slots()).try_for_each(|_| ring.hand_over(FULL))?;
+        Ok(Box::new(Offers {
+            thread: self.thread(setup, ring.clone()),
+            offers: ring.clone(),
+            arrivals: ring,
+            slots: per_slot(),
+            due: 0,
+            lost: 0,
+        }))
+    }
+
+    fn handshake(
+        &self,
+        setup: &mut Setup,
+        _: &dyn Path,
+    ) -> Result<(SourceHandshake, Box<dyn Endpoint>), Error> {
+        let (Frames { memory, at, .. }, layout) = (setup.host_ring(true)?, setup.layout);
+        let input = setup.vram_ring(false, setup.spec.config.stream.frame_size)?;
+        let thread = self.thread(setup, Cursor::new(&memory, &memory, layout));
+        Ok((
+            SourceHandshake::by_flags(
+                RingAt {
+                    at,
+                    layout,
+                    ..input
+                },
+                input,
+            ),
+            Box::new(thread),
+        ))
+    }
+}
+
+impl Work {
+    /// Sends frames for as long as it has any and `goes_on`.
+    fn send(&mut self, stop: &AtomicBool, mut goes_on: impl FnMut() -> bool) -> Result<(), Error> {
+        let HostSource { contents, rate } = &mut self.source;
+        let drops =
+            rate.is_some() && !matches!(contents, Contents::File(FrameFile { frames: None, .. }));
+        let (began, mut sequence) = (Instant::now(), 0);
+        while !stop.load(Ordering::Acquire) {
+            let early = rate.map_or(0.0, |rate| {
+                sequence as f64 / rate - began.elapsed().as_secs_f64()
+            });
+            if early <= 0.0 && self.ring.has(EMPTY)? {
+                let frame = self.ring.frame(self.length as usize)?;
+                match contents {
+                    Contents::File(file) => {
+                        if !file.fill(sequence, &frame, &mut goes_on)? {
+                            break;
+                        }
+                    }
+                    Contents::Counter(bytes) => {
+                        write_counter(sequence, bytes);
+                        frame.write_bytes(0, bytes)?;
+                    }
+                    Contents::Untouched => {}
+                }
+                self.ring.publish(Header {
+                    sequence,
+                    length: self.length,
+                })?;
+                sequence += 1;
+                continue;
+            }
+            if !goes_on() {
+                break;
+            } else if drops && early <= 0.0 {
+                sequence += 1;
+            } else if !self.spins || early > 4.0 * INTERVAL.as_secs_f64() {
+                sleep(INTERVAL);
+            } else if rate.is_none() {
+                yield_now();
+            }
+        }
+        Ok(())
+    }
+
+    /// In a loop it keeps renewing the lease, and ends the loop once its last frame has been taken.
+    fn run(mut self, stop: &AtomicBool, control: Option<Block>) -> Result<(), Error> {
+        let Some(control) = control else {
+            return self.send(stop, || !stop.load(Ordering::Acquire));
+        };
+        let mut renewed = Instant::now();
+        let mut goes_on = || {
+            if renewed.elapsed() > RENEWAL && control.renew().is_ok() {
+                renewed = Instant::now();
+            }
+            !stop.load(Ordering::Acquire)
+        };
+        let sent = self.send(stop, &mut goes_on);
+        while !self.ring.is_drained()? {
+            // The loop has ended before it came to whatever is wrong with the input.
+            if !goes_on() {
+                return Ok(());
+            }
+            sleep(INTERVAL);
+        }
+        control.abort(Abort::Finish)?;
+        sent
+    }
+}
+
+impl Thread {
+    fn spawn(&mut self, control: Option<Block>) -> Result<(), Error> {
+        let worker = self
+            .work
+            .take()
+            .map(|it| Worker::start(move |stop| it.run(stop, control)));
+        worker.transpose().map(|worker| self.worker = worker)
+    }
+}
+
+impl Endpoint for Thread {
+    fn start(&mut self, control: &Block) -> Result<(), Error> {
+        self.spawn(Some(control.clone()))
+    }
+
+    fn finish(&mut self, _: u64) -> Result<[u64; 2], Error> {
+        self.worker
+            .as_mut()
+            .map_or(Ok(()), Worker::stop)
+            .map(|()| [0; 2])
+    }
+}
+
+/// The CPU's side of the thread's ring.
+struct Offers {
+    thread: Thread,
+    offers: Cursor,
+    arrivals: Cursor,
+    slots: VecDeque<Slot>,
+    due: u64,
+    lost: u64,
+}
+
+impl FrameSource for Offers {
+    type Error = Error;
+
+    fn offer(&mut self, slot: Slot) -> Result<(), Error> {
+        self.slots.push_back(slot);
+        Ok(self.offers.hand_over(EMPTY)?)
+    }
+
+    fn start(&mut self) -> Result<(), Error> {
+        self.thread.spawn(None)
+    }
+
+    fn poll(&mut self, _: &mut dyn Queue) -> Result<Option<(Slot, Header)>, Error> {
+        if self.slots.is_empty() || !self.arrivals.has(FULL)? {
+            return Ok(None);
+        }
+        let header = self.arrivals.header()?;
+        self.arrivals.advance();
+        self.lost += header.sequence - self.due;
+        self.due = header.sequence + 1;
+        Ok(self.slots.pop_front().map(|slot| (slot, header)))
+    }
+
+    fn end(&mut self) -> Option<Result<(), Error>> {
+        let worker = self.thread.worker.as_mut().filter(|it| it.has_ended())?;
+        (self.slots.is_empty() || self.arrivals.has(FULL) != Ok(true)).then(|| worker.stop())
+    }
+
+    fn losses(&self) -> Losses {
+        Losses {
+            overwritten: self.lost,
+            dropped: 0,
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! A source that leaves its frames in card memory, for the QDMA or the GPU to fetch.
+
+use std::collections::VecDeque;
+use std::time::Instant;
+
+use config::design::{CardMemory, RegisterMap};
+use ring::{FrameSource, Header, Losses, Queue, Slot, Timeout};
+
+use super::overrun::{Overrun, Verdict};
+use crate::devices::Controls;
+use crate::error::Error;
+use crate::route::CardCopier;
+use crate::spec::per_slot;
+
+pub struct MemorySource {
+    // Dropped in this order: the design stops before its copier does.
+    controls: Controls,
+    copier: CardCopier,
+    memory: CardMemory,
+    length: u32,
+    /// Of these, the first `fetching` are being filled, with the frames from `oldest` on.
+    slots: VecDeque<Slot>,
+    fetching: usize,
+    oldest: u64,
+    acknowledged: u64,
+    /// How many transfers the copier has been given, and had finished when it was last asked.
+    submitted: u64,
+    finished: u64,
+    /// The design's count and when it was asked for, if that was after the copier and in this poll.
+    ready: Option<(Option<u64>, Instant)>,
+    has_counter: bool,
+    /// Whether the source has overtaken us, so that we should go on from its newest frame.
+    overtaken: bool,
+    overrun: Overrun,
+    losses: Losses,
+    timeout: Timeout,
+}
+
+impl MemorySource {
+    pub fn new(
+        map: &RegisterMap,
+        controls: Controls,
+        copier: CardCopier,
+        memory: CardMemory,
+        length: u32,
+    ) -> Self {
+        Self {
+            controls,
+            copier,
+            memory,
+            length,
+            slots: per_slot(),
+            fetching: 0,
+            oldest: 0,
+            acknowledged: 0,
+            submitted: 0,
+            finished: 0,
+            ready: None,
+            has_counter: map.ready.is_some(),
+            overtaken: false,
+            overrun: Overrun::new(memory.buffers(), map.acknowledge.is_some(), Instant::now()),
+            losses: Losses::default(),
+            timeout: Timeout::new(map.timeout),
+        }
+    }
+
+    fn unfinished(&self) -> u64 {
+        self.submitted - self.finished
+    }
+
+    fn has_fetched_one(&self) -> bool {
+        self.unfinished() < self.fetching as u64
+    }
+
+    /// One look at the design's registers serves all the frames that were fetched before it.
+    fn ready(&mut self) -> Result<(Option<u64>, Instant), Error> {
+        self.ready.map_or_else(|| self.look(), Ok)
+    }
+
+    #[inline(never)]
+    fn look(&mut self) -> Result<(Option<u64>, Instant), Error> {
+        let now = Instant::now();
+        if self.has_fetched_one() {
+            self.losses.dropped = self.controls.errors()?;
+        }
+        Ok(*self.ready.insert((self.controls.ready()?, now)))
+    }
+
+    /// Hands over the oldest frame, whose transfer is over, unless the source got there first.
+    fn complete(&mut self) -> Result<Option<(Slot, Header)>, Error> {
+        let (ready, now) = self.ready()?;
+        match ready.map_or(Verdict::Whole, |ready| {
+            self.overrun.judge(self.oldest, ready, now)
+        }) {
+            Verdict::Undecided => self.timeout.renew(),
+            Verdict::Torn => {
+                // Those queued behind it go too, so that their slots keep their order.
+                self.skip_to(self.oldest + self.fetching as u64);
+                self.fetching = 0;
+                self.overtaken = true;
+                if self.timeout.has_expired(now) {
+                    return Err(Error::Overrun(self.timeout.limit));
+                }
+            }
+            Verdict::Whole => {
+                let Some(slot) = self.slots.pop_front() else {
+                    return Ok(None);
+                };
+                let header = Header {
+                    sequence: self.oldest,
+                    length: self.length,
+                };
+                self.fetching -= 1;
+                self.oldest += 1;
+                self.timeout.renew();
+                return Ok(Some((slot, header)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Starts a transfer for each waiting frame that there is a slot for.
+    fn fetch(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
+        // Transfers that were given up are still writing to the slots.
+        if self.fetching == self.slots.len() || self.overtaken && self.unfinished() > 0 {
+            return Ok(());
+        }
+        let (ready, now) = self.ready()?;
+        if let Some(ready) = ready.filter(|_| self.fetching == 0)
+            && (self.overtaken || self.overrun.has_reached(self.oldest, ready))
+        {
+            self.skip_to(ready.saturating_sub(1).max(self.oldest));
+            self.overtaken = false;
+        }
+        for slot in self.slots.range(self.fetching..) {
+            let frame = self.oldest + self.fetching as u64;
+            if ready.is_some_and(|ready| frame >= ready) {
+                break;
+            }
+            let card = self.memory.buffer_of(self.controls.number_of(frame));
+            self.copier.stage(gpu, slot, card, self.length.into())?;
+            self.submitted += 1;
+            self.fetching += 1;
+        }
+        // While a transfer runs, the deadline is the copier's.
+        if self.fetching == 0 && self.timeout.has_expired(now) {
+            return Err(Error::NoFrames(self.timeout.limit));
+        }
+        self.copier.flush(gpu)
+    }
+
+    fn skip_to(&mut self, frame: u64) {
+        self.losses.overwritten += frame - self.oldest;
+        self.oldest = frame;
+    }
+}
+
+impl FrameSource for MemorySource {
+    type Error = Error;
+
+    fn offer(&mut self, slot: Slot) -> Result<(), Error> {
+        self.slots.push_back(slot);
+        Ok(())
+    }
+
+    fn start(&mut self) -> Result<(), Error> {
+        self.controls.start()
+    }
+
+    fn poll(&mut self, gpu: &mut dyn Queue) -> Result<Option<(Slot, Header)>, Error> {
+        if !self.has_fetched_one() {
+            let before = std::mem::replace(&mut self.finished, self.copier.poll(gpu)?);
+            self.ready = self.ready.filter(|_| self.finished == before);
+        }
+        match self.has_fetched_one() {
+            true => self.complete(),
+            false => Ok(None),
+        }
+    }
+
+    fn flush(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
+        self.fetch(gpu)?;
+        self.ready = None;
+        if self.acknowledged != self.oldest {
+            self.acknowledged = self.oldest;
+            self.controls.acknowledge(self.oldest)?;
+        }
+        Ok(())
+    }
+
+    /// The later we look at a source that overwrites, the more frames we must take for torn.
+    fn under_way(&self) -> usize {
+        let unfinished = usize::try_from(self.unfinished()).unwrap_or(usize::MAX);
+        match !self.has_counter || self.overrun.waits() {
+            true => unfinished,
+            false => unfinished.min(1),
+        }
+    }
+
+    fn losses(&self) -> Losses {
+        self.losses
+    }
+}

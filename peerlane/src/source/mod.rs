@@ -1,0 +1,13 @@
+//! Where frames come from. Each kind is a [`Source`].
+
+mod card;
+mod design;
+mod flushed;
+mod host;
+mod interface;
+mod memory;
+mod overrun;
+mod packets;
+
+pub use host::{Contents, HostSource};
+pub use interface::{Producer, Source};

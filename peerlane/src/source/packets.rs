@@ -1,0 +1,145 @@
+//! A source that sends its frames as packets, to an ST queue.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use fpga_xilinx::ReceiveQueue;
+use ring::{FrameSource, Header, Losses, Queue, Slot, Timeout};
+
+use crate::devices::{BusFrames, Controls};
+use crate::error::Error;
+use crate::spec::per_slot;
+
+/// How long after its first slot a queue that had none may still be given a frame that was waiting.
+const CATCHING_UP: Duration = Duration::from_millis(1);
+
+/// Posts each slot as a row of buffers, so that a frame's packets land end to end.
+pub struct PacketSource {
+    // Dropped in this order: the design stops before its queue does.
+    controls: Controls,
+    queue: ReceiveQueue,
+    packet_size: u16,
+    frames: BusFrames,
+    length: u32,
+    /// Of these, the first `filled` hold a frame.
+    slots: VecDeque<Slot>,
+    filled: usize,
+    /// The bytes that the next has received.
+    received: u64,
+    /// When it was last given a slot while it had none, if no frame has come since.
+    relieved: Option<Instant>,
+    sequence: u64,
+    dropped: u64,
+    timeout: Timeout,
+}
+
+impl PacketSource {
+    pub fn new(
+        controls: Controls,
+        queue: ReceiveQueue,
+        packet_size: u16,
+        frames: BusFrames,
+        length: u32,
+    ) -> Self {
+        Self {
+            timeout: Timeout::new(controls.timeout),
+            controls,
+            queue,
+            packet_size,
+            frames,
+            length,
+            slots: per_slot(),
+            filled: 0,
+            received: 0,
+            relieved: None,
+            sequence: 0,
+            dropped: 0,
+        }
+    }
+
+    /// Takes in all packets that have arrived. One look at the design's drops serves their frames.
+    #[inline(never)]
+    fn collect(&mut self) -> Result<(), Error> {
+        let now = Instant::now();
+        let length = u64::from(self.length);
+        while let Some(packet) = self.queue.poll()? {
+            self.timeout.renew();
+            // Lengths are all that marks a frame's end, so after a wrong one nothing can be placed.
+            let due = (length - self.received).min(self.packet_size.into());
+            if u64::from(packet.len) != due {
+                return Err(Error::Framing {
+                    found: packet.len,
+                    due,
+                });
+            }
+            self.received += due;
+            if self.received == length {
+                self.received = 0;
+                self.filled += 1;
+            }
+        }
+        self.relieved =
+            (self.relieved).filter(|&then| self.filled == 0 && now - then < CATCHING_UP);
+        if self.filled > 0 {
+            self.dropped = self.controls.errors()?;
+        } else if !self.slots.is_empty() && self.timeout.has_expired(now) {
+            return Err(Error::NoPackets(self.timeout.limit, self.queue.faults()));
+        }
+        Ok(())
+    }
+}
+
+impl FrameSource for PacketSource {
+    type Error = Error;
+
+    fn offer(&mut self, slot: Slot) -> Result<(), Error> {
+        self.queue
+            .stage(self.frames.of(&slot), self.length.into())?;
+        if self.slots.is_empty() {
+            self.relieved = Some(Instant::now());
+        }
+        self.slots.push_back(slot);
+        Ok(())
+    }
+
+    fn flush(&mut self, _: &mut dyn Queue) -> Result<(), Error> {
+        Ok(self.queue.flush()?)
+    }
+
+    fn start(&mut self) -> Result<(), Error> {
+        self.queue.flush()?;
+        self.controls.start()
+    }
+
+    fn poll(&mut self, _: &mut dyn Queue) -> Result<Option<(Slot, Header)>, Error> {
+        if self.filled == 0 {
+            self.collect()?;
+        }
+        let Some(slot) = self.slots.pop_front_if(|_| self.filled > 0) else {
+            return Ok(None);
+        };
+        let header = Header {
+            sequence: self.sequence,
+            length: self.length,
+        };
+        self.filled -= 1;
+        self.sequence += 1;
+        Ok(Some((slot, header)))
+    }
+
+    /// The design does not tell, but one that found no slot most likely has a frame waiting.
+    fn under_way(&self) -> usize {
+        self.relieved.iter().count()
+    }
+
+    fn drops_when_starved(&self) -> bool {
+        true
+    }
+
+    fn losses(&self) -> Losses {
+        Losses {
+            overwritten: 0,
+            dropped: self.dropped,
+        }
+    }
+}

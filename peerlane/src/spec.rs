@@ -1,0 +1,286 @@
+//! The settings that all parts of a run go by, and the shape of the rings that follows from them.
+
+use std::collections::VecDeque;
+
+use config::design::{Mode, SCRATCH_SIZE, receive_buffer_size};
+use config::{Config, Route};
+use fpga_xilinx::{Direction, RING_MEMORY};
+use pcie::Size;
+use ring::{Layout, control};
+
+use crate::error::Error;
+use crate::report::Kind;
+
+const SMALLEST_FRAME: Size = Size(4);
+/// All copies of such a frame fit in one job of the GPU.
+const LARGEST_FRAME: Size = Size::mib(128);
+/// Where frames are taken one at a time, more would only make them wait.
+const FEW_SLOTS: u32 = 8;
+/// Otherwise, a ring this large lets the CPU sleep through many frames at once.
+const USUAL_RING: Size = Size::mib(32);
+const MOST_SLOTS: u32 = 1024;
+/// A program may hold a file descriptor for each of these.
+const MOST_READ_SLOTS: u32 = 256;
+const MOST_LOOP_SLOTS: u32 = 256;
+
+/// A workstation has memory to spare, and a link that takes more to fill.
+const CUDA_RING: Size = Size::mib(64);
+
+#[derive(Clone)]
+pub struct Spec {
+    /// With only the tables that take part.
+    pub config: Config,
+    pub kind: Kind,
+    pub is_cuda: bool,
+    /// The bytes that the kernel makes of a frame, if there is one.
+    pub kernel_output: Option<Size>,
+    pub verifies: bool,
+    /// Whether a file or a program takes the results.
+    pub takes_results: bool,
+}
+
+/// A queue that never has to grow.
+pub fn per_slot<T>() -> VecDeque<T> {
+    VecDeque::with_capacity(MOST_SLOTS as usize)
+}
+
+/// The shape of the frame rings that this configuration gives, or why they do not fit the pool.
+pub fn ring_layout(config: &Config) -> Result<Layout, Error> {
+    Spec::of(config.clone()).layout(config.stream.route, Some(config.pool.size))
+}
+
+/// Refuses a size that no run takes.
+pub fn check_frame_size(size: Size) -> Result<(), Error> {
+    let (least, most) = (SMALLEST_FRAME, LARGEST_FRAME);
+    match (least..=most).contains(&size) {
+        true => Ok(()),
+        false => Err(Error::FrameSize { size, least, most }),
+    }
+}
+
+/// The length of frames whose size has been checked.
+pub fn length(size: Size) -> u32 {
+    u32::try_from(size.0).unwrap_or(u32::MAX)
+}
+
+impl Spec {
+    /// A plain stream on the board.
+    pub fn of(config: Config) -> Self {
+        Self {
+            config,
+            kind: Kind::Stream,
+            is_cuda: false,
+            kernel_output: None,
+            verifies: false,
+            takes_results: false,
+        }
+    }
+
+    /// That of the source's frames, which come from a card, or of the sinks'.
+    pub fn frame_size(&self, way: Direction) -> Size {
+        let output = self.kernel_output.filter(|_| way == Direction::ToCard);
+        output.unwrap_or(self.config.stream.frame_size)
+    }
+
+    /// Whether `[source]` or `[sink]` is one of its ends.
+    pub fn uses_design(&self) -> bool {
+        self.config.ports().next().is_some()
+    }
+
+    pub fn uses_fpga(&self) -> bool {
+        self.uses_design() || !self.config.looping.cards.is_empty()
+    }
+
+    /// Whether frames come back from VRAM for the CPU to read.
+    pub fn reads_back(&self) -> bool {
+        self.takes_results || self.verifies && self.kind == Kind::Stream
+    }
+
+    /// Where an outbound slot holds, behind a kernel's output, the input that the CPU is to verify.
+    pub fn input_copy_at(&self) -> Option<u64> {
+        let output = self
+            .kernel_output
+            .filter(|_| self.verifies && self.kind == Kind::Stream);
+        output.map(|it| it.0.next_multiple_of(64))
+    }
+
+    /// The shape of its rings in a `pool` of this size, if that has one.
+    pub fn layout(&self, route: Route, pool: Option<Size>) -> Result<Layout, Error> {
+        let (config, is_loop) = (&self.config, self.kind == Kind::Loop);
+        let [frame_size, output] =
+            [Direction::FromCard, Direction::ToCard].map(|way| self.frame_size(way));
+        check_frame_size(frame_size)?;
+        check_frame_size(output)?;
+        // The card may fill the last of a frame's receive buffers to its end.
+        let granule = match config.source.as_ref().map(|source| source.mode) {
+            Some(Mode::Streaming { packet_size }) => receive_buffer_size(packet_size),
+            _ => None,
+        };
+        let input = frame_size.0.next_multiple_of(granule.unwrap_or(1).into());
+        let room = Size(
+            self.input_copy_at()
+                .map_or(input.max(output.0), |at| at + input),
+        );
+        // Whichever direct route a loop takes, its cards pin their rings.
+        let route = if is_loop && self.uses_fpga() {
+            Route::DirectPush
+        } else {
+            route
+        };
+
+        let most = if is_loop { MOST_LOOP_SLOTS } else { MOST_SLOTS };
+        let fit = |slots| {
+            let layout = Layout::new(slots, room).filter(|_| slots <= most);
+            let layout = layout.ok_or(Error::Slots { slots, most })?;
+            let need = self.pool_needed(layout, route);
+            let fix = if self.is_cuda {
+                "enlarge the pool"
+            } else {
+                "raise pool.size and plan again"
+            };
+            match pool {
+                Some(have) if need > have => Err(Error::PoolTooSmall {
+                    frame_size,
+                    slots,
+                    need,
+                    have,
+                    fix,
+                }),
+                _ => Ok(layout),
+            }
+        };
+        // A pinned ring is aligned to the next power of two, and amdgpu uses some of the BAR itself.
+        let can_pin = |layout: Layout| {
+            route != Route::DirectPush || layout.frames_size().0 <= config.gpu.vram_bar.0 / 4
+        };
+        let within = |ring: Size| u32::try_from(ring.0 / room.0).unwrap_or(u32::MAX);
+        let usual = match self.is_cuda {
+            true => within(CUDA_RING).clamp(2, if is_loop { FEW_SLOTS } else { MOST_READ_SLOTS }),
+            false if self.kernel_output.is_some() => FEW_SLOTS,
+            false => within(USUAL_RING).clamp(
+                FEW_SLOTS,
+                if self.reads_back() {
+                    MOST_READ_SLOTS
+                } else {
+                    most
+                },
+            ),
+        };
+        let most_that_fit = || (1..=usual).rfind(|&slots| fit(slots).is_ok_and(can_pin));
+        fit(config.stream.slots.or_else(most_that_fit).unwrap_or(1))
+    }
+
+    /// `auto` is held to bounce, which it may come to.
+    fn pool_needed(&self, layout: Layout, route: Route) -> Size {
+        let (records, whole) = (layout.first_frame(), layout.size().0);
+        let returns = self.reads_back() || self.config.sink.is_some();
+        let bounced = if returns { 2 * whole } else { whole };
+        if self.is_cuda {
+            return Size(bounced);
+        }
+        let probed = 2 * SCRATCH_SIZE.0 + records + if self.reads_back() { whole } else { records };
+        let control = self.kernel_output.map_or(0, |_| control::SIZE.0);
+        Size(
+            control
+                + match route {
+                    Route::Auto | Route::Bounce => 2 * RING_MEMORY.0 + bounced,
+                    Route::DirectPull => probed,
+                    Route::DirectPush => 3 * RING_MEMORY.0 + probed,
+                },
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn layout_of(stream: &str, packet_size: u16, frames_return: bool) -> Result<Layout, Error> {
+        layout_on(Route::Bounce, stream, packet_size, frames_return)
+    }
+
+    fn layout_on(
+        route: Route,
+        stream: &str,
+        packet_size: u16,
+        frames_return: bool,
+    ) -> Result<Layout, Error> {
+        let config = format!(
+            "board = {{ ram = '2G', controller = '' }}\nfpga.bars = []\n[stream]\n{stream}
+             [source]\nqueue = 0\nmode = 'st'\npacket_size = {packet_size}"
+        );
+        let mut spec = Spec::of(toml::from_str(&config).unwrap());
+        spec.takes_results = frames_return;
+        spec.layout(route, Some(spec.config.pool.size))
+    }
+
+    #[test]
+    fn the_pool_is_given_as_many_slots_as_fit() {
+        let slots = |size, returns| layout_of(&format!("frame_size = '{size}'"), 4096, returns);
+        assert_eq!(slots("64", false).unwrap().slots(), 1024);
+        assert_eq!(slots("64", true).unwrap().slots(), 256);
+        assert_eq!(slots("1M", true).unwrap().slots(), 31);
+        assert_eq!(slots("8M", true).unwrap().slots(), 3);
+        assert_eq!(slots("8M", false).unwrap().slots(), 7);
+        assert!(matches!(
+            slots("32M", true),
+            Err(Error::PoolTooSmall { slots: 1, .. })
+        ));
+    }
+
+    #[test]
+    fn a_direct_route_is_limited_by_the_vram_bar_and_by_what_the_cpu_reads() {
+        let slots = |route, inspects| {
+            let layout = layout_on(route, "frame_size = '16M'", 4096, inspects);
+            layout.unwrap().slots()
+        };
+        assert_eq!(slots(Route::DirectPull, false), 8);
+        assert_eq!(slots(Route::DirectPush, false), 4);
+        assert_eq!(slots(Route::DirectPush, true), 3);
+    }
+
+    #[test]
+    fn a_slot_holds_all_of_the_last_receive_buffer() {
+        assert_eq!(
+            layout_of("frame_size = 4000", 3000, true).unwrap().stride(),
+            Size(8192)
+        );
+    }
+
+    #[test]
+    fn impossible_rings_are_bad_input() {
+        for stream in [
+            "slots = 0",
+            "slots = 1025\nframe_size = 64",
+            "slots = 32",
+            "frame_size = 3",
+        ] {
+            assert!(
+                layout_of(stream, 4096, true).unwrap_err().is_bad_input(),
+                "{stream}"
+            );
+        }
+    }
+
+    #[test]
+    fn with_cuda_the_slots_follow_the_frame_and_the_callers_pool() {
+        let slots = |size, pool| {
+            let mut spec = Spec::of(Config::default());
+            (
+                spec.config.stream.frame_size,
+                spec.takes_results,
+                spec.is_cuda,
+            ) = (size, true, true);
+            spec.layout(Route::Bounce, pool).map(Layout::slots)
+        };
+        assert_eq!(slots(Size(64), None).unwrap(), 256);
+        assert_eq!(slots(Size::mib(8), None).unwrap(), 8);
+        assert_eq!(slots(Size::mib(128), None).unwrap(), 2);
+        assert_eq!(slots(Size::mib(1), Some(Size::mib(8))).unwrap(), 3);
+        assert!(
+            slots(Size::mib(1), Some(Size::mib(2)))
+                .unwrap_err()
+                .is_bad_input()
+        );
+    }
+}

@@ -1,0 +1,187 @@
+//! Comparing every byte of a frame with what it should be. A loop's GPU does the same by itself.
+
+use pcie::{Le32, Region, Size};
+use ring::{Header, Slot, WIPE_BYTE};
+
+use crate::error::Error;
+use crate::files::FrameFile;
+use crate::options::Expected;
+
+const CHUNK: usize = 16 << 10;
+/// From two whole words on, no single wrong word can make one frame of the counter into another.
+const SELF_EVIDENT: usize = 8;
+const MOST_WARNINGS: u64 = 10;
+
+#[derive(Clone)]
+pub struct Verifier {
+    pub reference: Option<FrameFile>,
+    length: usize,
+    /// Where a slot that comes back holds the source's frame.
+    pub input_at: usize,
+    /// A piece of a frame, and of the reference.
+    chunks: [Vec<u8>; 2],
+    /// Frames that the contents show to be missing, and the sequence numbers do not.
+    skipped: u64,
+    pub corrupt: u64,
+}
+
+impl Verifier {
+    pub fn open(expected: &Expected, frame_size: Size) -> Result<Self, Error> {
+        let reference = match expected {
+            Expected::Counter => None,
+            Expected::File(path) => Some(FrameFile::open(path, false, frame_size)?),
+        };
+        Ok(Self {
+            reference,
+            length: usize::try_from(frame_size.0).unwrap_or(usize::MAX),
+            input_at: 0,
+            chunks: [vec![0; CHUNK], vec![0; CHUNK]],
+            skipped: 0,
+            corrupt: 0,
+        })
+    }
+
+    pub fn skipped(&self) -> u64 {
+        self.skipped
+    }
+
+    /// Whether slots have to be wiped before a device fills them.
+    ///
+    /// A device's writes are posted, so one that goes astray reports success and leaves the slot
+    /// as it was. What is left, an older frame or zeroes, must not be able to pass.
+    pub fn wants_wiping(&self) -> bool {
+        self.reference.is_some() || self.length < SELF_EVIDENT
+    }
+
+    /// Readies a slot for a device to fill. One that lies in VRAM is for the GPU to wipe.
+    pub fn prepare(&self, slot: &Slot) -> Result<(), Error> {
+        const WIPE: [u8; 4096] = [WIPE_BYTE; 4096];
+        if self.wants_wiping() && slot.has_room() {
+            let (room, end) = (slot.room()?, self.input_at + self.length);
+            for offset in (0..end).step_by(WIPE.len()) {
+                room.write_bytes(offset, &WIPE[..WIPE.len().min(end - offset)])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the frame in a full slot is good.
+    pub fn accept(&mut self, slot: &Slot, dropped: u64) -> Result<bool, Error> {
+        let (header, frame) = (
+            slot.header()?,
+            slot.room()?.part(self.input_at, self.length)?,
+        );
+        let Some(offset) = self.first_error(header, &frame, dropped)? else {
+            return Ok(true);
+        };
+        self.corrupt += 1;
+        if self.corrupt <= MOST_WARNINGS {
+            log::warn!(
+                "frame {} is corrupt, first at byte {offset}",
+                header.sequence
+            );
+        }
+        Ok(false)
+    }
+
+    /// The offset of the first wrong byte, if there is one.
+    ///
+    /// A frame that is wholly a later one is good, and shows a gap. `dropped` is how many frames
+    /// the source admits to having dropped so far.
+    fn first_error(
+        &mut self,
+        header: Header,
+        frame: &Region,
+        dropped: u64,
+    ) -> Result<Option<usize>, Error> {
+        let due = header.sequence + self.skipped;
+        let Some(offset) = self.compare(due, frame)? else {
+            return Ok(None);
+        };
+        let admitted = dropped.saturating_sub(self.skipped);
+        let gaps = match &self.reference {
+            Some(reference) => 1..admitted.min(reference.frames.unwrap_or(1) - 1) + 1,
+            None => counter_gap(due, frame)?
+                .filter(|&gap| gap <= admitted || frame.len() >= SELF_EVIDENT)
+                .map_or(0..0, |gap| gap..gap + 1),
+        };
+        for gap in gaps {
+            if self.compare(due + gap, frame)?.is_none() {
+                self.skipped += gap;
+                return Ok(None);
+            }
+        }
+        Ok(Some(offset))
+    }
+
+    fn compare(&mut self, number: u64, frame: &Region) -> Result<Option<usize>, Error> {
+        for offset in (0..frame.len()).step_by(CHUNK) {
+            let len = CHUNK.min(frame.len() - offset);
+            let [found, due] = self.chunks.each_mut().map(|it| &mut it[..len]);
+            frame.read_bytes(offset, found)?;
+            let error = match &self.reference {
+                Some(file) => {
+                    file.read_at(file.offset_of(number) + offset as u64, due)?;
+                    let is_wrong = due != found;
+                    is_wrong
+                        .then(|| found.iter().zip(due).position(|(a, b)| a != b))
+                        .flatten()
+                }
+                None => compare_with_counter(counter_at(number, frame.len(), offset), found),
+            };
+            if let Some(at) = error {
+                return Ok(Some(offset + at));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// The counter's value at byte `offset` of frame `number`.
+fn counter_at(number: u64, length: usize, offset: usize) -> u32 {
+    let before = number.wrapping_mul(length.div_ceil(4) as u64);
+    (before.wrapping_add(offset as u64 / 4) & 0xffff_ffff) as u32
+}
+
+/// How many frames after `due` this one's first word belongs, if it starts a later frame at all.
+fn counter_gap(due: u64, frame: &Region) -> Result<Option<u64>, Error> {
+    let ahead = frame
+        .load::<Le32>(0)?
+        .get()
+        .wrapping_sub(counter_at(due, frame.len(), 0));
+    let words = frame.len().div_ceil(4) as u64;
+    let ahead = u64::try_from(ahead.cast_signed()).ok();
+    Ok(ahead
+        .filter(|&ahead| ahead > 0 && ahead % words == 0)
+        .map(|ahead| ahead / words))
+}
+
+fn compare_with_counter(first: u32, found: &[u8]) -> Option<usize> {
+    // The usual case is one pass with no branch in it.
+    let (words, tail) = found.as_chunks::<4>();
+    let (next, wrong_bits) = words.iter().fold((first, 0), |(due, wrong_bits), word| {
+        (
+            due.wrapping_add(1),
+            wrong_bits | (u32::from_le_bytes(*word) ^ due),
+        )
+    });
+    if wrong_bits == 0 && next.to_le_bytes().starts_with(tail) {
+        return None;
+    }
+    let due = (0..).flat_map(|index| first.wrapping_add(index).to_le_bytes());
+    found.iter().zip(due).position(|(&found, due)| found != due)
+}
+
+/// Makes frame `number` of the counter. Its last word may be cut short.
+pub fn write_counter(number: u64, frame: &mut [u8]) {
+    let mut next = counter_at(number, frame.len(), 0);
+    let (words, tail) = frame.as_chunks_mut();
+    for word in words {
+        *word = next.to_le_bytes();
+        next = next.wrapping_add(1);
+    }
+    tail.copy_from_slice(&next.to_le_bytes()[..tail.len()]);
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,262 @@
+//! What a GPU does at each end of a loop, as data. A source or a sink describes its waits, reads
+//! and writes, and each GPU turns them into commands of its own. So no GPU knows a card.
+//!
+//! A command processor holds only constants. An end is therefore a list of phases, one for each
+//! state that its slots, buffers and descriptor rings can be in. After the last comes the first.
+
+use crate::layout::{EMPTY, FULL, HEADER_AT, HEADER_BYTES};
+use crate::location::{Location, RingAt};
+
+/// The words through which handshakes talk to the GPU's own bookkeeping.
+pub mod mailbox {
+    use crate::location::Location;
+
+    /// Stands for the buffer that holds them, which is the GPU's own.
+    pub const BUFFER: usize = usize::MAX;
+
+    /// The word at `offset`.
+    pub const fn at(offset: u64) -> Location {
+        Location {
+            buffer: BUFFER,
+            offset,
+        }
+    }
+
+    /// To be read: the output's length and sequence number, as a record holds them.
+    pub const HEADER: Location = at(4);
+    /// To be read: the low half of that number.
+    pub const SEQUENCE: Location = at(8);
+    /// To be read: the source's count of frames, up to and with this one.
+    pub const FETCHED: Location = at(16);
+    /// To be read: the same for the sink.
+    pub const STORED: Location = at(20);
+    /// To be written: the source's count of the frames that it has made.
+    pub const MADE: Location = at(24);
+    /// To be written: its count of those that it has dropped.
+    pub const DROPPED: Location = at(28);
+    /// To be written: the sink's count of the frames that it has taken.
+    pub const TAKEN: Location = at(32);
+    /// To be written: its count of those that it found bad.
+    pub const ERRORS: Location = at(36);
+    /// To be written: its sum of all their words.
+    pub const CHECKSUM: Location = at(40);
+}
+
+/// One access by the GPU. It ends before the next begins.
+#[derive(Clone, Copy, Debug)]
+pub enum Op {
+    /// Writes a little-endian word.
+    Write(Location, u32),
+    /// Copies so many bytes of whole words, from the first to the second. One word may be a register.
+    Copy(Location, Location, u64),
+}
+
+/// Something that some bits of a little-endian word show.
+#[derive(Clone, Copy, Debug)]
+#[allow(
+    missing_docs,
+    reason = "the word `at`, cut to `mask`, is `value`, or is not"
+)]
+pub struct Condition {
+    pub at: Location,
+    pub mask: u32,
+    pub value: u32,
+    pub is_equal: bool,
+}
+
+impl Condition {
+    /// The bits of `mask` are those of `value`.
+    pub fn bits(at: Location, mask: u32, value: u32) -> Self {
+        Self {
+            at,
+            mask,
+            value: value & mask,
+            is_equal: true,
+        }
+    }
+
+    /// The whole word is `value`.
+    pub fn is(at: Location, value: u32) -> Self {
+        Self::bits(at, u32::MAX, value)
+    }
+}
+
+impl std::ops::Not for Condition {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self {
+            is_equal: !self.is_equal,
+            ..self
+        }
+    }
+}
+
+/// Waits for a condition. Before each look, the op fetches its word from a register.
+#[derive(Clone, Copy, Debug)]
+pub struct Wait(pub Option<Op>, pub Condition);
+
+/// Moving a frame between VRAM and a card.
+#[derive(Clone, Debug, Default)]
+pub struct Transfer {
+    /// Starts it, or is all of it.
+    pub start: Vec<Op>,
+    /// What shows its end, unless it is the GPU's own copy.
+    pub done: Option<Condition>,
+    /// What holds unless it has failed.
+    pub sound: Option<Condition>,
+}
+
+/// Taking one frame.
+#[derive(Clone, Debug)]
+pub struct SourcePhase {
+    /// Until the frame is there.
+    pub ready: Wait,
+    /// Brings it into VRAM, unless the source has.
+    pub fetch: Transfer,
+    /// Hands its slot or buffer back.
+    pub release: Vec<Op>,
+}
+
+/// Giving one frame.
+#[derive(Clone, Debug, Default)]
+pub struct SinkPhase {
+    /// Until the sink has room for it.
+    pub room: Option<Wait>,
+    /// Moves it by the route.
+    pub send: Transfer,
+    /// What the GPU itself copies, ahead of the words that announce it.
+    pub copies: Vec<Op>,
+    /// Those words.
+    pub publish: Vec<Op>,
+}
+
+/// How the GPU can tell whether a frame is whole, and whether a newer one is waiting.
+#[derive(Clone, Copy, Debug)]
+pub enum Arrival {
+    /// By the records of this ring, one for each phase.
+    Flags(RingAt),
+    /// By [`mailbox::MADE`].
+    Counter {
+        /// How many frames the source can hold.
+        buffers: u32,
+        /// Whether it is said to wait for [`mailbox::FETCHED`].
+        acknowledged: bool,
+    },
+    /// By a ring of 8-byte entries, one for each packet, that the phases go round twice.
+    Completions {
+        /// The first entry.
+        at: Location,
+        /// The entries that a frame takes.
+        per_frame: u32,
+        /// The bits of an entry's first word that count, the one that is set on the first lap, and
+        /// the one that reports an error.
+        bits: [u32; 3],
+        /// What those must be for a full packet, and for a frame's last.
+        due: [u32; 2],
+    },
+}
+
+/// A source, for a GPU to drive.
+#[derive(Clone, Debug)]
+pub struct SourceHandshake {
+    /// The ring in VRAM from whose frames the kernel reads. Phase n uses slot n, modulo its slots.
+    pub input: RingAt,
+    /// See [`Arrival`].
+    pub arrival: Arrival,
+    /// At least one.
+    pub phases: Vec<SourcePhase>,
+    /// Copies its counters into the mailbox.
+    pub read: Vec<Op>,
+    /// What [`mailbox::MADE`] and [`mailbox::DROPPED`] start from.
+    pub origins: [u32; 2],
+    /// What the GPU writes as it ends, in case no process is left to.
+    pub stop: Vec<Op>,
+}
+
+/// How a sink tells that it has taken a frame.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Progress {
+    /// It does not.
+    #[default]
+    Unknown,
+    /// By the flags of this ring, one for each phase.
+    Flags(RingAt),
+    /// By a counter, which the op copies to [`mailbox::TAKEN`], and which starts from the number.
+    Counter(Op, u32),
+}
+
+/// A sink, for a GPU to drive. Only the progress and the counters of a loop's first are followed.
+#[derive(Clone, Debug, Default)]
+pub struct SinkHandshake {
+    /// At least one.
+    pub phases: Vec<SinkPhase>,
+    /// See [`Progress`].
+    pub progress: Progress,
+    /// Copies a register to [`mailbox::ERRORS`].
+    pub read_errors: Option<Op>,
+    /// Copies one to [`mailbox::CHECKSUM`].
+    pub read_checksum: Option<Op>,
+    /// What the GPU writes as it ends, in case no process is left to.
+    pub stop: Vec<Op>,
+}
+
+impl SourceHandshake {
+    /// That of a source which keeps the flags of `ring`. Its frames are copied to `input`, unless that
+    /// is the same.
+    pub fn by_flags(ring: RingAt, input: RingAt) -> Self {
+        let phase = |slot| {
+            let copy = Op::Copy(ring.frame(slot), input.frame(slot), ring.frame_bytes.into());
+            let start = Vec::from_iter((ring.at != input.at).then_some(copy));
+            SourcePhase {
+                ready: Wait(None, !Condition::is(ring.flag(slot), EMPTY)),
+                fetch: Transfer {
+                    start,
+                    ..Transfer::default()
+                },
+                release: vec![Op::Write(ring.flag(slot), EMPTY)],
+            }
+        };
+        Self {
+            input,
+            arrival: Arrival::Flags(ring),
+            phases: (0..ring.layout.slots()).map(phase).collect(),
+            read: Vec::new(),
+            origins: [0; 2],
+            stop: Vec::new(),
+        }
+    }
+}
+
+impl SinkHandshake {
+    /// That of a sink which keeps the flags of `ring`. Frames are copied there from `output`, unless
+    /// that is the same.
+    pub fn by_flags(ring: RingAt, output: RingAt) -> Self {
+        let phase = |slot| {
+            let flag = ring.flag(slot);
+            let frame = Op::Copy(
+                output.frame(slot),
+                ring.frame(slot),
+                ring.frame_bytes.into(),
+            );
+            let mut copies = vec![Op::Copy(
+                mailbox::HEADER,
+                flag.plus(HEADER_AT),
+                HEADER_BYTES,
+            )];
+            copies.extend((ring.at != output.at).then_some(frame));
+            SinkPhase {
+                room: Some(Wait(None, Condition::is(flag, EMPTY))),
+                copies,
+                publish: vec![Op::Write(flag, FULL)],
+                ..SinkPhase::default()
+            }
+        };
+        Self {
+            // `output` has as many slots, or one.
+            phases: (0..ring.layout.slots()).map(phase).collect(),
+            progress: Progress::Flags(ring),
+            ..Self::default()
+        }
+    }
+}
