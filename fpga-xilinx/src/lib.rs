@@ -5,8 +5,8 @@
 //! the last of them and the [`Qdma`] stops the engines. Turn bus mastering off again before any
 //! of the memory is reused.
 //!
-//! No IOMMU stands between the card and DDR, so each queue gets a [`DmaRegion`] of the memory that it
-//! may touch, and no descriptor outside it is ever written.
+//! No IOMMU stands between the card and DDR, so each queue gets a [`DmaRegion`] of the memory
+//! that it may touch, and no descriptor outside it is ever written.
 
 mod context;
 mod cyclic;
