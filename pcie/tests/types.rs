@@ -102,6 +102,22 @@ fn a_view_shows_its_own_bytes_and_no_others() {
     assert!(memory.view(60, 8).is_err());
 }
 
+#[test]
+fn a_descriptor_reads_and_writes_a_view_in_place() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    let memory = Mapping::anonymous(8).unwrap();
+    memory.write_bytes(0, b"abcdefgh").unwrap();
+    let view = |offset, len| memory.view(offset, len).unwrap();
+    assert_eq!(view(0, 3).write_to(&writer).unwrap(), 3);
+    assert_eq!(view(3, 2).read_from(&reader).unwrap(), 2);
+    assert_eq!(view(6, 2).read_from(&reader).unwrap(), 1);
+    assert_eq!(memory.load(0), Ok(Le64::from_bytes(*b"abcabfch")));
+    assert!(memory.write_to(&reader).is_err());
+    assert!(memory.read_from(&writer).is_err());
+    drop(writer);
+    assert_eq!(memory.read_from(&reader).unwrap(), 0);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -1,11 +1,11 @@
-//! `peerlane.ko` on the virtual board, where any kernel warning fails the run.
+//! `peerlane.ko` on the virtual board, where any warning from Linux fails the run.
 //!
-//! The checks that run in the guest are in `tests/programs/src/bin/board_checks/module.rs`.
+//! The checks that run in the guest are in `tests/programs/src/bin/board_checks/`.
 
 use std::fs;
 use std::process::Command;
 
-use system_tests::{Board, output_of, peerlane, root, stock_dtb};
+use system_tests::{Board, Run, output_of, peerlane, root, stock_dtb};
 
 const CHECK: &str = "./board_checks 0001:04:00.0 0001:03:00.0";
 
@@ -13,9 +13,63 @@ fn board() -> Board {
     Board::new().example("board_checks")
 }
 
+/// A board with no FPGA, whose pool has a window of its own: the third.
+fn board_without_fpga() -> Board {
+    let config = include_str!("../../examples/virtual-board.toml")
+        .replace("[pool]", "[pool]\nbus_address = '0x40_0000_0000'")
+        .replace("[fpga]", "[fpga]\nloaded_late = true");
+    board().config(&config).model("fpga=absent")
+}
+
+fn mib_through_own_window(run: &Run) -> u64 {
+    assert_eq!(run.report["pool"]["iw1"], 0);
+    assert_eq!(run.report["pool"]["iw2"], 0);
+    run.report["pool"]["iw3"].as_u64().unwrap_or(0) >> 20
+}
+
+#[test]
+fn without_an_fpga_the_gpu_reaches_the_pool_through_its_own_window() {
+    let script = format!(
+        "{CHECK} pool-alone && sleep 1 && {CHECK} open-pool 3</dev/peerlane &&
+         rmmod peerlane && {CHECK} open-pool"
+    );
+    let run = board_without_fpga().run(&script).exits(0);
+    assert_eq!(mib_through_own_window(&run), 2);
+    for part in ["in use: another run has it", "module is not loaded"] {
+        assert!(run.stdout.contains(part), "{}", run.stdout);
+    }
+}
+
+/// Each of the three jobs reads 1 MiB once it is aborted. The board reboots as the script ends.
+#[test]
+fn without_an_fpga_exit_sigkill_and_a_reboot_end_the_jobs() {
+    let script = format!(
+        "{CHECK} watchdog-exit watchdog-kill || exit
+         {CHECK} watchdog-stopped >said 2>&1 & until [ -s said ]; do sleep 0.01; done; cat said"
+    );
+    let run = board_without_fpga().run(&script).exits(0);
+    assert_eq!(run.stdout.lines().last(), Some("waiting"));
+    assert_eq!(mib_through_own_window(&run), 3);
+    assert_eq!(run.report["gpu"]["resets"], 0);
+}
+
+#[test]
+fn without_an_fpga_a_hung_job_has_the_gpu_reset() {
+    let script = format!("{CHECK} watchdog-hang watchdog-exit && sleep 1 && rmmod peerlane amdgpu");
+    let run = board_without_fpga().run(&script).exits(0);
+    assert_eq!(run.report["gpu"]["resets"], 1);
+}
+
+#[test]
+fn neither_the_cpu_nor_the_gpu_can_write_a_read_only_export() {
+    let script = format!("{CHECK} read-only-watchdog read-only");
+    board().run(&script).exits(0);
+}
+
 #[test]
 fn only_root_and_only_one_owner_gets_a_clean_pool() {
-    let script = format!("{CHECK} root-only one-owner bad-requests handover");
+    let script =
+        format!("{CHECK} root-only one-owner bad-requests pool-beside-fpga handover pool-alone");
     board().run(&script).exits(0);
 }
 

@@ -12,10 +12,11 @@ mod gpu;
 mod ioctl;
 mod module;
 mod peer;
+mod pool;
 mod system;
 
 use pcie::{Mapping, PciAddress, Size};
-use peerlane::device::Device;
+use peerlane::device::{Device, Pool};
 
 /// The two cards.
 #[derive(Clone, Copy)]
@@ -63,6 +64,7 @@ fn main() {
         match &*check {
             "open-gpu" => report(gpu_e9171::Gpu::open(cards.gpu)),
             "open-fpga" => report(Device::open(cards.fpga)),
+            "open-pool" => report(Pool::open()),
             "import" => report(gpu::import(cards)),
             "round-trip" => gpu::round_trip(cards),
             "job-order" => gpu::job_order(cards),
@@ -76,6 +78,14 @@ fn main() {
             "kill-stream" => module::kill_stream(cards),
             "unbind" => module::unbind(cards),
             "remove" => module::remove(cards),
+            "pool-alone" => pool::alone(cards),
+            "pool-beside-fpga" => pool::beside_fpga(cards),
+            "read-only" => pool::read_only(cards),
+            "read-only-watchdog" => pool::read_only_watchdog(cards),
+            "watchdog-exit" => pool::watchdog_exit(cards),
+            "watchdog-kill" => pool::watchdog_kill(cards),
+            "watchdog-hang" => pool::watchdog_hang(cards),
+            "watchdog-stopped" => pool::watchdog_stopped(cards),
             "pin-pool" => report(peer::pin_pool(cards)),
             "pin-requests" => peer::pin_requests(cards),
             "kill-push" => peer::kill_push(cards),

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd};
 use std::os::unix::fs::FileExt;
 
+use nix::errno::Errno;
 use nix::libc;
 use pcie::{GpuAddr, PciAddress, Size};
 
@@ -80,6 +81,20 @@ pub fn borrow_file(process: u32, path: &str) -> File {
     let pidfd = new_file(unsafe { libc::syscall(libc::SYS_pidfd_open, process, 0) });
     // SAFETY: the call takes no pointer.
     new_file(unsafe { libc::syscall(libc::SYS_pidfd_getfd, pidfd.as_raw_fd(), fd, 0) })
+}
+
+/// Maps a page read-only. Gives its first byte, and the answer to making it writable.
+pub fn map_then_unprotect(file: impl AsFd) -> (u8, Result<(), Errno>) {
+    let (fd, anywhere) = (file.as_fd().as_raw_fd(), std::ptr::null_mut());
+    // SAFETY: the page is new, is checked before it is read, and is used by nothing else.
+    unsafe {
+        let page = libc::mmap(anywhere, 4096, libc::PROT_READ, libc::MAP_SHARED, fd, 0);
+        assert_ne!(page, libc::MAP_FAILED);
+        let first = page.cast::<u8>().read_volatile();
+        let answer = Errno::result(libc::mprotect(page, 4096, libc::PROT_WRITE));
+        libc::munmap(page, 4096);
+        (first, answer.map(drop))
+    }
 }
 
 /// Takes pages out of the GPU's page tables, as a failed update would.
