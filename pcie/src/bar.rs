@@ -106,20 +106,6 @@ impl FromStr for Bar {
     }
 }
 
-impl TryFrom<String> for Bar {
-    type Error = BarError;
-
-    fn try_from(text: String) -> Result<Self, BarError> {
-        text.parse()
-    }
-}
-
-impl From<Bar> for String {
-    fn from(bar: Bar) -> Self {
-        bar.to_string()
-    }
-}
-
 impl fmt::Display for Bar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let words = match self.kind {

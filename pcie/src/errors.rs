@@ -7,7 +7,7 @@ use crate::Function;
 pub struct ErrorBit {
     /// Its number.
     pub number: u8,
-    /// What lspci and the kernel call it.
+    /// What lspci and Linux call it.
     pub name: &'static str,
     /// What it is.
     pub meaning: &'static str,

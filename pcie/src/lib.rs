@@ -31,3 +31,23 @@ pub use size::{NumberError, Size};
 pub use span::Span;
 pub use topology::{NoSuchFunction, Topology};
 pub use word::{Be32, Le32, Le64, Word, barrier};
+
+/// Lets serde store these as the text that they parse and print.
+macro_rules! stored_as_text {
+    ($($name:ty),*) => {$(
+        impl TryFrom<String> for $name {
+            type Error = <Self as std::str::FromStr>::Err;
+
+            fn try_from(text: String) -> Result<Self, Self::Error> {
+                text.parse()
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(value: $name) -> Self {
+                value.to_string()
+            }
+        }
+    )*};
+}
+stored_as_text!(Bar, Link, PciAddress);
