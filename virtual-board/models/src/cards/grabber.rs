@@ -40,25 +40,25 @@ impl Grabber {
 
     async fn film(self: Rc<Self>, ring: Ring) -> Checked {
         let (sim, period) = (self.core.sim(), Nanos::from(self.core.get(PERIOD)));
-        let (mut turn, mut due) = (0, sim.now());
+        let (mut index, mut due) = (0, sim.now());
         for number in 0.. {
             due += self.options.pause_before(number) + period.max(ring.frame_time());
             sim.sleep_until(due).await;
             if period == 0 {
-                self.core.wait_for(ring, turn, EMPTY).await?;
+                self.core.wait_for(ring, index, EMPTY).await?;
                 due = sim.now();
-            } else if self.core.flag(ring, turn).await? == FULL {
+            } else if self.core.flag(ring, index).await? == FULL {
                 self.dropped.add(1);
                 continue;
             }
-            self.deliver(ring, turn, number).await?;
+            self.deliver(ring, index, number).await?;
             self.frames.add(1);
-            turn += 1;
+            index += 1;
         }
         Ok(())
     }
 
-    async fn deliver(&self, ring: Ring, turn: u64, number: u64) -> Checked {
+    async fn deliver(&self, ring: Ring, index: u64, number: u64) -> Checked {
         let dma = &self.core.dma;
         let frame = pattern::frame(number, ring.len);
         let is_faulty = self.options.early_flag == Some(number);
@@ -67,12 +67,12 @@ impl Grabber {
         let sequence = self.core.get(FIRST_SEQUENCE).wrapping_add(number as u32);
         let header = bytes(&[ring.len as u32, sequence, 0]);
 
-        dma.write(ring.frame(turn), early).await?;
-        dma.write(ring.record(turn) + 4, &header).await?;
-        dma.write(ring.record(turn), &bytes(&[FULL])).await?;
+        dma.write(ring.frame(index), early).await?;
+        dma.write(ring.record(index) + 4, &header).await?;
+        dma.write(ring.record(index), &bytes(&[FULL])).await?;
         if is_faulty {
             self.core.sim().sleep(LATE_BY).await;
-            dma.write(ring.frame(turn) + early.len() as u64, late)
+            dma.write(ring.frame(index) + early.len() as u64, late)
                 .await?;
         }
         Ok(())

@@ -40,13 +40,13 @@ struct Ring {
 }
 
 impl Ring {
-    /// Of the slot that a card's `turn`-th frame uses.
-    fn record(self, turn: u64) -> u64 {
-        self.records + turn % self.slots * RECORD_BYTES
+    /// Of the slot that a card's frame number `index` uses.
+    fn record(self, index: u64) -> u64 {
+        self.records + index % self.slots * RECORD_BYTES
     }
 
-    fn frame(self, turn: u64) -> u64 {
-        self.frames + turn % self.slots * self.stride
+    fn frame(self, index: u64) -> u64 {
+        self.frames + index % self.slots * self.stride
     }
 
     fn frame_time(self) -> Nanos {
@@ -153,22 +153,22 @@ impl Core {
         Ok(())
     }
 
-    async fn flag(&self, ring: Ring, turn: u64) -> Checked<u32> {
-        let flag = words(&self.dma.read(ring.record(turn), 4).await?)[0];
+    async fn flag(&self, ring: Ring, index: u64) -> Checked<u32> {
+        let flag = words(&self.dma.read(ring.record(index), 4).await?)[0];
         require!(
             flag == EMPTY || flag == FULL,
             "frame ring",
             "{} found the flag {flag:#x} at bus address {:#x}",
             self.name,
-            ring.record(turn)
+            ring.record(index)
         );
         Ok(flag)
     }
 
     /// Polls ever more slowly, so that a long wait does not take the host as long.
-    async fn wait_for(&self, ring: Ring, turn: u64, wanted: u32) -> Checked {
+    async fn wait_for(&self, ring: Ring, index: u64, wanted: u32) -> Checked {
         let began = self.sim().now();
-        while self.flag(ring, turn).await? != wanted {
+        while self.flag(ring, index).await? != wanted {
             let waited = self.sim().now() - began;
             self.sim().sleep((waited / 16).min(1_000_000)).await;
         }

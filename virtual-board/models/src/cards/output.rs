@@ -60,14 +60,14 @@ impl OutputCard {
     async fn show(self: Rc<Self>, ring: Ring) -> Checked {
         let dma = &self.core.dma;
         let (mut earliest, mut heartbeat) = (0, Vec::new());
-        for turn in 0.. {
-            self.core.wait_for(ring, turn, FULL).await?;
-            let announced = dma.peek_all(ring.frame(turn), ring.len)?;
-            self.take_header(ring, turn).await?;
-            let frame = dma.read(ring.frame(turn), ring.len).await?;
+        for index in 0.. {
+            self.core.wait_for(ring, index, FULL).await?;
+            let announced = dma.peek_all(ring.frame(index), ring.len)?;
+            self.take_header(ring, index).await?;
+            let frame = dma.read(ring.frame(index), ring.len).await?;
             let steady = frame == announced;
             self.judge(frame, steady, &mut earliest);
-            dma.write(ring.record(turn), &bytes(&[EMPTY])).await?;
+            dma.write(ring.record(index), &bytes(&[EMPTY])).await?;
 
             let block = self.core.address(BLOCK);
             if block != 0 {
@@ -79,12 +79,12 @@ impl OutputCard {
         Ok(())
     }
 
-    async fn take_header(&self, ring: Ring, turn: u64) -> Checked {
-        let header = words(&self.core.dma.read(ring.record(turn) + 4, 12).await?);
+    async fn take_header(&self, ring: Ring, index: u64) -> Checked {
+        let header = words(&self.core.dma.read(ring.record(index) + 4, 12).await?);
         let (len, sequence) = (header[0] as usize, join(header[1], header[2]));
         let before = self.last_sequence.replace(sequence);
         require!(
-            len == ring.len && (turn == 0 || sequence > before),
+            len == ring.len && (index == 0 || sequence > before),
             "frame ring",
             "the output card got frame {sequence}, of {len} bytes, after frame {before}"
         );

@@ -4,8 +4,8 @@ mod attention;
 pub mod config;
 mod dma;
 mod link;
+mod ownership;
 mod route;
-mod tenure;
 pub mod topology;
 mod upsets;
 
@@ -15,7 +15,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 pub use dma::Dma;
-pub use tenure::User;
+pub use ownership::User;
 
 use self::config::{BRIDGE_CONTROL, Config, DEVICE_CONTROL, LINK_CONTROL, Role};
 use self::route::Target;
@@ -99,7 +99,7 @@ pub struct Fabric {
     pub acs_came_unasked: Cell<bool>,
     /// Those that a runaway function got past its port.
     pub runaway_writes: Counter,
-    tenure: tenure::Tenure,
+    ownership: ownership::Ownership,
     options: Options,
     cpu_bytes: Counter,
     cpu_register_reads: Counter,
@@ -117,7 +117,7 @@ impl Fabric {
             due: Due::default(),
             acs_came_unasked: Cell::new(false),
             runaway_writes: Counter::default(),
-            tenure: tenure::Tenure::default(),
+            ownership: ownership::Ownership::default(),
             options: options.clone(),
             cpu_bytes: Counter::default(),
             cpu_register_reads: Counter::default(),

@@ -53,7 +53,7 @@ impl Fabric {
                 break;
             };
             if from != GPU && self.functions[from].parent == Some(at) {
-                self.check_tenure(User::Card(from, self.functions[from].starts.get()), address)?;
+                self.check_ownership(User::Card(from, self.functions[from].starts.get()), address)?;
             }
             if self.functions[bridge].link.is_some() {
                 path.hops.push((bridge, Direction::Up));

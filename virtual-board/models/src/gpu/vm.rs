@@ -109,7 +109,7 @@ impl Gpu {
         if entry & needed == needed {
             let (in_vram, start) = (entry & SYSTEM == 0, (entry & ADDRESS) | (address % PAGE));
             if !in_vram && vmid != 0 && self.options.panel {
-                self.watch_user(vmid, start, right == Right::Write && len > 4)?;
+                self.check_user_dma(vmid, start, right == Right::Write && len > 4)?;
             }
             return Ok(Run {
                 in_vram,
@@ -130,11 +130,11 @@ impl Gpu {
         self.fault(vmid, address, len, right, cause)
     }
 
-    fn watch_user(&self, vmid: u32, bus: u64, writes_data: bool) -> Checked {
+    fn check_user_dma(&self, vmid: u32, bus: u64, writes_data: bool) -> Checked {
         let fabric = &self.dma.fabric;
         if fabric.is_shared(bus) {
             let pasid = self.get(reg::IH_VMID_0_LUT + vmid);
-            return fabric.check_tenure(User::GpuProcess(pasid), bus);
+            return fabric.check_ownership(User::GpuProcess(pasid), bus);
         }
         self.writes_elsewhere.add(usize::from(writes_data));
         Ok(())

@@ -17,12 +17,12 @@ const LAUNCH_TIME: Nanos = 1_000;
 const INSTRUCTION_TIME: Nanos = 4;
 /// Four in each of eight compute units.
 const SIMDS: u64 = 32;
-/// The instructions in a wave's turn.
-const TURN: u64 = 1_000;
-/// A work-group that runs more instructions has probably hung. From then on each turn takes long,
+/// The instructions in a wave's time slice.
+const SLICE: u64 = 1_000;
+/// A work-group that runs more instructions has probably hung. From then on each slice takes long,
 /// so that waiting for a watchdog costs the host little.
-const PATIENCE: u64 = 1 << 22;
-const HUNG_TURN_TIME: Nanos = 10_000_000;
+const HUNG_AFTER: u64 = 1 << 22;
+const HUNG_SLICE_TIME: Nanos = 10_000_000;
 
 enum Stop {
     TurnOver,
@@ -71,7 +71,7 @@ impl Runner<'_> {
         while let Some(mut wave) = ready.pop_front() {
             let before = self.instructions;
             let stop = self
-                .run_turn(&mut wave)
+                .run_slice(&mut wave)
                 .await
                 .map_err(|Broken { rule, detail }| Broken {
                     rule,
@@ -89,8 +89,8 @@ impl Runner<'_> {
             let done = self.instructions - before;
             self.gpu.compute.instructions.add(done as usize);
             let time = match self.instructions {
-                ..PATIENCE => (done * INSTRUCTION_TIME).div_ceil(at_once),
-                _ => done * HUNG_TURN_TIME / TURN,
+                ..HUNG_AFTER => (done * INSTRUCTION_TIME).div_ceil(at_once),
+                _ => done * HUNG_SLICE_TIME / SLICE,
             };
             self.gpu
                 .sim()
@@ -100,9 +100,9 @@ impl Runner<'_> {
         Ok(())
     }
 
-    async fn run_turn(&mut self, wave: &mut Wave) -> Checked<Stop> {
-        let turn_ends = self.instructions + TURN;
-        while self.instructions < turn_ends {
+    async fn run_slice(&mut self, wave: &mut Wave) -> Checked<Stop> {
+        let slice_ends = self.instructions + SLICE;
+        while self.instructions < slice_ends {
             let Some(instruction) = self.decoded.get(&wave.pc) else {
                 let instruction = self.fetch(wave.pc).await?;
                 self.decoded.insert(wave.pc, instruction);

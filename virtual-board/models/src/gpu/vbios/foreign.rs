@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::rule::{Checked, require};
 
 /// Reads of one register, with nothing changed in between, that count as waiting.
-const PATIENCE: u32 = 64;
+const POLLING_READS: u32 = 64;
 const GUESSES: u32 = 2048;
 
 /// Says what is wrong with a file that should hold a VBIOS.
@@ -63,7 +63,7 @@ impl Waits {
     pub fn read(&mut self, register: u32, index: Option<u32>, value: u32) -> Checked<u32> {
         let reads = self.reads.entry((register, index)).or_default();
         *reads += 1;
-        let Some(guess) = reads.checked_sub(PATIENCE) else {
+        let Some(guess) = reads.checked_sub(POLLING_READS) else {
             return Ok(value);
         };
         require!(
@@ -114,7 +114,7 @@ mod tests {
         assert!(
             answers
                 .by_ref()
-                .take(PATIENCE as usize - 1)
+                .take(POLLING_READS as usize - 1)
                 .all(|answer| answer == Ok(5))
         );
         assert!(answers.by_ref().take(32).any(|answer| answer == Ok(0x105)));

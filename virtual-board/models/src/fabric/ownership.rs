@@ -22,7 +22,7 @@ pub enum User {
 }
 
 #[derive(Default)]
-pub struct Tenure {
+pub struct Ownership {
     owner: Cell<u64>,
     /// Under which owner each was first seen.
     users: RefCell<HashMap<User, u64>>,
@@ -35,12 +35,12 @@ impl Fabric {
     }
 
     pub fn handovers(&self) -> u64 {
-        self.tenure.owner.get()
+        self.ownership.owner.get()
     }
 
     /// Shows that the rule can fail.
     pub fn feign_handover(&self) {
-        self.tenure.owner.update(|owner| owner + 1);
+        self.ownership.owner.update(|owner| owner + 1);
     }
 
     /// Whether a bus address leads to the pool or to a peer.
@@ -48,17 +48,23 @@ impl Fabric {
         self.config(ROOT).window_holds(bus) || self.soc.is_in_pool(bus)
     }
 
-    pub fn check_tenure(&self, user: User, bus: u64) -> Checked {
+    pub fn check_ownership(&self, user: User, bus: u64) -> Checked {
         let Some(mark) = self.mark() else {
             return Ok(());
         };
         if self.soc.host.read(mark, MARK.len()) != MARK {
             self.soc.host.write(mark, MARK);
-            self.tenure.owner.update(|owner| owner + 1);
+            self.ownership.owner.update(|owner| owner + 1);
         }
-        let owner = self.tenure.owner.get();
+        let owner = self.ownership.owner.get();
         require!(
-            *self.tenure.users.borrow_mut().entry(user).or_insert(owner) == owner,
+            *self
+                .ownership
+                .users
+                .borrow_mut()
+                .entry(user)
+                .or_insert(owner)
+                == owner,
             "pool changed hands",
             "{} still makes DMA for an earlier owner, at bus address {bus:#x}",
             match user {
