@@ -1,5 +1,6 @@
 //! `scripts/board`, as tests drive it.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::Path;
@@ -17,6 +18,7 @@ const TIMEOUT: &str = "300";
 #[must_use]
 pub struct Board {
     options: Vec<OsString>,
+    takes: Vec<String>,
     scratch: TempDir,
 }
 
@@ -32,6 +34,8 @@ pub struct Run {
     pub console: String,
     /// The board's counters.
     pub report: Value,
+    /// Those files of [`Board::take`] that came back.
+    pub taken: BTreeMap<String, Vec<u8>>,
 }
 
 impl Default for Board {
@@ -45,6 +49,7 @@ impl Board {
     pub fn new() -> Self {
         Self {
             options: Vec::new(),
+            takes: Vec::new(),
             scratch: TempDir::new().unwrap(),
         }
     }
@@ -91,6 +96,17 @@ impl Board {
         self.copy(example(name))
     }
 
+    /// The camera and the grabber play these raw frames.
+    pub fn camera(self, frames: impl AsRef<[u8]>) -> Self {
+        self.written("--camera", ".camera", frames.as_ref())
+    }
+
+    /// Brings a file of the guest's working folder back, into [`Run::taken`].
+    pub fn take(mut self, name: &str) -> Self {
+        self.takes.push(name.into());
+        self.option("--take", name)
+    }
+
     fn written(self, option: &str, name: &str, contents: &[u8]) -> Self {
         let path = self.scratch.path().join(name);
         fs::write(&path, contents).unwrap();
@@ -101,7 +117,10 @@ impl Board {
     pub fn run(self, script: &str) -> Run {
         let [log, report] = [".console", ".report"].map(|name| self.scratch.path().join(name));
         let mut command = Command::new(root().join("scripts/board"));
+        let folder = TempDir::new().unwrap();
+        let taken = |name: String| Some((name.clone(), fs::read(folder.path().join(name)).ok()?));
         command
+            .current_dir(folder.path())
             .args(["--timeout", TIMEOUT])
             .arg("--log")
             .arg(&log)
@@ -121,6 +140,7 @@ impl Board {
             console: text(&fs::read(log).unwrap_or_default()),
             report: fs::read(report)
                 .map_or(Value::Null, |json| serde_json::from_slice(&json).unwrap()),
+            taken: self.takes.into_iter().filter_map(taken).collect(),
         };
         // The test runner shows this if the test fails.
         println!(

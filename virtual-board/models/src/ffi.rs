@@ -68,6 +68,10 @@ pub struct Models {
 
 fn or_exit<T>(result: Checked<T>) -> T {
     result.unwrap_or_else(|broken| {
+        if broken.is_input() {
+            eprintln!("{}", broken.detail);
+            std::process::exit(BAD_OPTION);
+        }
         eprintln!("{broken}");
         std::process::exit(BROKEN)
     })

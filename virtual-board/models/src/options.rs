@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::fpga::Variant;
+use crate::fpga::scene::Scene;
 
 /// The board's fittings, and the faults to inject.
 #[derive(Clone, Debug, Default)]
@@ -36,6 +37,7 @@ pub struct Options {
     pub(crate) fpga_absent: bool,
     pub(crate) fpga_reset_gpio: Option<u32>,
     pub(crate) qdma: Variant,
+    pub(crate) scene: Scene,
     pub(crate) camera_fps: Option<u64>,
     pub(crate) vision_cards: bool,
     pub(crate) early_flag: Option<u64>,
@@ -76,11 +78,11 @@ impl Options {
             _ if value == yes => Ok(true),
             _ => Err(bad(&format!("{no} or {yes}"))),
         };
+        let file = || std::fs::read(value).map_err(|error| bad(&format!("a file: {error}")));
         match key {
             "firmware" => self.firmware = value.into(),
             "vbios" => {
-                let image = std::fs::read(value);
-                let image = image.map_err(|error| bad(&format!("a file: {error}")))?;
+                let image = file()?;
                 crate::gpu::check_vbios(&image).map_err(|expected| bad(&expected))?;
                 self.vbios = Some(image);
             }
@@ -115,6 +117,7 @@ impl Options {
                 self.qdma = Variant::named(value)
                     .ok_or_else(|| bad("4.0, 5.0, 3.x, cpm4, cpm5, versal or xdma"))?;
             }
+            "camera" => self.scene = Scene::File(file()?.into()),
             "camera-fps" => {
                 self.camera_fps = number(|n| (1..=1_000_000).contains(n), "1 to 1000000")?
             }

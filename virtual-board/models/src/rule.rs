@@ -14,6 +14,20 @@ pub struct Broken {
 /// The result of anything that software can get wrong.
 pub type Checked<T = ()> = Result<T, Broken>;
 
+const BAD_INPUT: &str = "bad input";
+
+impl Broken {
+    /// The run cannot go on, for a fault in its options that shows only now.
+    pub(crate) fn input(detail: String) -> Self {
+        let rule = BAD_INPUT;
+        Self { rule, detail }
+    }
+
+    pub(crate) fn is_input(&self) -> bool {
+        self.rule == BAD_INPUT
+    }
+}
+
 impl fmt::Display for Broken {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "rule broken: {}: {}", self.rule, self.detail)

@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use super::{Core, EMPTY, FULL, Ring};
 use crate::fabric::{Card, Dma};
-use crate::fpga::pattern;
 use crate::rule::Checked;
 use crate::sim::{Counter, Nanos};
 use crate::{Options, bytes};
@@ -60,7 +59,7 @@ impl Grabber {
 
     async fn deliver(&self, ring: Ring, index: u64, number: u64) -> Checked {
         let dma = &self.core.dma;
-        let frame = pattern::frame(number, ring.len);
+        let frame = self.options.scene.frame(number, ring.len);
         let is_faulty = self.options.early_flag == Some(number);
         let late = if is_faulty { LATE_BYTES } else { 0 };
         let (early, late) = frame.split_at(frame.len().saturating_sub(late));
@@ -90,6 +89,7 @@ impl Card for Grabber {
 
     fn write(self: Rc<Self>, _: usize, offset: u64, data: &[u8]) -> Checked {
         if let Some(ring) = self.core.write(offset, data, WRITABLE)? {
+            self.options.scene.check_frame_size(ring.len)?;
             let engine = self.core.sim().start(Rc::clone(&self).film(ring));
             self.core.engine.replace(Some(engine));
         }

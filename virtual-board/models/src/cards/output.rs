@@ -96,7 +96,7 @@ impl OutputCard {
             pattern::damage(&mut frame, self.options.flip_byte);
         }
         let takes_any = self.core.get(ANY_CONTENTS) != 0;
-        if steady && (takes_any || pattern::follows(&frame, earliest)) {
+        if steady && (takes_any || self.options.scene.follows(&frame, earliest)) {
             self.good.add(1);
         } else {
             self.bad.add(1);

@@ -5,6 +5,7 @@ mod design;
 pub mod pattern;
 mod queue;
 mod registers;
+pub mod scene;
 mod transfer;
 
 use std::cell::{Cell, RefCell};

@@ -1,4 +1,4 @@
-//! What the camera sees: a little-endian 32-bit counter that runs on from frame to frame.
+//! The test pattern: a little-endian 32-bit counter that runs on from frame to frame.
 
 /// The counter's value at the start of a frame.
 fn first_word(number: u64, len: usize) -> u32 {

@@ -14,7 +14,7 @@ const FIFO_FRAMES: u64 = 2;
 
 impl Fpga {
     fn expose(&self, number: u64, len: usize) -> Vec<u8> {
-        let mut frame = pattern::frame(number, len);
+        let mut frame = self.options.scene.frame(number, len);
         let is_hit = self.dma.fabric.strikes(Fault::FlippedBit).is_some();
         if is_hit || self.options.flip_camera == Some(number) {
             pattern::damage(&mut frame, self.options.flip_byte);
@@ -125,7 +125,7 @@ impl Fpga {
             pattern::damage(&mut frame, self.options.flip_byte);
         }
         let takes_any = self.design.get(ANY_CONTENTS) != 0;
-        if steady && (takes_any || pattern::follows(&frame, earliest)) {
+        if steady && (takes_any || self.options.scene.follows(&frame, earliest)) {
             self.design.good.add(1);
         } else {
             self.design.count(OUTPUT + FAULTS);

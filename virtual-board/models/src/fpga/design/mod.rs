@@ -175,6 +175,9 @@ impl Fpga {
             "started with frames of {} bytes",
             settings.len
         );
+        if end == CAMERA {
+            self.options.scene.check_frame_size(settings.len)?;
+        }
         if mode == THROUGH_MEMORY {
             require!(
                 settings.buffers > 0 && settings.stride >= settings.len as u64,
