@@ -5,7 +5,6 @@
 
 mod board;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -71,23 +70,9 @@ pub fn initramfs(overlay: &Path, to: &Path) {
     );
 }
 
-/// Says that the calling test did not run, for want of `missing`.
-pub fn left_out(missing: &str) {
-    let thread = std::thread::current();
-    let line = format!(
-        "left out without {missing}: {}\n",
-        thread.name().unwrap_or("a test")
-    );
-    // Straight to stderr, past the test runner's capture.
-    std::io::stderr().write_all(line.as_bytes()).unwrap();
-}
-
-/// The folder of outside test files that `PEERLANE_DATA` names. Without it, says that the calling
-/// test was left out.
-pub fn outside_data() -> Option<PathBuf> {
-    let folder = std::env::var_os("PEERLANE_DATA").map(PathBuf::from);
-    if folder.is_none() {
-        left_out("PEERLANE_DATA");
-    }
-    folder
+/// The folder of outside test files, for a test that is ignored without `cfg(has = "data")`.
+pub fn outside_data() -> PathBuf {
+    std::env::var_os("PEERLANE_DATA")
+        .expect("PEERLANE_DATA names a folder")
+        .into()
 }

@@ -141,8 +141,9 @@ fn with_the_stock_tree_the_gpus_probe_fails() {
 }
 
 #[test]
+#[cfg_attr(not(has = "data"), ignore = "needs PEERLANE_DATA")]
 fn with_the_stock_tree_it_logs_what_a_real_board_does() {
-    let Some(data) = outside_data() else { return };
+    let data = outside_data();
     let log = |name: &str| {
         fs::read_to_string(data.join(format!("boards/logs/t1042d4rdb-e9171-{name}.dmesg.txt")))
             .unwrap()

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use system_tests::{left_out, output_of, root, stock_dtb};
+use system_tests::{output_of, root, stock_dtb};
 use tempfile::TempDir;
 
 #[test]
@@ -61,13 +61,11 @@ fn installed_from_the_checkout_it_plans_anywhere() {
 }
 
 #[test]
+#[cfg_attr(not(has = "rustup"), ignore = "needs rustup")]
 fn installed_from_a_git_url_it_plans_anywhere() {
     // Debian 12's cargo cannot fetch from git: it does not match the libgit2 that it is linked to.
-    let rustup = Command::new("rustup").args(["which", "cargo"]).output();
-    let Some(found) = rustup.ok().filter(|output| output.status.success()) else {
-        return left_out("rustup's cargo");
-    };
-    let program = PathBuf::from(String::from_utf8(found.stdout).unwrap().trim_end());
+    let found = output_of(Command::new("rustup").args(["which", "cargo"]));
+    let program = PathBuf::from(found.trim_end());
     let cache = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let mut cargo = Command::new(&program);
     cargo

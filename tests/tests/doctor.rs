@@ -113,8 +113,9 @@ fn bad_input_is_status_2_with_its_cause() {
 
 /// The verdicts are model-labelled, in a table of `SOURCES.md` beside the dumps.
 #[test]
+#[cfg_attr(not(has = "data"), ignore = "needs PEERLANE_DATA")]
 fn every_labelled_verdict_is_reached() {
-    let Some(data) = outside_data() else { return };
+    let data = outside_data();
     let (doctor, folder) = (Doctor::new(), data.join("lspci"));
     let sources = fs::read_to_string(folder.join("SOURCES.md")).unwrap();
     let (_, table) = sources.split_once("| File | A → B").unwrap();
@@ -150,8 +151,9 @@ fn every_labelled_verdict_is_reached() {
 
 /// lspci decodes each dump's hex to text. We must read the same from both.
 #[test]
+#[cfg_attr(not(has = "data"), ignore = "needs PEERLANE_DATA")]
 fn hex_is_decoded_as_lspci_decodes_it() {
-    let Some(data) = outside_data() else { return };
+    let data = outside_data();
     let (doctor, scratch) = (Doctor::new(), TempDir::new().unwrap());
     let mut compared = 0;
     for entry in fs::read_dir(data.join("lspci")).unwrap() {
@@ -188,8 +190,9 @@ fn hex_is_decoded_as_lspci_decodes_it() {
 }
 
 #[test]
+#[cfg_attr(not(has = "data"), ignore = "needs PEERLANE_DATA")]
 fn short_hex_alone_cannot_show_acs() {
-    let Some(data) = outside_data() else { return };
+    let data = outside_data();
     let dump = data.join("lspci/arm-n1sdp-pex8749.vvxxx.txt");
     let hex = tempfile::NamedTempFile::new().unwrap();
     fs::write(
@@ -202,8 +205,9 @@ fn short_hex_alone_cannot_show_acs() {
 }
 
 #[test]
+#[cfg_attr(not(has = "data"), ignore = "needs PEERLANE_DATA")]
 fn the_failures_of_real_boards_are_explained() {
-    let Some(data) = outside_data() else { return };
+    let data = outside_data();
     let doctor = Doctor::new();
     let cases: [(_, _, &[&str]); 5] = [
         (

@@ -189,8 +189,9 @@ fn init_reads_a_listing_and_overwrites_nothing() {
 }
 
 #[test]
+#[cfg_attr(not(has = "data"), ignore = "needs PEERLANE_DATA")]
 fn stock_trees_have_no_errors_and_every_t104x_controller_can_be_planned_for() {
-    let Some(data) = outside_data() else { return };
+    let data = outside_data();
     let desk = Desk::new();
     let sources = Vec::from_iter(
         fs::read_dir(data.join("boards/flat"))
@@ -225,8 +226,9 @@ fn stock_trees_have_no_errors_and_every_t104x_controller_can_be_planned_for() {
 }
 
 #[test]
+#[cfg_attr(not(has = "data"), ignore = "needs PEERLANE_DATA")]
 fn the_prediction_for_the_stock_tree_agrees_with_a_real_boards_log() {
-    let Some(data) = outside_data() else { return };
+    let data = outside_data();
     let log =
         fs::read_to_string(data.join("boards/logs/t1042d4rdb-e9171-8g-stock.dmesg.txt")).unwrap();
     let desk = Desk::new();
@@ -268,8 +270,9 @@ fn the_prediction_for_the_stock_tree_agrees_with_a_real_boards_log() {
 }
 
 #[test]
+#[cfg_attr(not(has = "data"), ignore = "needs PEERLANE_DATA")]
 fn init_on_real_listings_gives_a_configuration_that_plans() {
-    let Some(data) = outside_data() else { return };
+    let data = outside_data();
     let desk = Desk::new();
     for (listing, line) in [
         (

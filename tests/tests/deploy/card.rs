@@ -1,7 +1,6 @@
 //! SD cards, and the disks that must not be taken for one.
 
 use serde_json::{Value, json};
-use system_tests::left_out;
 
 use crate::*;
 
@@ -103,6 +102,7 @@ impl Drop for Loop<'_> {
 }
 
 #[test]
+#[cfg_attr(not(has = "loop-device"), ignore = "needs root and a loop device")]
 fn a_disk_is_erased_only_once_confirmed_and_keeps_a_u_boot_that_is_on_it() {
     use std::os::unix::fs::OpenOptionsExt;
     const O_EXCL: i32 = 0o200;
@@ -110,9 +110,7 @@ fn a_disk_is_erased_only_once_confirmed_and_keeps_a_u_boot_that_is_on_it() {
     let bench = Bench::new();
     bench.sh("yes U-Boot | head -c 2M >disk; truncate -s 100M disk; cp disk before");
     let attached = bench.answering("", "losetup --find --show disk");
-    if attached.status != 0 {
-        return left_out("root and a loop device");
-    }
+    assert_eq!(attached.status, 0, "{attached:?}");
     let device = Loop(&bench, attached.stdout.trim().to_owned());
     let deploy = format!("deploy images --card {}", device.1);
     let to_card = format!("{REMOVABLE}{deploy}");
