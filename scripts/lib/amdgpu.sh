@@ -16,12 +16,3 @@ POLARIS=(
     "$AMD"/pm/powerplay/hwmgr/smu7_{baco,clockpowergating,hwmgr,powertune,thermal}
     "$AMD"/pm/powerplay/smumgr/{polaris10,smu7}_smumgr
 )
-
-# usage: help_only TEXT ARGUMENT...
-help_only() {
-    case ${2-} in
-    '') ;;
-    -h | --help) printf '%s\n' "$1" && exit ;;
-    *) die "it takes no options; --help says what it does" ;;
-    esac
-}

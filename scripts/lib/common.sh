@@ -33,6 +33,15 @@ die() {
     exit 2
 }
 
+# usage: help_only TEXT ARGUMENT...
+help_only() {
+    case ${2-} in
+    '') ;;
+    -h | --help) printf '%s\n' "$1" && exit ;;
+    *) die "it takes no options; --help says what it does" ;;
+    esac
+}
+
 # Hashes each file under the given paths with its name, and any other argument as it is.
 fingerprint() {
     local input
@@ -43,6 +52,28 @@ fingerprint() {
             printf '%s\n' "$input"
         fi
     done | sha256sum | cut -c1-16
+}
+
+# usage: BUILD | show_progress NAME
+# Says how long a build has run, and its last line: each second at a terminal, and each minute in a log.
+show_progress() {
+    local line last='' began=$SECONDS shown=0 elapsed text every=60 format='%.100s\n'
+    if [ -z "${DURATION-}" ]; then
+        cat >/dev/null
+        return
+    fi
+    say "Building $1, once: about $DURATION."
+    # With wrapping off, the line fits any width.
+    [[ ! -t 2 || ${TERM-dumb} = dumb ]] || every=1 format='\r\e[K\e[?7l%s\e[?7h'
+    while read -r -t 1 line || (($? > 128)); do
+        last=${line:-$last} elapsed=$((SECONDS - began))
+        ((elapsed >= shown + every)) || continue
+        shown=$elapsed
+        printf -v text '  %d:%02d  %s' $((elapsed / 60)) $((elapsed % 60)) "${last//[^[:print:]]/ }"
+        # shellcheck disable=SC2059 # One of the two above.
+        printf "$format" "$text" >&2
+    done
+    [ "$every" != 1 ] || printf '\r\e[K' >&2
 }
 
 # usage: cached INPUT...
@@ -57,10 +88,9 @@ cached() {
         find "$CACHE" -maxdepth 1 -name "$name.*" -mtime +7 -exec rm -rf {} +
         rm -rf "$folder"
         mkdir "$folder"
-        [ -z "${DURATION-}" ] || say "Building $name, once: about $DURATION."
         # Not in a condition, where bash would ignore a failure inside `build`.
         set +e
-        (set -e; cd "$folder"; build) >"$folder.log" 2>&1 </dev/null
+        (set -e; cd "$folder"; build) 2>&1 </dev/null | tee "$folder.log" | show_progress "$name"
         status=$?
         set -e
         if [ "$status" != 0 ]; then

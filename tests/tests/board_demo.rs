@@ -1,26 +1,120 @@
 //! The commands that the README gives a newcomer.
+#![cfg(test)]
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use system_tests::{output_of, root, stock_dtb};
-use tempfile::TempDir;
+use serde_json::{Value, json};
+use system_tests::{Board, built, output_of, root, stock_dtb};
+use tempfile::{NamedTempFile, TempDir};
+
+/// Runs a line of shell in the checkout that must succeed, and gives what its terminal showed.
+fn at_a_terminal(line: &str) -> String {
+    // `script` must see no end of input before the line is over.
+    let script = r#"mkfifo "$1/keys"; script -qec "stty rows 24 cols 100; $0" /dev/null <>"$1/keys" >"$1/screen" ||
+        { cat "$1/screen" >&2; exit 1; }; cat "$1/screen""#;
+    let scratch = TempDir::new().unwrap();
+    output_of(
+        Command::new("sh")
+            .args(["-c", script, line])
+            .arg(scratch.path())
+            .current_dir(root())
+            .env("SHELL", "/bin/bash")
+            .env("TERM", "xterm"),
+    )
+}
 
 #[test]
-fn the_demo_streams_a_thousand_checked_frames_with_a_progress_bar() {
-    // `script` gives it a terminal, and must see no end of input before the demo is over.
-    let at_a_terminal = r#"mkfifo "$1/keys"; DEMO=$0 script -qec 'stty rows 24 cols 100; exec timeout --foreground 900 "$DEMO"' /dev/null <>"$1/keys""#;
+fn the_demo_blurs_photographs_in_three_ways_and_leaves_a_picture() {
+    let screen = at_a_terminal("exec timeout --foreground 1500 scripts/demo");
+    for said in ["12 frames equal Pillow's blur", "12 frames good, 0 bad"] {
+        assert_eq!(screen.matches(said).count(), 3, "{screen}");
+    }
+    let picture = fs::read(root().join("demo.png")).unwrap();
+    assert!(picture.starts_with(b"\x89PNG"));
+}
+
+#[test]
+fn the_demos_check_fails_on_no_frame_too_few_or_one_wrong_byte() {
     let scratch = TempDir::new().unwrap();
-    let mut command = Command::new("sh");
-    let screen = output_of(
-        command
-            .args(["-c", at_a_terminal])
-            .arg(root().join("scripts/demo"))
-            .arg(scratch.path())
-            .env("TERM", "xterm"),
+    let file = |name| scratch.path().join(name);
+    let script = || Command::new(root().join("scripts/lib/photographs.py"));
+    let photographs = ["chelsea.png", "coffee.png"].map(|name| built("photographs").join(name));
+    let size = output_of(script().arg("make").arg(scratch.path()).args(photographs));
+    let size: usize = size.trim().parse().unwrap();
+    let camera = fs::read(file("camera.raw")).unwrap();
+    let board = Board::new().camera(&camera).copy(file("params.bin"));
+    let run = board.take("output.raw").run(&format!(
+        "peerlane stream --kernel /usr/share/peerlane/kernels/filter.hsaco --params params.bin \
+         --frame-size {size} --frames 2 --output output.raw"
+    ));
+    let (good, report) = (&run.taken["output.raw"], &run.report);
+
+    let check = |output: &[u8], report: &Value, status, cause: &str| {
+        fs::write(file("output.raw"), output).unwrap();
+        fs::write(file("report.json"), report.to_string()).unwrap();
+        let result = script()
+            .args("check camera.raw output.raw --frames 2 --report report.json".split(' '))
+            .current_dir(scratch.path())
+            .output()
+            .unwrap();
+        let said = String::from_utf8(result.stderr).unwrap();
+        assert_eq!(result.status.code(), Some(status), "{said}");
+        assert!(said.contains(cause), "{said}");
+    };
+    check(good, report, 0, "");
+    check(&[], report, 1, "0 of 2 frames");
+    check(&good[..size], report, 1, "1 of 2 frames");
+    check(&camera, report, 1, "of frame 0");
+    check(&good[..size].repeat(2), report, 1, "of frame 1");
+    for at in [0, size / 2 + 1, size - 1] {
+        let mut damaged = good.clone();
+        damaged[size + at] ^= 1;
+        check(&damaged, report, 1, &format!("byte {at} of frame 1"));
+    }
+    for (key, value) in [
+        ("/output/good", 0),
+        ("/output/bad", 1),
+        ("/output_checksum", 0),
+    ] {
+        let mut wrong = report.clone();
+        *wrong.pointer_mut(key).unwrap() = value.into();
+        check(good, &wrong, 1, "output counted");
+    }
+}
+
+#[test]
+fn a_slow_build_shows_its_progress_at_a_terminal_and_sparingly_in_a_log() {
+    let cache = TempDir::new().unwrap();
+    let build = |name| {
+        let script =
+            ". scripts/lib/common.sh; build() { echo compiling; sleep 3; }; DURATION=ages cached";
+        format!(
+            "PEERLANE_CACHE={:?} bash -c '{script}' {name}",
+            cache.path()
+        )
+    };
+    let screen = at_a_terminal(&build("shown"));
+    assert!(
+        screen.contains("0:0") && screen.contains("  compiling"),
+        "{screen}"
     );
+    let log = at_a_terminal(&format!("{} 2>&1 >/dev/null | cat", build("logged")));
+    assert_eq!(log.trim_end(), "Building logged, once: about ages.");
+}
+
+#[test]
+fn a_thousand_checked_frames_stream_with_a_progress_bar() {
+    let report = NamedTempFile::new().unwrap();
+    let screen = at_a_terminal(&format!(
+        "exec scripts/board --timeout 900 --report {:?} -- \
+         peerlane stream --route bounce --frame-size 1M --frames 1000 --verify",
+        report.path()
+    ));
     assert!(screen.contains("/1000"), "{screen}");
-    assert!(screen.contains("1000 frames good, 0 bad"), "{screen}");
+    let report: Value = serde_json::from_reader(report).unwrap();
+    assert_eq!(report["output"], json!({ "good": 1000, "bad": 0 }));
 }
 
 /// Installs with `source` as cargo's arguments, and plans in an empty folder.
@@ -36,7 +130,7 @@ fn installs_and_plans(mut cargo: Command, source: &[&str], scratch: &Path) {
         (root().join("examples/virtual-board.toml"), "peerlane.toml"),
         (stock_dtb(), "base.dtb"),
     ] {
-        assert!(std::fs::copy(file, scratch.join(name)).is_ok());
+        assert!(fs::copy(file, scratch.join(name)).is_ok());
     }
     let mut plan = Command::new(scratch.join("bin/peerlane"));
     output_of(
