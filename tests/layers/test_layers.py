@@ -1,4 +1,4 @@
-"""What the layers' own files say and do. scripts/lint-layers runs this."""
+"""What the layers' own files say and do. scripts/upkeep/lint-layers runs this."""
 
 import hashlib
 import shutil

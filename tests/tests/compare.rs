@@ -7,7 +7,7 @@ use std::process::Command;
 use system_tests::{output_of, root};
 
 fn compare() -> Command {
-    Command::new(root().join("scripts/compare-amdgpu"))
+    Command::new(root().join("scripts/upkeep/compare-amdgpu"))
 }
 
 /// Two empty traces would agree too, so every kind of event must be there.

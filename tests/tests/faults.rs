@@ -1,4 +1,4 @@
-//! A few of each fault, from `scripts/soak`. What each must end in is in `tests/programs/src/bin/faults`.
+//! A few of each fault, from `scripts/upkeep/soak`. What each must end in is in `tests/programs/src/bin/faults`.
 
 #![cfg(test)]
 
@@ -13,7 +13,7 @@ struct Soaked {
 }
 
 fn soak(arguments: &str) -> Soaked {
-    let mut command = Command::new(root().join("scripts/soak"));
+    let mut command = Command::new(root().join("scripts/upkeep/soak"));
     command.args(["--frames=20", "--timeout=300"]);
     let output = command.args(arguments.split(' ')).stdin(Stdio::null());
     let output = output.output().unwrap();

@@ -1,4 +1,4 @@
-//! `--gpu cuda` where there is no GPU to run on. `scripts/test-cuda` has the rest.
+//! `--gpu cuda` where there is no GPU to run on. `scripts/upkeep/test-cuda` has the rest.
 #![allow(clippy::unwrap_used)]
 
 use std::fs;

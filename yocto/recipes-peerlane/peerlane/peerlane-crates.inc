@@ -1,4 +1,4 @@
-# Written by scripts/update-crates.
+# Written by scripts/upkeep/update-crates.
 
 SRC_URI += "\
     crate://crates.io/aho-corasick/1.1.5 \

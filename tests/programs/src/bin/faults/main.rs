@@ -1,4 +1,4 @@
-//! Strikes streams and loops with faults on the virtual board, for `scripts/soak`.
+//! Strikes streams and loops with faults on the virtual board, for `scripts/upkeep/soak`.
 //!
 //! Usage: `faults SEED COUNT FRAMES [NAME...]`. After each fault, a fresh stream must move FRAMES
 //! frames. The first fault that ends otherwise than `docs/faults.md` says ends the run.
