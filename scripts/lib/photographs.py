@@ -64,7 +64,8 @@ def compare_report(path: Path, expected: bytes) -> None:
 
 def make(options: argparse.Namespace) -> None:
     images = (Image.open(path).convert("RGBA") for path in options.photographs)
-    frames = b"".join(ImageOps.fit(image, SIZE).tobytes() for image in images)
+    fitted = (ImageOps.fit(image, SIZE, centering=(0.5, 0)) for image in images)
+    frames = b"".join(image.tobytes() for image in fitted)
     (options.folder / "camera.raw").write_bytes(frames)
     parameters = struct.pack("<I9iI", WIDTH, *WEIGHTS, SHIFT)
     (options.folder / "params.bin").write_bytes(parameters)
