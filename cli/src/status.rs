@@ -11,7 +11,7 @@ use board_t1040::linux::bridges::Role;
 use board_t1040::plan::Plan;
 use board_t1040::registers::Programmed;
 use board_t1040::setup::{Board, DEFAULT_PLAN, SetupError};
-use pcie::sysfs::Function;
+use pcie::Function;
 use pcie::{BusAddr, PciAddress, Span};
 use peerlane::health::{self, Kind, Run};
 use serde::Serialize;

@@ -3,17 +3,18 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use derive_more::Display;
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::size::{NumberError, Size, deserialize_number, parse_number};
 
 /// Writes `0xc_1000_0000`, the way the SoC's manuals do.
-fn write_grouped(address: u64, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+fn grouped(address: u64) -> String {
     let mut digits = format!("{address:x}");
     for at in (1..digits.len()).rev().skip(3).step_by(4) {
         digits.insert(at, '_');
     }
-    f.pad(&format!("0x{digits}"))
+    format!("0x{digits}")
 }
 
 /// An address in any one space.
@@ -27,8 +28,10 @@ pub trait Address: Copy + Ord + fmt::Display {
 macro_rules! address_space {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $name(pub u64);
+        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Display)]
+        #[display("{}", grouped(self.0))]
+        #[serde(transparent)]
+        pub struct $name(#[serde(deserialize_with = "deserialize_number")] pub u64);
 
         impl $name {
             /// The address `bytes` further on, unless that wraps.
@@ -57,12 +60,6 @@ macro_rules! address_space {
             }
         }
 
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                write_grouped(self.0, f)
-            }
-        }
-
         impl fmt::Debug for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 write!(f, "{}({self})", stringify!($name))
@@ -80,12 +77,6 @@ macro_rules! address_space {
         impl Serialize for $name {
             fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
                 output.collect_str(self)
-            }
-        }
-
-        impl<'de> Deserialize<'de> for $name {
-            fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                deserialize_number(input).map(Self)
             }
         }
     };

@@ -22,6 +22,22 @@ pub enum BarKind {
     Io,
 }
 
+impl BarKind {
+    pub(crate) fn memory(is_prefetchable: bool, is_wide: bool) -> Self {
+        match (is_prefetchable, is_wide) {
+            (false, false) => Self::Memory32,
+            (false, true) => Self::Memory64,
+            (true, false) => Self::Prefetchable32,
+            (true, true) => Self::Prefetchable64,
+        }
+    }
+
+    /// Whether it takes two registers.
+    pub(crate) fn is_wide(self) -> bool {
+        matches!(self, Self::Memory64 | Self::Prefetchable64)
+    }
+}
+
 /// A BAR, written `256 KiB`, `16 MiB prefetchable`, `1 MiB prefetchable 32-bit` or `256 io`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -34,14 +50,12 @@ pub struct Bar {
 
 /// A text that does not describe a BAR.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message describes its variant")]
 pub enum BarError {
-    /// Its size cannot be read.
     #[error("{0}, followed by any of: prefetchable, 32-bit, 64-bit, io")]
     Size(#[from] NumberError),
-    /// No BAR has this size.
     #[error("a BAR of {0} cannot exist: its size is a power of two, {1}")]
     Impossible(Size, &'static str),
-    /// Its words exclude each other.
     #[error("{0:?} contradicts itself; drop one of its words")]
     Contradictory(String),
 }
@@ -49,10 +63,7 @@ pub enum BarError {
 impl Bar {
     /// How many of a function's six registers it takes.
     pub fn registers(self) -> u8 {
-        match self.kind {
-            BarKind::Memory64 | BarKind::Prefetchable64 => 2,
-            _ => 1,
-        }
+        1 + u8::from(self.kind.is_wide())
     }
 
     fn checked(self) -> Result<Self, BarError> {
@@ -94,12 +105,9 @@ impl FromStr for Bar {
         if (narrow && wide) || (prefetchable && ordinary) || (io && (prefetchable || wide)) {
             return Err(BarError::Contradictory(text.to_owned()));
         }
-        let kind = match (io, prefetchable) {
-            (true, _) => BarKind::Io,
-            (_, true) if narrow => BarKind::Prefetchable32,
-            (_, true) => BarKind::Prefetchable64,
-            _ if wide => BarKind::Memory64,
-            _ => BarKind::Memory32,
+        let kind = match io {
+            true => BarKind::Io,
+            false => BarKind::memory(prefetchable, wide || (prefetchable && !narrow)),
         };
         let size = words.join(" ").parse()?;
         Self { size, kind }.checked()

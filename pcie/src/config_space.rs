@@ -78,11 +78,6 @@ impl Express {
         let code = (0..6).rfind(|code| 128 << code <= bytes).unwrap_or(0);
         self.control & !0xe0 | code << 5
     }
-
-    /// The control value that takes over the payload size of `other`.
-    pub fn control_with_payload_of(self, other: Self) -> u16 {
-        self.control & !0xe0 | other.control & 0xe0
-    }
 }
 
 impl EgressVector {
@@ -153,15 +148,11 @@ impl ConfigSpace {
             .map(Self)
     }
 
-    fn read<const N: usize>(&self, offset: u16) -> io::Result<[u8; N]> {
-        let mut bytes = [0; N];
-        self.0.read_exact_at(&mut bytes, offset.into())?;
-        Ok(bytes)
-    }
-
     /// Reads a 32-bit register.
     pub fn read32(&self, offset: u16) -> io::Result<u32> {
-        self.read(offset).map(u32::from_le_bytes)
+        let mut bytes = [0; 4];
+        self.0.read_exact_at(&mut bytes, offset.into())?;
+        Ok(u32::from_le_bytes(bytes))
     }
 
     /// Writes a 16-bit register.

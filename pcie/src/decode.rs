@@ -33,16 +33,6 @@ impl Capabilities {
     }
 }
 
-fn kind_of(register: u32) -> BarKind {
-    match (register & 1 != 0, register & 8 != 0, register & 4 != 0) {
-        (true, ..) => BarKind::Io,
-        (_, true, true) => BarKind::Prefetchable64,
-        (_, true, false) => BarKind::Prefetchable32,
-        (_, false, true) => BarKind::Memory64,
-        (_, false, false) => BarKind::Memory32,
-    }
-}
-
 /// Walks `count` BAR registers, giving each BAR's number, kind and address bits.
 pub(crate) fn walk_bars<E>(
     count: u8,
@@ -53,14 +43,15 @@ pub(crate) fn walk_bars<E>(
     while let Some(number) = numbers.next() {
         let offset = config_space::BAR0 + 4 * u16::from(number);
         let low = read(offset)?;
-        let kind = kind_of(low);
-        let wide = matches!(kind, BarKind::Memory64 | BarKind::Prefetchable64);
-        let high = if wide && numbers.next().is_some() {
+        let (kind, flags) = match low & 1 {
+            0 => (BarKind::memory(low & 8 != 0, low & 4 != 0), 0xf),
+            _ => (BarKind::Io, 3),
+        };
+        let high = if kind.is_wide() && numbers.next().is_some() {
             read(offset + 4)?
         } else {
             0
         };
-        let flags = if kind == BarKind::Io { 3 } else { 0xf };
         let address = u64::from(high) << 32 | u64::from(low & !flags);
         found.push((number, kind, address));
     }

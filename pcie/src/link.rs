@@ -1,16 +1,17 @@
 //! A link's speed and width, and the payload they carry.
 
-use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 /// Framing, sequence number, a 64-bit header and the link CRC.
 const PACKET_OVERHEAD: u64 = 24;
 
 /// A trained link, written `Gen2 x1`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(try_from = "String", into = "String")]
+#[display("Gen{generation} x{lanes}")]
 pub struct Link {
     generation: u8,
     lanes: u8,
@@ -74,11 +75,5 @@ impl FromStr for Link {
             Self::new(generation.parse().ok()?, lanes.parse().ok()?)
         };
         parse().ok_or_else(|| LinkError(text.to_owned()))
-    }
-}
-
-impl fmt::Display for Link {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Gen{} x{}", self.generation, self.lanes)
     }
 }

@@ -6,16 +6,14 @@
 
 use std::io;
 use std::marker::PhantomData;
-use std::ops::Deref;
 use std::os::fd::{AsFd, AsRawFd};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 
+use derive_more::Deref;
 use memmap2::{MmapOptions, MmapRaw};
 use nix::libc;
-use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use crate::word::{Word, barrier};
+use crate::word::{Integer, Word, barrier};
 
 /// An access that leaves its mapping or is not aligned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,8 +30,9 @@ pub struct OutOfRange {
 }
 
 /// Mapped memory, which stays mapped for as long as a clone or a part of this lives.
-#[derive(Debug)]
+#[derive(Debug, Deref)]
 pub struct Mapping {
+    #[deref]
     region: Region,
     map: Arc<MmapRaw>,
 }
@@ -61,16 +60,6 @@ impl Mapping {
         }
     }
 
-    /// The length in bytes.
-    pub fn len(&self) -> usize {
-        self.region.len
-    }
-
-    /// Whether the length is zero.
-    pub fn is_empty(&self) -> bool {
-        self.region.is_empty()
-    }
-
     /// A mapping of its own of `len` bytes from `offset`.
     pub fn part(&self, offset: usize, len: usize) -> Result<Self, OutOfRange> {
         Ok(Self {
@@ -89,18 +78,10 @@ impl Clone for Mapping {
     }
 }
 
-impl Deref for Mapping {
-    type Target = Region;
-
-    #[inline]
-    fn deref(&self) -> &Region {
-        &self.region
-    }
-}
-
 /// Mapped memory on loan. Unlike a [`Mapping`], nothing that is made of it outlasts the loan.
-#[derive(Debug)]
+#[derive(Debug, Deref)]
 pub struct View<'a> {
+    #[deref]
     region: Region,
     lender: PhantomData<&'a Region>,
 }
@@ -113,15 +94,6 @@ impl View<'_> {
             region: self.view(offset, len)?.region,
             lender: self.lender,
         })
-    }
-}
-
-impl Deref for View<'_> {
-    type Target = Region;
-
-    #[inline]
-    fn deref(&self) -> &Region {
-        &self.region
     }
 }
 
@@ -304,31 +276,3 @@ impl Region {
         Ok(())
     }
 }
-
-/// An integer with an atomic twin. `at` must suit that twin's `from_ptr`.
-#[allow(clippy::missing_safety_doc, reason = "no other crate can name this")]
-pub trait Integer: Copy + FromBytes + IntoBytes + Immutable {
-    unsafe fn load(at: *mut Self) -> Self;
-    unsafe fn store(at: *mut Self, value: Self);
-}
-
-macro_rules! integer {
-    ($($integer:ty => $atomic:ty),*) => {$(
-        const _: () = assert!(align_of::<$integer>() == align_of::<$atomic>());
-
-        impl Integer for $integer {
-            #[inline]
-            unsafe fn load(at: *mut Self) -> Self {
-                // SAFETY: the caller's promise.
-                unsafe { <$atomic>::from_ptr(at) }.load(Ordering::Relaxed)
-            }
-
-            #[inline]
-            unsafe fn store(at: *mut Self, value: Self) {
-                // SAFETY: the caller's promise.
-                unsafe { <$atomic>::from_ptr(at) }.store(value, Ordering::Relaxed);
-            }
-        }
-    )*};
-}
-integer!(u8 => AtomicU8, u32 => AtomicU32, u64 => AtomicU64);

@@ -8,12 +8,12 @@ use crate::{Function, NoSuchFunction, PciAddress, Role, Topology};
 
 const INTEL: u16 = 0x8086;
 const AMD_CPU: u16 = 0x1022;
-/// The kernel's list of Intel host bridges that forward between any two of them.
+/// Linux's list of Intel host bridges that forward between any two of them.
 const ANY_HOST_BRIDGE: [u16; 6] = [0x2030, 0x2031, 0x2032, 0x2033, 0x2020, 0x09a2];
 /// The rest of its list: those that forward only below themselves.
 const SAME_HOST_BRIDGE: [u16; 4] = [0x3c00, 0x3c01, 0x2f00, 0x2f01];
 
-/// The kernel's `pci_p2pdma_map_type`.
+/// Linux's `pci_p2pdma_map_type`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum MapType {
@@ -28,7 +28,7 @@ pub enum MapType {
     Unknown,
 }
 
-/// The kernel's answer.
+/// Linux's answer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Answer {
     /// How it would map the memory.
@@ -63,7 +63,7 @@ fn infer_zen(topology: &Topology) -> Option<bool> {
     }
 }
 
-/// Whether the host bridge above the function `root` is on the kernel's list.
+/// Whether the host bridge above the function `root` is on Linux's list.
 fn is_listed(topology: &Topology, root: &Function, is_shared: bool) -> Option<bool> {
     let first = topology.on_bus_of(root).next()?;
     let is_at_zero = (first.address.device, first.address.function) == (0, 0);
@@ -88,16 +88,11 @@ fn host_forwards(
     let roots = ends.map(|end| topology.root_of(end));
     let buses = roots.map(|root| root.map(|root| (root.address.domain, root.address.bus)));
     let listed = roots.map(|root| is_listed(topology, root?, buses[0] == buses[1]));
+    let forwards = |why| (MapType::ThruHostBridge, why);
     match (is_zen.or_else(|| infer_zen(topology)), listed) {
-        (Some(true), _) if is_zen.is_some() => (MapType::ThruHostBridge, "the CPU is an AMD Zen"),
-        (Some(true), _) => (
-            MapType::ThruHostBridge,
-            "the host bridge is that of an AMD Zen",
-        ),
-        (_, [Some(true), Some(true)]) => (
-            MapType::ThruHostBridge,
-            "the host bridge is on the kernel's list",
-        ),
+        (Some(true), _) if is_zen.is_some() => forwards("the CPU is an AMD Zen"),
+        (Some(true), _) => forwards("the host bridge is that of an AMD Zen"),
+        (_, [Some(true), Some(true)]) => forwards("the host bridge is on the kernel's list"),
         (Some(false), _) if listed.contains(&Some(false)) => (
             MapType::NotSupported,
             "the host bridge is not on the kernel's list",

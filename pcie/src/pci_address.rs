@@ -1,15 +1,27 @@
 //! The name of a PCI function.
 
-use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 /// Domain, bus, device and function, written `0001:04:00.0`.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
 )]
 #[serde(try_from = "String", into = "String")]
+#[display("{domain:04x}:{bus:02x}:{device:02x}.{function}")]
 pub struct PciAddress {
     /// One for each PCIe controller.
     pub domain: u32,
@@ -46,17 +58,5 @@ impl FromStr for PciAddress {
 
     fn from_str(text: &str) -> Result<Self, PciAddressError> {
         Self::parse(text.trim()).ok_or_else(|| PciAddressError(text.to_owned()))
-    }
-}
-
-impl fmt::Display for PciAddress {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            domain,
-            bus,
-            device,
-            function,
-        } = self;
-        f.pad(&format!("{domain:04x}:{bus:02x}:{device:02x}.{function}"))
     }
 }

@@ -3,13 +3,16 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 const UNITS: [(&str, u32); 4] = [("TiB", 40), ("GiB", 30), ("MiB", 20), ("KiB", 10)];
 
 /// A number of bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Size(pub u64);
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(transparent)]
+pub struct Size(#[serde(deserialize_with = "deserialize_number")] pub u64);
 
 impl Size {
     /// `count` KiB.
@@ -30,14 +33,12 @@ impl Size {
 
 /// Why a text is not a size or an address.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message describes its variant")]
 pub enum NumberError {
-    /// It follows none of the accepted forms.
     #[error("{0:?} is not a size or address; write it like 4096, 64M, 64 MiB or 0x400_0000")]
     Malformed(String),
-    /// It does not fit 64 bits.
     #[error("{0:?} is too large: it does not fit in 64 bits")]
     TooLarge(String),
-    /// A fraction that does not come out even, or a thousands separator.
     #[error("{0:?} is not a whole number of bytes; use a smaller unit, without a decimal point")]
     Fractional(String),
 }
@@ -119,17 +120,5 @@ impl fmt::Display for Size {
             None if self.0 == 1 => f.pad("1 byte"),
             None => f.pad(&format!("{} bytes", self.0)),
         }
-    }
-}
-
-impl Serialize for Size {
-    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
-        output.serialize_u64(self.0)
-    }
-}
-
-impl<'de> Deserialize<'de> for Size {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        deserialize_number(input).map(Self)
     }
 }

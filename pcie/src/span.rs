@@ -1,13 +1,13 @@
 //! A run of addresses in one space.
 
-use std::fmt;
-
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use crate::{Address, Size};
 
 /// `size` bytes from `start`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
+#[display("{size} at {start}")]
 pub struct Span<A> {
     /// The first address.
     pub start: A,
@@ -83,11 +83,5 @@ impl<A: Address> Span<A> {
         let last = self.end().checked_sub(size.0)? / alignment.0 * alignment.0;
         let rounded = wanted.saturating_add(alignment.0 / 2) / alignment.0 * alignment.0;
         (first <= last).then(|| Self::at(rounded.clamp(first, last), size))
-    }
-}
-
-impl<A: Address> fmt::Display for Span<A> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{} at {}", self.size, self.start))
     }
 }

@@ -5,8 +5,7 @@ use std::{fs, io};
 
 use crate::config_space::{self, ConfigSpace};
 use crate::decode::{Registers, walk_bars};
-pub use crate::{Bridge, FoundBar, Function};
-use crate::{BusAddr, CpuAddr, PciAddress, Size, Span};
+use crate::{BusAddr, CpuAddr, FoundBar, Function, PciAddress, Size, Span};
 
 /// Where Linux lists every function.
 pub const DEVICES: &str = "/sys/bus/pci/devices";

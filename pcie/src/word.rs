@@ -1,8 +1,9 @@
 //! Words with a byte order, and the barrier between accesses to them.
+#![allow(unsafe_code)]
 
-use std::sync::atomic::{Ordering, fence};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering, fence};
 
-use crate::mapping::Integer;
+use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 /// A register of the SoC.
 pub type Be32 = zerocopy::big_endian::U32;
@@ -48,3 +49,31 @@ macro_rules! word {
     )*};
 }
 word!(Be32 => u32, Le32 => u32, Le64 => u64);
+
+/// An integer with an atomic twin. `at` must suit that twin's `from_ptr`.
+#[allow(clippy::missing_safety_doc, reason = "no other crate can name this")]
+pub trait Integer: Copy + FromBytes + IntoBytes + Immutable {
+    unsafe fn load(at: *mut Self) -> Self;
+    unsafe fn store(at: *mut Self, value: Self);
+}
+
+macro_rules! integer {
+    ($($integer:ty => $atomic:ty),*) => {$(
+        const _: () = assert!(align_of::<$integer>() == align_of::<$atomic>());
+
+        impl Integer for $integer {
+            #[inline]
+            unsafe fn load(at: *mut Self) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { <$atomic>::from_ptr(at) }.load(Ordering::Relaxed)
+            }
+
+            #[inline]
+            unsafe fn store(at: *mut Self, value: Self) {
+                // SAFETY: the caller's promise.
+                unsafe { <$atomic>::from_ptr(at) }.store(value, Ordering::Relaxed);
+            }
+        }
+    )*};
+}
+integer!(u8 => AtomicU8, u32 => AtomicU32, u64 => AtomicU64);

@@ -1,6 +1,6 @@
 //! The switch and its cards against the plan.
 
-use pcie::sysfs::Function;
+use pcie::Function;
 use pcie::{BarKind, FoundBar};
 
 use super::compare::RUN_APPLY;

@@ -1,6 +1,6 @@
 //! The functions behind the controller, and which is which.
 
-use pcie::sysfs::Function;
+use pcie::Function;
 use pcie::{Bar, BarKind, PciAddress};
 
 use super::{Error, HELD, Hardware};

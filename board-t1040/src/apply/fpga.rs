@@ -1,7 +1,7 @@
 //! Taking the FPGA off the bus for a new bitstream, and finding it again.
 
+use pcie::Function;
 use pcie::PciAddress;
-use pcie::sysfs::Function;
 
 use super::hardware::ConfigValue;
 use super::journal::Journal;
@@ -54,7 +54,7 @@ fn match_payload(function: &Function, port: &Function) -> Result<Option<Write>, 
             "build the bitstream with a larger maximum payload, or boot with pci=pcie_bus_peer2peer",
         ));
     }
-    let control = ConfigValue::Half(own.control_with_payload_of(above));
+    let control = ConfigValue::Half(own.control_with_payload(above.payload()));
     Ok((own.payload() != above.payload()).then(|| {
         config(
             function.address,

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
-use pcie::PciAddress;
 use pcie::config_space::ConfigSpace;
-use pcie::sysfs::{self, Function};
+use pcie::{Function, PciAddress, sysfs};
 
 use super::DRIVER;
 use crate::registers::{Ccsr, RegisterWrite, Registers};

@@ -3,8 +3,8 @@
 //! Linux keeps every BAR that U-Boot set if it can, and cannot grow the VRAM BAR beside another
 //! card's prefetchable BAR. So the size is set by hand, and the switch is removed and found again.
 
+use pcie::Function;
 use pcie::config_space::{self, encode_window};
-use pcie::sysfs::Function;
 use pcie::{PciAddress, Span};
 
 use super::absent_fpga;

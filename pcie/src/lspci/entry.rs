@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{DumpError, MOST_FUNCTIONS};
 use crate::PciAddress;
 
+/// Several times what the largest servers have. It bounds the work that a dump can cause.
+pub(super) const MOST_FUNCTIONS: usize = 8192;
 const ROW: usize = 16;
 /// Ten times the longest real listing of one function; the rest is somebody's mail.
 const LONGEST_TEXT: usize = 1 << 16;
@@ -108,7 +109,8 @@ impl Entry<'_> {
     }
 }
 
-pub(super) fn split(dump: &str) -> Result<Vec<Entry<'_>>, DumpError> {
+/// `None` if there are more than [`MOST_FUNCTIONS`].
+pub(super) fn split(dump: &str) -> Option<Vec<Entry<'_>>> {
     let mut entries: Vec<Entry> = Vec::new();
     let mut open_row = None;
     for line in dump.split(['\n', '\r']) {
@@ -117,7 +119,7 @@ pub(super) fn split(dump: &str) -> Result<Vec<Entry<'_>>, DumpError> {
         let (first, title) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         if is_name(first) {
             if entries.len() == MOST_FUNCTIONS {
-                return Err(DumpError::TooMany);
+                return None;
             }
             entries.push(Entry {
                 name: first,
@@ -135,5 +137,5 @@ pub(super) fn split(dump: &str) -> Result<Vec<Entry<'_>>, DumpError> {
     if let Some(last) = entries.last_mut() {
         last.is_followed = !last.rows.is_empty();
     }
-    Ok(entries)
+    Some(entries)
 }

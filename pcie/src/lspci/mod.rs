@@ -8,27 +8,21 @@ use std::collections::BTreeMap;
 
 use crate::decode::Registers;
 use crate::{FoundBar, Function, PciAddress, Topology};
-use entry::Entry;
+use entry::{Entry, MOST_FUNCTIONS};
 pub use title::{AMD, FREESCALE, XILINX};
-
-/// Several times what the largest servers have. It bounds the work that a dump can cause.
-pub const MOST_FUNCTIONS: usize = 8192;
 
 /// Why a text cannot be used as a dump.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message describes its variant")]
 pub enum DumpError {
-    /// No line begins a function.
     #[error("it lists no PCI function; save the output of `lspci -Dvvnn`, run as root")]
     Empty,
-    /// It is a mail's source, whose lines are cut in mid-word.
     #[error(
         "it is still in quoted-printable mail encoding; save the decoded message or attachment"
     )]
     QuotedPrintable,
-    /// It holds two moments, or two machines.
     #[error("it lists {0} twice, with different settings; keep only one run of lspci in the file")]
     Twice(PciAddress),
-    /// It has more than [`MOST_FUNCTIONS`].
     #[error("it lists more than the limit of {MOST_FUNCTIONS} functions; keep one run of lspci")]
     TooMany,
 }
@@ -113,7 +107,7 @@ pub fn parse(dump: &str) -> Result<Topology, DumpError> {
     {
         return Err(DumpError::QuotedPrintable);
     }
-    let entries = entry::split(dump)?;
+    let entries = entry::split(dump).ok_or(DumpError::TooMany)?;
     let has_extended = entries
         .iter()
         .any(|e| e.text.contains("Capabilities: [100"));

@@ -1,7 +1,7 @@
 //! The fields that `lspci -v` and `-vv` print. One that is cut or garbled counts as not shown.
 
 use super::entry::Entry;
-use super::title;
+use super::title::{self, before};
 use crate::config_space::{Acs, BUS_MASTER, Express, MEMORY};
 use crate::errors::{CORRECTABLE, ErrorBit, UNCORRECTABLE};
 use crate::{BarKind, Bridge, BusAddr, FoundBar, Function, Link, PciAddress, Role, Size, Span};
@@ -34,12 +34,6 @@ fn after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
     Some(text.split_once(start)?.1)
 }
 
-/// The text up to the first of `ends`.
-pub(super) fn before<'a>(text: &'a str, ends: &[&str]) -> &'a str {
-    let cut = |text: &'a str, end: &&str| text.split_once(end).map_or(text, |(head, _)| head);
-    ends.iter().fold(text, cut)
-}
-
 /// The word after `start`, if it is not cut off.
 fn word_after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
     Some(after(text, start)?.split_once([' ', ','])?.0)
@@ -67,12 +61,7 @@ fn bar(number: u8, text: &str, is_io: bool) -> Option<FoundBar> {
         BarKind::Io
     } else {
         let (words, _) = rest.strip_prefix('(')?.split_once(')')?;
-        match (words.contains("non-"), words.contains("64-")) {
-            (true, false) => BarKind::Memory32,
-            (true, true) => BarKind::Memory64,
-            (false, false) => BarKind::Prefetchable32,
-            (false, true) => BarKind::Prefetchable64,
-        }
+        BarKind::memory(!words.contains("non-"), words.contains("64-"))
     };
     let size = after(rest, "[size=").and_then(|size| size.split_once(']')?.0.parse().ok());
     let start = match address {
@@ -107,8 +96,7 @@ fn read_bars(function: &mut Function, header: &str) {
             function.shown.bars = false;
             continue;
         };
-        let is_wide = matches!(bar.kind, BarKind::Memory64 | BarKind::Prefetchable64);
-        next = number + 1 + u8::from(is_wide);
+        next = number + 1 + u8::from(bar.kind.is_wide());
         function.shown.bar_numbers = printed.is_some();
         // Without -vv, only its BARs tell whether a function decodes memory.
         if io.is_none() && bar.size.is_some() && !function.shown.memory {

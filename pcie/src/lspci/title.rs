@@ -42,6 +42,12 @@ const CLASSES: [(&str, u16); 18] = [
     ("Unassigned class", 0xff00),
 ];
 
+/// The text up to the first of `ends`.
+pub(super) fn before<'a>(text: &'a str, ends: &[&str]) -> &'a str {
+    let cut = |text: &'a str, end: &&str| text.split_once(end).map_or(text, |(head, _)| head);
+    ends.iter().fold(text, cut)
+}
+
 fn id(digits: &str) -> Option<u16> {
     u16::from_str_radix(digits, 16)
         .ok()
@@ -72,7 +78,7 @@ pub(super) fn read(function: &mut Function, text: &str) {
         " !!!",
     ];
     let start: String = text.chars().take(LONGEST).collect();
-    let title = super::text::before(&start, &fields).trim();
+    let title = before(&start, &fields).trim();
     let (class, device) = title.split_once(": ").unwrap_or((title, ""));
     let ids = words(device).find_map(|word| {
         let (vendor, device) = word.split_once(':')?;

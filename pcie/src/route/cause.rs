@@ -1,7 +1,26 @@
 //! What can stand in a request's way.
 
-use super::Verdict;
+use derive_more::Display;
+use serde::Serialize;
+
 use crate::PciAddress;
+
+/// What the fabric does with a request. Of two that apply, the earlier is the answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[display(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// It does not arrive.
+    Blocked,
+    /// The two share no switch, so it is up to the host.
+    ViaHost,
+    /// ACS sends it to the host.
+    Redirected,
+    /// What was captured does not decide it.
+    Unknown,
+    /// It arrives without meeting the host.
+    Direct,
+}
 
 /// Something about one function that keeps a route from being known as direct.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,39 +4,11 @@ mod cause;
 mod rate;
 mod trace;
 
-use std::fmt;
-
-use serde::Serialize;
-
 use crate::{NoSuchFunction, PciAddress, Topology};
-pub use cause::Cause;
+pub use cause::{Cause, Verdict};
 pub use rate::PayloadMismatch;
+pub use trace::Access;
 use trace::Trace;
-
-/// What the requester does to the target's BAR.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    /// Only the request travels.
-    Write,
-    /// The completion has to come back as well.
-    Read,
-}
-
-/// What the fabric does with a request. Of two that apply, the earlier is the answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Verdict {
-    /// It does not arrive.
-    Blocked,
-    /// The two share no switch, so it is up to the host.
-    ViaHost,
-    /// ACS sends it to the host.
-    Redirected,
-    /// What was captured does not decide it.
-    Unknown,
-    /// It arrives without meeting the host.
-    Direct,
-}
 
 /// The way from a requester to one BAR of a target.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -132,17 +104,5 @@ impl Topology {
             rate::ceiling(&chain).filter(|_| chain.last().is_some_and(|f| self.is_on_root_bus(f)))
         };
         Some(half(from)?.min(half(to)?))
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Blocked => "blocked",
-            Self::ViaHost => "via-host",
-            Self::Redirected => "redirected",
-            Self::Unknown => "unknown",
-            Self::Direct => "direct",
-        })
     }
 }

@@ -1,8 +1,17 @@
 //! Follows a request up the requester's branch and down the target's.
 
-use super::{Access, Cause, Verdict};
+use super::cause::{Cause, Verdict};
 use crate::config_space::Acs;
 use crate::{FoundBar, Function, PciAddress, Role, Topology};
+
+/// What the requester does to the target's BAR.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Only the request travels.
+    Write,
+    /// The completion has to come back as well.
+    Read,
+}
 
 type Causes = Vec<(PciAddress, Cause)>;
 

@@ -18,7 +18,7 @@ use board_t1040::registers::{RegisterWrite, Registers};
 use board_t1040::setup::{DEFAULT_PLAN, load_plan};
 use board_t1040::soc::Pex;
 use nix::sys::signal::{Signal, raise};
-use pcie::sysfs::Function;
+use pcie::Function;
 use pcie::{PciAddress, Size};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
