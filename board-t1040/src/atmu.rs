@@ -1,7 +1,8 @@
 //! A controller's address translation windows.
 
-use std::{fmt, io};
+use std::io;
 
+use derive_more::Display;
 use pcie::{BusAddr, CpuAddr, Size, Span};
 use serde::{Deserialize, Serialize};
 
@@ -24,19 +25,22 @@ const RELAXED_ORDERING: u32 = 0x1000_0000;
 const COHERENT_RAM: u32 = 0x20f5_5000;
 
 /// The kind of bus space behind an outbound window.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[display(rename_all = "lowercase")]
 pub enum Space {
     /// Ordinary memory.
     Memory,
     /// Prefetchable memory.
     Prefetchable,
     /// I/O ports.
+    #[display("I/O")]
     Io,
 }
 
 /// From the CPU to the bus: a window, or an entry of the `ranges` that Linux makes windows from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[display("{size} {space}, CPU {cpu} to bus {bus}")]
 pub struct Outbound {
     /// The kind of bus space.
     pub space: Space,
@@ -49,7 +53,8 @@ pub struct Outbound {
 }
 
 /// From the bus to RAM.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[display("{size}, bus {bus} to RAM {cpu}")]
 pub struct Inbound {
     /// The first bus address.
     pub bus: BusAddr,
@@ -120,32 +125,6 @@ impl Inbound {
     }
 }
 
-impl fmt::Display for Space {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Memory => "memory",
-            Self::Prefetchable => "prefetchable",
-            Self::Io => "I/O",
-        })
-    }
-}
-
-impl fmt::Display for Outbound {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} {}, CPU {} to bus {}",
-            self.size, self.space, self.cpu, self.bus
-        )
-    }
-}
-
-impl fmt::Display for Inbound {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, bus {} to RAM {}", self.size, self.bus, self.cpu)
-    }
-}
-
 /// Where one controller keeps its windows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Atmu {
@@ -156,7 +135,7 @@ pub struct Atmu {
 impl Atmu {
     /// Finds the layout of the controller at `base` in CCSR. From revision 2.2 the inbound windows
     /// lie one slot lower, and the old place of the first holds the window for CCSR and MSIs.
-    pub fn probe(ccsr: &(impl Registers + ?Sized), base: u32) -> io::Result<Self> {
+    pub fn probe(ccsr: &impl Registers, base: u32) -> io::Result<Self> {
         let is_recent = ccsr.read(base + BLOCK_REVISION)? >= REVISION_2_2;
         Ok(Self {
             base,
@@ -169,10 +148,7 @@ impl Atmu {
     }
 
     /// The outbound windows that are enabled.
-    pub fn outbound(
-        self,
-        ccsr: &(impl Registers + ?Sized),
-    ) -> io::Result<Vec<Programmed<Outbound>>> {
+    pub fn outbound(self, ccsr: &impl Registers) -> io::Result<Vec<Programmed<Outbound>>> {
         let mut windows = Vec::new();
         for number in 1..=OUTBOUND_WINDOWS {
             let read = |at| ccsr.read(self.base + 0xc00 + 0x20 * u32::from(number) + at);
@@ -201,7 +177,7 @@ impl Atmu {
     }
 
     /// The inbound windows that are enabled.
-    pub fn inbound(self, ccsr: &(impl Registers + ?Sized)) -> io::Result<Vec<Programmed<Inbound>>> {
+    pub fn inbound(self, ccsr: &impl Registers) -> io::Result<Vec<Programmed<Inbound>>> {
         let mut windows = Vec::new();
         for number in 1..=SPARE_INBOUND {
             let read = |at| ccsr.read(self.inbound_offset(number) + at);

@@ -1,12 +1,12 @@
 //! Something wrong, and what to do about it.
 
-use std::fmt;
-
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 /// How much a finding matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[display(rename_all = "lowercase")]
 pub enum Severity {
     /// It will not work.
     Error,
@@ -15,7 +15,8 @@ pub enum Severity {
 }
 
 /// A fault and its fix.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}; {fix}")]
 pub struct Finding {
     /// How much it matters.
     pub severity: Severity,
@@ -47,12 +48,12 @@ impl Finding {
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
-}
 
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}; {}", self.message, self.fix)
+    /// The first error among `findings`, or else all of them.
+    pub(crate) fn only_warnings(mut findings: Vec<Self>) -> Result<Vec<Self>, Self> {
+        match findings.iter().position(Self::is_error) {
+            Some(first) => Err(findings.remove(first)),
+            None => Ok(findings),
+        }
     }
 }
-
-impl std::error::Error for Finding {}

@@ -69,7 +69,7 @@ impl Law {
 }
 
 /// The LAWs that are enabled.
-pub fn read_all(ccsr: &(impl Registers + ?Sized)) -> io::Result<Vec<Programmed<Law>>> {
+pub fn read_all(ccsr: &impl Registers) -> io::Result<Vec<Programmed<Law>>> {
     let mut laws = Vec::new();
     for number in 0..COUNT {
         let read = |at| ccsr.read(offset(number) + at);

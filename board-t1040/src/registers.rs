@@ -1,8 +1,9 @@
 //! The SoC's registers, and what LAWs and translation windows have in common.
 
 use std::fs::File;
-use std::{fmt, io};
+use std::io;
 
+use derive_more::Display;
 use pcie::{Be32, CpuAddr, Size};
 use platform::Mmio;
 use serde::{Deserialize, Serialize};
@@ -21,7 +22,8 @@ pub trait Registers {
 }
 
 /// A value for one register.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
+#[display("{name} (CCSR {offset:#x}) = {value:#010x}")]
 pub struct RegisterWrite {
     /// The manual's name for it.
     pub name: String,
@@ -77,16 +79,6 @@ impl Registers for Ccsr {
     fn read(&self, offset: u32) -> io::Result<u32> {
         let (page, at) = self.page(offset)?;
         page.read(at).map(Be32::get).map_err(io::Error::other)
-    }
-}
-
-impl fmt::Display for RegisterWrite {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} (CCSR {:#x}) = {:#010x}",
-            self.name, self.offset, self.value
-        )
     }
 }
 

@@ -1,7 +1,6 @@
 //! What the SoC and its stock U-Boot fix before Linux starts.
 
-use std::fmt;
-
+use derive_more::Display;
 use pcie::{CpuAddr, Size, Span};
 use serde::{Deserialize, Serialize};
 
@@ -48,8 +47,9 @@ pub fn boot_regions(ram: Size) -> [(&'static str, Span<CpuAddr>); 2] {
 }
 
 /// One of the four PCIe controllers, numbered from 1 as in the manual.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "u8", into = "u8")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(try_from = "u8")]
+#[display("PCIe{_0}")]
 pub struct Pex(u8);
 
 impl Pex {
@@ -99,21 +99,9 @@ impl TryFrom<u8> for Pex {
     type Error = &'static str;
 
     fn try_from(number: u8) -> Result<Self, Self::Error> {
-        Self::ALL
-            .into_iter()
-            .find(|pex| pex.0 == number)
-            .ok_or("controllers are numbered 1 to 4")
-    }
-}
-
-impl From<Pex> for u8 {
-    fn from(pex: Pex) -> Self {
-        pex.0
-    }
-}
-
-impl fmt::Display for Pex {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "PCIe{}", self.0)
+        match number {
+            1..=4 => Ok(Self(number)),
+            _ => Err("controllers are numbered 1 to 4"),
+        }
     }
 }

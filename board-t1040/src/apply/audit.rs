@@ -1,36 +1,32 @@
 //! The switch and its cards against the plan.
 
-use pcie::Function;
-use pcie::{BarKind, FoundBar};
+use pcie::{Bar, BarKind, FoundBar, Function, Span};
+use platform::DRIVER;
 
-use super::compare::RUN_APPLY;
-use super::fabric::{bars_of, has_bars};
-use super::{DRIVER, Fabric};
+use super::fabric::{Fabric, bars_of, has_bars};
 use crate::Finding;
 use crate::atmu::Space;
-use crate::linux::bridges::{room_for, space_of};
+use crate::linux::bridges::room_for;
 use crate::plan::Plan;
+
+pub(super) const RUN_APPLY: &str = "run `peerlane apply`";
 
 /// A link that goes down resets the card, and Linux is not told.
 fn has_lost_its_bars(function: &Function) -> bool {
     let is_forgotten = |bar: &FoundBar| bar.assigned.is_some() && bar.bus.0 == 0;
-    let mut memory_bars = function.bars.iter().filter(|bar| bar.kind != BarKind::Io);
-    function.is_silent || memory_bars.any(is_forgotten)
+    function.is_silent || function.memory_bars().any(is_forgotten)
 }
 
 impl Fabric {
     fn unreachable_bars(&self, plan: &Plan, function: &Function) -> Vec<Finding> {
+        let address = function.address;
         if has_lost_its_bars(function) {
             return vec![Finding::error(
-                format!(
-                    "the link to {} went down, or the card was reloaded",
-                    function.address
-                ),
+                format!("the link to {address} went down, or the card was reloaded"),
                 "for the FPGA, run `peerlane fpga detach` and `peerlane fpga attach`; for another card, reboot",
             )];
         }
-        let memory_bars = function.bars.iter().filter(|bar| bar.kind != BarKind::Io);
-        let unreachable = memory_bars.filter(|bar| {
+        let unreachable = function.memory_bars().filter(|bar| {
             let is_routed = |span| {
                 self.bridges_above(function)
                     .all(|above| above.bridge.is_some_and(|b| b.forwards(span)))
@@ -41,16 +37,16 @@ impl Fabric {
                 .and_then(|span| plan.range_of(span)?.to_cpu(span.start));
             cpu.is_none() || cpu != bar.assigned.map(|span| span.start)
         });
-        let finding = |number| {
+        let finding = |bar: &FoundBar| {
             Finding::error(
                 format!(
-                    "BAR{number} of {} has no place inside the planned windows",
-                    function.address
+                    "BAR{} of {address} has no place inside the planned windows",
+                    bar.number
                 ),
                 "list every card's BARs in the configuration (`peerlane init` reads them), plan again and reboot",
             )
         };
-        unreachable.map(|bar| finding(bar.number)).collect()
+        unreachable.map(finding).collect()
     }
 
     /// What a fresh scan of the switch might put right.
@@ -63,13 +59,7 @@ impl Fabric {
         match self.gpu(plan) {
             Err(fault) => faults.push(fault),
             Ok(gpu) => {
-                let size = |number| {
-                    gpu.bars
-                        .iter()
-                        .find(|bar| bar.number == number)?
-                        .request()
-                        .map(|bar| bar.size)
-                };
+                let size = |number| gpu.bars.iter().find(|bar| bar.number == number)?.size;
                 if size(0) != Some(plan.gpu.vram_bar) || size(2).is_none() || size(5).is_none() {
                     let message = format!(
                         "the GPU {} lacks its {} VRAM BAR, its doorbells or its registers",
@@ -87,16 +77,13 @@ impl Fabric {
 
     /// Whether a port's windows have the room that is kept for an absent FPGA.
     pub(super) fn has_room_for_fpga(port: &Function, plan: &Plan) -> bool {
-        let windows = port.bridge.map(|bridge| {
-            [
-                (Space::Memory, bridge.memory),
-                (Space::Prefetchable, bridge.prefetchable),
-            ]
-        });
-        windows
-            .into_iter()
-            .flatten()
-            .all(|(space, window)| window.map(|span| span.size) >= room_for(&plan.fpga.bars, space))
+        let has_room = |space, window: Option<Span<_>>| {
+            window.map(|span| span.size) >= room_for(&plan.fpga.bars, space)
+        };
+        port.bridge.is_none_or(|bridge| {
+            has_room(Space::Memory, bridge.memory)
+                && has_room(Space::Prefetchable, bridge.prefetchable)
+        })
     }
 
     pub(super) fn fpga_findings(&self, plan: &Plan) -> Vec<Finding> {
@@ -114,11 +101,7 @@ impl Fabric {
         }
         if !has_bars(fpga, &plan.fpga.bars) {
             let found = bars_of(fpga);
-            let count = |bars: &[pcie::Bar]| {
-                bars.iter()
-                    .filter(|&&bar| space_of(bar) != Space::Io)
-                    .count()
-            };
+            let count = |bars: &[Bar]| bars.iter().filter(|bar| bar.kind != BarKind::Io).count();
             let note = if count(&found) < count(&plan.fpga.bars) {
                 " (one that found no room would not show)"
             } else {

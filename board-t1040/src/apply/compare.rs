@@ -2,15 +2,17 @@
 
 use std::fmt::Display;
 
-use super::{Error, Fabric, Hardware};
+use super::audit::RUN_APPLY;
+use super::error::Error;
+use super::fabric::Fabric;
+use super::hardware::Hardware;
 use crate::atmu::{Atmu, Inbound, Outbound, SPARE_INBOUND};
 use crate::law::{self, Law};
 use crate::plan::{Origin, Plan};
 use crate::registers::Programmed;
-use crate::tree::AddressMap;
+use crate::tree::{AddressMap, Controller};
 use crate::{Finding, soc};
 
-pub(super) const RUN_APPLY: &str = "run `peerlane apply`";
 const BOOT_THE_PLAN: &str = "boot the board.dtb that was written with this plan.json";
 const LINK_STATE: u16 = 0x404;
 const LINK_IN_L0: u32 = 0x16;
@@ -19,11 +21,8 @@ const LINK_IN_L0: u32 = 0x16;
 /// that this is a T104x, and no register may be read.
 pub fn compare_tree(plan: &Plan, booted: &AddressMap) -> Result<(), Finding> {
     let name = &plan.controller;
-    let Some(controller) = booted
-        .controllers
-        .iter()
-        .find(|c| c.name == *name && c.pex == Some(plan.pex) && c.is_enabled)
-    else {
+    let is_planned = |it: &&Controller| it.name == *name && it.pex == Some(plan.pex);
+    let Some(controller) = booted.enabled_controllers().find(is_planned) else {
         let message = format!("the booted device tree has no enabled T1040 controller {name}");
         return Err(Finding::error(
             message,
@@ -42,14 +41,13 @@ pub fn compare_tree(plan: &Plan, booted: &AddressMap) -> Result<(), Finding> {
     }
     let laws: Vec<_> = plan.laws.iter().map(|law| law.span).collect();
     let lost = plan.cutoff.and_then(|cutoff| cutoff.lost_ram(ram));
-    let reserved = booted.reserved.iter().map(|region| region.span);
     let differing = if controller.ranges != plan.ranges {
         format!("other ranges for {name}")
     } else if controller.recorded_laws != Some(laws) {
         format!("other LAWs for {name}")
     } else if booted.pool != Some((plan.pool.place.cpu_span(), plan.pool.fixed_bus_address())) {
         "another pool".into()
-    } else if lost.is_some_and(|lost| !lost.without(reserved).is_empty()) {
+    } else if lost.is_some_and(|lost| !lost.without(booted.reserved_spans()).is_empty()) {
         "other reserved RAM".into()
     } else {
         return Ok(());

@@ -1,9 +1,10 @@
 //! The functions behind the controller, and which is which.
 
-use pcie::Function;
-use pcie::{Bar, BarKind, PciAddress};
+use itertools::Itertools;
+use pcie::{Bar, BarKind, Function, PciAddress};
 
-use super::{Error, HELD, Hardware};
+use super::error::Error;
+use super::hardware::{HELD, Hardware};
 use crate::Finding;
 use crate::plan::Plan;
 
@@ -17,12 +18,7 @@ pub struct Fabric {
 }
 
 fn names(functions: &[&Function]) -> String {
-    Vec::from_iter(
-        functions
-            .iter()
-            .map(|function| function.address.to_string()),
-    )
-    .join(", ")
+    functions.iter().map(|function| function.address).join(", ")
 }
 
 /// The BARs that Linux found room for.
@@ -36,23 +32,17 @@ pub(super) fn bars_of(function: &Function) -> Vec<Bar> {
 
 /// Whether a function has the planned BARs. Whether an ordinary BAR is 64-bit changes nothing.
 pub(super) fn has_bars(function: &Function, planned: &[Bar]) -> bool {
-    let plain = |bar: &Bar| {
-        (
-            bar.size,
-            if bar.kind == BarKind::Memory64 {
-                BarKind::Memory32
-            } else {
-                bar.kind
-            },
-        )
+    let plain = |bar: &Bar| match bar.kind {
+        BarKind::Memory64 => (bar.size, BarKind::Memory32),
+        kind => (bar.size, kind),
     };
-    bars_of(function)
-        .iter()
-        .map(plain)
-        .eq(planned.iter().map(plain))
+    itertools::equal(
+        bars_of(function).iter().map(plain),
+        planned.iter().map(plain),
+    )
 }
 
-fn is_gpu(function: &Function) -> bool {
+fn is_gpu(function: &&Function) -> bool {
     function.vendor == pcie::lspci::AMD && function.is_display()
 }
 
@@ -104,7 +94,7 @@ impl Fabric {
             .filter(|function| function.bridge.is_none())
     }
 
-    /// Whether the kernel still keeps drivers off any function.
+    /// Whether Linux still keeps drivers off any function.
     pub fn is_held(&self) -> bool {
         self.below
             .iter()
@@ -113,16 +103,12 @@ impl Fabric {
 
     /// The GPU.
     pub fn gpu(&self, plan: &Plan) -> Result<&Function, Finding> {
-        let is_meant = |function: &&Function| {
-            plan.gpu
-                .address
-                .is_none_or(|address| address == function.address)
-        };
-        let gpus: Vec<_> = self
+        let is_meant = |gpu: &&Function| plan.gpu.address.is_none_or(|it| it == gpu.address);
+        let gpus = self
             .endpoints()
-            .filter(|f| is_gpu(f))
+            .filter(is_gpu)
             .filter(is_meant)
-            .collect();
+            .collect_vec();
         match (&gpus[..], plan.gpu.address) {
             ([gpu], _) => Ok(gpu),
             ([], Some(address)) => Err(Finding::error(
@@ -144,7 +130,7 @@ impl Fabric {
     pub(super) fn fpga_candidates(&self, plan: &Plan) -> Vec<&Function> {
         let gpu_ports: Vec<_> = self
             .endpoints()
-            .filter(|f| is_gpu(f))
+            .filter(is_gpu)
             .map(|gpu| gpu.parent)
             .collect();
         let is_candidate = |function: &&Function| match plan.fpga.address {
@@ -159,11 +145,8 @@ impl Fabric {
     /// The FPGA, unless it is absent. Its BARs tell it from other cards once they are assigned.
     pub fn fpga(&self, plan: &Plan) -> Result<Option<&Function>, Finding> {
         let candidates = self.fpga_candidates(plan);
-        let matching: Vec<_> = candidates
-            .iter()
-            .copied()
-            .filter(|f| has_bars(f, &plan.fpga.bars))
-            .collect();
+        let mut matching = candidates.clone();
+        matching.retain(|function| has_bars(function, &plan.fpga.bars));
         // A card with other BARs is taken for the FPGA only where no other card is expected.
         let is_sure = plan.fpga.address.is_some() || !plan.has_further_devices();
         match (&candidates[..], &matching[..]) {
@@ -181,11 +164,7 @@ impl Fabric {
     /// The empty downstream port where an absent FPGA will appear.
     pub fn fpga_port(&self, plan: &Plan) -> Result<&Function, Finding> {
         let leads_there = |port: &&Function| {
-            let is_meant = |secondary| {
-                plan.fpga
-                    .address
-                    .is_none_or(|address| address.bus == secondary)
-            };
+            let is_meant = |secondary| plan.fpga.address.is_none_or(|it| it.bus == secondary);
             port.bridge.is_some_and(|bridge| is_meant(bridge.secondary))
                 && self.children(port).next().is_none()
         };

@@ -1,12 +1,13 @@
 //! Taking the FPGA off the bus for a new bitstream, and finding it again.
 
-use pcie::Function;
-use pcie::PciAddress;
+use pcie::{Function, PciAddress};
 
-use super::hardware::ConfigValue;
+use super::compare::State;
+use super::error::Error;
+use super::fabric::Fabric;
+use super::hardware::{Hardware, Write};
 use super::journal::Journal;
-use super::switch::{config, quieten};
-use super::{Error, Fabric, Hardware, State, Write};
+use super::switch::{quieten, set_payload};
 use crate::Finding;
 use crate::plan::Plan;
 
@@ -16,25 +17,12 @@ pub fn detach(hardware: &mut impl Hardware, plan: &Plan) -> Result<Option<PciAdd
     let Some(fpga) = fabric.fpga(plan)? else {
         return Ok(None);
     };
-    let card: Vec<_> = fabric
-        .below
-        .iter()
-        .filter(|function| function.parent == fpga.parent)
-        .collect();
+    let card = || fabric.below.iter().filter(|it| it.parent == fpga.parent);
+    let bound = card().filter(|function| function.driver.is_some());
     let mut journal = Journal::new(hardware);
-    journal.perform(
-        card.iter()
-            .filter(|f| f.driver.is_some())
-            .map(|f| Write::Unbind(f.address))
-            .collect(),
-    )?;
-    journal.perform(card.iter().copied().filter_map(quieten).collect())?;
-    journal.perform(
-        card.iter()
-            .rev()
-            .map(|function| Write::Remove(function.address))
-            .collect(),
-    )?;
+    journal.perform(bound.map(|function| Write::Unbind(function.address)))?;
+    journal.perform(card().filter_map(quieten))?;
+    journal.perform(card().rev().map(|function| Write::Remove(function.address)))?;
     Ok(Some(fpga.address))
 }
 
@@ -43,58 +31,34 @@ fn match_payload(function: &Function, port: &Function) -> Result<Option<Write>, 
     let Some((own, above)) = function.express.zip(port.express) else {
         return Ok(None);
     };
-    if own.largest_payload < above.payload() {
+    let (address, largest, sent) = (function.address, own.largest_payload, above.payload());
+    if largest < sent {
         return Err(Finding::error(
-            format!(
-                "{} takes payloads of {} bytes, and the switch sends {}",
-                function.address,
-                own.largest_payload,
-                above.payload()
-            ),
+            format!("{address} takes payloads of {largest} bytes, and the switch sends {sent}"),
             "build the bitstream with a larger maximum payload, or boot with pci=pcie_bus_peer2peer",
         ));
     }
-    let control = ConfigValue::Half(own.control_with_payload(above.payload()));
-    Ok((own.payload() != above.payload()).then(|| {
-        config(
-            function.address,
-            "device control",
-            own.control_offset,
-            control,
-        )
-    }))
+    Ok((own.payload() != sent).then(|| set_payload(address, own, sent)))
 }
 
 /// Looks for the FPGA once. If it answers, checks its BARs and gives it to our module.
 pub fn attach(hardware: &mut impl Hardware, plan: &Plan) -> Result<Option<PciAddress>, Error> {
     let before = State::read(hardware, plan)?;
-    if let Some(fault) = before
-        .window_faults(plan)
-        .into_iter()
-        .find(Finding::is_error)
-    {
-        return Err(fault.into());
-    }
+    Finding::only_warnings(before.window_faults(plan))?;
     let mut journal = Journal::new(hardware);
     if before.fabric.fpga(plan)?.is_none() {
         let port = before.fabric.fpga_port(plan)?;
-        journal.perform(
-            port.bridge
-                .map(|bridge| Write::RescanBelow(port.address, bridge.secondary))
-                .into_iter()
-                .collect(),
-        )?;
+        let below = port.bridge.map(|bridge| bridge.secondary);
+        journal.perform(below.map(|bus| Write::RescanBelow(port.address, bus)))?;
     }
     let fabric = Fabric::read(journal.hardware, plan)?;
     let Some(fpga) = fabric.fpga(plan)? else {
         return Ok(None);
     };
-    if let Some(fault) = fabric.faults(plan).into_iter().next() {
-        return Err(fault.into());
-    }
+    Finding::only_warnings(fabric.faults(plan))?;
     if let Some(port) = fabric.bridges_above(fpga).next() {
         for function in fabric.children(port) {
-            journal.perform(match_payload(function, port)?.into_iter().collect())?;
+            journal.perform(match_payload(function, port)?)?;
         }
     }
     journal.perform(Fabric::reserve_fpga(journal.hardware, fpga))?;

@@ -1,38 +1,49 @@
 //! Every way in which `apply` looks at a board or changes it.
 
 use std::path::{Path, PathBuf};
-use std::{fmt, fs, io};
+use std::{fs, io};
 
+use derive_more::Display;
 use pcie::config_space::ConfigSpace;
 use pcie::{Function, PciAddress, sysfs};
+use platform::DRIVER;
 
-use super::DRIVER;
 use crate::registers::{Ccsr, RegisterWrite, Registers};
 use crate::soc::{self, Pex};
 
+/// The `driver_override` with which Linux keeps drivers off a function at boot.
+pub const HELD: &str = "peerlane-held";
+
 /// One change to the board.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
 pub enum Write {
     /// A register of the SoC.
     Register(RegisterWrite),
     /// A register in a function's configuration space.
     Config(ConfigWrite),
     /// Names the only driver that may bind to a function.
+    #[display("{_0} driver_override = {}", _1.as_deref().unwrap_or("(none)"))]
     Override(PciAddress, Option<String>),
     /// Takes a function from its driver.
+    #[display("{_0} unbind its driver")]
     Unbind(PciAddress),
     /// Offers a function to the drivers that are loaded.
+    #[display("{_0} probe for a driver")]
     Probe(PciAddress),
     /// Makes Linux forget a function and all below it.
+    #[display("{_0} remove")]
     Remove(PciAddress),
     /// Makes Linux scan everything on and below the bus that a function is on.
+    #[display("{_0} rescan")]
     Rescan(PciAddress),
     /// Makes Linux scan only the bus below a bridge, which leaves its neighbours undisturbed.
+    #[display("{_0} rescan bus {_1:02x}")]
     RescanBelow(PciAddress, u8),
 }
 
 /// A value for a configuration register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[display("{function} {name} ({offset:#x}) = {value}")]
 pub struct ConfigWrite {
     /// Whose register it is.
     pub function: PciAddress,
@@ -45,11 +56,13 @@ pub struct ConfigWrite {
 }
 
 /// A 16-bit register must be written alone, or the status bits beside it would be cleared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub enum ConfigValue {
     /// 16 bits.
+    #[display("{_0:#06x}")]
     Half(u16),
     /// 32 bits.
+    #[display("{_0:#010x}")]
     Word(u32),
 }
 
@@ -110,16 +123,11 @@ impl Hardware for Live {
         };
         match write {
             Write::Register(register) => self.0.write(register.offset, register.value),
-            Write::Config(ConfigWrite {
-                function,
-                offset,
-                value,
-                ..
-            }) => {
-                let config = ConfigSpace::open(&folder(*function), true)?;
-                match *value {
-                    ConfigValue::Half(value) => config.write16(*offset, value),
-                    ConfigValue::Word(value) => config.write32(*offset, value),
+            Write::Config(config) => {
+                let space = ConfigSpace::open(&folder(config.function), true)?;
+                match config.value {
+                    ConfigValue::Half(value) => space.write16(config.offset, value),
+                    ConfigValue::Word(value) => space.write32(config.offset, value),
                 }
             }
             Write::Override(function, driver) => store(
@@ -140,6 +148,20 @@ impl Hardware for Live {
     }
 }
 
+pub(super) fn config(
+    function: PciAddress,
+    name: &'static str,
+    offset: u16,
+    value: ConfigValue,
+) -> Write {
+    Write::Config(ConfigWrite {
+        function,
+        name,
+        offset,
+        value,
+    })
+}
+
 impl ConfigWrite {
     /// The write that would put back what the register holds now.
     pub(super) fn current(self, hardware: &impl Hardware) -> io::Result<Self> {
@@ -151,36 +173,5 @@ impl ConfigWrite {
             ConfigValue::Word(_) => ConfigValue::Word(word),
         };
         Ok(Self { value, ..self })
-    }
-}
-
-impl fmt::Display for Write {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Register(register) => register.fmt(f),
-            Self::Config(ConfigWrite {
-                function,
-                name,
-                offset,
-                value,
-            }) => match value {
-                ConfigValue::Half(value) => {
-                    write!(f, "{function} {name} ({offset:#x}) = {value:#06x}")
-                }
-                ConfigValue::Word(value) => {
-                    write!(f, "{function} {name} ({offset:#x}) = {value:#010x}")
-                }
-            },
-            Self::Override(function, driver) => write!(
-                f,
-                "{function} driver_override = {}",
-                driver.as_deref().unwrap_or("(none)")
-            ),
-            Self::Unbind(function) => write!(f, "{function} unbind its driver"),
-            Self::Probe(function) => write!(f, "{function} probe for a driver"),
-            Self::Remove(function) => write!(f, "{function} remove"),
-            Self::Rescan(function) => write!(f, "{function} rescan"),
-            Self::RescanBelow(bridge, bus) => write!(f, "{bridge} rescan bus {bus:02x}"),
-        }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::io;
 
-use super::hardware::{ConfigValue, ConfigWrite};
-use super::{Error, Fabric, HELD, Hardware, Write};
+use super::error::Error;
+use super::fabric::Fabric;
+use super::hardware::{ConfigValue, HELD, Hardware, Write};
 use crate::Finding;
 use crate::plan::Plan;
 use crate::registers::RegisterWrite;
@@ -18,8 +19,11 @@ pub(super) struct Journal<'a, H> {
     was_rescanned: bool,
 }
 
-/// The bits of a configuration register that must read back as written.
-fn differs(written: ConfigWrite, read: ConfigWrite) -> bool {
+/// Whether a register reads back otherwise than it must.
+fn differs(written: &Write, read: &Write) -> bool {
+    let (Write::Config(written), Write::Config(read)) = (written, read) else {
+        return written != read;
+    };
     match (written.value, read.value) {
         // The low four bits of each half of a window register say how wide it is.
         (ConfigValue::Word(a), ConfigValue::Word(b)) => (a ^ b) & 0xfff0_fff0 != 0,
@@ -49,25 +53,17 @@ impl<'a, H: Hardware> Journal<'a, H> {
         })
     }
 
-    pub fn perform(&mut self, writes: Vec<Write>) -> Result<(), Error> {
+    pub fn perform(&mut self, writes: impl IntoIterator<Item = Write>) -> Result<(), Error> {
         for write in writes {
-            let failed = |source| Error::Io {
-                doing: format!("write `{write}`"),
-                source,
-            };
+            let doing = format!("write `{write}`");
+            let failed = Error::io(&doing);
             log::debug!("{write}");
             self.earlier_values
                 .extend(self.read_back(&write).map_err(failed)?);
             self.was_rescanned |= matches!(write, Write::Remove(_) | Write::Rescan(_));
             self.hardware.perform(&write).map_err(failed)?;
-            let wrong =
-                self.read_back(&write)
-                    .map_err(failed)?
-                    .filter(|read| match (&write, read) {
-                        (Write::Config(written), Write::Config(read)) => differs(*written, *read),
-                        _ => write != *read,
-                    });
-            if let Some(read) = wrong {
+            let read = self.read_back(&write).map_err(failed)?;
+            if let Some(read) = read.filter(|read| differs(&write, read)) {
                 let message = format!("wrote `{write}` and read back `{read}`");
                 return Err(
                     Finding::error(message, "send us the output of `peerlane status`").into(),
@@ -79,30 +75,21 @@ impl<'a, H: Hardware> Journal<'a, H> {
     }
 
     fn perform_all(&mut self, writes: impl IntoIterator<Item = Write>) -> Result<(), Error> {
-        let failed = |write: &Write, source| Error::Io {
-            doing: format!("write `{write}`"),
-            source,
-        };
-        writes.into_iter().try_for_each(|write| {
-            self.hardware
-                .perform(&write)
-                .map_err(|source| failed(&write, source))
-        })
+        for write in writes {
+            let result = self.hardware.perform(&write);
+            result.map_err(Error::io(&format!("write `{write}`")))?;
+        }
+        Ok(())
     }
 
-    /// Takes every function from its driver and holds it, as the kernel does at boot.
+    /// Takes every function from its driver and holds it, as Linux does at boot.
     fn hold(&mut self, plan: &Plan) -> Result<Fabric, Error> {
         let fabric = Fabric::read(self.hardware, plan)?;
         for function in fabric.below.iter().rev() {
-            let unbind = function
-                .driver
-                .as_ref()
-                .map(|_| Write::Unbind(function.address));
-            self.perform_all(
-                [Write::Override(function.address, Some(HELD.into()))]
-                    .into_iter()
-                    .chain(unbind),
-            )?;
+            self.perform_all([Write::Override(function.address, Some(HELD.into()))])?;
+            if function.driver.is_some() {
+                self.perform_all([Write::Unbind(function.address)])?;
+            }
         }
         Ok(fabric)
     }
@@ -123,11 +110,9 @@ impl<'a, H: Hardware> Journal<'a, H> {
             // The old values go in under Linux's feet, so it has to look again.
             let exists = |write: &Write| matches!(write, Write::Config(config) if now.get(config.function).is_some());
             self.perform_all(config.into_iter().filter(exists))?;
-            self.perform_all(
-                now.children(&now.root)
-                    .map(|top| Write::Remove(top.address))
-                    .chain([Write::Rescan(root)]),
-            )?;
+            let tops = now.children(&now.root);
+            self.perform_all(tops.map(|top| Write::Remove(top.address)))?;
+            self.perform_all([Write::Rescan(root)])?;
             let now = self.hold(plan)?;
             self.perform_all(now.restore_acs(before))?;
         } else {

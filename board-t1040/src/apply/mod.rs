@@ -5,6 +5,7 @@
 
 mod audit;
 mod compare;
+mod error;
 mod fabric;
 pub mod fpga;
 mod hardware;
@@ -12,56 +13,17 @@ mod journal;
 mod peers;
 mod switch;
 
-use platform::DRIVER;
-use std::io;
-
 pub use audit::absent_fpga;
 pub use compare::{State, compare_tree};
+pub use error::Error;
 pub use fabric::Fabric;
-pub use hardware::{ConfigValue, ConfigWrite, Hardware, Live, Write};
+pub use hardware::{ConfigValue, ConfigWrite, HELD, Hardware, Live, Write};
 
 use crate::atmu::{Atmu, Inbound};
 use crate::plan::Plan;
 use crate::registers::{Programmed, RegisterWrite};
 use crate::{Finding, law};
 use journal::Journal;
-
-/// The `driver_override` with which the kernel keeps drivers off a function at boot.
-pub const HELD: &str = "peerlane-held";
-
-/// Why the board is not, or could not be, set up.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The board is not as planned.
-    #[error(transparent)]
-    Finding(#[from] Finding),
-    /// The kernel refused.
-    #[error("cannot {doing}: {source}")]
-    Io {
-        /// What was tried.
-        doing: String,
-        /// The kernel's answer.
-        source: io::Error,
-    },
-    /// Taking the writes back failed too.
-    #[error("{cause}; undoing failed as well ({undoing}), so reboot before loading any driver")]
-    NotUndone {
-        /// The first failure.
-        cause: Box<Error>,
-        /// The second.
-        undoing: Box<Error>,
-    },
-}
-
-impl Error {
-    /// Names what was being tried.
-    pub fn io(doing: &str) -> impl Fn(io::Error) -> Self + Copy {
-        move |source| Self::Io {
-            doing: doing.to_owned(),
-            source,
-        }
-    }
-}
 
 /// What a run did, or would do.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,19 +32,6 @@ pub struct Applied {
     pub writes: Vec<Write>,
     /// What works, but perhaps not as meant.
     pub warnings: Vec<Finding>,
-}
-
-fn only_warnings(findings: Vec<Finding>) -> Result<Vec<Finding>, Finding> {
-    findings
-        .into_iter()
-        .map(|finding| {
-            if finding.is_error() {
-                Err(finding)
-            } else {
-                Ok(finding)
-            }
-        })
-        .collect()
 }
 
 /// The writes that turn the `present` inbound windows into the plan's.
@@ -106,7 +55,7 @@ pub fn inbound_writes(
 
 /// The LAWs and the inbound windows come before anything that lets a driver bind.
 fn first_writes(state: &State, plan: &Plan) -> Result<Vec<Write>, Finding> {
-    only_warnings(state.premises(plan))?;
+    Finding::only_warnings(state.premises(plan))?;
     let mut registers = law::changes(&state.laws, plan.pex, &plan.law_spans())?;
     registers.extend(inbound_writes(state.atmu, &state.inbound, plan)?);
     let mut writes: Vec<_> = registers.into_iter().map(Write::Register).collect();
@@ -131,7 +80,7 @@ pub fn dry_run(hardware: &impl Hardware, plan: &Plan) -> Result<Applied, Error> 
     }
     Ok(Applied {
         writes,
-        warnings: only_warnings(state.premises(plan))?,
+        warnings: Finding::only_warnings(state.premises(plan))?,
     })
 }
 
@@ -168,7 +117,7 @@ fn carry_out(
         journal.perform(fabric.lay_out(plan)?)?;
         fabric = Fabric::read(journal.hardware, plan)?;
     }
-    only_warnings(fabric.faults(plan))?;
+    Finding::only_warnings(fabric.faults(plan))?;
     journal.perform(fabric.restore_acs(before))?;
     fabric = Fabric::read(journal.hardware, plan)?;
     journal.perform(fabric.match_payloads(plan)?)?;
@@ -176,7 +125,6 @@ fn carry_out(
     if let Some(fpga) = fabric.fpga(plan)? {
         journal.perform(Fabric::reserve_fpga(journal.hardware, fpga))?;
     }
-    Ok(only_warnings(
-        State::read(journal.hardware, plan)?.findings(plan),
-    )?)
+    let after = State::read(journal.hardware, plan)?;
+    Ok(Finding::only_warnings(after.findings(plan))?)
 }

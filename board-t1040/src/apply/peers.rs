@@ -3,10 +3,10 @@
 use pcie::config_space::Acs;
 use pcie::{Function, PayloadMismatch};
 
-use super::compare::RUN_APPLY;
-use super::hardware::ConfigValue;
-use super::switch::config;
-use super::{Fabric, Write};
+use super::audit::RUN_APPLY;
+use super::fabric::Fabric;
+use super::hardware::Write;
+use super::switch::{set_acs, set_payload};
 use crate::Finding;
 use crate::plan::Plan;
 
@@ -39,14 +39,9 @@ impl Fabric {
 
     /// The writes that let those two ports pass traffic straight on. Their other controls stay.
     pub(super) fn clear_redirection(&self, plan: &Plan) -> Vec<Write> {
-        let clear = |(port, acs): (&Function, Acs)| {
-            let control = ConfigValue::Half(acs.control & !Acs::REDIRECTION);
-            config(port.address, "ACS control", acs.control_offset, control)
-        };
-        let ports = self.redirecting_ports(plan);
-        ports
+        self.redirecting_ports(plan)
             .filter(|_| plan.switch.clear_redirect)
-            .map(clear)
+            .map(|(port, acs)| set_acs(port, acs, acs.control & !Acs::REDIRECTION))
             .collect()
     }
 
@@ -63,10 +58,7 @@ impl Fabric {
         let writes: Vec<_> = linked
             .rev()
             .filter(|(_, express)| express.payload() != size)
-            .map(|(address, express)| {
-                let control = ConfigValue::Half(express.control_with_payload(size));
-                config(address, "device control", express.control_offset, control)
-            })
+            .map(|(address, express)| set_payload(address, express, size))
             .collect();
         // Until the last write, a packet in flight could be too large for its receiver.
         let mut running = self.endpoints().filter(|f| f.masters_bus() == Some(true));

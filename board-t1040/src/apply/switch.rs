@@ -3,86 +3,63 @@
 //! Linux keeps every BAR that U-Boot set if it can, and cannot grow the VRAM BAR beside another
 //! card's prefetchable BAR. So the size is set by hand, and the switch is removed and found again.
 
-use pcie::Function;
-use pcie::config_space::{self, encode_window};
-use pcie::{PciAddress, Span};
+use pcie::config_space::{self, Acs, Express, encode_window};
+use pcie::{Function, PciAddress, Size, Span};
+use platform::DRIVER;
 
-use super::absent_fpga;
-use super::hardware::{ConfigValue, ConfigWrite};
-use super::{DRIVER, Fabric, HELD, Hardware, Write};
+use super::audit::absent_fpga;
+use super::fabric::Fabric;
+use super::hardware::ConfigValue::{Half, Word};
+use super::hardware::{HELD, Hardware, Write, config};
 use crate::Finding;
 use crate::atmu::Space;
 use crate::linux::bridges::room_for;
 use crate::plan::Plan;
 
-pub(super) fn config(
-    function: PciAddress,
-    name: &'static str,
-    offset: u16,
-    value: ConfigValue,
-) -> Write {
-    Write::Config(ConfigWrite {
-        function,
-        name,
-        offset,
-        value,
-    })
-}
-
 /// A rescan never makes a bridge's window smaller than it finds it. So each is closed, or opened
 /// to the size to be kept for an absent FPGA.
-fn preset_windows(bridge: PciAddress, plan: &Plan, keeps_room: bool) -> Vec<Write> {
+fn preset_windows(bridge: PciAddress, plan: &Plan, keeps_room: bool) -> [Write; 4] {
     let window = |space| {
         let range = plan.ranges.iter().find(|range| range.space == space)?;
         let size = room_for(&plan.fpga.bars, space).filter(|_| keeps_room)?;
-        Some(Span {
-            start: range.bus,
-            size,
-        })
+        Some(Span::at(range.bus.0, size))
     };
     let [memory, ..] = encode_window(window(Space::Memory));
     let [both, upper_base, upper_limit] = encode_window(window(Space::Prefetchable));
-    let registers = [
-        ("memory window", config_space::MEMORY_WINDOW, memory),
-        (
-            "prefetchable upper limit",
-            config_space::PREFETCHABLE_WINDOW + 8,
-            upper_limit,
-        ),
-        (
-            "prefetchable upper base",
-            config_space::PREFETCHABLE_WINDOW + 4,
-            upper_base,
-        ),
-        (
-            "prefetchable window",
-            config_space::PREFETCHABLE_WINDOW,
-            both,
-        ),
-    ];
-    registers
-        .map(|(name, offset, value)| config(bridge, name, offset, ConfigValue::Word(value)))
-        .into()
+    let write = |name, offset, value| config(bridge, name, offset, Word(value));
+    let at = config_space::PREFETCHABLE_WINDOW;
+    [
+        write("memory window", config_space::MEMORY_WINDOW, memory),
+        write("prefetchable upper limit", at + 8, upper_limit),
+        write("prefetchable upper base", at + 4, upper_base),
+        write("prefetchable window", at, both),
+    ]
 }
 
 /// Stops a function decoding addresses and mastering the bus.
 pub(super) fn quieten(function: &Function) -> Option<Write> {
     let quiet = function.command & !(config_space::DECODE | config_space::BUS_MASTER);
-    (quiet != function.command).then(|| {
-        config(
-            function.address,
-            "command",
-            config_space::COMMAND,
-            ConfigValue::Half(quiet),
-        )
-    })
+    let at = config_space::COMMAND;
+    (quiet != function.command).then(|| config(function.address, "command", at, Half(quiet)))
+}
+
+pub(super) fn set_acs(port: &Function, acs: Acs, control: u16) -> Write {
+    config(
+        port.address,
+        "ACS control",
+        acs.control_offset,
+        Half(control),
+    )
+}
+
+pub(super) fn set_payload(function: PciAddress, express: Express, bytes: u16) -> Write {
+    let control = Half(express.control_with_payload(bytes));
+    config(function, "device control", express.control_offset, control)
 }
 
 fn resize(gpu: &Function, plan: &Plan) -> Result<Option<Write>, Finding> {
     let wanted = plan.gpu.vram_bar;
-    let size = gpu
-        .resizable
-        .map_or(pcie::Size::mib(256), |resizable| resizable.size());
+    let size = gpu.resizable.map_or(Size::mib(256), |it| it.size());
     if size == wanted {
         return Ok(None);
     }
@@ -99,7 +76,7 @@ fn resize(gpu: &Function, plan: &Plan) -> Result<Option<Write>, Finding> {
         gpu.address,
         "BAR0 size",
         offset,
-        ConfigValue::Word(control),
+        Word(control),
     )))
 }
 
@@ -149,35 +126,21 @@ impl Fabric {
             .collect();
         writes.extend(self.below.iter().rev().filter_map(quieten));
         writes.extend(resize);
-        for bridge in self
-            .below
-            .iter()
-            .filter(|function| function.bridge.is_some())
-        {
-            writes.extend(preset_windows(
-                bridge.address,
-                plan,
-                kept == Some(bridge.address),
-            ));
-        }
+        let bridges = self.below.iter().filter(|it| it.bridge.is_some());
+        writes.extend(
+            bridges.flat_map(|it| preset_windows(it.address, plan, kept == Some(it.address))),
+        );
         writes.extend(top().map(|function| Write::Remove(function.address)));
         writes.push(Write::Rescan(self.root.address));
         Ok(writes)
     }
 
-    /// With an IOMMU driver in the kernel, a rescan turns ACS redirection on where the boot scan
+    /// With an IOMMU driver in Linux, a rescan turns ACS redirection on where the boot scan
     /// did not. These writes take that back.
     pub(super) fn restore_acs(&self, before: &Self) -> Vec<Write> {
         let restore = |function: &Function| {
             let (now, old) = (function.acs?, before.get(function.address)?.acs?);
-            (now.redirects() && !old.redirects()).then(|| {
-                config(
-                    function.address,
-                    "ACS control",
-                    now.control_offset,
-                    ConfigValue::Half(old.control),
-                )
-            })
+            (now.redirects() && !old.redirects()).then(|| set_acs(function, now, old.control))
         };
         self.below.iter().filter_map(restore).collect()
     }

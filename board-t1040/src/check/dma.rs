@@ -2,7 +2,7 @@
 
 use pcie::{BusAddr, CpuAddr, Size, Span};
 
-use super::{REPLAN, enabled};
+use super::ranges::REPLAN;
 use crate::Finding;
 use crate::atmu::{Outbound, Space};
 use crate::linux::Windows;
@@ -14,14 +14,7 @@ pub(crate) fn hidden_ram(ranges: &[Outbound], windows: &Windows, ram: Size) -> V
     let taken = memory
         .map(|range| range.bus_span())
         .chain([windows.csr_bar]);
-    let plain = Span::at(
-        0,
-        windows
-            .inbound
-            .first()
-            .map_or(Size(0), |first| first.window.size)
-            .min(ram),
-    );
+    let plain = Span::at(0, windows.plain_size().min(ram));
     let hidden = taken.filter_map(|span| span.intersection(plain));
     hidden
         .map(|span| Span::at(span.start.0, span.size))
@@ -33,13 +26,8 @@ pub(crate) fn dma_offsets(
     map: &AddressMap,
     ram: Size,
 ) -> impl Iterator<Item = (&Controller, Option<BusAddr>)> {
-    let express = enabled(map).filter(|controller| controller.is_express);
-    express.filter_map(move |controller| {
-        Some((
-            controller,
-            Windows::predict(&controller.ranges, ram)?.dma_offset,
-        ))
-    })
+    let express = map.enabled_controllers().filter(|it| it.is_express);
+    express.filter_map(move |it| Some((it, Windows::predict(&it.ranges, ram)?.dma_offset)))
 }
 
 pub(super) fn check_hidden_ram(
@@ -48,15 +36,7 @@ pub(super) fn check_hidden_ram(
     ram: Size,
     findings: &mut Vec<Finding>,
 ) {
-    let Controller {
-        name,
-        ranges,
-        is_express: true,
-        ..
-    } = controller
-    else {
-        return;
-    };
+    let Controller { name, ranges, .. } = controller;
     let Some(windows) = Windows::predict(ranges, ram) else {
         return findings.push(Finding::error(
             format!("{name}: Linux opens no inbound window with these ranges, so no DMA works"),
@@ -67,7 +47,7 @@ pub(super) fn check_hidden_ram(
     let unbounced = Span::at(0, windows.dma_window_size);
     let exposed = (hidden_ram(ranges, &windows, ram).into_iter())
         .filter_map(|hidden| hidden.intersection(unbounced))
-        .flat_map(|hidden| hidden.without(map.reserved.iter().map(|region| region.span)));
+        .flat_map(|hidden| hidden.without(map.reserved_spans()));
     findings.extend(exposed.map(|span| {
         Finding::error(
             format!("{name}: Linux hands out the RAM of {span} at bus addresses that lie in a bridge window, so DMA to it goes astray"),
@@ -77,10 +57,7 @@ pub(super) fn check_hidden_ram(
     let Some(offset) = windows.dma_offset else {
         return;
     };
-    let high_ram = Span {
-        start: offset,
-        size: ram,
-    };
+    let high_ram = Span::at(offset.0, ram);
     findings.extend(ranges.iter().filter(|range| range.bus_span().overlaps(high_ram)).map(|range| {
         Finding::error(
             format!("{name}: the range of {range} overlaps the 64-bit DMA window (bus {high_ram})"),

@@ -10,9 +10,9 @@ pub(crate) use dma::{dma_offsets, hidden_ram};
 pub(crate) use reserved::homeless;
 
 use crate::Finding;
+use crate::atmu::Outbound;
 use crate::tree::{AddressMap, Controller};
-
-const REPLAN: &str = "or let `peerlane plan` derive the ranges";
+use ranges::REPLAN;
 
 /// Every fault of a tree for a board with `ram`, the errors first.
 pub fn check(map: &AddressMap, ram: Size) -> Vec<Finding> {
@@ -23,9 +23,11 @@ pub fn check(map: &AddressMap, ram: Size) -> Vec<Finding> {
             "give the board's whole tree, not an overlay",
         ));
     }
-    for controller in enabled(map) {
+    for controller in map.enabled_controllers() {
         ranges::check(controller, &mut findings);
-        dma::check_hidden_ram(map, controller, ram, &mut findings);
+        if controller.is_express {
+            dma::check_hidden_ram(map, controller, ram, &mut findings);
+        }
     }
     check_overlaps(map, ram, &mut findings);
     dma::check_offsets(map, ram, &mut findings);
@@ -34,40 +36,21 @@ pub fn check(map: &AddressMap, ram: Size) -> Vec<Finding> {
     findings
 }
 
-fn enabled(map: &AddressMap) -> impl Iterator<Item = &Controller> {
-    map.controllers
-        .iter()
-        .filter(|controller| controller.is_enabled)
-}
-
 /// The CPU addresses that a controller claims, each with its description.
 fn claims(controller: &Controller) -> Vec<(String, Span<CpuAddr>)> {
-    let name = &controller.name;
-    let ranges = controller
-        .ranges
-        .iter()
-        .map(|range| (format!("{name}'s {} range", range.space), range.cpu_span()));
+    let Controller { name, ranges, .. } = controller;
+    let of_range = |range: &Outbound| (format!("{name}'s {} range", range.space), range.cpu_span());
     // A LAW that is just a range would repeat that range's findings.
-    let is_wider = |law: &&Span<CpuAddr>| {
-        controller
-            .ranges
-            .iter()
-            .all(|range| range.cpu_span() != **law)
-    };
+    let is_wider = |law: &&Span<CpuAddr>| ranges.iter().all(|range| range.cpu_span() != **law);
     let laws = controller.recorded_laws.iter().flatten().filter(is_wider);
-    ranges
-        .chain(laws.map(|&law| (format!("{name}'s recorded LAW"), law)))
-        .collect()
+    let laws = laws.map(|&law| (format!("{name}'s recorded LAW"), law));
+    ranges.iter().map(of_range).chain(laws).collect()
 }
 
 fn check_overlaps(map: &AddressMap, ram: Size, findings: &mut Vec<Finding>) {
     let mut taken = vec![("RAM".to_owned(), Span::at(0, ram))];
-    taken.extend(
-        map.devices
-            .iter()
-            .map(|device| (device.name.clone(), device.span)),
-    );
-    for controller in enabled(map) {
+    taken.extend(map.devices.iter().map(|it| (it.name.clone(), it.span)));
+    for controller in map.enabled_controllers() {
         let own = claims(controller);
         for (name, span) in &own {
             for (other, other_span) in taken.iter().filter(|(_, other)| other.overlaps(*span)) {

@@ -2,27 +2,19 @@
 
 use pcie::Size;
 
-use super::REPLAN;
 use crate::atmu::{OUTBOUND_WINDOWS, Outbound, Space};
 use crate::linux::{MEMORY_RANGES, pieces};
 use crate::registers::SMALLEST_WINDOW;
 use crate::tree::{Controller, RootPort};
 use crate::{Finding, soc};
 
+pub(super) const REPLAN: &str = "or let `peerlane plan` derive the ranges";
+
 pub(super) fn check(controller: &Controller, findings: &mut Vec<Finding>) {
-    let name = &controller.name;
-    let (io, memory): (Vec<Outbound>, Vec<_>) = controller
-        .ranges
-        .iter()
-        .partition(|range| range.space == Space::Io);
-    let mut found = Vec::new();
-    found.extend(
-        controller
-            .ranges
-            .iter()
-            .filter_map(|&range| alignment(range)),
-    );
-    found.extend(overlaps(&controller.ranges));
+    let Controller { name, ranges, .. } = controller;
+    let (io, memory): (Vec<Outbound>, Vec<_>) = ranges.iter().partition(|it| it.space == Space::Io);
+    let mut found: Vec<_> = ranges.iter().copied().filter_map(alignment).collect();
+    found.extend(overlaps(ranges));
     found.extend(count(&memory, &io));
     if controller.is_express {
         found.extend(order(&memory));
@@ -51,20 +43,13 @@ fn alignment(range: Outbound) -> Option<Finding> {
         ));
     }
     let fix = format!("make its size a power of two, such as {largest}");
-    Some(
-        if range.space == Space::Io || !range.size.0.is_multiple_of(SMALLEST_WINDOW.0) {
-            Finding::error(
-                format!("the range of {range} has an unaligned size, and its end is not mapped"),
-                fix,
-            )
-        } else {
-            let windows = pieces(range).count();
-            Finding::warning(
-                format!("the range of {range} has an unaligned size, and takes {windows} windows"),
-                fix,
-            )
-        },
-    )
+    let unaligned = format!("the range of {range} has an unaligned size");
+    if range.space == Space::Io || !range.size.0.is_multiple_of(SMALLEST_WINDOW.0) {
+        let message = format!("{unaligned}, and its end is not mapped");
+        return Some(Finding::error(message, fix));
+    }
+    let message = format!("{unaligned}, and takes {} windows", pieces(range).count());
+    Some(Finding::warning(message, fix))
 }
 
 fn overlaps(ranges: &[Outbound]) -> Vec<Finding> {
@@ -112,22 +97,21 @@ fn count(memory: &[Outbound], io: &[Outbound]) -> Option<Finding> {
 
 /// Linux copies the first two memory ranges, as they come, into the root port's two windows.
 fn order(memory: &[Outbound]) -> Option<Finding> {
-    let fix = "list the 32-bit memory range first, and one prefetchable range second";
+    let misplaced = |which, range, window| {
+        Finding::error(
+            format!(
+                "the ranges are in the wrong order: the {which} ({range}) becomes the root port's {window} window"
+            ),
+            "list the 32-bit memory range first, and one prefetchable range second",
+        )
+    };
     match memory {
         [first, ..] if first.space != Space::Memory || first.bus_span().end() > 1 << 32 => {
-            Some(Finding::error(
-                format!(
-                    "the ranges are in the wrong order: the first ({first}) becomes the root port's ordinary 32-bit window"
-                ),
-                fix,
-            ))
+            Some(misplaced("first", first, "ordinary 32-bit"))
         }
-        [_, second, ..] if second.space != Space::Prefetchable => Some(Finding::error(
-            format!(
-                "the ranges are in the wrong order: the second ({second}) becomes the root port's prefetchable window"
-            ),
-            fix,
-        )),
+        [_, second, ..] if second.space != Space::Prefetchable => {
+            Some(misplaced("second", second, "prefetchable"))
+        }
         [_, _, third, ..] => Some(Finding::warning(
             format!("the root port has no window for the third memory range ({third})"),
             "enlarge one of the first two instead",

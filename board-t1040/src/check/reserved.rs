@@ -51,11 +51,7 @@ pub(super) fn check(map: &AddressMap, ram: Size, findings: &mut Vec<Finding>) {
             ));
         }
     }
-    if let Some(region) = homeless(
-        &map.floating,
-        ram,
-        map.reserved.iter().map(|region| region.span).collect(),
-    ) {
+    if let Some(region) = homeless(&map.floating, ram, map.reserved_spans().collect()) {
         findings.push(Finding::error(
             format!(
                 "the reserved region {} ({}) finds no room in the {ram} of RAM",

@@ -69,28 +69,20 @@ pub fn space_of(bar: Bar) -> Space {
 }
 
 fn needs(bars: &[Bar], space: Space) -> Vec<Need> {
-    let sizes = bars
-        .iter()
-        .filter(|&&bar| space_of(bar) == space)
-        .map(|bar| bar.size.0);
-    sizes
-        .map(|size| Need {
-            size,
-            alignment: size,
-        })
-        .collect()
+    let need = |bar: &Bar| Need {
+        size: bar.size.0,
+        alignment: bar.size.0,
+    };
+    let inside = bars.iter().filter(|&&bar| space_of(bar) == space);
+    inside.map(need).collect()
 }
 
 /// A window that holds `bars` wherever it starts. Linux cannot align one for an absent card.
 pub fn room_for(bars: &[Bar], space: Space) -> Option<Size> {
     let needs = needs(bars, space);
-    let slack = needs
-        .iter()
-        .map(|need| need.size)
-        .max()?
-        .saturating_sub(GRANULE);
-    let total: u64 = needs.iter().map(|need| need.size).sum();
-    Some(Size((total + slack).next_multiple_of(GRANULE)))
+    let sizes = needs.iter().map(|need| need.size);
+    let slack = sizes.clone().max()?.saturating_sub(GRANULE);
+    Some(Size((sizes.sum::<u64>() + slack).next_multiple_of(GRANULE)))
 }
 
 /// Sizes a bridge window. Where small things can fill the gap before the largest, Linux aligns the

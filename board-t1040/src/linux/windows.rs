@@ -32,11 +32,8 @@ pub struct Windows {
 pub fn pieces(range: Outbound) -> impl Iterator<Item = Outbound> {
     let mut rest = range;
     std::iter::from_fn(move || {
-        let bits = rest
-            .size
-            .0
-            .checked_ilog2()?
-            .min((rest.cpu.0 | rest.bus.0).trailing_zeros());
+        let alignment = (rest.cpu.0 | rest.bus.0).trailing_zeros();
+        let bits = rest.size.0.checked_ilog2()?.min(alignment);
         let piece = Outbound {
             size: Size(1 << bits),
             ..rest
@@ -49,32 +46,32 @@ pub fn pieces(range: Outbound) -> impl Iterator<Item = Outbound> {
 }
 
 impl Windows {
+    /// How much RAM the first inbound window shows at its physical address, if there is as much.
+    pub(crate) fn plain_size(&self) -> Size {
+        self.inbound.first().map_or(Size(0), |it| it.window.size)
+    }
+
     /// Predicts them from the controller's `ranges` and the end of RAM. `None` if Linux gives up
     /// before it opens an inbound window.
     pub fn predict(ranges: &[Outbound], ram: Size) -> Option<Self> {
-        let is_memory = |range: &Outbound| range.space != Space::Io;
-        let memory: Vec<_> = ranges
+        let (io, mut memory): (Vec<Outbound>, Vec<_>) =
+            ranges.iter().partition(|range| range.space == Space::Io);
+        memory.truncate(MEMORY_RANGES);
+        let outbound = (memory
             .iter()
             .copied()
-            .filter(is_memory)
-            .take(MEMORY_RANGES)
-            .collect();
-        let io = ranges.iter().copied().find(|range| !is_memory(range));
-        let outbound = (memory.iter().copied().flat_map(pieces).chain(io))
-            .zip(1..=OUTBOUND_WINDOWS)
-            .map(|(window, number)| window.programmed(number))
-            .collect();
+            .flat_map(pieces)
+            .chain(io.first().copied()))
+        .zip(1..=OUTBOUND_WINDOWS)
+        .map(|(window, number)| window.programmed(number))
+        .collect();
 
         // Linux takes the last range's offset for all of them, right or wrong.
         let last = memory.last()?;
         let to_bus = |cpu: u64| cpu.wrapping_sub(last.cpu.0).wrapping_add(last.bus.0);
         let lowest = to_bus(memory.iter().map(|range| range.cpu.0).min()?);
-        let highest = to_bus(
-            memory
-                .iter()
-                .map(|r| r.cpu_span().end().wrapping_sub(1))
-                .max()?,
-        );
+        let last_bytes = memory.iter().map(|it| it.cpu_span().end().wrapping_sub(1));
+        let highest = to_bus(last_bytes.max()?);
         if lowest == 0 || lowest == highest {
             return None;
         }

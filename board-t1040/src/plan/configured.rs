@@ -3,12 +3,12 @@
 use config::{Config, Route};
 use pcie::{Bar, Link};
 
-use super::Request;
+use super::request::{Device, FPGA, Request, SwitchControl};
 
 /// What a configuration asks of the planner.
 impl From<&Config> for Request {
     fn from(config: &Config) -> Self {
-        let device = |name: &str, bars: &[Bar], dma_bits: Option<u8>| super::Device {
+        let device = |name: &str, bars: &[Bar], dma_bits: Option<u8>| Device {
             name: name.to_owned(),
             bars: bars.to_vec(),
             dma_bits: dma_bits.unwrap_or(64),
@@ -22,13 +22,13 @@ impl From<&Config> for Request {
             pool_address: config.pool.address,
             pool_bus_address: config.pool.bus_address,
             switch_bars: config.switch.bars.clone(),
-            switch_control: super::SwitchControl {
+            switch_control: SwitchControl {
                 clear_redirect: config.switch.clear_redirect,
                 match_payload: config.switch.match_payload,
             },
             vram_bar: config.gpu.vram_bar,
             gpu_address: config.gpu.address,
-            fpga: device(super::FPGA, &config.fpga.bars, config.fpga.dma_bits),
+            fpga: device(FPGA, &config.fpga.bars, config.fpga.dma_bits),
             fpga_address: config.fpga.address,
             fpga_loaded_late: config.fpga.loaded_late,
             fpga_reaches_vram: config.stream.route == Route::DirectPush,

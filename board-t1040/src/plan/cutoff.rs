@@ -27,8 +27,7 @@ fn plain(start: Size, end: Size) -> Inbound {
 
 /// Whether Linux's first inbound window has RAM behind `range`.
 pub(crate) fn has_ram_behind(range: Outbound, windows: &Windows, ram: Size) -> bool {
-    let first = windows.inbound.first();
-    first.is_some_and(|first| range.bus.0 < first.window.size.min(ram).0)
+    range.bus.0 < windows.plain_size().min(ram).0
 }
 
 impl Cutoff {

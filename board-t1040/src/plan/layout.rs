@@ -3,9 +3,9 @@
 use pcie::{BusAddr, CpuAddr, Size, Span};
 use serde::{Deserialize, Serialize};
 
-use super::Request;
 use super::cutoff::{Cutoff, has_ram_behind};
-use super::refusal::{Fault, Limit};
+use super::refusal::{Limit, Refusal};
+use super::request::Request;
 use super::site::Site;
 use crate::atmu::{Outbound, Space};
 use crate::check::hidden_ram;
@@ -49,15 +49,6 @@ pub(super) struct Layout {
     /// RAM to keep out of use, since its bus address leads elsewhere.
     pub shadows: Vec<Span<CpuAddr>>,
     pub cutoff: Option<Cutoff>,
-}
-
-/// What a layout can fail on, in the order that it is tried.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Obstacle {
-    CpuSpace,
-    Laws,
-    Reach,
-    DmaOffset,
 }
 
 /// The smallest range in which Linux finds room for everything, with the FPGA or without it.
@@ -107,10 +98,10 @@ fn candidates(site: &Site, low: Span<BusAddr>, high: Size) -> Vec<[Outbound; 2]>
             let buses = [Some(place.start.0), same_offset]
                 .into_iter()
                 .chain(low_bus_spans(high).map(|span| Some(span.start.0)));
-            for (bus_rank, bus) in buses
-                .enumerate()
-                .filter_map(|(rank, bus)| Some((rank, BusAddr(bus?))))
-            {
+            for (bus_rank, bus) in buses.enumerate() {
+                let Some(bus) = bus.map(BusAddr) else {
+                    continue;
+                };
                 let memory = Outbound {
                     space: Space::Memory,
                     cpu: CpuAddr(home),
@@ -172,37 +163,32 @@ fn judge(
     site: &Site,
     request: &Request,
     [memory, prefetchable]: [Outbound; 2],
-) -> Result<Layout, Obstacle> {
-    let laws = laws(site, memory.cpu_span(), prefetchable.cpu_span()).ok_or(Obstacle::Laws)?;
+) -> Result<Layout, Limit> {
+    let laws = laws(site, memory.cpu_span(), prefetchable.cpu_span()).ok_or(Limit::Laws)?;
     let ranges = [memory, prefetchable, site.io_range()];
-    let windows = Windows::predict(&ranges, request.ram).ok_or(Obstacle::Laws)?;
+    let windows = Windows::predict(&ranges, request.ram).ok_or(Limit::Laws)?;
     // With two offsets Linux can put PEXCSRBAR anywhere.
-    let mut closed = vec![windows.csr_bar];
-    closed.extend(
-        windows
-            .inbound
-            .iter()
-            .skip(1)
-            .map(|inbound| inbound.window.bus_span()),
-    );
-    let collides = |range: Outbound| closed.iter().any(|span| span.overlaps(range.bus_span()));
-    if collides(memory)
-        || collides(prefetchable)
-        || windows.csr_bar.start.0 < soc::boot_ram(request.ram).end()
-    {
-        return Err(Obstacle::Laws);
+    let high_windows = windows
+        .inbound
+        .iter()
+        .skip(1)
+        .map(|it| it.window.bus_span());
+    let mut closed = high_windows.chain([windows.csr_bar]);
+    let collides =
+        closed.any(|it| it.overlaps(memory.bus_span()) || it.overlaps(prefetchable.bus_span()));
+    if collides || windows.csr_bar.start.0 < soc::boot_ram(request.ram).end() {
+        return Err(Limit::Laws);
     }
     if request.fpga_reaches_vram && prefetchable.bus_span().end() > request.fpga.reach() {
-        return Err(Obstacle::Reach);
+        return Err(Limit::Reach);
     }
     if site
         .others_use_offset
         .is_some_and(|others| others != windows.dma_offset.is_some())
     {
-        return Err(Obstacle::DmaOffset);
+        return Err(Limit::DmaOffset);
     }
     // All of it, even what Linux means to bounce: U-Boot's dma-ranges lifts that limit again.
-    let reserved = || site.rest.reserved.iter().map(|region| region.span);
     let cutoff = has_ram_behind(prefetchable, &windows, request.ram)
         .then(|| Cutoff::below(prefetchable, request.pool_bus_address.is_none()));
     let lost = cutoff.and_then(|cutoff| cutoff.lost_ram(request.ram));
@@ -210,7 +196,7 @@ fn judge(
         .into_iter()
         .flat_map(|span| span.without(lost))
         .chain(lost)
-        .flat_map(|span| span.without(reserved()))
+        .flat_map(|span| span.without(site.rest.reserved_spans()))
         .collect();
     shadows.sort();
     Ok(Layout {
@@ -227,79 +213,52 @@ fn judge(
 pub(super) fn find(
     site: &Site,
     request: &Request,
-) -> Result<(Layout, impl Iterator<Item = Layout>), Fault> {
-    let blame =
-        |limit, spaces: &[Space], message| Fault::of_largest_bar(limit, message, request, spaces);
+) -> Result<(Layout, impl Iterator<Item = Layout>), Refusal> {
+    let blame = |limit, space, message| Refusal::of_largest_bar(limit, message, request, &[space]);
     let low = range_size(request, Space::Memory, Size::gib(1))
         .and_then(|size| low_bus_spans(size).next());
     let Some(low) = low else {
         let message = "all BARs but 64-bit prefetchable ones must lie below 4 GiB, and they need more than the 1 GiB of bus addresses to be had there";
-        return Err(blame(Limit::LowBusSpace, &[Space::Memory], message.into()));
+        return Err(blame(Limit::LowBusSpace, Space::Memory, message));
     };
     let Some(high) = range_size(request, Space::Prefetchable, Size::gib(16)) else {
         let message = "with Linux's rounding of bridge windows the prefetchable BARs need more than 16 GiB, the largest free block of CPU addresses";
-        return Err(blame(
-            Limit::CpuSpace,
-            &[Space::Prefetchable],
-            message.into(),
-        ));
+        return Err(blame(Limit::CpuSpace, Space::Prefetchable, message));
     };
 
     let mut judged = candidates(site, low, high)
         .into_iter()
         .map(|pair| judge(site, request, pair));
-    let mut furthest = Obstacle::CpuSpace;
+    let mut furthest = Limit::CpuSpace;
     while let Some(verdict) = judged.next() {
         match verdict {
             Ok(best) => return Ok((best, judged.filter_map(Result::ok))),
-            Err(obstacle) => furthest = furthest.max(obstacle),
+            Err(limit) => furthest = furthest.max(limit),
         }
     }
     Err(explain(furthest, request, low.size, high))
 }
 
-fn explain(obstacle: Obstacle, request: &Request, low: Size, high: Size) -> Fault {
+fn explain(limit: Limit, request: &Request, low: Size, high: Size) -> Refusal {
     let ranges = format!("a {low} memory range and a {high} prefetchable range");
     let (ram, bits) = (request.ram, request.fpga.dma_bits);
-    let (limit, message) = match obstacle {
-        Obstacle::CpuSpace => (
-            Limit::CpuSpace,
-            format!("the base tree leaves no free CPU addresses for {ranges}"),
+    let message = match limit {
+        Limit::Laws => format!(
+            "{ranges} need two LAWs, and U-Boot leaves none free beside the controller's own"
         ),
-        Obstacle::Laws => (
-            Limit::Laws,
-            format!(
-                "{ranges} need two LAWs, and U-Boot leaves none free beside the controller's own"
-            ),
+        Limit::Reach => format!(
+            "direct-push needs the VRAM BAR within the FPGA's {bits} address bits, and {ranges} do not fit there"
         ),
-        Obstacle::Reach => (
-            Limit::Reach,
-            format!(
-                "direct-push needs the VRAM BAR within the FPGA's {bits} address bits, and {ranges} do not fit there"
-            ),
+        Limit::DmaOffset => format!(
+            "with {ram} of RAM and {ranges}, the controllers would disagree on the one DMA offset that Linux keeps for all"
         ),
-        Obstacle::DmaOffset => (
-            Limit::DmaOffset,
-            format!(
-                "with {ram} of RAM and {ranges}, the controllers would disagree on the one DMA offset that Linux keeps for all"
-            ),
-        ),
+        _ => format!("the base tree leaves no free CPU addresses for {ranges}"),
     };
-    let fault = Fault::of_largest_bar(
-        limit,
-        message,
-        request,
-        &[Space::Memory, Space::Prefetchable],
-    );
-    match fault.next {
-        None if request.fpga_reaches_vram => Fault {
-            key: "stream.route".into(),
-            ..fault
-        }
-        .repaired(Request {
-            fpga_reaches_vram: false,
-            ..request.clone()
-        }),
-        _ => fault,
+    let spaces = [Space::Memory, Space::Prefetchable];
+    let refusal = Refusal::of_largest_bar(limit, &message, request, &spaces);
+    if refusal.nearest.is_some() || !request.fpga_reaches_vram {
+        return refusal;
     }
+    Refusal::new(limit, "stream.route", message)
+        .repaired(request, |it| it.fpga_reaches_vram = false)
 }

@@ -9,6 +9,7 @@ mod refusal;
 mod request;
 mod site;
 mod traffic;
+mod validate;
 
 use pcie::{Bar, BusAddr, CpuAddr, PciAddress, Size, Span};
 use serde::{Deserialize, Serialize};
@@ -17,7 +18,7 @@ pub use cutoff::Cutoff;
 pub use layout::{Origin, PlannedLaw};
 pub use pool::{Pool, PoolPath};
 pub use refusal::{Change, Limit, Refusal};
-pub use request::{Device, FPGA, GPU, MOST_DEVICES, Request, VRAM};
+pub use request::{Device, FPGA, GPU, MOST_DEVICES, Request, SwitchControl, VRAM};
 pub use traffic::Traffic;
 
 use crate::Finding;
@@ -28,7 +29,6 @@ use crate::registers::{Programmed, SMALLEST_WINDOW};
 use crate::soc::{self, Pex};
 use crate::tree::AddressMap;
 use layout::Layout;
-use refusal::Fault;
 use site::Site;
 
 /// The format of `plan.json` that this release writes.
@@ -77,26 +77,10 @@ pub struct Plan {
     pub places: Vec<Place>,
     /// Whether the frames fit the link.
     pub traffic: Traffic,
-    /// What to add to the kernel's command line.
+    /// What to add to Linux's command line.
     pub bootargs: String,
     /// What works, but perhaps not as meant.
     pub findings: Vec<Finding>,
-}
-
-/// What `apply` may change in the switch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct SwitchControl {
-    /// Turn ACS redirection off on the ports of the FPGA and the GPU.
-    pub clear_redirect: bool,
-    /// Give every function behind the controller one payload size.
-    pub match_payload: bool,
-}
-
-impl SwitchControl {
-    fn is_off(&self) -> bool {
-        *self == Self::default()
-    }
 }
 
 /// The GPU in a plan.
@@ -161,20 +145,14 @@ impl Plan {
         let is_law = |span: &Span<CpuAddr>| {
             span.is_naturally_aligned()
                 && span.size >= SMALLEST_WINDOW
-                && span.end() <= soc::ADDRESS_LIMIT
+                && Span::between(self.ram.0, soc::ADDRESS_LIMIT).contains(*span)
         };
         let laws = self.law_spans();
-        if let Some(span) = laws
-            .iter()
-            .find(|span| !is_law(span) || span.start.0 < self.ram.0)
-        {
+        if let Some(span) = laws.iter().find(|span| !is_law(span)) {
             return Some(format!("no LAW can map {span}"));
         }
-        if let Some(range) = self
-            .ranges
-            .iter()
-            .find(|range| !laws.iter().any(|law| law.contains(range.cpu_span())))
-        {
+        let has_law = |range: &Outbound| laws.iter().any(|law| law.contains(range.cpu_span()));
+        if let Some(range) = self.ranges.iter().find(|range| !has_law(range)) {
             return Some(format!("the range of {range} has no LAW"));
         }
         let has_spare_window = self.pool.own_window().is_none();
@@ -206,35 +184,29 @@ impl Plan {
 
 /// Plans for `request` on the board that `map` describes, or says which limit stops it.
 pub fn plan(map: &AddressMap, request: &Request) -> Result<Plan, Refusal> {
-    let fault = match attempt(map, request) {
-        Ok(plan) => return Ok(plan),
-        Err(fault) => fault,
-    };
-    let mut next = fault.next.clone();
-    for _ in 0..MOST_REPAIRS {
-        let Some(nearer) = next else { break };
-        match attempt(map, &nearer) {
-            Ok(_) => return Err(fault.into_refusal(request, Some(*nearer))),
-            Err(further) => next = further.next,
+    attempt(map, request).map_err(|refusal| {
+        let mut next = refusal.nearest.clone();
+        for _ in 0..MOST_REPAIRS {
+            let Some(nearer) = next else { break };
+            match attempt(map, &nearer) {
+                Ok(_) => return refusal.settled(request, Some(nearer)),
+                Err(further) => next = further.nearest,
+            }
         }
-    }
-    Err(fault.into_refusal(request, None))
+        refusal.settled(request, None)
+    })
 }
 
-fn attempt(map: &AddressMap, request: &Request) -> Result<Plan, Fault> {
-    request.validate()?;
+fn attempt(map: &AddressMap, request: &Request) -> Result<Plan, Refusal> {
+    validate::validate(request)?;
     let site = Site::survey(map, request)?;
     let (best, mut others) = layout::find(&site, request)?;
     let with_pool = |layout| {
-        Ok(assemble(
-            &site,
-            request,
-            pool::place(&site, &layout, request)?,
-            layout,
-        ))
+        let pool = pool::place(&site, &layout, request)?;
+        Ok(assemble(&site, request, pool, layout))
     };
     // A lesser layout may leave the pool its bus address. If none does, the best one explains.
-    let plan = with_pool(best).or_else(|fault: Fault| match fault.limit {
+    let plan = with_pool(best).or_else(|fault: Refusal| match fault.limit {
         Limit::InboundWindow if fault.key == "pool.bus_address" => others
             .find_map(|layout| with_pool(layout).ok())
             .ok_or(fault),
@@ -243,13 +215,9 @@ fn attempt(map: &AddressMap, request: &Request) -> Result<Plan, Fault> {
     if request.vram_bar == VRAM || !amdgpu_finds_room(&plan) {
         return Ok(plan);
     }
-    let mut grown = attempt(
-        map,
-        &Request {
-            vram_bar: VRAM,
-            ..request.clone()
-        },
-    )?;
+    let mut larger = request.clone();
+    larger.vram_bar = VRAM;
+    let mut grown = attempt(map, &larger)?;
     grown.findings.push(Finding::warning(
         format!("the VRAM BAR is planned at {VRAM}, since amdgpu would find the room to grow it from {}", request.vram_bar),
         format!("set gpu.vram_bar = \"{VRAM}\""),
@@ -264,24 +232,14 @@ fn amdgpu_finds_room(plan: &Plan) -> bool {
         plan.range_of(place.bus)
             .is_some_and(|range| range.space == Space::Prefetchable)
     };
-    let windows = || {
-        plan.places
-            .iter()
-            .filter(is_prefetchable)
-            .filter(|place| place.role == Role::Window)
-    };
-    let others = || {
-        windows()
-            .filter(|place| place.owner != SWITCH && place.owner != GPU)
-            .map(|place| place.bus)
-    };
-    let gaps = windows()
-        .filter(|place| place.owner == SWITCH)
-        .flat_map(|upstream| upstream.bus.without(others()));
-    gaps.into_iter().any(|gap| {
-        gap.place_near(0, Size(VRAM.0 + Size::mib(2).0), VRAM)
-            .is_some()
-    })
+    let windows = plan.places.iter().filter(|it| it.role == Role::Window);
+    let (upstream, ports): (Vec<&Place>, Vec<_>) = windows
+        .filter(is_prefetchable)
+        .partition(|it| it.owner == SWITCH);
+    let others = || ports.iter().filter(|it| it.owner != GPU).map(|it| it.bus);
+    let mut gaps = upstream.iter().flat_map(|it| it.bus.without(others()));
+    let wanted = Size(VRAM.0 + Size::mib(2).0);
+    gaps.any(|gap| gap.place_near(0, wanted, VRAM).is_some())
 }
 
 fn assemble(site: &Site, request: &Request, pool: Pool, layout: Layout) -> Plan {

@@ -3,17 +3,18 @@
 use pcie::{Address, BusAddr, CpuAddr, Size, Span};
 use serde::{Deserialize, Serialize};
 
-use super::Request;
 use super::layout::Layout;
-use super::refusal::{Fault, Limit};
+use super::refusal::{Limit, Refusal};
+use super::request::Request;
 use super::site::Site;
 use crate::atmu::Inbound;
 use crate::check::homeless;
-use crate::registers::SMALLEST_WINDOW;
+use crate::registers::{Programmed, SMALLEST_WINDOW};
 use crate::soc;
 
 /// The RAM that a plan leaves to Linux at the least.
 const LINUX_RAM: Size = Size::mib(256);
+const UNALIGNED: &str = "cannot be one inbound window, which is aligned to its size";
 
 /// How devices reach the pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,45 +70,31 @@ impl<A: Address> Room<A> {
 
     fn occupant(&self, span: Span<A>) -> Option<String> {
         let (name, taken) = self.taken.iter().find(|(_, taken)| taken.overlaps(span))?;
-        Some(format!("a pool of {span} overlaps {name} ({taken})"))
+        Some(format!("overlaps {name} ({taken})"))
     }
 }
 
-fn smaller(request: &Request, limit: Limit, message: String) -> Fault {
-    let fault = Fault::new(limit, "pool.size", message);
-    let pool_size = Size(1 << (request.pool_size.min(request.ram).0 - 1).ilog2());
-    if pool_size < SMALLEST_WINDOW {
-        fault
-    } else {
-        fault.repaired(Request {
-            pool_size,
-            ..request.clone()
-        })
+fn smaller(request: &Request, message: String) -> Refusal {
+    let refusal = Refusal::new(Limit::Ram, "pool.size", message);
+    let size = Size(1 << (request.pool_size.min(request.ram).0 - 1).ilog2());
+    if size < SMALLEST_WINDOW {
+        return refusal;
     }
+    refusal.repaired(request, |it| it.pool_size = size)
 }
 
 fn reach(request: &Request) -> (u64, String) {
     let (device, bits) = request.shortest_reach();
-    (
-        1 << bits,
-        format!("beyond the {bits} address bits of the {device}"),
-    )
+    let beyond = format!("lies beyond the {bits} address bits of the {device}");
+    (1 << bits, beyond)
 }
 
-fn in_ram(site: &Site, layout: &Layout, request: &Request) -> Result<Span<CpuAddr>, Fault> {
+fn in_ram(site: &Site, layout: &Layout, request: &Request) -> Result<Span<CpuAddr>, Refusal> {
     let (size, ram) = (request.pool_size, request.ram);
-    let mut taken: Vec<_> = site
-        .rest
-        .reserved
-        .iter()
-        .map(|region| (region.name.clone(), region.span))
-        .collect();
-    taken.extend(
-        layout
-            .shadows
-            .iter()
-            .map(|&span| ("RAM that is hidden from the bus".to_owned(), span)),
-    );
+    let regions = site.rest.reserved.iter();
+    let mut taken: Vec<_> = regions.map(|it| (it.name.clone(), it.span)).collect();
+    let hidden = |&span| ("RAM that is hidden from the bus".to_owned(), span);
+    taken.extend(layout.shadows.iter().map(hidden));
     let mut reserved: Vec<_> = taken.iter().map(|&(_, span)| span).collect();
     taken.extend(soc::boot_regions(ram).map(|(name, span)| (name.to_owned(), span)));
 
@@ -122,16 +109,12 @@ fn in_ram(site: &Site, layout: &Layout, request: &Request) -> Result<Span<CpuAdd
         let message = format!(
             "a pool of {size} and the other reserved regions leave Linux less than {LINUX_RAM} of the {ram} of RAM"
         );
-        return Err(smaller(request, Limit::Ram, message));
+        return Err(smaller(request, message));
     }
 
     let (reach, beyond_reach) = reach(request);
     let has_window = request.pool_bus_address.is_some();
-    let plain_end = layout
-        .windows
-        .inbound
-        .first()
-        .map_or(0, |first| first.window.size.0);
+    let plain_end = layout.windows.plain_size().0;
     let reachable = match layout.windows.dma_offset {
         Some(offset) if !has_window => reach.saturating_sub(offset.0).max(plain_end).min(ram.0),
         _ => ram.0,
@@ -151,73 +134,57 @@ fn in_ram(site: &Site, layout: &Layout, request: &Request) -> Result<Span<CpuAdd
             "the {ram} of RAM have no free {size} that is aligned to {} and that every device can reach",
             room.alignment
         );
-        return Err(smaller(request, Limit::Ram, message));
+        return Err(smaller(request, message));
     };
 
-    if let Some(start) = request
-        .pool_address
-        .filter(|&address| address != nearest.start)
+    if let Some(start) = request.pool_address
+        && start != nearest.start
     {
         let span = Span { start, size };
-        let (limit, message) = if has_window && !start.is_aligned_to(size) {
-            (
-                Limit::InboundWindow,
-                format!(
-                    "a pool of {span} cannot be one inbound window, which is aligned to its size"
-                ),
-            )
+        let (limit, fault) = if has_window && !start.is_aligned_to(size) {
+            (Limit::InboundWindow, UNALIGNED.into())
         } else if span.end() > ram.0 {
-            (
-                Limit::Ram,
-                format!("a pool of {span} lies outside the {ram} of RAM"),
-            )
-        } else if let Some(message) = room.occupant(span) {
-            (Limit::Ram, message)
+            (Limit::Ram, format!("lies outside the {ram} of RAM"))
+        } else if let Some(overlap) = room.occupant(span) {
+            (Limit::Ram, overlap)
         } else if span.end() > reachable {
-            (
-                Limit::Reach,
-                format!("a pool of {span} lies {beyond_reach}"),
-            )
+            (Limit::Reach, beyond_reach)
         } else {
             (
                 Limit::Value,
-                format!("a pool of {span} does not start on a {SMALLEST_WINDOW} page"),
+                format!("does not start on a {SMALLEST_WINDOW} page"),
             )
         };
-        let next = Request {
-            pool_address: Some(nearest.start),
-            ..request.clone()
-        };
-        return Err(Fault::new(limit, "pool.address", message).repaired(next));
+        let refusal = Refusal::new(limit, "pool.address", format!("a pool of {span} {fault}"));
+        return Err(refusal.repaired(request, |it| it.pool_address = Some(nearest.start)));
     }
     reserved.push(nearest);
     match homeless(&site.rest.floating, ram, reserved) {
         Some(region) => Err(smaller(
             request,
-            Limit::Ram,
             format!("a pool of {nearest} leaves no room for {}", region.name),
         )),
         None => Ok(nearest),
     }
 }
 
-fn check_own_window(layout: &Layout, request: &Request, span: Span<BusAddr>) -> Result<(), Fault> {
-    let inbound = layout.windows.inbound.iter();
-    let mut taken: Vec<_> = inbound
-        .map(|w| {
-            (
-                format!("Linux's inbound window {}", w.number),
-                w.window.bus_span(),
-            )
-        })
-        .collect();
+fn check_own_window(
+    layout: &Layout,
+    request: &Request,
+    span: Span<BusAddr>,
+) -> Result<(), Refusal> {
+    let mut taken = Vec::new();
+    for Programmed { number, window, .. } in &layout.windows.inbound {
+        taken.push((
+            format!("Linux's inbound window {number}"),
+            window.bus_span(),
+        ));
+    }
     taken.push(("PEXCSRBAR".into(), layout.windows.csr_bar));
-    taken.extend([layout.memory, layout.prefetchable].map(|range| {
-        (
-            format!("the {} bridge window", range.space),
-            range.bus_span(),
-        )
-    }));
+    for range in [layout.memory, layout.prefetchable] {
+        let name = format!("the {} bridge window", range.space);
+        taken.push((name, range.bus_span()));
+    }
     let (reach, beyond_reach) = reach(request);
     let room = Room {
         all: Span::between(0, reach),
@@ -229,34 +196,25 @@ fn check_own_window(layout: &Layout, request: &Request, span: Span<BusAddr>) -> 
     if nearest == Some(span) {
         return Ok(());
     }
-    let (limit, message) = match room.occupant(span) {
-        _ if span.end() > reach => (
-            Limit::Reach,
-            format!("a pool of {span} lies {beyond_reach}"),
-        ),
-        Some(message) => (Limit::InboundWindow, message),
-        None => (
-            Limit::InboundWindow,
-            format!("a pool of {span} cannot be one inbound window, which is aligned to its size"),
-        ),
+    let (limit, fault) = match room.occupant(span) {
+        _ if span.end() > reach => (Limit::Reach, beyond_reach),
+        overlap => (Limit::InboundWindow, overlap.unwrap_or(UNALIGNED.into())),
     };
-    let next = Request {
-        pool_bus_address: nearest.map(|place| place.start),
-        ..request.clone()
-    };
-    Err(Fault::new(limit, "pool.bus_address", format!("on the bus, {message}")).repaired(next))
+    let message = format!("on the bus, a pool of {span} {fault}");
+    let refusal = Refusal::new(limit, "pool.bus_address", message);
+    Err(refusal.repaired(request, |it| {
+        it.pool_bus_address = nearest.map(|at| at.start)
+    }))
 }
 
-pub(super) fn place(site: &Site, layout: &Layout, request: &Request) -> Result<Pool, Fault> {
+pub(super) fn place(site: &Site, layout: &Layout, request: &Request) -> Result<Pool, Refusal> {
     let size = request.pool_size;
     if request.pool_bus_address.is_some() && !size.0.is_power_of_two() {
         let message =
             format!("a pool of {size} cannot be one inbound window, whose size is a power of two");
-        let next = Request {
-            pool_size: Size(size.min(request.ram).0.next_power_of_two()),
-            ..request.clone()
-        };
-        return Err(Fault::new(Limit::InboundWindow, "pool.size", message).repaired(next));
+        let whole = Size(size.min(request.ram).0.next_power_of_two());
+        let refusal = Refusal::new(Limit::InboundWindow, "pool.size", message);
+        return Err(refusal.repaired(request, |it| it.pool_size = whole));
     }
     let span = in_ram(site, layout, request)?;
     let offset = layout.windows.dma_offset.unwrap_or_default().0;

@@ -1,16 +1,16 @@
 //! Why there is no plan, and the nearest request that has one.
 
-use std::fmt;
-
+use derive_more::Display;
+use itertools::{Itertools, chain};
 use pcie::{Bar, Size};
 use serde::Serialize;
 
-use super::Request;
+use super::request::Request;
 use crate::atmu::Space;
 use crate::linux::bridges::space_of;
 
-/// The limit that stops a request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// The limit that stops a request, in the order in which the planner meets them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Limit {
     /// No board could have this value.
@@ -34,7 +34,8 @@ pub enum Limit {
 }
 
 /// One key of the nearest request.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Display)]
+#[display("{key} = {value}")]
 pub struct Change {
     /// The key in the configuration.
     pub key: String,
@@ -43,7 +44,8 @@ pub struct Change {
 }
 
 /// No plan.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, thiserror::Error)]
+#[error("{key}: {message}{}", self.fix().map(|fix| format!("; {fix}")).unwrap_or_default())]
 pub struct Refusal {
     /// The limit that stops it.
     pub limit: Limit,
@@ -53,40 +55,31 @@ pub struct Refusal {
     pub message: String,
     /// What the nearest request that fits has otherwise.
     pub changes: Vec<Change>,
-    /// That request.
+    /// That request. Inside the planner it is only one step nearer, until it is known to fit.
     #[serde(skip)]
     pub nearest: Option<Box<Request>>,
 }
 
-/// A limit that one attempt ran into, and a request that is one step further from it.
-pub(super) struct Fault {
-    pub limit: Limit,
-    pub key: String,
-    pub message: String,
-    pub next: Option<Box<Request>>,
-}
-
-impl Fault {
-    pub fn new(limit: Limit, key: &str, message: String) -> Self {
+impl Refusal {
+    pub(super) fn new(limit: Limit, key: &str, message: impl Into<String>) -> Self {
         Self {
             limit,
             key: key.to_owned(),
-            message,
-            next: None,
+            message: message.into(),
+            changes: Vec::new(),
+            nearest: None,
         }
     }
 
-    pub fn repaired(self, next: Request) -> Self {
-        Self {
-            next: Some(Box::new(next)),
-            ..self
-        }
+    pub(super) fn repaired(mut self, request: &Request, repair: impl FnOnce(&mut Request)) -> Self {
+        repair(self.nearest.insert(Box::new(request.clone())));
+        self
     }
 
     /// Blames the largest BAR in `spaces` that can be smaller, and halves it.
-    pub fn of_largest_bar(
+    pub(super) fn of_largest_bar(
         limit: Limit,
-        message: String,
+        message: &str,
         request: &Request,
         spaces: &[Space],
     ) -> Self {
@@ -96,11 +89,8 @@ impl Fault {
             sizes.push(("gpu.vram_bar".into(), &mut next.vram_bar));
         }
         let devices = next.devices.iter_mut().map(|device| &mut device.bars);
-        for (key, bars) in bar_keys().zip(
-            [&mut next.switch_bars, &mut next.fpga.bars]
-                .into_iter()
-                .chain(devices),
-        ) {
+        let lists = chain([&mut next.switch_bars, &mut next.fpga.bars], devices);
+        for (key, bars) in bar_keys().zip(lists) {
             let shrinkable = bars
                 .iter_mut()
                 .filter(|bar| spaces.contains(&space_of(**bar)) && bar.size > Size::mib(1));
@@ -110,78 +100,19 @@ impl Fault {
             return Self::new(limit, "board.controller", message);
         };
         size.0 /= 2;
-        Self::new(limit, &key, message).repaired(next)
+        Self::new(limit, &key, message).repaired(request, |it| *it = next)
     }
 
-    pub fn into_refusal(self, asked: &Request, nearest: Option<Request>) -> Refusal {
-        let differing = |nearest: &Request| {
-            let pairs = settings(asked).into_iter().zip(settings(nearest));
-            pairs
-                .filter(|(old, new)| old != new)
-                .map(|(_, new)| new)
-                .collect()
-        };
-        Refusal {
-            limit: self.limit,
-            key: self.key,
-            message: self.message,
-            changes: nearest.as_ref().map(differing).unwrap_or_default(),
-            nearest: nearest.map(Box::new),
+    /// Names the request that was found to fit, if any.
+    pub(super) fn settled(mut self, asked: &Request, nearest: Option<Box<Request>>) -> Self {
+        if let Some(nearest) = &nearest {
+            let old = settings(asked);
+            self.changes = settings(nearest);
+            self.changes.retain(|new| !old.contains(new));
         }
+        Self { nearest, ..self }
     }
-}
 
-fn bar_keys() -> impl Iterator<Item = String> {
-    let devices = (0..).map(|index| format!("device.{index}.bars"));
-    ["switch.bars".to_owned(), "fpga.bars".to_owned()]
-        .into_iter()
-        .chain(devices)
-}
-
-/// Every key that a repair may change.
-fn settings(request: &Request) -> Vec<Change> {
-    let change = |key: &str, value: Option<String>| Change {
-        key: key.to_owned(),
-        value: value.map_or("(left out)".into(), |text| format!("{text:?}")),
-    };
-    let mut settings = vec![
-        change("board.ram", Some(request.ram.to_string())),
-        change("pool.size", Some(request.pool_size.to_string())),
-        change(
-            "pool.address",
-            request.pool_address.map(|at| at.to_string()),
-        ),
-        change(
-            "pool.bus_address",
-            request.pool_bus_address.map(|at| at.to_string()),
-        ),
-        change("gpu.vram_bar", Some(request.vram_bar.to_string())),
-        change(
-            "stream.route",
-            Some(
-                if request.fpga_reaches_vram {
-                    "direct-push"
-                } else {
-                    "direct-pull"
-                }
-                .into(),
-            ),
-        ),
-    ];
-    let devices = request.devices.iter().map(|device| &device.bars);
-    let lists = bar_keys().zip(
-        [&request.switch_bars, &request.fpga.bars]
-            .into_iter()
-            .chain(devices),
-    );
-    settings.extend(lists.map(|(key, bars)| Change {
-        key,
-        value: format!("{:?}", Vec::from_iter(bars.iter().map(Bar::to_string))),
-    }));
-    settings
-}
-
-impl Refusal {
     /// Whether the input itself is at fault, rather than the board too small for it.
     pub fn is_bad_input(&self) -> bool {
         matches!(self.limit, Limit::Value | Limit::Tree)
@@ -189,25 +120,42 @@ impl Refusal {
 
     /// The nearest request that fits, in words.
     pub fn fix(&self) -> Option<String> {
-        let changes: Vec<_> = self
-            .changes
-            .iter()
-            .map(|change| format!("{} = {}", change.key, change.value))
-            .collect();
-        self.nearest.as_ref().map(|_| {
-            format!(
-                "the nearest request that fits has {}",
-                changes.join(" and ")
-            )
-        })
+        self.nearest.as_ref()?;
+        let changes = self.changes.iter().join(" and ");
+        Some(format!("the nearest request that fits has {changes}"))
     }
 }
 
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.key, self.message)?;
-        self.fix().map_or(Ok(()), |fix| write!(f, "; {fix}"))
-    }
+fn bar_keys() -> impl Iterator<Item = String> {
+    let devices = (0..).map(|index| format!("device.{index}.bars"));
+    chain(["switch.bars".into(), "fpga.bars".into()], devices)
 }
 
-impl std::error::Error for Refusal {}
+/// Every key that a repair may change.
+fn settings(request: &Request) -> Vec<Change> {
+    fn change(key: &str, value: Option<impl ToString>) -> Change {
+        Change {
+            key: key.to_owned(),
+            value: value.map_or("(left out)".into(), |it| format!("{:?}", it.to_string())),
+        }
+    }
+    let route = match request.fpga_reaches_vram {
+        true => "direct-push",
+        false => "direct-pull",
+    };
+    let mut settings = vec![
+        change("board.ram", Some(request.ram)),
+        change("pool.size", Some(request.pool_size)),
+        change("pool.address", request.pool_address),
+        change("pool.bus_address", request.pool_bus_address),
+        change("gpu.vram_bar", Some(request.vram_bar)),
+        change("stream.route", Some(route)),
+    ];
+    let devices = request.devices.iter().map(|device| &device.bars);
+    let lists = bar_keys().zip(chain([&request.switch_bars, &request.fpga.bars], devices));
+    settings.extend(lists.map(|(key, bars)| Change {
+        key,
+        value: format!("{:?}", Vec::from_iter(bars.iter().map(Bar::to_string))),
+    }));
+    settings
+}

@@ -1,9 +1,11 @@
 //! The controller to plan for, and what the rest of the board leaves it.
 
+use itertools::Itertools;
 use pcie::{CpuAddr, Size, Span};
 
-use super::Request;
-use super::refusal::{Fault, Limit};
+use super::refusal::{Limit, Refusal};
+use super::request::Request;
+use crate::Finding;
 use crate::atmu::{Outbound, Space};
 use crate::check::{check, dma_offsets};
 use crate::soc::{self, Pex};
@@ -30,34 +32,24 @@ fn is_called(controller: &Controller, name: &str) -> bool {
 }
 
 impl Site {
-    pub fn survey(map: &AddressMap, request: &Request) -> Result<Self, Fault> {
-        let unfit = |message: String| Fault::new(Limit::Tree, "board.controller", message);
-        let is_plannable =
-            |controller: &&Controller| controller.pex.is_some() && !controller.name.contains('/');
-        let names: Vec<_> = map
-            .controllers
-            .iter()
-            .filter(is_plannable)
-            .map(|c| &*c.name)
-            .collect();
-        if names.is_empty() || !map.is_64_bit {
+    pub fn survey(map: &AddressMap, request: &Request) -> Result<Self, Refusal> {
+        let unfit = |message: String| Refusal::new(Limit::Tree, "board.controller", message);
+        let is_plannable = |it: &&Controller| it.pex.is_some() && !it.name.contains('/');
+        let plannable = map.controllers.iter().filter(is_plannable).collect_vec();
+        if plannable.is_empty() || !map.is_64_bit {
             return Err(unfit(
                 "the base tree has no T1040 or T1042 PCIe controller; give such a board's tree"
                     .into(),
             ));
         }
-        let found = map
-            .controllers
-            .iter()
-            .filter(is_plannable)
-            .find(|c| is_called(c, &request.controller));
-        let Some((controller, pex)) = found.and_then(|c| Some((c.clone(), c.pex?))) else {
+        let found = plannable.iter().find(|c| is_called(c, &request.controller));
+        let Some((controller, pex)) = found.and_then(|&c| Some((c.clone(), c.pex?))) else {
             let message = format!(
                 "the base tree has no controller {:?}; choose one of {}",
                 request.controller,
-                names.join(", ")
+                plannable.iter().map(|c| &c.name).join(", ")
             );
-            return Err(Fault::new(Limit::Value, "board.controller", message));
+            return Err(Refusal::new(Limit::Value, "board.controller", message));
         };
         if !controller.is_enabled {
             return Err(unfit(format!(
@@ -80,29 +72,18 @@ impl Site {
                 other.name
             )));
         }
-        if let Some(fault) = check(&rest, request.ram)
-            .into_iter()
-            .find(|finding| finding.is_error())
-        {
+        if let Err(fault) = Finding::only_warnings(check(&rest, request.ram)) {
             return Err(unfit(format!(
                 "the base tree has a fault that a plan cannot mend: {fault}"
             )));
         }
 
         // U-Boot sets a controller's LAW even where the tree has it disabled.
-        let stock_laws = Pex::ALL
-            .into_iter()
-            .filter(|&other| other != pex)
-            .map(Pex::stock_memory);
-        let ranges = rest
-            .controllers
-            .iter()
-            .flat_map(|other| &other.ranges)
-            .map(|range| range.cpu_span());
-        let taken = stock_laws
-            .chain(ranges)
-            .chain(rest.devices.iter().map(|device| device.span))
-            .collect();
+        let others = Pex::ALL.into_iter().filter(|&other| other != pex);
+        let mut taken = others.map(Pex::stock_memory).collect_vec();
+        let ranges = rest.controllers.iter().flat_map(|other| &other.ranges);
+        taken.extend(ranges.map(|range| range.cpu_span()));
+        taken.extend(rest.devices.iter().map(|device| device.span));
         let others_use_offset = dma_offsets(&rest, request.ram)
             .next()
             .map(|(_, offset)| offset.is_some());

@@ -5,7 +5,7 @@ use std::fmt;
 use pcie::{Link, Size};
 use serde::{Deserialize, Serialize};
 
-use super::Request;
+use super::request::Request;
 
 /// The payload size that every device supports.
 const PAYLOAD: u16 = 128;
@@ -29,7 +29,7 @@ pub struct Traffic {
 
 impl Traffic {
     pub(super) fn of(request: &Request) -> Self {
-        let traffic = Self {
+        let mut traffic = Self {
             link: request.link,
             capacity: request.link.payload_rate(PAYLOAD),
             frame_size: request.frame_size,
@@ -37,12 +37,8 @@ impl Traffic {
             frame_rate: request.frame_rate,
             fits: None,
         };
-        Self {
-            fits: request
-                .frame_rate
-                .map(|rate| rate <= traffic.highest_rate()),
-            ..traffic
-        }
+        traffic.fits = request.frame_rate.map(|it| it <= traffic.highest_rate());
+        traffic
     }
 
     /// The most frames a second; infinite for frames that stay inside the switch.
@@ -77,16 +73,11 @@ impl fmt::Display for Traffic {
             "the {link} link carries at most {megabytes} MB/s each way, or {:.1} frames of {frame_size} a second {way}",
             self.highest_rate()
         )?;
-        match self.frame_rate.zip(self.fits) {
-            Some((rate, fits)) => {
-                let verdict = if fits { "fit" } else { "do not fit" };
-                write!(
-                    f,
-                    ", so {rate} a second ({:.0} MB/s) {verdict}",
-                    rate * self.bytes_a_frame() / 1e6
-                )
-            }
-            None => Ok(()),
+        if let Some((rate, fits)) = self.frame_rate.zip(self.fits) {
+            let verdict = if fits { "fit" } else { "do not fit" };
+            let load = rate * self.bytes_a_frame() / 1e6;
+            write!(f, ", so {rate} a second ({load:.0} MB/s) {verdict}")?;
         }
+        Ok(())
     }
 }

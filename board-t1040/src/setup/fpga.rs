@@ -67,11 +67,11 @@ impl Board {
         Ok(fpga::detach(&mut self.hardware, &self.plan)?)
     }
 
-    /// Resets a detached FPGA if there is a line for it, and looks for it until `patience` ends.
+    /// Resets a detached FPGA if there is a line for it, and looks for it until `timeout` ends.
     pub fn attach_fpga(
         &mut self,
         reset: Option<&ResetLine>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<PciAddress, SetupError> {
         let _lock = Self::lock()?;
         let is_detached = self.state()?.fabric.fpga(&self.plan)?.is_none();
@@ -88,8 +88,8 @@ impl Board {
             if let Some(address) = fpga::attach(&mut self.hardware, &self.plan)? {
                 return Ok(address);
             }
-            if start.elapsed() >= patience {
-                let message = format!("no FPGA answered within {} s", patience.as_secs());
+            if start.elapsed() >= timeout {
+                let message = format!("no FPGA answered within {} s", timeout.as_secs());
                 return Err(Finding::error(message, "load its bitstream first; a card that needs a reset after that takes fpga.reset").into());
             }
             thread::sleep(BETWEEN_SCANS);

@@ -27,14 +27,12 @@ pub struct Ready {
 
 /// Why the board is not, or could not be, set up.
 #[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each message describes its variant")]
 pub enum SetupError {
-    /// The plan cannot be read.
     #[error(transparent)]
     Plan(FileError),
-    /// The booted device tree cannot be read.
     #[error("{0}; this runs as root, on the board")]
     BootedTree(FileError),
-    /// The board is not as planned, or refused.
     #[error(transparent)]
     Board(#[from] apply::Error),
 }
@@ -109,9 +107,7 @@ impl Board {
 pub fn ready() -> Result<Ready, SetupError> {
     let board = Board::open(Path::new(DEFAULT_PLAN))?;
     let (state, plan) = (board.state()?, board.plan());
-    if let Some(fault) = state.findings(plan).into_iter().find(Finding::is_error) {
-        return Err(fault.into());
-    }
+    Finding::only_warnings(state.findings(plan))?;
     let fpga = state
         .fabric
         .fpga(plan)?
@@ -126,12 +122,6 @@ pub fn ready() -> Result<Ready, SetupError> {
 pub fn ready_gpu() -> Result<PciAddress, SetupError> {
     let board = Board::open(Path::new(DEFAULT_PLAN))?;
     let (state, plan) = (board.state()?, board.plan());
-    match state
-        .window_faults(plan)
-        .into_iter()
-        .find(Finding::is_error)
-    {
-        Some(fault) => Err(fault.into()),
-        None => Ok(state.fabric.gpu(plan)?.address),
-    }
+    Finding::only_warnings(state.window_faults(plan))?;
+    Ok(state.fabric.gpu(plan)?.address)
 }

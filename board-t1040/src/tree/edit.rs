@@ -2,9 +2,10 @@
 
 use dtoolkit::Node;
 use dtoolkit::model::{DeviceTreeNode, DeviceTreeProperty};
+use itertools::Itertools;
 
-use super::node::is_compatible;
-use super::{POOL, SHADOW, Tree};
+use super::blob::Tree;
+use super::node::is_planned;
 use crate::registers::field;
 
 /// A property's value.
@@ -45,19 +46,14 @@ impl Edit {
 
     fn source(&self, depth: usize) -> String {
         let indent = "\t".repeat(depth);
-        let row = |row: &Vec<u32>| {
-            let cells: Vec<_> = row.iter().map(|cell| format!("{cell:#x}")).collect();
-            format!("<{}>", cells.join(" "))
-        };
+        let cell = |cell: &u32| format!("{cell:#x}");
+        let row = |row: &Vec<u32>| format!("<{}>", row.iter().map(cell).join(" "));
         let properties = self.properties.iter().map(|(name, value)| match value {
             Value::Text(text) => format!("{indent}\t{name} = \"{text}\";\n"),
             Value::Rows(rows) if rows.is_empty() => format!("{indent}\t{name};\n"),
             Value::Rows(rows) => {
-                let rows: Vec<_> = rows.iter().map(row).collect();
-                format!(
-                    "{indent}\t{name} = {};\n",
-                    rows.join(&format!(",\n{indent}\t\t"))
-                )
+                let rows = rows.iter().map(row).join(&format!(",\n{indent}\t\t"));
+                format!("{indent}\t{name} = {rows};\n")
             }
         });
         let children = self
@@ -71,11 +67,10 @@ impl Edit {
 
 /// An overlay for children of the root. It needs no symbols in the base tree.
 pub(crate) fn overlay_source(edits: &[Edit]) -> String {
-    let nodes: Vec<_> = edits.iter().map(|edit| edit.source(1)).collect();
     format!(
         "// Written by `peerlane plan`, for the board's own tree. It needs `peerlane apply` at boot.\n\
          /dts-v1/;\n/plugin/;\n\n&{{/}} {{\n{}}};\n",
-        nodes.join("\n")
+        edits.iter().map(|edit| edit.source(1)).join("\n")
     )
 }
 
@@ -84,14 +79,8 @@ impl Tree {
     pub(crate) fn edited(&self, edits: &[Edit]) -> Self {
         let mut tree = self.0.clone();
         if let Some(reserved) = tree.root.child_mut("reserved-memory") {
-            let is_ours =
-                |node: &&DeviceTreeNode| is_compatible(node, |c| c == POOL || c == SHADOW);
-            let earlier: Vec<_> = (*reserved)
-                .children()
-                .filter(is_ours)
-                .map(|node| node.name().to_owned())
-                .collect();
-            for name in earlier {
+            let earlier = (*reserved).children().filter(|node| is_planned(node));
+            for name in earlier.map(|node| node.name().to_owned()).collect_vec() {
                 reserved.remove_child(&name);
             }
         }

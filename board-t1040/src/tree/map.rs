@@ -79,6 +79,16 @@ pub struct Floating {
 }
 
 impl AddressMap {
+    /// The controllers that Linux will use.
+    pub fn enabled_controllers(&self) -> impl Iterator<Item = &Controller> {
+        self.controllers.iter().filter(|it| it.is_enabled)
+    }
+
+    /// The RAM of the reserved regions with a fixed place.
+    pub(crate) fn reserved_spans(&self) -> impl Iterator<Item = Span<CpuAddr>> {
+        self.reserved.iter().map(|region| region.span)
+    }
+
     /// Where RAM ends, in a tree that has been booted.
     pub fn end_of_ram(&self) -> Size {
         Size(self.memory.iter().map(|bank| bank.end()).max().unwrap_or(0))

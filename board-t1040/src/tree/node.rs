@@ -4,7 +4,7 @@ use dtoolkit::model::DeviceTreeNode;
 use dtoolkit::{Node, Property};
 use pcie::{CpuAddr, Size, Span};
 
-use super::TreeError;
+use super::blob::{POOL, SHADOW, TreeError};
 
 /// Far more than a board has; it bounds the comparisons of each entry with every other.
 pub(super) const MOST_ENTRIES: usize = 256;
@@ -18,6 +18,11 @@ pub(super) fn is_compatible(node: &DeviceTreeNode, matches: impl Fn(&str) -> boo
     String::from_utf8_lossy(bytes(node, "compatible").unwrap_or_default())
         .split('\0')
         .any(matches)
+}
+
+/// Whether a plan added this reserved region.
+pub(super) fn is_planned(node: &DeviceTreeNode) -> bool {
+    is_compatible(node, |c| c == POOL || c == SHADOW)
 }
 
 /// A node, with its path for messages.
@@ -80,6 +85,11 @@ impl<'a> At<'a> {
             rows.push(row);
         }
         Ok(rows)
+    }
+
+    /// The first number of a property.
+    pub fn number(&self, name: &'static str, width: usize) -> Result<Option<u64>, TreeError> {
+        Ok(self.rows(name, [width])?.first().map(|&[number]| number))
     }
 
     pub fn span<A: pcie::Address>(

@@ -3,11 +3,9 @@
 use dtoolkit::Node;
 use pcie::{BusAddr, CpuAddr, Size, Span};
 
-use super::node::{At, MOST_ENTRIES, is_compatible};
-use super::{
-    AddressMap, BUS_ADDRESS, Controller, Floating, LAWS, POOL, Region, RootPort, SHADOW, Tree,
-    TreeError,
-};
+use super::blob::{BUS_ADDRESS, LAWS, POOL, Tree, TreeError};
+use super::map::{AddressMap, Controller, Floating, Region, RootPort};
+use super::node::{At, MOST_ENTRIES, is_compatible, is_planned};
 use crate::atmu::{Outbound, Space};
 use crate::soc::Pex;
 
@@ -98,10 +96,8 @@ impl AddressMap {
         }
         let to_cpu = |address: u64| {
             let through = |&[child, parent, size]: &[u64; 3]| {
-                address
-                    .checked_sub(child)
-                    .filter(|&by| by < size)
-                    .map(|by| parent + by)
+                let by = address.checked_sub(child)?;
+                (by < size).then(|| parent + by)
             };
             ranges.iter().find_map(through).unwrap_or(address)
         };
@@ -124,24 +120,17 @@ impl AddressMap {
     fn add_reserved(&mut self, at: &At, root: [usize; 2]) -> Result<(), TreeError> {
         let name = at.node.name().to_owned();
         let spans = at.spans("reg", root)?;
-        let number =
-            |name| Ok::<_, TreeError>(at.rows(name, [root[1]])?.first().map(|&[number]| number));
+
         if at.has("reusable") {
             self.reusable.push(name.clone());
         }
-        if let Some(&span) = spans
-            .first()
-            .filter(|_| is_compatible(at.node, |c| c == POOL))
+        if let Some(&span) = spans.first()
+            && is_compatible(at.node, |c| c == POOL)
         {
-            self.pool = Some((
-                span,
-                at.rows(BUS_ADDRESS, [2])?
-                    .first()
-                    .map(|&[bus]| BusAddr(bus)),
-            ));
+            self.pool = Some((span, at.number(BUS_ADDRESS, 2)?.map(BusAddr)));
         }
-        if let Some(size) = number("size")?.filter(|_| spans.is_empty()) {
-            let alignment = Size(number("alignment")?.unwrap_or(0).max(1));
+        if let Some(size) = at.number("size", root[1])?.filter(|_| spans.is_empty()) {
+            let alignment = Size(at.number("alignment", root[1])?.unwrap_or(0).max(1));
             let within = at.spans("alloc-ranges", root)?;
             self.floating.push(Floating {
                 name: name.clone(),
@@ -150,11 +139,10 @@ impl AddressMap {
                 within,
             });
         }
-        let is_planned = is_compatible(at.node, |c| c == POOL || c == SHADOW);
         self.reserved.extend(spans.into_iter().map(|span| Region {
             name: name.clone(),
             span,
-            is_planned,
+            is_planned: is_planned(at.node),
         }));
         Ok(())
     }
