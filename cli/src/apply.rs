@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use board_t1040::apply::Applied;
-use board_t1040::setup::{Board, DEFAULT_PLAN, SetupError};
+use board_t1040::setup::{Board, DEFAULT_PLAN};
 use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};
-use crate::report::{of_setup, with_findings};
+use crate::report::with_findings;
 
 /// Set the LAWs, the windows and the switch as planned; run at boot, before amdgpu loads
 #[derive(clap::Args)]
@@ -22,10 +22,6 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
-    of_setup(apply(args))
-}
-
-fn apply(args: &Args) -> Result<Outcome, SetupError> {
     let mut board = Board::open(&args.plan)?;
     let Applied { writes, warnings } = if args.dry_run {
         board.dry_run()
@@ -39,9 +35,6 @@ fn apply(args: &Args) -> Result<Outcome, SetupError> {
         _ if args.dry_run => writes.join("\n") + "\n",
         count => format!("{controller} is set up, with {count} writes\n"),
     };
-    Ok(with_findings(
-        text,
-        json!({ "dry_run": args.dry_run, "writes": writes }),
-        &warnings,
-    ))
+    let json = json!({ "dry_run": args.dry_run, "writes": writes });
+    Ok(with_findings(text, json, &warnings))
 }

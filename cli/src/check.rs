@@ -31,21 +31,16 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
             args.ram
         )));
     }
-    let (_, map) = load_tree(&args.dtb).map_err(Failure::input)?;
+    let (_, map) = load_tree(&args.dtb)?;
     let findings = check(&map, args.ram);
     let text = if findings.is_empty() {
         format!("{}: no faults with {} of RAM", args.dtb.display(), args.ram)
     } else {
         String::new()
     };
-    let express = map
-        .controllers
-        .iter()
-        .filter(|controller| controller.is_express && controller.is_enabled);
-    let predictions: Vec<_> = express.map(|controller| json!({ "name": controller.name, "linux": Windows::predict(&controller.ranges, args.ram) })).collect();
-    Ok(with_findings(
-        text,
-        json!({ "controllers": predictions }),
-        &findings,
-    ))
+    let express = map.enabled_controllers().filter(|it| it.is_express);
+    let predictions = express
+        .map(|it| json!({ "name": it.name, "linux": Windows::predict(&it.ranges, args.ram) }));
+    let json = json!({ "controllers": Vec::from_iter(predictions) });
+    Ok(with_findings(text, json, &findings))
 }

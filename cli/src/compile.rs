@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use peerlane::kernel::{Compiled, Compiler, Error, HEADER, Kernel};
+use peerlane::kernel::{Compiler, Error, HEADER, Kernel};
 use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};
@@ -39,11 +39,8 @@ pub struct Args {
     header: bool,
 }
 
-fn tool(option: Option<&PathBuf>, variable: &str, usual: &str) -> PathBuf {
-    let named = option
-        .cloned()
-        .or_else(|| env::var_os(variable).map(PathBuf::from));
-    named.unwrap_or_else(|| usual.into())
+fn tool(option: Option<PathBuf>, variable: &str, usual: &str) -> PathBuf {
+    option.unwrap_or_else(|| env::var_os(variable).unwrap_or(usual.into()).into())
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
@@ -54,13 +51,10 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
             fine: true,
         });
     };
-    let out = args
-        .out
-        .clone()
-        .unwrap_or_else(|| source.with_extension("hsaco"));
+    let out = args.out.clone().unwrap_or(source.with_extension("hsaco"));
     let compiler = Compiler {
-        clang: tool(args.clang.as_ref(), "PEERLANE_CLANG", "clang"),
-        linker: tool(args.linker.as_ref(), "PEERLANE_LLD", "ld.lld"),
+        clang: tool(args.clang.clone(), "PEERLANE_CLANG", "clang"),
+        linker: tool(args.linker.clone(), "PEERLANE_LLD", "ld.lld"),
         includes: args.include.clone(),
         defines: args.define.clone(),
     };
@@ -69,16 +63,12 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
             "cannot make a temporary folder: {error}; set TMPDIR"
         ))
     })?;
-    let Compiled {
-        file,
-        kernel,
-        warnings,
-    } = compiler
-        .compile(source, scratch.path())
-        .map_err(Failure::input)?;
-    eprint!("{warnings}");
-    write(&out, source, &file).map_err(Failure::input)?;
+    let compiled = compiler.compile(source, scratch.path());
+    let compiled = compiled.map_err(Failure::input)?;
+    eprint!("{}", compiled.warnings);
+    write(&out, source, &compiled.file).map_err(Failure::input)?;
 
+    let kernel = compiled.kernel;
     let (name, code) = (kernel.name(), kernel.code());
     let (group_size, local_bytes) = (code.group_size(), code.local_bytes());
     let (parameter_bytes, state_bytes) = (kernel.default_parameters().len(), kernel.state_bytes());

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use board_t1040::setup::{Board, DEFAULT_PLAN, SetupError};
-use peerlane::config::{Config, DEFAULT_PATH, ResetLine};
+use board_t1040::setup::{Board, DEFAULT_PLAN};
+use peerlane::config::{Config, DEFAULT_PATH};
 use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};
-use crate::report::{of_setup, with_findings};
+use crate::report::with_findings;
 
 const EXAMPLE: &str =
     "Example:\n  peerlane fpga detach && load-my-bitstream && peerlane fpga attach";
@@ -46,35 +46,22 @@ enum Step {
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
-    of_setup(match &args.step {
-        Step::Detach { force } => Board::open(&args.plan).and_then(|board| detach(board, *force)),
-        Step::Attach { config, timeout } => {
-            let reset = Config::load(config).map_err(Failure::input)?.fpga.reset;
-            let patience = Duration::from_secs((*timeout).into());
-            Board::open(&args.plan).and_then(|board| attach(board, reset.as_ref(), patience))
+    match &args.step {
+        Step::Detach { force } => {
+            let fpga = Board::open(&args.plan)?.detach_fpga(*force)?;
+            let state = fpga.map_or("the FPGA is off the bus already".into(), |address| {
+                format!("{address} is off the bus")
+            });
+            let text = format!("{state}; load the bitstream, then run `peerlane fpga attach`");
+            Ok(with_findings(text, json!({ "fpga": fpga }), &[]))
         }
-    })
-}
-
-fn detach(mut board: Board, force: bool) -> Result<Outcome, SetupError> {
-    let fpga = board.detach_fpga(force)?;
-    let state = fpga.map_or("the FPGA is off the bus already".into(), |address| {
-        format!("{address} is off the bus")
-    });
-    let text = format!("{state}; load the bitstream, then run `peerlane fpga attach`");
-    Ok(with_findings(text, json!({ "fpga": fpga }), &[]))
-}
-
-fn attach(
-    mut board: Board,
-    reset: Option<&ResetLine>,
-    patience: Duration,
-) -> Result<Outcome, SetupError> {
-    let fpga = board.attach_fpga(reset, patience)?;
-    let findings = board.state()?.findings(board.plan());
-    Ok(with_findings(
-        format!("the FPGA is at {fpga}\n"),
-        json!({ "fpga": fpga }),
-        &findings,
-    ))
+        Step::Attach { config, timeout } => {
+            let reset = Config::load(config)?.fpga.reset;
+            let mut board = Board::open(&args.plan)?;
+            let fpga = board.attach_fpga(reset.as_ref(), Duration::from_secs((*timeout).into()))?;
+            let findings = board.state()?.findings(board.plan());
+            let text = format!("the FPGA is at {fpga}\n");
+            Ok(with_findings(text, json!({ "fpga": fpga }), &findings))
+        }
+    }
 }

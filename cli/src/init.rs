@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use board_t1040::setup::{BOOTED_TREE, SetupError, load_tree};
 use bring_up::init::{Draft, live_functions};
-use pcie::{Size, Topology, lspci};
+use pcie::{Function, Size, Topology, lspci};
 use peerlane::config::{FileError, read_pasted};
 use serde_json::json;
 
@@ -35,10 +35,8 @@ pub struct Args {
 fn read_listing(path: &Path) -> Result<Topology, FileError> {
     let functions = lspci::parse(&read_pasted(path, LARGEST_LISTING)?)
         .map_err(|error| FileError::new(path, error))?;
-    if functions
-        .functions()
-        .all(|function| function.bars.iter().all(|bar| bar.size.is_none()))
-    {
+    let has_size = |function: &Function| function.bars.iter().any(|bar| bar.size.is_some());
+    if !functions.functions().any(has_size) {
         let cause = "it shows the size of no BAR, which neither hex nor a short listing does; save the output of `lspci -Dvvnn`, run as root";
         return Err(FileError::new(path, cause));
     }
@@ -57,20 +55,12 @@ fn read_board() -> Result<(Topology, Option<Size>), Failure> {
     Ok((functions, Some(map.end_of_ram())))
 }
 
-fn write_new(path: &Path, text: &str) -> io::Result<()> {
-    stage(path, text.as_bytes())?
-        .persist_noclobber(path)
-        .map(drop)
-        .map_err(|error| error.error)
-}
-
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
     let (functions, ram) = match &args.lspci {
-        Some(path) => (read_listing(path).map_err(Failure::input)?, None),
+        Some(path) => (read_listing(path)?, None),
         None => read_board()?,
     };
-    let Draft { text, findings } = Draft::of(&functions, args.ram.or(ram))
-        .map_err(|finding| Failure::Finding(finding, json!({})))?;
+    let Draft { text, findings } = Draft::of(&functions, args.ram.or(ram))?;
     let json = json!({ "config": text });
     let Some(path) = &args.out else {
         // Only the configuration goes to stdout, which may be its file.
@@ -80,15 +70,13 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
             .map_err(Failure::run)?;
         return Ok(Outcome { text, ..outcome });
     };
-    write_new(path, &text).map_err(|error| {
-        Failure::input(FileError::new(
+    let written = stage(path, text.as_bytes()).and_then(|file| Ok(file.persist_noclobber(path)?));
+    written.map_err(|error| {
+        FileError::new(
             path,
             format!("cannot create it: {error}; choose another --out"),
-        ))
+        )
     })?;
-    Ok(with_findings(
-        format!("Wrote {}\n", path.display()),
-        json,
-        &findings,
-    ))
+    let text = format!("Wrote {}\n", path.display());
+    Ok(with_findings(text, json, &findings))
 }

@@ -16,6 +16,7 @@ mod run;
 mod selftest;
 mod staging;
 mod status;
+mod svg;
 
 use std::process::ExitCode;
 

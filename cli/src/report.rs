@@ -1,8 +1,10 @@
 //! Tables and findings, for people.
 
+use board_t1040::Finding;
 use board_t1040::apply::Error;
 use board_t1040::setup::SetupError;
-use board_t1040::{Finding, Severity};
+use itertools::{Itertools, chain};
+use peerlane::config::FileError;
 use serde_json::{Value, json};
 
 use crate::outcome::{Failure, Outcome};
@@ -12,22 +14,12 @@ pub fn table<const N: usize>(
     heading: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
-    let rows: Vec<_> = [heading.map(str::to_owned)]
-        .into_iter()
-        .chain(rows)
-        .collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    });
+    let rows = chain([heading.map(str::to_owned)], rows).collect_vec();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
     let line = |row: &[String; N]| {
-        let cells: String = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:width$}  "))
-            .collect();
+        let pad = |(cell, width)| format!("{cell:width$}");
+        let cells = row.iter().zip(widths).map(pad).join("  ");
         format!("{}\n", cells.trim_end())
     };
     rows.iter().map(line).collect()
@@ -35,17 +27,8 @@ pub fn table<const N: usize>(
 
 /// `text` and then the findings; `json` with a `findings` key. Warnings alone are exit status 0.
 pub fn with_findings(mut text: String, mut json: Value, findings: &[Finding]) -> Outcome {
-    for Finding {
-        severity,
-        message,
-        fix,
-    } in findings
-    {
-        let severity = match severity {
-            Severity::Error => "error",
-            Severity::Warning => "warning",
-        };
-        text += &format!("{severity}: {message}\n    fix: {fix}\n");
+    for it in findings {
+        text += &format!("{}: {}\n    fix: {}\n", it.severity, it.message, it.fix);
     }
     json["findings"] = json!(findings);
     Outcome {
@@ -55,17 +38,26 @@ pub fn with_findings(mut text: String, mut json: Value, findings: &[Finding]) ->
     }
 }
 
+impl From<FileError> for Failure {
+    fn from(error: FileError) -> Self {
+        Self::input(error)
+    }
+}
+
+impl From<Finding> for Failure {
+    fn from(finding: Finding) -> Self {
+        Self::Finding(finding, json!({}))
+    }
+}
+
 /// A board that is not as planned is a finding; a plan that cannot be read is bad input.
-pub fn of_setup(result: Result<Outcome, SetupError>) -> Result<Outcome, Failure> {
-    result.map_err(|error| match error {
-        SetupError::Plan(error) => Failure::input(error),
-        SetupError::Board(Error::Finding(finding)) => Failure::Finding(finding, json!({})),
-        other => Failure::Finding(
-            Finding::error(
-                other.to_string(),
-                "see `peerlane status` and the kernel's log",
-            ),
-            json!({}),
-        ),
-    })
+impl From<SetupError> for Failure {
+    fn from(error: SetupError) -> Self {
+        let fix = "see `peerlane status` and the kernel's log";
+        match error {
+            SetupError::Plan(error) => error.into(),
+            SetupError::Board(Error::Finding(finding)) => finding.into(),
+            other => Finding::error(other.to_string(), fix).into(),
+        }
+    }
 }

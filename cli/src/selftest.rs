@@ -69,7 +69,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
 fn blame(error: Error) -> Failure {
     match error {
         Error::File(_) | Error::Stream(_) => Failure::input(error),
-        Error::InUse(finding) => Failure::Finding(finding, json!({})),
+        Error::InUse(finding) => finding.into(),
         Error::Report { .. } => Failure::run(error),
     }
 }

@@ -34,10 +34,8 @@ pub fn write_all(folder: &Path, files: &[(&str, Vec<u8>)]) -> Result<(), FileErr
     let mut staged = Vec::new();
     for (name, bytes) in files {
         let path = folder.join(name);
-        staged.push((
-            stage(&path, bytes).map_err(|error| failed(&path, error))?,
-            path,
-        ));
+        let file = stage(&path, bytes).map_err(|error| failed(&path, error))?;
+        staged.push((file, path));
     }
     for (file, path) in staged {
         file.persist(&path)

@@ -11,14 +11,13 @@ use board_t1040::linux::bridges::Role;
 use board_t1040::plan::Plan;
 use board_t1040::registers::Programmed;
 use board_t1040::setup::{Board, DEFAULT_PLAN, SetupError};
-use pcie::Function;
-use pcie::{BusAddr, PciAddress, Span};
+use pcie::{BusAddr, FoundBar, Function, PciAddress, Span};
 use peerlane::health::{self, Kind, Run};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};
-use crate::report::{of_setup, table, with_findings};
+use crate::report::{table, with_findings};
 
 /// Show a running stream's counters, and the LAWs, windows, link and BARs beside the plan
 #[derive(clap::Args)]
@@ -42,37 +41,36 @@ struct Found {
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
-    of_setup(Board::open(&args.plan).and_then(|board| status(&board)))
+    Ok(status(&Board::open(&args.plan)?)?)
 }
 
 fn places(function: &Function, plan: &Plan) -> Vec<Found> {
-    let memory = function
-        .bars
-        .iter()
-        .filter(|bar| bar.kind != pcie::BarKind::Io);
-    let bars = memory.map(|bar| (format!("BAR{}", bar.number), Role::Bar, bar.bus_span()));
-    let windows = function.bridge.iter().flat_map(|bridge| {
-        [
-            ("memory", bridge.memory),
-            ("prefetchable", bridge.prefetchable),
-        ]
-    });
-    let windows = windows.map(|(space, span)| (format!("{space} window"), Role::Window, span));
-    let found = bars.chain(windows).filter_map(|(name, role, bus)| {
-        let bus = bus?;
-        let planned = plan
-            .places
-            .iter()
-            .rfind(|place| (place.role, place.bus) == (role, bus));
-        Some(Found {
+    let found = |name: String, role, bus| {
+        let mut places = plan.places.iter();
+        let planned = places.rfind(|place| (place.role, place.bus) == (role, bus));
+        Found {
             function: function.address,
             name,
             role,
             bus,
             planned_for: planned.map(|place| place.owner.clone()),
-        })
-    });
-    found.collect()
+        }
+    };
+    let bar = |it: &FoundBar| {
+        Some(found(
+            format!("BAR{}", it.number),
+            Role::Bar,
+            it.bus_span()?,
+        ))
+    };
+    let mut all: Vec<_> = function.memory_bars().filter_map(bar).collect();
+    if let Some(bridge) = function.bridge {
+        let window =
+            |space, bus: Option<_>| Some(found(format!("{space} window"), Role::Window, bus?));
+        all.extend(window("memory", bridge.memory));
+        all.extend(window("prefetchable", bridge.prefetchable));
+    }
+    all
 }
 
 fn window_rows<W: Copy + PartialEq + Display>(
@@ -106,26 +104,21 @@ fn window_rows<W: Copy + PartialEq + Display>(
 
 fn registers_table(state: &State, plan: &Plan) -> String {
     let wanted = plan.law_spans();
-    let laws = state.laws.iter().map(
-        |Programmed {
-             number,
-             window,
-             attributes,
-         }| {
-            let is_own = window.target == plan.pex.law_target();
-            let verdict = match wanted.iter().any(|&span| window.span.contains(span)) {
-                true if is_own => "as planned",
-                _ if is_own => "not needed",
-                _ => "",
-            };
-            [
-                format!("LAW{number}"),
-                format!("{attributes:#010x}"),
-                format!("{} to {}", window.span, window.target_name()),
-                verdict.into(),
-            ]
-        },
-    );
+    let laws = state.laws.iter().map(|law| {
+        let window = law.window;
+        let is_own = window.target == plan.pex.law_target();
+        let verdict = match wanted.iter().any(|&span| window.span.contains(span)) {
+            true if is_own => "as planned",
+            _ if is_own => "not needed",
+            _ => "",
+        };
+        [
+            format!("LAW{}", law.number),
+            format!("{:#010x}", law.attributes),
+            format!("{} to {}", window.span, window.target_name()),
+            verdict.into(),
+        ]
+    });
     let windows = [
         window_rows("OW", &plan.linux.outbound, &state.outbound),
         window_rows("IW", &plan.inbound(), &state.inbound),
@@ -186,14 +179,11 @@ fn status(board: &Board) -> Result<Outcome, SetupError> {
         .flat_map(|function| places(function, plan))
         .collect();
 
+    let names = errors.names.join(", ");
     let mut findings = state.findings(plan);
     if errors.are_notable() {
-        let message = format!(
-            "the controller has latched errors: {}",
-            errors.names.join(", ")
-        );
         findings.push(Finding::warning(
-            message,
+            format!("the controller has latched errors: {names}"),
             "look for their cause in the kernel's log",
         ));
     }
@@ -203,12 +193,10 @@ fn status(board: &Board) -> Result<Outcome, SetupError> {
         format!("{link}, {bytes}-byte payloads")
     });
     let rows = found.iter().map(|place| {
-        let verdict = place
-            .planned_for
-            .as_ref()
-            .map_or("not predicted".into(), |owner| {
-                format!("as planned ({owner})")
-            });
+        let verdict = match &place.planned_for {
+            Some(owner) => format!("as planned ({owner})"),
+            None => "not predicted".into(),
+        };
         [
             place.function.to_string(),
             place.name.clone(),
@@ -226,10 +214,8 @@ fn status(board: &Board) -> Result<Outcome, SetupError> {
             state.link_state, plan.traffic.link
         ),
         format!(
-            "Errors: ERR_DR {:#010x} [{}], captured {:08x?}\n",
-            errors.detected,
-            errors.names.join(", "),
-            errors.captured
+            "Errors: ERR_DR {:#010x} [{names}], captured {:08x?}\n",
+            errors.detected, errors.captured
         ),
         registers_table(&state, plan),
         table(["Function", "What", "On the bus", "In the plan"], rows),

@@ -5,7 +5,7 @@ mod table;
 
 use std::path::PathBuf;
 
-use bring_up::bench::{self, Options, Report};
+use bring_up::bench::{self, Options};
 use indicatif::{ProgressBar, ProgressDrawTarget};
 use pcie::Size;
 use peerlane::config::{FileError, Route};
@@ -61,7 +61,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     let cannot_write = |path, error| FileError::new(path, format!("cannot write it: {error}"));
     // A bad name is found before the measurements are made.
     if let Some(path) = &args.svg {
-        staging::stage(path, &[]).map_err(|error| Failure::input(cannot_write(path, error)))?;
+        staging::stage(path, &[]).map_err(|error| cannot_write(path, error))?;
     }
 
     let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr());
@@ -75,12 +75,17 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     bar.finish_and_clear();
     let (gpu, report) = report?;
 
-    let mut outcome = outcome(&report);
+    let mut outcome = Outcome {
+        text: table::write(&report.results, &report.skipped),
+        json: json!({ "results": report.results, "skipped": report.skipped }),
+        fine: true,
+    };
+    if let Some(error) = &report.failure {
+        outcome.fail(error);
+    }
     if let Some(gpu) = gpu {
-        outcome.text.insert_str(
-            0,
-            &format!("{gpu}, with frames from host memory and no FPGA\n"),
-        );
+        let heading = format!("{gpu}, with frames from host memory and no FPGA\n");
+        outcome.text.insert_str(0, &heading);
         outcome.json["gpu"] = gpu.into();
     }
     if let Some(path) = &args.svg
@@ -90,16 +95,4 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         outcome.fail(cannot_write(path, error));
     }
     Ok(outcome)
-}
-
-fn outcome(report: &Report) -> Outcome {
-    let mut outcome = Outcome {
-        text: table::write(&report.results, &report.skipped),
-        json: json!({ "results": report.results, "skipped": report.skipped }),
-        fine: true,
-    };
-    if let Some(error) = &report.failure {
-        outcome.fail(error);
-    }
-    outcome
 }

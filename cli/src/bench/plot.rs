@@ -1,8 +1,10 @@
 //! The results as an SVG: four panels over the frame size, with a line for each route.
 
-use std::fmt::Write;
-
 use bring_up::bench::Measurement;
+use itertools::Itertools;
+use pcie::Size;
+
+use crate::svg::text;
 
 const PANEL: (f64, f64) = (400.0, 220.0);
 /// Left of and above each panel, for its labels.
@@ -55,10 +57,6 @@ fn range(values: impl Iterator<Item = f64>) -> (f64, f64) {
     })
 }
 
-fn text(x: f64, y: f64, style: &str, content: impl std::fmt::Display) -> String {
-    format!("<text x=\"{x:.1}\" y=\"{y:.1}\" {style}>{content}</text>\n")
-}
-
 fn grid_line([x1, y1, x2, y2]: [f64; 4]) -> String {
     format!("<path d=\"M{x1:.1} {y1:.1}L{x2:.1} {y2:.1}\" stroke=\"#ddd\"/>\n")
 }
@@ -71,7 +69,7 @@ impl Panel {
     fn draw(&self, results: &[Measurement], routes: &[&str]) -> String {
         let (width, height) = PANEL;
         let sizes = range(results.iter().map(|it| it.frame_size.0 as f64));
-        let x = |it: &Measurement| width * along(it.frame_size.0 as f64, sizes);
+        let x = |size: Size| width * along(size.0 as f64, sizes);
         let (least, most) = range(results.iter().filter_map(|it| self.value(it)));
         let decades = (-3..12).map(|power| 10f64.powi(power));
         let ticks = match self.is_percent {
@@ -84,25 +82,22 @@ impl Panel {
             false => height * (1.0 - along(value, ends)),
         };
 
-        let mut svg = text(0.0, -14.0, "font-weight=\"bold\"", self.title);
+        let mut svg = text(0.0, -14.0, " font-weight=\"bold\"", self.title);
         for &tick in &ticks {
             svg += &grid_line([0.0, y(tick), width, y(tick)]);
-            svg += &text(-8.0, y(tick) + 4.0, "text-anchor=\"end\"", tick);
+            svg += &text(-8.0, y(tick) + 4.0, " text-anchor=\"end\"", tick);
         }
-        let mut columns = Vec::from_iter(results);
-        columns.sort_by_key(|it| it.frame_size);
-        columns.dedup_by_key(|it| it.frame_size);
-        for it in columns {
-            svg += &grid_line([x(it), 0.0, x(it), height]);
-            let style = "text-anchor=\"middle\" font-size=\"10\"";
-            svg += &text(x(it), height + 16.0, style, it.frame_size);
+        for size in results.iter().map(|it| it.frame_size).sorted().dedup() {
+            svg += &grid_line([x(size), 0.0, x(size), height]);
+            let style = " text-anchor=\"middle\" font-size=\"10\"";
+            svg += &text(x(size), height + 16.0, style, size);
         }
         for (route, colour) in routes.iter().zip(COLOURS.iter().cycle()) {
             let mut line = String::new();
             for it in results.iter().filter(|it| it.route == *route) {
                 if let Some(value) = self.value(it) {
-                    let (x, y) = (x(it), y(value));
-                    let _ = write!(line, "{x:.1},{y:.1} ");
+                    let (x, y) = (x(it.frame_size), y(value));
+                    line += &format!("{x:.1},{y:.1} ");
                     svg += &format!(
                         "<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"3\" fill=\"{colour}\"/>\n"
                     );
@@ -114,14 +109,8 @@ impl Panel {
     }
 }
 
-/// No text of the user's is drawn.
 pub fn draw(results: &[Measurement]) -> String {
-    let mut routes = Vec::new();
-    for it in results {
-        if !routes.contains(&it.route) {
-            routes.push(it.route);
-        }
-    }
+    let routes = results.iter().map(|it| it.route).unique().collect_vec();
     let step = (PANEL.0 + MARGIN.0, PANEL.1 + MARGIN.1);
     let (width, height) = (2.0 * step.0 + 40.0, 2.0 * step.1 + 40.0);
     let mut svg = format!(
@@ -130,14 +119,14 @@ pub fn draw(results: &[Measurement]) -> String {
          <rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n"
     );
     for ((route, colour), place) in routes.iter().zip(COLOURS.iter().cycle()).zip(0..) {
-        let style = format!("fill=\"{colour}\" font-weight=\"bold\"");
+        let style = format!(" fill=\"{colour}\" font-weight=\"bold\"");
         svg += &text(MARGIN.0 + 150.0 * f64::from(place), 24.0, &style, route);
     }
     for (panel, place) in PANELS.iter().zip(0..) {
         let x = MARGIN.0 + step.0 * f64::from(place % 2);
         let y = MARGIN.1 + step.1 * f64::from(place / 2);
         let drawn = panel.draw(results, &routes);
-        let _ = write!(svg, "<g transform=\"translate({x} {y})\">\n{drawn}</g>\n");
+        svg += &format!("<g transform=\"translate({x} {y})\">\n{drawn}</g>\n");
     }
     svg + "</svg>\n"
 }

@@ -1,8 +1,7 @@
 //! The results as text.
 
-use std::fmt::Write;
-
 use bring_up::bench::{Measurement, Skipped};
+use itertools::Itertools;
 
 pub fn write(results: &[Measurement], skipped: &[Skipped]) -> String {
     let width = results.iter().map(|it| it.route.len()).max().unwrap_or(0);
@@ -37,9 +36,9 @@ pub fn write(results: &[Measurement], skipped: &[Skipped]) -> String {
         ]);
     }
     for same in skipped.chunk_by(|a, b| (a.route, &a.why) == (b.route, &b.why)) {
-        let sizes = Vec::from_iter(same.iter().map(|it| it.frame_size.to_string()));
+        let sizes = same.iter().map(|it| it.frame_size).join(", ");
         let Skipped { route, why, .. } = &same[0];
-        let _ = write!(text, "\nLeft out: {route} at {}: {why}", sizes.join(", "));
+        text += &format!("\nLeft out: {route} at {sizes}: {why}");
     }
     text
 }

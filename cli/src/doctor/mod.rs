@@ -51,22 +51,20 @@ pub struct Args {
     gpu: Gpu,
 }
 
-fn read<T, E: ToString>(path: &Path, parse: fn(&str) -> Result<T, E>) -> Result<T, Failure> {
-    let text = read_pasted(path, LARGEST_INPUT).map_err(Failure::input)?;
-    parse(&text).map_err(|error| Failure::input(FileError::new(path, error)))
+fn read<T, E: ToString>(path: &Path, parse: fn(&str) -> Result<T, E>) -> Result<T, FileError> {
+    let text = read_pasted(path, LARGEST_INPUT)?;
+    parse(&text).map_err(|error| FileError::new(path, error))
 }
 
 fn this_machine() -> Result<Topology, Failure> {
-    match Topology::live() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Failure::run(
-            "this machine shows no PCI bus in /sys; give --lspci FILE or --dmesg FILE",
-        )),
-        result => result.map_err(|error| {
-            Failure::run(format!(
-                "cannot read the PCI functions: {error}; give --lspci FILE"
-            ))
-        }),
-    }
+    Topology::live().map_err(|error| {
+        Failure::run(match error.kind() {
+            io::ErrorKind::NotFound => {
+                "this machine shows no PCI bus in /sys; give --lspci FILE or --dmesg FILE".into()
+            }
+            _ => format!("cannot read the PCI functions: {error}; give --lspci FILE"),
+        })
+    })
 }
 
 /// The text, the JSON and the findings so far.

@@ -9,23 +9,14 @@ fn megabytes(rate: Option<u64>) -> Option<u64> {
     rate.map(|bytes| (bytes + 500_000) / 1_000_000)
 }
 
-fn verb(access: Access) -> &'static str {
-    match access {
+fn line(traced: &Traced) -> String {
+    let verb = match traced.access {
         Access::Write => "writes to",
         Access::Read => "reads from",
-    }
-}
-
-fn line(traced: &Traced) -> String {
-    let at = traced.route.at().map(|at| format!(" at {at}"));
-    format!(
-        "{} {} {}: {}{}\n",
-        traced.requester,
-        verb(traced.access),
-        traced.target,
-        traced.route.verdict(),
-        at.unwrap_or_default()
-    )
+    };
+    let (from, to, route) = (traced.requester, traced.target, &traced.route);
+    let at = route.at().map(|at| format!(" at {at}")).unwrap_or_default();
+    format!("{from} {verb} {to}: {}{at}\n", route.verdict())
 }
 
 pub fn text(topology: &Topology, routes: &Routes) -> String {
@@ -45,20 +36,18 @@ pub fn text(topology: &Topology, routes: &Routes) -> String {
     }
     text += &format!("through RAM {}\n", rate(routes.bounce_ceiling));
 
-    let map = match routes.kernel.map {
+    let linux = &routes.kernel;
+    let map = match linux.map {
         MapType::BusAddr => "BUS_ADDR (allowed)",
         MapType::ThruHostBridge => "THRU_HOST_BRIDGE (allowed)",
         MapType::NotSupported => "NOT_SUPPORTED",
         MapType::Unknown => "unknown",
     };
-    let distance = routes
-        .kernel
-        .distance
-        .map(|hops| format!(", distance {hops}"));
+    let distance = linux.distance.map(|hops| format!(", distance {hops}"));
     text + &format!(
         "Linux 6.12's own P2PDMA check, where it is built in: {map}{}\n    why: {}\n",
         distance.unwrap_or_default(),
-        routes.kernel.why
+        linux.why
     )
 }
 

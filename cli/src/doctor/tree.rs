@@ -1,7 +1,8 @@
 //! The functions: as a tree with a route marked, and as JSON.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
+use itertools::Itertools;
 use pcie::{FoundBar, Function, PciAddress, Role, Route, Topology};
 use serde_json::{Value, json};
 
@@ -12,7 +13,8 @@ const WIDEST_DESCRIPTION: usize = 60;
 const WIDEST_INDENT: usize = 48;
 
 struct Drawing<'a> {
-    children: BTreeMap<PciAddress, Vec<&'a Function>>,
+    /// By parent; those without one are under `None`.
+    children: HashMap<Option<PciAddress>, Vec<&'a Function>>,
     route: Option<&'a Route>,
     rows: Vec<[String; 6]>,
 }
@@ -70,7 +72,8 @@ impl<'a> Drawing<'a> {
             what(function),
         ]);
         let trunk = &trunk[..trunk.len().min(WIDEST_INDENT)];
-        let children = self.children.remove(&function.address).unwrap_or_default();
+        let children = self.children.remove(&Some(function.address));
+        let children = children.unwrap_or_default();
         for (index, child) in children.iter().enumerate() {
             let is_last = index + 1 == children.len();
             let (twig, below) = if is_last {
@@ -85,43 +88,33 @@ impl<'a> Drawing<'a> {
 
 /// The branches that the route touches, or without one, all but the host's own functions.
 pub fn draw(topology: &Topology, route: Option<&Route>) -> String {
-    let mut drawing = Drawing {
-        children: BTreeMap::new(),
-        route,
-        rows: Vec::new(),
-    };
-    let mut tops = Vec::new();
-    for function in topology.functions() {
-        match topology.parent(function) {
-            Some(parent) => drawing
-                .children
-                .entry(parent.address)
-                .or_default()
-                .push(function),
-            None => tops.push(function),
-        }
-    }
+    let parent = |function: &&Function| topology.parent(function).map(|it| it.address);
+    let mut children = topology.functions().into_group_map_by(parent);
+    let mut tops = children.remove(&None).unwrap_or_default();
     if let Some(route) = route {
         let on_path = route.path.iter().filter_map(|&at| topology.get(at).ok());
         let touched: Vec<_> = on_path
             .filter_map(|f| Some(topology.chain(f).pop()?.address))
             .collect();
         tops.retain(|top| touched.contains(&top.address));
-    } else if !drawing.children.is_empty() {
+    } else if !children.is_empty() {
         tops.retain(|top| {
-            drawing.children.contains_key(&top.address) || !topology.is_on_root_bus(top)
+            children.contains_key(&Some(top.address)) || !topology.is_on_root_bus(top)
         });
     }
+    let mut drawing = Drawing {
+        children,
+        route,
+        rows: Vec::new(),
+    };
     for top in tops {
         drawing.add(top, "", "");
     }
     if drawing.rows.is_empty() {
         return String::new();
     }
-    table(
-        ["", "Function", "Link", "Payload", "ACS", "What"],
-        drawing.rows,
-    ) + "\n"
+    let heading = ["", "Function", "Link", "Payload", "ACS", "What"];
+    table(heading, drawing.rows) + "\n"
 }
 
 /// What was read of a function. What was not shown is null.

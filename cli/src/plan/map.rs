@@ -3,6 +3,7 @@
 use board_t1040::atmu::{SPARE_INBOUND, Space};
 use board_t1040::linux::bridges::{Place, Role, SWITCH};
 use board_t1040::plan::{Origin, Plan, PoolPath};
+use board_t1040::registers::Programmed;
 use board_t1040::soc;
 use board_t1040::tree::AddressMap;
 use pcie::{Address, BusAddr, CpuAddr, Size, Span};
@@ -44,6 +45,7 @@ pub struct Window {
     pub set_by: &'static str,
 }
 
+#[derive(Default)]
 pub struct Map {
     pub title: String,
     pub cpu: Vec<Block>,
@@ -59,12 +61,12 @@ fn entry<A: Address>(span: Span<A>, label: impl Into<String>) -> Entry {
     }
 }
 
-fn block(whole: Entry, usage: Use, windows: &[&str]) -> Block {
+fn block<A: Address>(span: Span<A>, label: impl Into<String>, usage: Use) -> Block {
     Block {
-        whole,
+        whole: entry(span, label),
         parts: Vec::new(),
         usage,
-        windows: windows.iter().map(|&name| name.to_owned()).collect(),
+        windows: Vec::new(),
     }
 }
 
@@ -78,145 +80,99 @@ fn place_label(place: &Place) -> String {
 
 impl Map {
     pub fn of(plan: &Plan, base: &AddressMap) -> Self {
-        let title = format!(
-            "{} ({}) with {} of RAM",
-            plan.controller, plan.pex, plan.ram
-        );
+        let (name, pex, ram) = (&plan.controller, plan.pex, plan.ram);
         let mut map = Self {
-            title,
-            cpu: Vec::new(),
-            bus: Vec::new(),
-            windows: Vec::new(),
+            title: format!("{name} ({pex}) with {ram} of RAM"),
+            ..Self::default()
         };
         map.add_outbound(plan);
         map.add_inbound(plan);
-        for other in base
-            .controllers
-            .iter()
-            .filter(|other| other.name != plan.controller)
-        {
-            let memory = other.ranges.iter().filter(|range| range.space != Space::Io);
-            map.cpu.extend(
-                memory.map(|range| block(entry(range.cpu_span(), &other.name), Use::Other, &[])),
-            );
+        for other in base.controllers.iter().filter(|other| other.name != *name) {
+            for range in other.ranges.iter().filter(|range| range.space != Space::Io) {
+                map.cpu
+                    .push(block(range.cpu_span(), &other.name, Use::Other));
+            }
         }
         for space in [&mut map.cpu, &mut map.bus] {
             space.sort_by_key(|block| block.whole.start);
-            space
-                .iter_mut()
-                .for_each(|block| block.parts.sort_by_key(|part| part.start));
+            for block in space {
+                block.parts.sort_by_key(|part| part.start);
+            }
         }
         map
     }
 
+    /// Adds `bus`, and the window that joins it to the address `cpu` in the last CPU block.
+    fn join(&mut self, name: String, cpu: CpuAddr, mut bus: Block, set_by: &'static str) {
+        if let Some(last) = self.cpu.last_mut() {
+            last.windows.push(name.clone());
+        }
+        bus.windows.push(name.clone());
+        self.windows.push(Window {
+            name,
+            cpu,
+            bus: BusAddr(bus.whole.start),
+            size: bus.whole.size,
+            is_outbound: bus.usage == Use::Devices,
+            set_by,
+        });
+        self.bus.push(bus);
+    }
+
     fn add_outbound(&mut self, plan: &Plan) {
         for programmed in &plan.linux.outbound {
-            let (range, name) = (programmed.window, format!("OW{}", programmed.number));
+            let range = programmed.window;
+            let (on_cpu, on_bus) = (range.cpu_span(), range.bus_span());
             let label = format!("{} range", range.space);
-            let mut cpu = block(entry(range.cpu_span(), &label), Use::Devices, &[&name]);
-            let law = plan
-                .laws
-                .iter()
-                .find(|law| law.span.contains(range.cpu_span()));
-            let (span, origin) = law.map_or((range.cpu_span(), Origin::Stock), |law| {
-                (law.span, law.origin)
-            });
-            cpu.parts.push(entry(
-                span,
-                match origin {
-                    Origin::Stock => "LAW set by U-Boot",
-                    Origin::Moved => "LAW moved by apply",
-                    Origin::Added => "LAW added by apply",
-                },
-            ));
-            let mut bus = block(entry(range.bus_span(), label), Use::Devices, &[&name]);
+            let mut cpu = block(on_cpu, &label, Use::Devices);
+            let law = plan.laws.iter().find(|law| law.span.contains(on_cpu));
+            let origin = match law.map_or(Origin::Stock, |law| law.origin) {
+                Origin::Stock => "LAW set by U-Boot",
+                Origin::Moved => "LAW moved by apply",
+                Origin::Added => "LAW added by apply",
+            };
+            cpu.parts
+                .push(entry(law.map_or(on_cpu, |law| law.span), origin));
+            self.cpu.push(cpu);
+
+            let mut bus = block(on_bus, label, Use::Devices);
             if range.space == Space::Io {
                 bus.whole.label = "I/O ports, a space of their own".into();
             } else {
-                let inside = plan
-                    .places
-                    .iter()
-                    .filter(|place| range.bus_span().contains(place.bus));
-                bus.parts
-                    .extend(inside.map(|place| entry(place.bus, place_label(place))));
+                let inside = plan.places.iter().filter(|it| on_bus.contains(it.bus));
+                bus.parts = inside.map(|it| entry(it.bus, place_label(it))).collect();
             }
-            self.cpu.push(cpu);
-            self.bus.push(bus);
-            self.windows.push(Window {
-                name,
-                cpu: range.cpu,
-                bus: range.bus,
-                size: range.size,
-                is_outbound: true,
-                set_by: "Linux",
-            });
+            self.join(format!("OW{}", programmed.number), range.cpu, bus, "Linux");
         }
     }
 
     fn add_inbound(&mut self, plan: &Plan) {
         let pool = plan.pool.place;
-        let mut ram = block(
-            entry(Span::<CpuAddr>::at(0, plan.ram), "RAM"),
-            Use::Ram,
-            &[],
-        );
+        let mut ram = block(Span::<CpuAddr>::at(0, plan.ram), "RAM", Use::Ram);
         ram.parts.push(entry(pool.cpu_span(), "pool"));
-        ram.parts.extend(
-            plan.shadows
-                .iter()
-                .map(|&span| entry(span, "reserved: hidden from the bus")),
-        );
-        for programmed in plan.inbound() {
-            let (window, name) = (programmed.window, format!("IW{}", programmed.number));
-            let (label, usage, set_by) = match programmed.number {
+        for &span in &plan.shadows {
+            ram.parts.push(entry(span, "reserved: hidden from the bus"));
+        }
+        self.cpu.push(ram);
+        for Programmed { number, window, .. } in plan.inbound() {
+            let (label, usage, set_by) = match number {
                 1 if plan.cutoff.is_none() => ("RAM", Use::Ram, "Linux"),
                 _ if Some(window) == plan.pool.own_window() => ("pool", Use::Pool, "apply"),
                 1 | SPARE_INBOUND => ("RAM", Use::Ram, "apply"),
                 _ => ("RAM for 64-bit DMA", Use::Ram, "Linux"),
             };
-            let mut bus = block(entry(window.bus_span(), label), usage, &[&name]);
+            let mut bus = block(window.bus_span(), label, usage);
             if plan.pool.path != PoolPath::OwnWindow && window.bus_span().contains(pool.bus_span())
             {
                 bus.parts.push(entry(pool.bus_span(), "pool"));
             }
-            self.bus.push(bus);
-            ram.windows.push(name.clone());
-            self.windows.push(Window {
-                name,
-                cpu: window.cpu,
-                bus: window.bus,
-                size: window.size,
-                is_outbound: false,
-                set_by,
-            });
+            self.join(format!("IW{number}"), window.cpu, bus, set_by);
         }
-        self.cpu.push(ram);
 
-        let (name, csr_bar) = ("CSR", plan.linux.csr_bar);
-        self.cpu.push(block(
-            entry(
-                Span {
-                    start: soc::CCSR,
-                    size: soc::CCSR_SIZE,
-                },
-                "SoC registers",
-            ),
-            Use::Other,
-            &[name],
-        ));
-        self.bus.push(block(
-            entry(csr_bar, "PEXCSRBAR, for MSIs"),
-            Use::Other,
-            &[name],
-        ));
-        self.windows.push(Window {
-            name: name.into(),
-            cpu: soc::CCSR,
-            bus: csr_bar.start,
-            size: csr_bar.size,
-            is_outbound: false,
-            set_by: "Linux",
-        });
+        let registers = Span::<CpuAddr>::at(soc::CCSR.0, soc::CCSR_SIZE);
+        self.cpu.push(block(registers, "SoC registers", Use::Other));
+        let bus = block(plan.linux.csr_bar, "PEXCSRBAR, for MSIs", Use::Other);
+        self.join("CSR".into(), soc::CCSR, bus, "Linux");
     }
 
     pub fn tables(&self) -> String {
@@ -240,13 +196,9 @@ impl Map {
             .map(str::to_owned)
         });
         let windows = table(["Window", "CPU", "", "Bus", "Size", "Set by"], windows);
-        [
-            "",
-            &space("CPU address", &self.cpu),
-            &space("Bus address", &self.bus),
-            &windows,
-        ]
-        .join("\n")
+        let cpu = space("CPU address", &self.cpu);
+        let bus = space("Bus address", &self.bus);
+        format!("\n{cpu}\n{bus}\n{windows}")
     }
 }
 

@@ -6,7 +6,7 @@ mod svg;
 use std::path::PathBuf;
 
 use board_t1040::Finding;
-use board_t1040::plan::{Refusal, plan};
+use board_t1040::plan::{Limit, Refusal, plan};
 use board_t1040::setup::load_tree;
 use pcie::Size;
 use peerlane::config::ConfigFile;
@@ -48,54 +48,37 @@ impl Args {
     }
 }
 
-fn refuse(args: &Args, file: &ConfigFile, refusal: &Refusal) -> Result<Outcome, Failure> {
-    let Refusal {
-        limit,
-        key,
-        message,
-        changes,
-        ..
-    } = refusal;
-    if *limit == board_t1040::plan::Limit::Tree {
-        return Err(Failure::input(format!("{}: {message}", args.dtb.display())));
+fn refuse(args: &Args, file: &ConfigFile, refusal: &Refusal) -> Failure {
+    let Refusal { key, message, .. } = refusal;
+    if refusal.limit == Limit::Tree {
+        return Failure::input(format!("{}: {message}", args.dtb.display()));
     }
     let cause = match args.option_for(key) {
         Some(option) => format!("{option}: {message}"),
         None => file.fault(key, format!("{key}: {message}")).to_string(),
     };
-    if refusal.is_bad_input() {
-        return Err(Failure::input(
-            refusal
-                .fix()
-                .map_or(cause.clone(), |fix| format!("{cause}; {fix}")),
-        ));
+    match refusal.fix() {
+        Some(fix) if refusal.is_bad_input() => Failure::input(format!("{cause}; {fix}")),
+        None if refusal.is_bad_input() => Failure::input(cause),
+        fix => {
+            let fix = fix.unwrap_or("no smaller request fits this base tree either".into());
+            let details = json!({ "limit": refusal.limit, "key": key, "nearest": refusal.changes });
+            Failure::Finding(Finding::error(cause, fix), details)
+        }
     }
-    let finding = Finding::error(
-        cause,
-        refusal
-            .fix()
-            .unwrap_or("no smaller request fits this base tree either".into()),
-    );
-    Err(Failure::Finding(
-        finding,
-        json!({ "limit": limit, "key": key, "nearest": changes }),
-    ))
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
-    let file = ConfigFile::read(&args.config).map_err(Failure::input)?;
-    let mut config = file.parse().map_err(Failure::input)?;
+    let file = ConfigFile::read(&args.config)?;
+    let mut config = file.parse()?;
     config.board.ram = args.ram.unwrap_or(config.board.ram);
     config.stream.frame_rate = args.frame_rate.or(config.stream.frame_rate);
-    let (base, base_map) = load_tree(&args.dtb).map_err(Failure::input)?;
+    let (base, base_map) = load_tree(&args.dtb)?;
 
-    let mut plan = match plan(&base_map, &(&config).into()) {
-        Ok(plan) => plan,
-        Err(refusal) => return refuse(args, &file, &refusal),
-    };
+    let mut plan = plan(&base_map, &(&config).into()).map_err(|it| refuse(args, &file, &it))?;
     config
         .check(config.stream.frame_size)
-        .map_err(|error| Failure::input(file.fault(error.table, &error)))?;
+        .map_err(|error| file.fault(error.table, &error))?;
     if let Err(error) = peerlane::ring_layout(&config) {
         plan.findings.push(Finding::warning(
             format!("`peerlane stream` will refuse: {error}"),
@@ -111,7 +94,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         ("plan.json", plan_json.into()),
         ("map.svg", svg::draw(&map).into()),
     ];
-    staging::write_all(&args.out, &outputs).map_err(Failure::input)?;
+    staging::write_all(&args.out, &outputs)?;
 
     let names = outputs.map(|(name, _)| name).join(", ");
     let text = format!(

@@ -1,6 +1,7 @@
 //! `map.svg`: CPU space on the left, bus space on the right, and the windows between them.
 
 use super::map::{Block, Entry, Map, Use, Window};
+use crate::svg::text;
 
 const MARGIN: usize = 24;
 const TOP: usize = 96;
@@ -19,21 +20,6 @@ struct Column<'a> {
     blocks: &'a [Block],
     left: usize,
     width: usize,
-}
-
-fn escape(text: &str) -> String {
-    // XML has no way to write the two non-characters.
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
-}
-
-fn text(x: usize, y: usize, style: &str, content: &str) -> String {
-    format!(
-        "<text x=\"{x}\" y=\"{y}\"{style}>{}</text>\n",
-        escape(content)
-    )
 }
 
 fn height(block: &Block) -> usize {
@@ -86,12 +72,8 @@ impl<'a> Column<'a> {
     }
 
     fn draw(&self, heading: &str) -> String {
-        let mut svg = text(
-            self.left,
-            TOP - 12,
-            " font-size=\"14\" font-weight=\"bold\"",
-            heading,
-        );
+        let style = " font-size=\"14\" font-weight=\"bold\"";
+        let mut svg = text(self.left, TOP - 12, style, heading);
         for (block, top) in self.boxes() {
             let fill = match block.usage {
                 Use::Ram => "#dbeafe",
@@ -105,13 +87,9 @@ impl<'a> Column<'a> {
             );
             let baseline = |line: usize| top + PADDING + LINE * line + 13;
             svg += &self.row(&block.whole, baseline(0), " font-weight=\"bold\"");
-            svg.extend(
-                block
-                    .parts
-                    .iter()
-                    .zip(1..)
-                    .map(|(part, line)| self.row(part, baseline(line), "")),
-            );
+            for (part, line) in block.parts.iter().zip(1..) {
+                svg += &self.row(part, baseline(line), "");
+            }
         }
         svg
     }
@@ -140,10 +118,8 @@ fn draw_window(window: &Window, cpu: &Column, bus: &Column) -> Option<String> {
 pub fn draw(map: &Map) -> String {
     let cpu = Column::new(&map.cpu, MARGIN);
     let bus = Column::new(&map.bus, MARGIN + cpu.width + BETWEEN);
-    let (width, height) = (
-        bus.left + bus.width + MARGIN,
-        cpu.bottom().max(bus.bottom()) + MARGIN,
-    );
+    let width = bus.left + bus.width + MARGIN;
+    let height = cpu.bottom().max(bus.bottom()) + MARGIN;
     let windows: String = map
         .windows
         .iter()
