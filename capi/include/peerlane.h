@@ -146,7 +146,7 @@ peerlane_status peerlane_release(peerlane_board *board, peerlane_frame *frame);
 // The pages that hold the frame, as a dma-buf. The descriptor is the library's: do not close it.
 //
 // A slot has the same one until the stream stops, so an import can be kept. Once the frame is
-// released, whatever was made of it shows a slot that a device owns. Never write through it.
+// released, whatever was made of it shows a slot that a device owns. It is read-only.
 peerlane_status peerlane_frame_dma_buf(peerlane_board *board, const peerlane_frame *frame, int *fd);
 
 // Any thread: sets the bytes of the kernel's structure, little-endian, once the board is armed.

@@ -13,8 +13,8 @@ fn options_for_cuda_are_refused_with_the_way_to_get_them() {
         ("loop --gpu cuda --kernel k.cl", "--features cuda"),
         ("bench --gpu cuda", "--features cuda"),
         ("doctor --gpu cuda", "--features cuda"),
-        ("stream --input frames", "--input works only with"),
-        ("loop --kernel k --output out", "--output works only with"),
+        ("stream --pool rings", "--pool works only with"),
+        ("loop --kernel k --pool rings", "--pool works only with"),
     ] {
         let mut command = Command::new(program.get_program());
         let output = command.args(line.split(' ')).output().unwrap();

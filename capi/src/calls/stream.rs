@@ -47,7 +47,7 @@ pub extern "C" fn peerlane_release(board: *mut Board, frame: Option<&mut Frame>)
 /// The pages that hold the frame, as a dma-buf. The descriptor is the library's: do not close it.
 ///
 /// A slot has the same one until the stream stops, so an import can be kept. Once the frame is
-/// released, whatever was made of it shows a slot that a device owns. Never write through it.
+/// released, whatever was made of it shows a slot that a device owns. It is read-only.
 #[unsafe(no_mangle)]
 pub extern "C" fn peerlane_frame_dma_buf(
     board: *mut Board,

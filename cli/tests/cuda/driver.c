@@ -1,11 +1,12 @@
 /* A libcuda.so with GPUS GPUs of compute capability MAJOR, which can copy and cannot compute. The
- * second has GPUDirect RDMA and the first has not. The numbers are those of cuda.h.
+ * second has GPUDirect RDMA and the first has not. The numbers are those of cuda.h. With
+ * VERSION 0 it is the toolkit's stub.
  */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-int cuInit(unsigned flags) { return GPUS ? 0 : 100; }
+int cuInit(unsigned flags) { return !VERSION ? 34 : GPUS ? 0 : 100; }
 int cuDriverGetVersion(int *version) { return *version = VERSION, 0; }
 int cuDeviceGetCount(int *count) { return *count = GPUS, 0; }
 int cuDeviceGet(int *device, int ordinal) { return *device = ordinal, 0; }

@@ -51,11 +51,18 @@ impl Machine {
 
 #[test]
 fn without_a_driver_every_command_says_so() {
-    if Path::new("/dev/nvidiactl").exists() {
-        return eprintln!("left out, since this machine has a driver");
-    }
-    for line in COMMANDS {
-        Machine::new().refuses(line, 1, "there is no NVIDIA driver");
+    // NVIDIA's stub library stands in front of any real driver, and counts as none.
+    let stub = Machine::with_driver(0, 0, 9);
+    let machines = [
+        Some(stub),
+        (!Path::new("/dev/nvidiactl").exists()).then(Machine::new),
+    ];
+    for (machine, line) in machines
+        .iter()
+        .flatten()
+        .flat_map(|it| COMMANDS.map(|line| (it, line)))
+    {
+        machine.refuses(line, 1, "there is no NVIDIA driver");
     }
 }
 

@@ -20,6 +20,7 @@ pub fn choose_ends(spec: &mut Spec, options: &Options) -> Result<Combination, Er
         [Role::Source, Role::Sink].map(|it| uses_cards && config.looping.card(it).is_some());
     config.source.take_if(|_| source_is_card);
     config.sink.take_if(|_| sink_is_card);
+    config.check(output_size)?;
     let has_memory = |port: &Option<Port>| port.as_ref().map(|it| it.memory().is_some());
     let combination = Combination {
         source: match has_memory(&config.source) {
@@ -44,7 +45,6 @@ pub fn choose_ends(spec: &mut Spec, options: &Options) -> Result<Combination, Er
         kind: spec.kind,
         is_cuda: spec.is_cuda,
     };
-    config.check(output_size)?;
     config.looping.cards.retain(|_| uses_cards);
     let why = if spec.is_cuda && options.kernel.is_some() {
         Some("CUDA takes a kernel's OpenCL C source, in cuda::Options")

@@ -54,6 +54,7 @@ static void frames_are_dma_bufs(void)
         again += fd == first;
         first = first < 0 ? fd : first;
         CHECK(lseek(fd, 0, SEEK_END) == 8192);
+        CHECK(mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) == MAP_FAILED);
         void *mapped = mmap(NULL, SIZE, PROT_READ, MAP_SHARED, fd, 0);
         CHECK(mapped != MAP_FAILED && !memcmp(mapped, frame.data, SIZE));
         munmap(mapped, SIZE);

@@ -2,7 +2,9 @@
 #![cfg(test)]
 
 mod cards;
+mod combinations;
 mod design;
+mod files;
 mod input;
 mod page_faults;
 #[path = "../said/mod.rs"]
