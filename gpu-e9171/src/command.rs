@@ -13,23 +13,12 @@ pub const MAX_COMMANDS: usize = 256;
 
 /// One step of a job. It starts after the one before it has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum Command {
-    /// Copies bytes, at any alignment.
-    Copy {
-        /// The source.
-        from: Place,
-        /// The destination, which must not overlap the source.
-        to: Place,
-        /// How many bytes.
-        len: u64,
-    },
-    /// Writes a little-endian word.
-    Flag {
-        /// A multiple of four bytes into its buffer.
-        at: Place,
-        /// The word.
-        value: u32,
-    },
+    /// Copies `len` bytes, at any alignment. The two ranges must not overlap.
+    Copy { from: Place, to: Place, len: u64 },
+    /// Writes a little-endian word, a multiple of four bytes into its buffer.
+    Flag { at: Place, value: u32 },
 }
 
 impl Command {

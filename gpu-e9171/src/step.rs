@@ -12,6 +12,7 @@ pub struct Label(pub u32);
 
 /// A condition on a little-endian word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum Test {
     /// The word is this.
     Equal(u32),
@@ -19,20 +20,10 @@ pub enum Test {
     NotEqual(u32),
     /// The word is this or more. It knows nothing of wrapping.
     AtLeast(u32),
-    /// Some of its bits are these.
-    Masked {
-        /// Which bits.
-        mask: u32,
-        /// Their value, in place.
-        value: u32,
-    },
-    /// Some of its bits are not these.
-    NotMasked {
-        /// Which bits.
-        mask: u32,
-        /// Their value, in place.
-        value: u32,
-    },
+    /// The word, cut to `mask`, is `value`.
+    Masked { mask: u32, value: u32 },
+    /// The word, cut to `mask`, is anything else.
+    NotMasked { mask: u32, value: u32 },
 }
 
 impl From<Test> for Condition {
@@ -56,67 +47,35 @@ impl From<Test> for Condition {
 ///
 /// Shaders see memory through caches that nothing else updates. All other steps see memory itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum Step {
     /// Makes shaders see what others have written.
     Invalidate,
-    /// Starts a shader.
+    /// Starts so many work-groups. The [`ARGUMENT_BYTES`] of arguments lie at a multiple of 16 bytes.
     Dispatch {
-        /// Which.
         shader: Shader,
-        /// Its [`ARGUMENT_BYTES`] of arguments, at a multiple of 16 bytes.
         arguments: Place,
-        /// How many work-groups run it.
         groups: u32,
     },
     /// Waits for all shaders, and makes others see what they have written.
     WriteBack,
-    /// Writes a little-endian word.
-    Write {
-        /// A multiple of four bytes into its buffer.
-        at: Place,
-        /// The word.
-        value: u32,
-    },
-    /// Copies whole, aligned words. A single word may be a register.
-    Copy {
-        /// The source.
-        from: Place,
-        /// The destination, which must not overlap the source.
-        to: Place,
-        /// How many bytes.
-        len: u64,
-    },
-    /// Writes the GPU's clock as a little-endian `u64`.
-    Timestamp {
-        /// A multiple of eight bytes into its buffer.
-        at: Place,
-    },
-    /// Writes a word that is not 0 if a page fault, of any process, is waiting for amdgpu to take
-    /// it. amdgpu's interrupt handler clears that.
-    FaultStatus {
-        /// A multiple of four bytes into its buffer.
-        at: Place,
-    },
+    /// Writes an aligned little-endian word.
+    Write { at: Place, value: u32 },
+    /// Copies `len` bytes of whole, aligned words, without overlap. A single word may be a register.
+    Copy { from: Place, to: Place, len: u64 },
+    /// Writes the GPU's clock as an aligned little-endian `u64`.
+    Timestamp { at: Place },
+    /// Writes an aligned word that is not 0 if a page fault, of any process, is waiting for amdgpu
+    /// to take it. amdgpu's interrupt handler clears that.
+    FaultStatus { at: Place },
     /// Waits, without a limit, for a word to pass a test.
-    Wait {
-        /// The word.
-        at: Place,
-        /// The test.
-        until: Test,
-    },
+    Wait { at: Place, until: Test },
     /// A point to jump to.
     Label(Label),
     /// Goes on at a label.
     Jump(Label),
-    /// Goes on at a label if a word passes a test.
-    JumpIf {
-        /// The word. The GPU reads the aligned eight bytes around it.
-        at: Place,
-        /// The test.
-        test: Test,
-        /// The label.
-        to: Label,
-    },
+    /// Goes on at a label if a word passes a test. The GPU reads the aligned eight bytes around it.
+    JumpIf { at: Place, test: Test, to: Label },
 }
 
 impl Step {

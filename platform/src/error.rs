@@ -9,121 +9,79 @@ use pcie::{BusAddr, PciAddress, Size};
 /// Why the FPGA or the pool cannot be used.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "each message describes its variant")]
 pub enum Error {
-    /// `peerlane.ko` is not loaded.
     #[error("the peerlane module is not loaded; run `modprobe peerlane`, and `dmesg` if it fails")]
     NotLoaded,
-    /// `peerlane.ko` is from an earlier release.
     #[error("the peerlane module has no /dev/peerlane; build peerlane.ko from this release")]
     Outdated,
-    /// The module has no device for the function.
     #[error("the peerlane module is not bound to {0}; run `peerlane apply`, then see `dmesg`")]
     NotBound(PciAddress),
-    /// The device's permissions forbid it.
     #[error("no permission to open /dev/peerlane-{0}, whose owner can reach all RAM; run as root")]
     Forbidden(PciAddress),
-    /// The permissions of the pool's own device forbid it.
     #[error("no permission to open /dev/peerlane; run as root")]
     PoolForbidden,
-    /// The function has an owner.
     #[error("the FPGA at {0} is in use by another process; stop that one first")]
     Busy(PciAddress),
-    /// The pool has another owner, or an earlier one's memory is still in use.
     #[error(
         "the pool is still in use: another run has it, a process holds one of its buffers, or the \
          GPU has not finished with one; stop that process, or try again after amdgpu's job timeout \
          (10 s)"
     )]
     PoolHeld,
-    /// The pool lies beyond the FPGA's reach.
     #[error(
         "the FPGA at {0} cannot reach the pool directly, and a swiotlb bounce buffer would give \
          wrong bytes; boot the device tree from `peerlane plan`, without swiotlb=force"
     )]
     Unreachable(PciAddress),
-    /// The function's reads stay pending.
     #[error("the FPGA at {0} has DMA requests that do not complete; reload it or reboot")]
     Stuck(PciAddress),
-    /// The function was unbound, removed or reconfigured.
     #[error("the FPGA at {0} was unbound, removed or reloaded; run `peerlane apply`")]
     Gone(PciAddress),
-    /// The range is not a part of the pool.
     #[error(
         "cannot take {size} at offset {offset:#x} from a pool of {pool}: it must be whole pages \
          inside the pool; ask for less, or enlarge pool.size"
     )]
-    OutsidePool {
-        /// Where the range starts.
-        offset: u64,
-        /// Its length.
-        size: Size,
-        /// The pool's length.
-        pool: Size,
-    },
-    /// The BAR is absent, is I/O, or is smaller than a page.
+    OutsidePool { offset: u64, size: Size, pool: Size },
     #[error("{0} has no memory BAR {1} of at least a page; `lspci -v -s {0}` lists its BARs")]
     NoSuchBar(PciAddress, u8),
-    /// The range is not a part of the BAR.
     #[error(
         "cannot take {size} at offset {offset:#x} from BAR {bar} of the FPGA: it must be whole \
          pages inside a memory BAR; `lspci -v` lists the BARs"
     )]
-    OutsideBar {
-        /// The BAR's number.
-        bar: u8,
-        /// Where the range starts.
-        offset: u64,
-        /// Its length.
-        size: Size,
-    },
-    /// The pinned buffer is somewhere else than in the GPU's BAR.
+    OutsideBar { bar: u8, offset: u64, size: Size },
     #[error(
         "the buffer came back at {found}, which is not inside the VRAM BAR of {gpu}, so the way to \
          it is not direct; pin a buffer that was allocated in that GPU's VRAM alone"
     )]
-    NotDirect {
-        /// The GPU.
-        gpu: PciAddress,
-        /// Where the buffer begins.
-        found: BusAddr,
-    },
-    /// The GPU is not a function of the FPGA's PCI domain with a BAR for VRAM.
+    NotDirect { gpu: PciAddress, found: BusAddr },
     #[error("{0} is not a GPU on the FPGA's controller; put both cards behind one switch")]
     NoSuchPeer(PciAddress),
-    /// The exporter does not allow peer-to-peer access.
     #[error(
         "amdgpu does not let a peer reach VRAM; build it with Peerlane's amdgpu-peer patch, and \
          load it with the options in amdgpu.conf"
     )]
     PeerRefused,
-    /// amdgpu, or the module, cannot tell a running job of a page fault.
     #[error(
         "a loop would not hear of a GPU page fault, and would pass wrong frames on; build amdgpu \
          with Peerlane's amdgpu-fault patches, and peerlane.ko from this release"
     )]
     FaultsUnannounced,
-    /// The VRAM that the BAR shows has no free run that long.
     #[error(
         "the VRAM BAR has no room for this buffer; use smaller frames or fewer slots, or raise \
          gpu.vram_bar and plan again"
     )]
     VramBarFull,
-    /// A further card is not where the configuration says.
     #[error(
         "there is no card at {0} on the FPGA's controller; give the address that `lspci -D` shows"
     )]
     NoSuchCard(PciAddress),
-    /// A further card has another driver.
     #[error("the card at {0} belongs to the driver {1}; unbind it, or unload that driver")]
     CardTaken(PciAddress, String),
-    /// Any other failure of a system call.
     #[error("cannot {step}{}: {cause}", address.map(|it| format!(" for {it}")).unwrap_or_default())]
     System {
-        /// The function, if there is one.
         address: Option<PciAddress>,
-        /// What was being done.
         step: &'static str,
-        /// Linux's answer.
         cause: io::Error,
     },
 }

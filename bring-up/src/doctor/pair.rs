@@ -17,23 +17,18 @@ pub struct Pair {
 
 /// Names that do not give a pair.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message describes its variant")]
 pub enum PairError {
-    /// One is no address.
     #[error(transparent)]
     Address(#[from] PciAddressError),
-    /// Nothing is there.
     #[error("there is no function {0}; leave out --from and --to for a list")]
     Absent(String),
-    /// Several domains have one there.
     #[error("{0} is in more than one domain; write it in full, like {1}")]
     Ambiguous(String, PciAddress),
-    /// They are the same.
     #[error("--from and --to are both {0}; name two functions")]
     Same(PciAddress),
-    /// The target is seen to lack the BAR.
     #[error("{0} has no memory BAR {1}; `lspci -vv -s {0}` shows its regions")]
     NoBar(PciAddress, u8),
-    /// The BAR cannot be told from the others.
     #[error("the BARs of {0} are not numbered here; leave out --bar, or capture with `lspci -vv`")]
     Unnumbered(PciAddress),
 }

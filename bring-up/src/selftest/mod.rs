@@ -53,6 +53,7 @@ pub struct Options {
 
 /// Why the test did not start, or could not go on.
 #[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each message describes its variant")]
 pub enum Error {
     /// The configuration, the plan or the report's name is of no use.
     #[error(transparent)]
@@ -65,12 +66,7 @@ pub enum Error {
     InUse(Finding),
     /// A step that is not on record is not run.
     #[error("cannot write the report {}: {cause}; name another with --report", path.display())]
-    Report {
-        /// The report.
-        path: PathBuf,
-        /// The kernel's answer.
-        cause: io::Error,
-    },
+    Report { path: PathBuf, cause: io::Error },
 }
 
 /// What is going on.

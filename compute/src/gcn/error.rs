@@ -7,45 +7,35 @@ const REBUILD: &str = "build it from its source with `peerlane compile`";
 /// What is wrong with a code object.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "each message describes its variant")]
 pub enum CodeError {
-    /// It is something else altogether.
     #[error("this is not a compiled kernel; {REBUILD}")]
     NotElf,
-    /// It is for a CPU.
     #[error("this is code for a CPU, not for an AMD GPU; {REBUILD}")]
     NotForGpu,
     /// It is for the GPU with this `EF_AMDGPU_MACH`.
     #[error("it was built for {}, and the E9171 is gfx803; {REBUILD}", gpu_name(*.0))]
     OtherGpu(u32),
-    /// It is for another runtime, or of another version.
     #[error("it is not an amdhsa code object of version 4 to 6; {REBUILD}")]
     OtherFormat,
-    /// It is the compiler's output, not the linker's.
     #[error("it has not been linked; {REBUILD}")]
     NotLinked,
-    /// Part of it is missing.
     #[error("it is truncated or damaged; copy it again as a binary file, or {REBUILD}")]
     Truncated,
-    /// Its parts do not fit together.
     #[error("it is damaged: {0}; {REBUILD}")]
     Damaged(&'static str),
-    /// It takes too much memory.
     #[error("its code and constants take more than 16 MiB; make its tables smaller")]
     TooLarge,
-    /// It uses something that it does not define.
     #[error(
         "it has the undefined symbol `{0}`; there are no device libraries, so define it in the source"
     )]
     Undefined(String),
-    /// It would have to be patched for its address.
     #[error(
         "it needs relocations, as a constant that holds a pointer does; store an index instead"
     )]
     Relocations,
-    /// It has functions at most.
     #[error("it holds no kernel; mark one function `kernel`")]
     NoKernel,
-    /// It has these kernels.
     #[error("it holds several kernels ({0}); give each a file of its own")]
     SeveralKernels(String),
     /// It needs so much scratch memory for each work-item, or an amount that nobody knows (0).
@@ -55,17 +45,14 @@ pub enum CodeError {
         if *.0 == 0 { "a stack".to_owned() } else { format!("{} bytes for each work-item", .0) }
     )]
     Scratch(u32),
-    /// It expects this of ROCm.
     #[error(
         "the kernel needs {0}, which only ROCm provides; remove printf and traps, and {REBUILD}"
     )]
     NeedsRuntime(String),
-    /// Its arguments take so many bytes.
     #[error(
         "the kernel's arguments take {0} bytes, and {DISPATCH_PACKET_AT} is the most; {REBUILD}"
     )]
     TooManyArguments(u32),
-    /// It requires groups of this shape.
     #[error(
         "its work-groups are {0:?}; use reqd_work_group_size(N, 1, 1) with N up to {LARGEST_GROUP}"
     )]
