@@ -7,7 +7,7 @@ use pcie::BusAddr;
 
 use crate::descriptors::RingSize;
 use crate::error::Error;
-use crate::region::{Direction, QueueName};
+use crate::name::{Direction, QueueName};
 use crate::registers::{self, RegisterAccess};
 
 const BUSY: u32 = 1;
@@ -15,7 +15,9 @@ const COMMAND_LIMIT: Duration = Duration::from_millis(500);
 const COMMAND_POLL: Duration = Duration::from_micros(10);
 
 /// Completion trigger mode: write back after every entry.
-pub const TRIGGER_EVERY_ENTRY: u32 = 1;
+const TRIGGER_EVERY_ENTRY: u32 = 1;
+/// Each write of the completion doorbell sets that mode again.
+pub const DOORBELL_MODE: u32 = TRIGGER_EVERY_ENTRY << 24;
 
 pub type Words = [u32; 8];
 

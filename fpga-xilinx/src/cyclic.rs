@@ -9,14 +9,13 @@ use std::thread::sleep;
 use num_integer::lcm;
 use pcie::{BusAddr, CardAddr, Size, Span};
 
-use crate::context::{self, Context};
+use crate::context::DOORBELL_MODE;
 use crate::descriptors::RingSize;
 use crate::engine::{Qdma, Queue};
 use crate::error::Error;
-use crate::receive::{
-    DOORBELL_MODE, ENTRY_COLOUR, ENTRY_ERROR, ENTRY_USED_BUFFERS, QUIET, buffer_size_for,
-};
-use crate::region::{Direction, Permitted, QueueName};
+use crate::name::{Direction, QueueName};
+use crate::receive::{ENTRY_COLOUR, ENTRY_ERROR, ENTRY_USED_BUFFERS, QUIET, buffer_size_for};
+use crate::region::{Claim, Permitted};
 use crate::registers::Doorbell;
 use crate::submission::{Request, STATUS_DMA_ERROR, STATUS_FETCH_ERROR};
 use crate::transfer::{LONGEST_DESCRIPTOR, MemoryTransfer, PacketTransfer};
@@ -113,11 +112,7 @@ impl CyclicRing {
             Transfer::Send(_, packet) => (Direction::ToCard, true, *packet, 1),
             Transfer::Receive(slots, packet) => (Direction::FromCard, true, *packet, slots.len()),
         };
-        let name = QueueName {
-            id,
-            direction,
-            streaming,
-        };
+        let name = QueueName::new(id, direction, streaming);
         let receives = matches!(transfer, Transfer::Receive(..));
         let piece = if receives {
             buffer_size_for(name, packet)?
@@ -283,14 +278,17 @@ impl Qdma {
             self.check_packet_size(name, packet_size)?;
         }
         let end = BusAddr(Span::<BusAddr>::at(rings.0, Size(cyclic.image.len() as u64)).end());
-        let queue = self.reserve(name, rings..end, buffers.start..BusAddr(buffers.end()))?;
+        let queue = self.reserve(Claim {
+            queue: name,
+            rings: rings..end,
+            buffers: buffers.start..BusAddr(buffers.end()),
+        })?;
         let size = RingSize {
             index: DESCRIPTOR_SIZES[usize::from(name.direction == Direction::ToCard)],
             entries: cyclic.descriptors,
         };
         queue.enter_ring_size(size)?;
-        let software = context::software(name, queue.function(), rings, size);
-        queue.write_context(Context::software(name.direction), software)?;
+        queue.start(rings, size)?;
 
         if let (Transfer::Receive(slots, packet_size), Some(ring)) =
             (&cyclic.transfer, cyclic.completions)
@@ -301,12 +299,8 @@ impl Qdma {
                 entries: u16::try_from(entries).unwrap_or(0),
             };
             queue.enter_ring_size(size)?;
-            let buffer_size = queue.buffer_size_index(buffer_size_for(name, *packet_size)?)?;
-            let completion =
-                context::completion(queue.function(), BusAddr(rings.0 + ring.offset), size);
-            queue.write_context(Context::Prefetch, context::prefetch(buffer_size))?;
-            queue.write_context(Context::Completion, completion)?;
-            queue.ring(Doorbell::CompletionConsumer, DOORBELL_MODE)?;
+            let buffer_size = buffer_size_for(name, *packet_size)?;
+            queue.start_completions(BusAddr(rings.0 + ring.offset), size, buffer_size)?;
             let (_, all_slots) = cyclic.producer_after(u32::try_from(slots.len()).unwrap_or(0));
             queue.ring(Doorbell::FromCardProducer, all_slots)?;
         }

@@ -1,16 +1,16 @@
 //! Starting and stopping the QDMA, and a queue's contexts.
 
-use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use config::design::MAX_QUEUES;
 use pcie::{BusAddr, Size};
 
-use crate::context::{self, Context, Words};
+use crate::context::{self, Context, DOORBELL_MODE, Words};
 use crate::descriptors::RingSize;
 use crate::error::Error;
 use crate::fault::Faults;
-use crate::region::{Claim, Direction, DmaRegion, QueueName, RING_MEMORY};
+use crate::name::{Direction, QueueName};
+use crate::region::{Claim, DmaRegion, RING_MEMORY};
 use crate::registers::{self, Doorbell, RegisterAccess, field};
 use crate::variant::Variant;
 
@@ -69,25 +69,15 @@ impl Qdma {
 
     /// Reserves a queue, and gives it zeroed rings and cleared contexts.
     pub(crate) fn claim(&self, name: QueueName, region: &DmaRegion) -> Result<Queue, Error> {
-        let queue = self.reserve(name, region.ring_range(name)?, region.buffers.clone())?;
-        let zeroes = [0; 4096];
-        for offset in (0..)
-            .step_by(zeroes.len())
-            .take_while(|&at| (at as u64) < RING_MEMORY.0)
-        {
-            region.rings.write_bytes(offset, &zeroes)?;
-        }
+        let queue = self.reserve(region.claim_for(name)?)?;
+        let len = usize::try_from(RING_MEMORY.0).unwrap_or(usize::MAX);
+        region.rings.write_bytes(0, &vec![0; len])?;
         Ok(queue)
     }
 
     /// The same, for rings that the caller fills.
-    pub(crate) fn reserve(
-        &self,
-        name: QueueName,
-        rings: Range<BusAddr>,
-        buffers: Range<BusAddr>,
-    ) -> Result<Queue, Error> {
-        let engine = &self.0;
+    pub(crate) fn reserve(&self, claim: Claim) -> Result<Queue, Error> {
+        let (engine, name) = (&self.0, claim.queue);
         if name.id >= engine.queue_count {
             return Err(Error::NoSuchQueue {
                 queue: name,
@@ -104,7 +94,7 @@ impl Qdma {
             });
         }
         let mut tables = engine.tables();
-        let claim = Claim::new(name, rings, buffers, &tables.claims)?;
+        claim.check(&tables.claims)?;
         engine.clear(name)?;
         tables.claims.push(claim);
         Ok(Queue {
@@ -124,11 +114,7 @@ impl Engine {
         // A killed owner's queues are still live, and would resume with bus mastering.
         for id in 0..self.queue_count {
             for direction in [Direction::FromCard, Direction::ToCard] {
-                self.clear(QueueName {
-                    id,
-                    direction,
-                    streaming: self.has_streaming(),
-                })?;
+                self.clear(QueueName::new(id, direction, self.has_streaming()))?;
             }
         }
         for size in [RingSize::DESCRIPTORS, RingSize::COMPLETIONS] {
@@ -230,11 +216,27 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn function(&self) -> u16 {
-        self.engine.function
+    /// Enables it, with an empty ring of descriptors at `ring`.
+    pub fn start(&self, ring: BusAddr, size: RingSize) -> Result<(), Error> {
+        let words = context::software(self.name, self.engine.function, ring, size);
+        self.write_context(Context::software(self.name.direction), words)
     }
 
-    pub fn write_context(&self, context: Context, words: Words) -> Result<(), Error> {
+    /// Gives a receiving queue its empty ring of completions, for buffers of `buffer_size` bytes.
+    pub fn start_completions(
+        &self,
+        ring: BusAddr,
+        size: RingSize,
+        buffer_size: u16,
+    ) -> Result<(), Error> {
+        let prefetch = context::prefetch(self.buffer_size_index(buffer_size)?);
+        self.write_context(Context::Prefetch, prefetch)?;
+        let completion = context::completion(self.engine.function, ring, size);
+        self.write_context(Context::Completion, completion)?;
+        self.ring(Doorbell::CompletionConsumer, DOORBELL_MODE)
+    }
+
+    fn write_context(&self, context: Context, words: Words) -> Result<(), Error> {
         let _window = self.engine.tables();
         context.write(&*self.engine.bar, self.name.id, words)
     }
@@ -244,7 +246,7 @@ impl Queue {
     }
 
     /// Finds or makes the entry for `size` in the table of receive buffer sizes.
-    pub fn buffer_size_index(&self, size: u16) -> Result<u8, Error> {
+    fn buffer_size_index(&self, size: u16) -> Result<u8, Error> {
         let sizes = &mut self.engine.tables().buffer_sizes;
         let usable = |&index: &u8| sizes.get(usize::from(index)).is_none_or(|&it| it == size);
         let rule = "the card holds only 16 different sizes";
@@ -255,20 +257,16 @@ impl Queue {
             rule,
         })?;
         if usize::from(index) == sizes.len() {
-            self.engine.bar.write(
-                registers::BUFFER_SIZES + 4 * usize::from(index),
-                size.into(),
-            )?;
+            let entry = registers::BUFFER_SIZES + 4 * sizes.len();
+            self.engine.bar.write(entry, size.into())?;
             sizes.push(size);
         }
         Ok(index)
     }
 
     pub fn ring(&self, doorbell: Doorbell, value: u32) -> Result<(), Error> {
-        Ok(self
-            .engine
-            .bar
-            .write(doorbell.of_queue(self.name.id), value)?)
+        let register = doorbell.of_queue(self.name.id);
+        Ok(self.engine.bar.write(register, value)?)
     }
 
     pub fn faults(&self) -> Faults {

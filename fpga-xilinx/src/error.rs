@@ -5,7 +5,7 @@ use std::time::Duration;
 use pcie::{OutOfRange, Size};
 
 use crate::fault::Faults;
-use crate::region::QueueName;
+use crate::name::QueueName;
 use crate::variant::Variant;
 
 /// A refusal by the driver, or a failure of the device.

@@ -14,6 +14,7 @@ mod descriptors;
 mod engine;
 mod error;
 mod fault;
+mod name;
 mod receive;
 mod region;
 mod registers;
@@ -25,8 +26,9 @@ pub use cyclic::{Completions, Condition, CyclicQueue, CyclicRing, Phase, Transfe
 pub use engine::Qdma;
 pub use error::Error;
 pub use fault::Faults;
+pub use name::{Direction, QueueName};
 pub use receive::{Packet, ReceiveQueue};
-pub use region::{Direction, DmaRegion, QueueName, RING_MEMORY};
+pub use region::{DmaRegion, RING_MEMORY};
 pub use registers::RegisterAccess;
 pub use transfer::{MemoryQueue, SendQueue};
 pub use variant::Variant;

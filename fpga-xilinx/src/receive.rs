@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 use config::design::receive_buffer_size;
 use pcie::{BusAddr, Le32, Mapping, barrier};
 
-use crate::context::{self, Context, TRIGGER_EVERY_ENTRY};
+use crate::context::DOORBELL_MODE;
 use crate::descriptors::{Descriptors, RingSize};
 use crate::engine::{Qdma, Queue};
 use crate::error::Error;
 use crate::fault::Faults;
-use crate::region::{Direction, DmaRegion, Permitted, QueueName};
+use crate::name::{Direction, QueueName};
+use crate::region::{DmaRegion, Permitted};
 use crate::registers::{Doorbell, field};
 
 /// Where the completion ring lies in the DMA region, behind the descriptors.
@@ -26,7 +27,6 @@ const ENTRY_USER_FORMAT: u32 = 1 << 0;
 pub const ENTRY_COLOUR: u32 = 1 << 1;
 pub const ENTRY_ERROR: u32 = 1 << 2;
 pub const ENTRY_USED_BUFFERS: u32 = 1 << 3;
-pub const DOORBELL_MODE: u32 = TRIGGER_EVERY_ENTRY << 24;
 
 pub fn buffer_size_for(queue: QueueName, packet_size: u16) -> Result<u16, Error> {
     receive_buffer_size(packet_size).ok_or(Error::PacketSize {
@@ -72,28 +72,13 @@ impl Qdma {
         region: DmaRegion,
         packet_size: u16,
     ) -> Result<ReceiveQueue, Error> {
-        let name = QueueName {
-            id,
-            direction: Direction::FromCard,
-            streaming: true,
-        };
+        let name = QueueName::new(id, Direction::FromCard, true);
         let buffer_size = buffer_size_for(name, packet_size)?;
         let queue = self.claim(name, &region)?;
         let completions_at = BusAddr(region.rings_at.0 + u64::from(COMPLETIONS));
         let completion_bytes = 8 * usize::from(RingSize::COMPLETIONS.entries);
-        let software = context::software(
-            name,
-            queue.function(),
-            region.rings_at,
-            RingSize::DESCRIPTORS,
-        );
-        let prefetch = context::prefetch(queue.buffer_size_index(buffer_size)?);
-        let completion =
-            context::completion(queue.function(), completions_at, RingSize::COMPLETIONS);
-        queue.write_context(Context::SoftwareFromCard, software)?;
-        queue.write_context(Context::Prefetch, prefetch)?;
-        queue.write_context(Context::Completion, completion)?;
-        queue.ring(Doorbell::CompletionConsumer, DOORBELL_MODE)?;
+        queue.start(region.rings_at, RingSize::DESCRIPTORS)?;
+        queue.start_completions(completions_at, RingSize::COMPLETIONS, buffer_size)?;
         Ok(ReceiveQueue {
             queue,
             completions: region.rings.part(COMPLETIONS.into(), completion_bytes)?,
@@ -124,12 +109,8 @@ impl ReceiveQueue {
         let whole = len
             .checked_next_multiple_of(self.buffer_size.into())
             .unwrap_or(u64::MAX);
-        self.waiting.push_back(Permitted::new(
-            self.queue.name,
-            &self.buffers,
-            start,
-            whole,
-        )?);
+        let memory = Permitted::new(self.queue.name, &self.buffers, start, whole)?;
+        self.waiting.push_back(memory);
         Ok(())
     }
 

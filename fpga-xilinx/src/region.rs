@@ -1,47 +1,15 @@
-//! What a queue is, and which memory it may touch.
+//! Which memory a queue may touch.
 
-use std::fmt;
 use std::ops::Range;
 
-use pcie::{BusAddr, CardAddr, Mapping, Size};
+use pcie::{Address, BusAddr, Mapping, Size};
 
 use crate::error::Error;
+use crate::name::QueueName;
 
 /// The memory that one queue needs for its rings.
 pub const RING_MEMORY: Size = Size::kib(128);
 const RING_ALIGNMENT: Size = Size::kib(4);
-
-/// The way that data moves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    /// Host to card, H2C.
-    ToCard,
-    /// Card to host, C2H.
-    FromCard,
-}
-
-/// One direction of one queue.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct QueueName {
-    /// Its number.
-    pub id: u16,
-    /// Its direction.
-    pub direction: Direction,
-    /// ST rather than MM.
-    pub streaming: bool,
-}
-
-impl fmt::Display for QueueName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mode = if self.streaming { "ST" } else { "MM" };
-        let direction = if self.direction == Direction::ToCard {
-            "H2C"
-        } else {
-            "C2H"
-        };
-        write!(f, "{mode} {direction} queue {}", self.id)
-    }
-}
 
 /// The host memory that a queue is given.
 #[derive(Clone, Debug)]
@@ -55,12 +23,15 @@ pub struct DmaRegion {
 }
 
 impl DmaRegion {
-    /// The part of its memory that the rings take.
-    pub(crate) fn ring_range(&self, queue: QueueName) -> Result<Range<BusAddr>, Error> {
+    pub(crate) fn claim_for(&self, queue: QueueName) -> Result<Claim, Error> {
         let end = self.rings_at.checked_add(RING_MEMORY.0);
         let end = end.filter(|_| self.rings.len() as u64 >= RING_MEMORY.0);
         let why = "there is too little for its rings";
-        Ok(self.rings_at..end.ok_or(Error::BadRegion { queue, why })?)
+        Ok(Claim {
+            queue,
+            rings: self.rings_at..end.ok_or(Error::BadRegion { queue, why })?,
+            buffers: self.buffers.clone(),
+        })
     }
 }
 
@@ -68,66 +39,34 @@ impl DmaRegion {
 #[derive(Clone, Debug)]
 pub struct Claim {
     pub queue: QueueName,
-    rings: Range<BusAddr>,
-    buffers: Range<BusAddr>,
+    pub rings: Range<BusAddr>,
+    pub buffers: Range<BusAddr>,
 }
 
 impl Claim {
     /// Accepts the memory if no queue's data could then land on any queue's rings.
-    pub fn new(
-        queue: QueueName,
-        rings: Range<BusAddr>,
-        buffers: Range<BusAddr>,
-        others: &[Self],
-    ) -> Result<Self, Error> {
-        let bad = |why| Error::BadRegion { queue, why };
-        if others
-            .iter()
-            .any(|it| (it.queue.id, it.queue.direction) == (queue.id, queue.direction))
-        {
+    pub fn check(&self, others: &[Self]) -> Result<(), Error> {
+        let (queue, rings, buffers) = (self.queue, &self.rings, &self.buffers);
+        let bad = |why| Err(Error::BadRegion { queue, why });
+        let is_same = |it: &Self| (it.queue.id, it.queue.direction) == (queue.id, queue.direction);
+        if others.iter().any(is_same) {
             return Err(Error::QueueInUse(queue));
         }
         if !rings.start.is_aligned_to(RING_ALIGNMENT) {
-            return Err(bad("its rings are not aligned to 4 KiB"));
+            return bad("its rings are not aligned to 4 KiB");
         }
-        let claim = Self {
-            queue,
-            rings,
-            buffers,
+        let clashes = |it: &Self| {
+            overlap(rings, &it.rings) || overlap(rings, &it.buffers) || overlap(buffers, &it.rings)
         };
-        let clashes = |other: &Self| {
-            overlap(&claim.rings, &other.rings)
-                || overlap(&claim.rings, &other.buffers)
-                || overlap(&claim.buffers, &other.rings)
-        };
-        if overlap(&claim.rings, &claim.buffers) || others.iter().any(clashes) {
-            return Err(bad(
-                "a descriptor ring would overlap a buffer or another ring",
-            ));
+        if overlap(rings, buffers) || others.iter().any(clashes) {
+            return bad("a descriptor ring would overlap a buffer or another ring");
         }
-        Ok(claim)
+        Ok(())
     }
 }
 
 fn overlap(a: &Range<BusAddr>, b: &Range<BusAddr>) -> bool {
     a.start < b.end && b.start < a.end
-}
-
-/// An address that a descriptor can hold.
-pub trait Address: Copy + Ord + fmt::Display {
-    fn after(self, bytes: u64) -> Option<Self>;
-}
-
-impl Address for BusAddr {
-    fn after(self, bytes: u64) -> Option<Self> {
-        self.checked_add(bytes)
-    }
-}
-
-impl Address for CardAddr {
-    fn after(self, bytes: u64) -> Option<Self> {
-        self.checked_add(bytes)
-    }
 }
 
 /// Bytes that a queue may touch. Descriptors are made from these alone.
@@ -141,10 +80,8 @@ impl<A: Address> Permitted<A> {
     /// Refuses all but one or more bytes inside `allowed`.
     #[inline]
     pub fn new(queue: QueueName, allowed: &Range<A>, start: A, len: u64) -> Result<Self, Error> {
-        if len > 0
-            && start >= allowed.start
-            && start.after(len).is_some_and(|end| end <= allowed.end)
-        {
+        let end = start.raw().checked_add(len);
+        if len > 0 && start >= allowed.start && end.is_some_and(|end| end <= allowed.end.raw()) {
             return Ok(Self { start, len });
         }
         Err(Self::refusal(queue, allowed, start, len))
@@ -168,7 +105,7 @@ impl<A: Address> Permitted<A> {
     pub fn take(&mut self, most: u16) -> Option<(A, u16)> {
         let len = u16::try_from(self.len).map_or(most, |left| left.min(most));
         let start = self.start;
-        self.start = start.after(len.into())?;
+        self.start = A::from_raw(start.raw().checked_add(len.into())?);
         self.len -= u64::from(len);
         (len > 0).then_some((start, len))
     }

@@ -3,7 +3,7 @@
 use pcie::{Le32, OutOfRange};
 use platform::Mmio;
 
-use crate::region::Direction;
+use crate::name::Direction;
 
 /// The QDMA's 32-bit registers. Each access is ordered after all earlier accesses to memory.
 pub trait RegisterAccess: Send + Sync {

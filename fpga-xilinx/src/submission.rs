@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use pcie::barrier;
 
-use crate::context::{self, Context};
 use crate::descriptors::{Descriptors, RingSize};
 use crate::engine::{Qdma, Queue};
 use crate::error::Error;
-use crate::region::{DmaRegion, QueueName};
+use crate::name::QueueName;
+use crate::region::DmaRegion;
 use crate::registers::{Doorbell, field};
 
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
@@ -50,13 +50,7 @@ impl<T: Request<WORDS>, const WORDS: usize> SubmissionQueue<T, WORDS> {
         timeout: Duration,
     ) -> Result<Self, Error> {
         let queue = qdma.claim(name, region)?;
-        let words = context::software(
-            name,
-            queue.function(),
-            region.rings_at,
-            RingSize::DESCRIPTORS,
-        );
-        queue.write_context(Context::software(name.direction), words)?;
+        queue.start(region.rings_at, RingSize::DESCRIPTORS)?;
         Ok(Self {
             queue,
             ring: Descriptors::new(region.rings.clone()),

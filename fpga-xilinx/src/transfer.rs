@@ -7,7 +7,8 @@ use pcie::{BusAddr, CardAddr};
 
 use crate::engine::Qdma;
 use crate::error::Error;
-use crate::region::{Direction, DmaRegion, Permitted, QueueName};
+use crate::name::{Direction, QueueName};
+use crate::region::{DmaRegion, Permitted};
 use crate::submission::{Request, SubmissionQueue};
 use crate::variant::Variant;
 
@@ -40,11 +41,7 @@ impl Qdma {
         card: Range<CardAddr>,
         timeout: Duration,
     ) -> Result<MemoryQueue, Error> {
-        let name = QueueName {
-            id,
-            direction,
-            streaming: false,
-        };
+        let name = QueueName::new(id, direction, false);
         let submissions = SubmissionQueue::start(self, name, &region, timeout)?;
         Ok(MemoryQueue {
             submissions,
@@ -61,11 +58,7 @@ impl Qdma {
         packet_size: u16,
         timeout: Duration,
     ) -> Result<SendQueue, Error> {
-        let queue = QueueName {
-            id,
-            direction: Direction::ToCard,
-            streaming: true,
-        };
+        let queue = QueueName::new(id, Direction::ToCard, true);
         self.check_packet_size(queue, packet_size)?;
         let submissions = SubmissionQueue::start(self, queue, &region, timeout)?;
         Ok(SendQueue {
@@ -75,23 +68,10 @@ impl Qdma {
         })
     }
 
-    pub(crate) fn check_packet_size(
-        &self,
-        queue: QueueName,
-        packet_size: u16,
-    ) -> Result<(), Error> {
-        let longest = if self.variant() == Variant::Eqdma5 {
-            LONGEST_DESCRIPTOR
-        } else {
-            u16::MAX
-        };
-        if !(1..=longest).contains(&packet_size) {
+    pub(crate) fn check_packet_size(&self, queue: QueueName, size: u16) -> Result<(), Error> {
+        if size == 0 || self.variant() == Variant::Eqdma5 && size > LONGEST_DESCRIPTOR {
             let rule = "a packet holds at least one byte, and on EQDMA 5.0 at most 32 KiB";
-            return Err(Error::PacketSize {
-                queue,
-                size: packet_size,
-                rule,
-            });
+            return Err(Error::PacketSize { queue, size, rule });
         }
         Ok(())
     }
