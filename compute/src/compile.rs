@@ -59,9 +59,8 @@ impl Compiler {
         let options = CLANG_OPTIONS.lines().filter(|line| !line.starts_with('#'));
         clang.args(options.flat_map(str::split_whitespace));
         clang.arg("-include").arg(&header).arg("-I").arg(scratch);
-        clang
-            .arg("-iquote")
-            .arg(Path::new(".").join(source).with_file_name(""));
+        let beside_source = Path::new(".").join(source).with_file_name("");
+        clang.arg("-iquote").arg(beside_source);
         for folder in &self.includes {
             clang.arg("-I").arg(folder);
         }
@@ -70,15 +69,8 @@ impl Compiler {
         }
         let mut warnings = run(clang.arg(&copy).arg("-o").arg(&object), source, "--clang")?;
         let mut linker = Command::new(&self.linker);
-        warnings += &run(
-            linker
-                .args(LINKER_OPTIONS)
-                .arg(&object)
-                .arg("-o")
-                .arg(&linked),
-            source,
-            "--linker",
-        )?;
+        linker.args(LINKER_OPTIONS).arg(&object);
+        warnings += &run(linker.arg("-o").arg(&linked), source, "--linker")?;
 
         let file = config::read_bytes(&linked, super::LARGEST_FILE)
             .map_err(|error| Error::new(source, format!("the linker's output: {}", error.cause)))?;

@@ -32,53 +32,34 @@ impl Launch {
             "it does not say how many work-items a frame gets; \
              add a line such as `PEERLANE_LAUNCH(.input_bytes_per_item = 4);`",
         )?;
-        let words: Vec<_> = settings
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&word| u32::from_le_bytes(word))
-            .collect();
-        let [
-            VERSION,
-            per_item,
-            items,
-            least_input_bytes,
-            output_per_item,
-            output,
-        ] = words[..]
-        else {
-            return Err(
-                "it was built for another version of Peerlane; compile it again".to_owned(),
-            );
+        let words = Vec::from_iter(
+            settings
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&it| u32::from_le_bytes(it)),
+        );
+        let [VERSION, per_item, items, least, output_per_item, output] = words[..] else {
+            return Err("it was built for another version of Peerlane; compile it again".into());
         };
         let items = match (per_item, items) {
-            (1.., 0) => Items::OneForBytes(per_item),
-            (0, 1..) => Items::Fixed(items),
-            _ => {
-                return Err(
-                    "PEERLANE_LAUNCH needs exactly one of .input_bytes_per_item and .items"
-                        .to_owned(),
-                );
-            }
-        };
-        let output =
-            match (output_per_item, output) {
-                (0, 0) => Output::AsInput,
-                (_, 0) => Output::ForEachItem(output_per_item),
-                (0, _) => Output::Fixed(output),
-                _ => return Err(
-                    "PEERLANE_LAUNCH takes only one of .output_bytes_per_item and .output_bytes"
-                        .to_owned(),
-                ),
-            };
+            (1.., 0) => Ok(Items::OneForBytes(per_item)),
+            (0, 1..) => Ok(Items::Fixed(items)),
+            _ => Err("PEERLANE_LAUNCH needs exactly one of .input_bytes_per_item and .items"),
+        }?;
+        let output = match (output_per_item, output) {
+            (0, 0) => Ok(Output::AsInput),
+            (_, 0) => Ok(Output::ForEachItem(output_per_item)),
+            (0, _) => Ok(Output::Fixed(output)),
+            _ => Err("PEERLANE_LAUNCH takes only one of .output_bytes_per_item and .output_bytes"),
+        }?;
         let launch = Self {
             items,
-            least_input_bytes: least_input_bytes.max(1),
+            least_input_bytes: least.max(1),
             output,
         };
-        launch
-            .output_bytes(launch.least_input_bytes)
-            .map(|_| launch)
+        launch.output_bytes(launch.least_input_bytes)?;
+        Ok(launch)
     }
 
     /// The work-items for an input of this length.

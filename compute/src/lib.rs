@@ -12,14 +12,13 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-pub use self::gcn::ARGUMENT_BYTES;
-use crate::gcn::CodeObject;
+use config::read_bytes;
 use pcie::{GpuAddr, Size};
 
-pub use self::compile::{Compiled, Compiler, HEADER};
-pub use self::compile::{escaped, read_source};
+pub use self::compile::{Compiled, Compiler, HEADER, escaped, read_source};
+pub use self::gcn::ARGUMENT_BYTES;
+use self::gcn::CodeObject;
 pub use self::launch::Launch;
-use config::read_bytes;
 
 /// What is wrong with a kernel's file, or with what it is given.
 pub type Error = config::FileError;
@@ -35,6 +34,7 @@ pub const INPUT_BYTES_AT: u64 = FRAME_AT as u64 + 4;
 /// Where a block of arguments holds the frame's sequence number, a `u64`.
 pub const SEQUENCE_AT: u64 = FRAME_AT as u64 + 8;
 
+const PARAMETERS: &str = "peerlane_parameters";
 const LARGEST_FILE: Size = Size::mib(16);
 const LARGEST_STATE: Size = Size::mib(1024);
 
@@ -70,14 +70,12 @@ pub struct Bindings {
 
 /// The size that `PEERLANE_STATE` declares.
 pub fn state_bytes(declared: Option<&[u8]>) -> Result<u32, String> {
-    (declared
-        .unwrap_or(&[0; 8])
-        .try_into()
-        .ok()
-        .map(u64::from_le_bytes))
-    .filter(|&bytes| bytes <= LARGEST_STATE.0)
-    .and_then(|bytes| u32::try_from(bytes).ok())
-    .ok_or_else(|| format!("its state is larger than the limit of {LARGEST_STATE}"))
+    let bytes = declared.unwrap_or(&[0; 8]).try_into().ok();
+    bytes
+        .map(u64::from_le_bytes)
+        .filter(|&bytes| bytes <= LARGEST_STATE.0)
+        .and_then(|bytes| u32::try_from(bytes).ok())
+        .ok_or_else(|| format!("its state is larger than the limit of {LARGEST_STATE}"))
 }
 
 /// Reads parameters for a kernel whose own take `needs` bytes: its structure, little-endian.
@@ -108,19 +106,19 @@ impl Kernel {
         signature::check(&code).map_err(fault)?;
         let launch = Launch::parse(code.constant("peerlane_launch")).map_err(fault)?;
         let state_bytes = state_bytes(code.constant("peerlane_state_bytes")).map_err(fault)?;
-        let kernel = Self {
+        let has_parameters = code.constant(PARAMETERS).is_some_and(|it| !it.is_empty());
+        signature::check_declared(&code, has_parameters, state_bytes > 0).map_err(fault)?;
+        Ok(Self {
             path: path.to_owned(),
             code,
             launch,
             state_bytes,
-        };
-        signature::check_declared(&kernel).map_err(fault)?;
-        Ok(kernel)
+        })
     }
 
     /// The name of its function.
     pub fn name(&self) -> &str {
-        self.code.name()
+        &self.code.name
     }
 
     /// What `gpu_e9171::Gpu::load` takes.
@@ -143,9 +141,7 @@ impl Kernel {
 
     /// The parameters that its source gives.
     pub fn default_parameters(&self) -> &[u8] {
-        self.code
-            .constant("peerlane_parameters")
-            .unwrap_or_default()
+        self.code.constant(PARAMETERS).unwrap_or_default()
     }
 
     /// The size of what it keeps between frames.
@@ -155,27 +151,23 @@ impl Kernel {
 
     /// The bytes to put at `bindings.block`.
     pub fn arguments(&self, bindings: &Bindings) -> Result<[u8; ARGUMENT_BYTES], Error> {
-        let &Bindings {
-            block,
-            input,
-            output,
-            parameters,
-            state,
-            error,
-            input_bytes,
-            sequence,
-        } = bindings;
+        let input_bytes = bindings.input_bytes;
         let sizes = u64::from(self.output_bytes(input_bytes)?) | u64::from(input_bytes) << 32;
-        let frame = GpuAddr(block.0.saturating_add(FRAME_AT as u64));
-        let pointers =
-            [input, output, parameters, state, frame].map(|address| address.0.to_le_bytes());
+        let pointers = [
+            bindings.input,
+            bindings.output,
+            bindings.parameters,
+            bindings.state,
+            GpuAddr(bindings.block.0.saturating_add(FRAME_AT as u64)),
+        ];
+        let frame = [sizes, bindings.sequence, bindings.error.0];
 
         let mut bytes = self.code.argument_block(self.groups(input_bytes));
         let mut put = |at: usize, fields: &[[u8; 8]]| {
             bytes[at..][..size_of_val(fields)].copy_from_slice(fields.as_flattened());
         };
-        put(0, &pointers);
-        put(FRAME_AT, &[sizes, sequence, error.0].map(u64::to_le_bytes));
+        put(0, &pointers.map(|address| address.0.to_le_bytes()));
+        put(FRAME_AT, &frame.map(u64::to_le_bytes));
         Ok(bytes)
     }
 }

@@ -4,13 +4,7 @@ use pcie::GpuAddr;
 
 use super::{CodeError, DISPATCH_PACKET_AT};
 
-const LOCAL_BYTES: usize = 0;
-const SCRATCH_BYTES: usize = 4;
-const ARGUMENT_BYTES: usize = 8;
 const ENTRY_OFFSET: usize = 16;
-const RSRC1: usize = 48;
-const RSRC2: usize = 52;
-const PROPERTIES: usize = 56;
 
 /// What the kernel can ask to find in its first scalar registers, in order, and how many each takes.
 const USER_DATA: [(u32, usize); 7] = [
@@ -44,28 +38,11 @@ pub struct Descriptor {
     properties: u32,
 }
 
-fn word(bytes: &[u8; 64], at: usize) -> u32 {
-    u32::from_le_bytes(bytes.as_chunks().0[at / 4])
-}
-
 impl Descriptor {
     pub(super) fn parse(bytes: &[u8; 64]) -> Result<Self, CodeError> {
-        let [
-            local_bytes,
-            scratch_bytes,
-            argument_bytes,
-            rsrc1,
-            rsrc2,
-            properties,
-        ] = [
-            LOCAL_BYTES,
-            SCRATCH_BYTES,
-            ARGUMENT_BYTES,
-            RSRC1,
-            RSRC2,
-            PROPERTIES,
-        ]
-        .map(|at| word(bytes, at));
+        let word = |at: usize| u32::from_le_bytes(bytes.as_chunks().0[at / 4]);
+        let (local_bytes, scratch_bytes, argument_bytes) = (word(0), word(4), word(8));
+        let (rsrc1, rsrc2, properties) = (word(48), word(52), word(56));
         if scratch_bytes != 0 || rsrc2 & RSRC2_SCRATCH != 0 {
             return Err(CodeError::Scratch(scratch_bytes));
         }

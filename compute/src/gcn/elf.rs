@@ -95,12 +95,8 @@ pub fn read(file: &[u8]) -> Result<Contents<'_>, CodeError> {
             image.resize(image.len().max(place.end), 0);
             image[place][..bytes.len()].copy_from_slice(bytes);
         }
-        for note in segment
-            .notes(endian, file)
-            .map_err(cut)?
-            .into_iter()
-            .flatten()
-        {
+        let notes = segment.notes(endian, file).map_err(cut)?;
+        for note in notes.into_iter().flatten() {
             let note = note.map_err(cut)?;
             if note.name() == b"AMDGPU" && note.n_type(endian) == NT_AMDGPU_METADATA {
                 metadata = Some(note.desc());

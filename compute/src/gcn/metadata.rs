@@ -69,10 +69,8 @@ pub fn only_kernel(note: &[u8], name: Option<&str>) -> Result<Kernel, CodeError>
 
 impl Kernel {
     pub fn group_size(&self) -> Result<u32, CodeError> {
-        match self
-            .required_group
-            .unwrap_or([self.largest_group.min(USUAL_GROUP), 1, 1])
-        {
+        let usual = [self.largest_group.min(USUAL_GROUP), 1, 1];
+        match self.required_group.unwrap_or(usual) {
             [size @ 1..=LARGEST_GROUP, 1, 1] => Ok(size),
             shape => Err(CodeError::GroupShape(shape)),
         }
@@ -80,21 +78,17 @@ impl Kernel {
 
     /// Those of the source. The compiler adds others, which are fine only where zero will do.
     pub fn own_arguments(&self) -> Result<Vec<Argument>, CodeError> {
-        let (hidden, own): (Vec<_>, Vec<_>) = (self.arguments.iter().cloned())
-            .partition(|argument| argument.kind.starts_with("hidden_"));
-        let may_be_zero = |kind: &str| {
-            kind.starts_with("hidden_global_offset")
-                || ["hidden_none", "hidden_multigrid_sync_arg"].contains(&kind)
-        };
-        match hidden
-            .into_iter()
-            .find(|argument| !may_be_zero(&argument.kind))
-        {
-            Some(argument) => Err(CodeError::NeedsRuntime(format!(
-                "the argument {}",
-                argument.kind
-            ))),
-            None => Ok(own),
+        let mut own = Vec::new();
+        for argument in &self.arguments {
+            match argument.kind.as_str() {
+                "hidden_none" | "hidden_multigrid_sync_arg" => {}
+                kind if kind.starts_with("hidden_global_offset") => {}
+                kind if kind.starts_with("hidden_") => {
+                    return Err(CodeError::NeedsRuntime(format!("the argument {kind}")));
+                }
+                _ => own.push(argument.clone()),
+            }
         }
+        Ok(own)
     }
 }

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 pub use self::descriptor::Descriptor;
 pub use self::error::CodeError;
-pub use self::metadata::Argument;
+use self::metadata::Argument;
 
 /// The size of a dispatch's block of arguments.
 ///
@@ -29,8 +29,9 @@ const LARGEST_GROUP: u32 = 1024;
 /// One kernel for gfx803 that can be launched.
 #[derive(Clone, Debug)]
 pub struct CodeObject {
-    name: String,
-    arguments: Vec<Argument>,
+    pub(crate) name: String,
+    /// Those in its source.
+    pub(crate) arguments: Vec<Argument>,
     /// The file's segments, each at its address.
     image: Vec<u8>,
     constants: BTreeMap<String, Range<usize>>,
@@ -76,16 +77,6 @@ impl CodeObject {
         })
     }
 
-    /// The kernel's name.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// The arguments in its source.
-    pub fn arguments(&self) -> &[Argument] {
-        &self.arguments
-    }
-
     /// The work-items in each of its groups.
     pub fn group_size(&self) -> u32 {
         self.group_size
@@ -107,14 +98,8 @@ impl CodeObject {
         let items = groups.saturating_mul(self.group_size);
         let packet = [1 << 16, self.group_size | 1 << 16, 1, items, 1, 1];
         let mut block = [0; ARGUMENT_BYTES];
-        for (bytes, word) in block[DISPATCH_PACKET_AT..]
-            .as_chunks_mut()
-            .0
-            .iter_mut()
-            .zip(packet)
-        {
-            *bytes = word.to_le_bytes();
-        }
+        let packet = packet.map(u32::to_le_bytes);
+        block[DISPATCH_PACKET_AT..][..size_of_val(&packet)].copy_from_slice(packet.as_flattened());
         block
     }
 
