@@ -1,4 +1,4 @@
-//! The parts of the kernel's `drm.h` and `amdgpu_drm.h` that we use, under the same names.
+//! The parts of Linux's `drm.h` and `amdgpu_drm.h` that we use, under the same names.
 //!
 //! Where a result overlays its request, the type is a real union: on a big-endian host a `u32`
 //! is not the low half of the `u64` beneath it.

@@ -1,4 +1,4 @@
-//! Commands, and their checking: the kernel never looks inside an SDMA job.
+//! Commands, and their checking: amdgpu never looks inside an SDMA job.
 
 use pcie::{GpuAddr, Le32, Mapping};
 
@@ -73,8 +73,6 @@ impl CommandBuffers {
 
     pub fn new(drm: &Drm, space: &mut AddressSpace) -> Result<Self, Error> {
         let (buffer, mapping) = space.allocate_shared(drm, MAX_JOBS * Self::EACH)?;
-        // No job is then held up by a page fault.
-        mapping.write_bytes(0, &vec![0; mapping.len()])?;
         Ok(Self {
             buffer,
             mapping,

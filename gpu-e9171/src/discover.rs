@@ -49,7 +49,7 @@ pub fn render_node(sysfs: &Path, address: PciAddress, big_endian: bool) -> Resul
 }
 
 /// Judges by the engine, not by a list of ids. A job for an engine with no working ring would
-/// crash the kernel.
+/// crash Linux.
 pub fn check_sdma(
     address: PciAddress,
     sdma: &abi::InfoHwIp,

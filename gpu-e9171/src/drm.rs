@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::fs::File;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -33,27 +33,9 @@ pub struct Context {
     pub engine: Engine,
 }
 
-/// One job.
-pub struct Submission<'a> {
-    pub packets: GpuAddr,
-    pub packet_bytes: u32,
-    /// A page that receives the job's number when it ends.
-    pub fence: Handle,
-    /// Everything that the job touches, its packets included.
-    pub buffers: &'a [abi::BoListEntry],
-    /// A job of another context that must end first.
-    pub after: Option<(Context, u64)>,
-}
-
 /// An open render node, with its own GPU address space.
 #[derive(Debug)]
 pub struct Drm(pub File);
-
-impl AsFd for Drm {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
-    }
-}
 
 fn address_of<T>(pointer: *const T) -> u64 {
     pointer.expose_provenance() as u64
@@ -224,24 +206,34 @@ impl Drm {
     }
 
     /// Returns the job's number. Blocks if `sched_jobs` jobs of the context are unfinished.
-    pub fn submit(&self, context: Context, job: &Submission<'_>) -> Result<u64, Errno> {
+    ///
+    /// The page `fence` receives that number when the job ends. `buffers` has everything that the
+    /// job touches, its packets included. `after` is a job of another context that must end first.
+    pub fn submit(
+        &self,
+        context: Context,
+        (packets, packet_bytes): (GpuAddr, u32),
+        fence: Handle,
+        buffers: &[abi::BoListEntry],
+        after: Option<(Context, u64)>,
+    ) -> Result<u64, Errno> {
         let packets = abi::CsChunkIb {
-            va_start: job.packets.0,
-            ib_bytes: job.packet_bytes,
+            va_start: packets.0,
+            ib_bytes: packet_bytes,
             ip_type: context.engine as u32,
             ..Default::default()
         };
         let fence = abi::CsChunkFence {
-            handle: job.fence.0,
+            handle: fence.0,
             offset: 0,
         };
         let buffers = abi::BoListIn {
-            bo_number: u32::try_from(job.buffers.len()).map_err(|_| Errno::E2BIG)?,
+            bo_number: u32::try_from(buffers.len()).map_err(|_| Errno::E2BIG)?,
             bo_info_size: size_u32::<abi::BoListEntry>(),
-            bo_info_ptr: address_of(job.buffers.as_ptr()),
+            bo_info_ptr: address_of(buffers.as_ptr()),
             ..Default::default()
         };
-        let after = job.after.map(|(context, handle)| abi::CsChunkDep {
+        let after = after.map(|(context, handle)| abi::CsChunkDep {
             ip_type: context.engine as u32,
             ctx_id: context.id,
             handle,

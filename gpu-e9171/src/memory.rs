@@ -158,7 +158,7 @@ impl AddressSpace {
         Err(refusal)
     }
 
-    /// System memory that the CPU shares with the GPU.
+    /// Zeroed system memory that the CPU shares with the GPU.
     pub fn allocate_shared(&mut self, drm: &Drm, len: usize) -> Result<(Buffer, Mapping), Error> {
         let size = Size(len as u64);
         let handle = drm
@@ -168,8 +168,10 @@ impl AddressSpace {
         let mapping = drm
             .mmap_offset(handle)
             .map_err(Into::into)
-            .and_then(|offset| Mapping::of_file(drm, offset, len))
+            .and_then(|offset| Mapping::of_file(&drm.0, offset, len))
             .map_err(|cause| Error::system("map system memory", cause))?;
+        // amdgpu does not promise to clear it. No job is then held up by a page fault, either.
+        mapping.write_bytes(0, &vec![0; len])?;
         Ok((buffer, mapping))
     }
 

@@ -157,18 +157,10 @@ pub fn copy_register(register: u32, to: GpuAddr) -> Vec<u32> {
 }
 
 pub fn wait(at: GpuAddr, condition: Condition) -> Vec<u32> {
-    let Condition {
-        mask,
-        compare,
-        reference,
-    } = condition;
     let (in_memory, uncached) = (1 << 4, 1 << 10);
-    let control = compare as u32 | in_memory | uncached;
-    packet(
-        WAIT_REG_MEM,
-        0,
-        &[&[control], &halves(at.0), &[reference, mask, POLL_INTERVAL]],
-    )
+    let control = condition.compare as u32 | in_memory | uncached;
+    let test = [condition.reference, condition.mask, POLL_INTERVAL];
+    packet(WAIT_REG_MEM, 0, &[&[control], &halves(at.0), &test])
 }
 
 /// Must end its command buffer.
@@ -183,17 +175,12 @@ pub fn jump(to: Target) -> Vec<u32> {
 
 /// Must end its command buffer. The GPU reads the aligned eight bytes that hold the word.
 pub fn branch(at: GpuAddr, condition: Condition, then: Target, otherwise: Target) -> Vec<u32> {
-    let Condition {
-        mask,
-        compare,
-        reference,
-    } = condition;
     let (if_else, shift) = (2, 8 * (at.0 & 4));
     let body: [&[u32]; _] = [
-        &[if_else | (compare as u32) << 8],
+        &[if_else | (condition.compare as u32) << 8],
         &halves(at.0 & !7),
-        &halves(u64::from(mask) << shift),
-        &halves(u64::from(reference) << shift),
+        &halves(u64::from(condition.mask) << shift),
+        &halves(u64::from(condition.reference) << shift),
         &halves(then.address.0),
         &[then.words],
         &halves(otherwise.address.0),

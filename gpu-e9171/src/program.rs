@@ -25,9 +25,8 @@ impl Program {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 enum Exit {
-    #[default]
     End,
     Next,
     Jump(Label),
@@ -35,7 +34,7 @@ enum Exit {
 }
 
 /// Straight-line packets. The GPU jumps only from the end of one command buffer to another.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Block {
     body: Vec<u32>,
     exit: Exit,
@@ -133,14 +132,11 @@ impl Blocks {
             .flat_map(|(block, &next)| block.words(next, |label| targets[self.labels[&label]]))
             .flat_map(u32::to_le_bytes)
             .collect();
-        let first_bytes = 4 * targets[0].words;
-        Ok((
-            Program {
-                buffer,
-                first_bytes,
-            },
-            bytes,
-        ))
+        let program = Program {
+            buffer,
+            first_bytes: 4 * targets[0].words,
+        };
+        Ok((program, bytes))
     }
 }
 

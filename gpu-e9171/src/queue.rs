@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use nix::errno::Errno;
 use pcie::{GpuAddr, Le64, Mapping, barrier};
 
-use crate::drm::{Context, Drm, Engine, Handle, Submission};
+use crate::drm::{Context, Drm, Engine, Handle};
 use crate::memory::{AddressSpace, SpaceId};
 use crate::{Error, abi};
 
@@ -15,7 +15,7 @@ pub const MAX_JOBS: usize = 16;
 
 /// amdgpu wants the fence in a buffer of exactly one page.
 const FENCE_BYTES: usize = 4096;
-/// The kernel cannot wait for less than a tick, so the last of a wait is slept in these steps.
+/// Linux cannot wait for less than a tick, so the last of a wait is slept in these steps.
 const SHORT_SLEEP: Duration = Duration::from_micros(200);
 
 const CONTEXT_LOST: u64 = abi::CTX_QUERY2_FLAGS_RESET
@@ -45,7 +45,7 @@ enum Failure {
     KernelKilled,
 }
 
-/// One scheduler queue, whose jobs run in order even if the kernel changes its engine.
+/// One scheduler queue, whose jobs run in order even if amdgpu changes its engine.
 #[derive(Debug)]
 pub struct Queue {
     context: Context,
@@ -53,7 +53,7 @@ pub struct Queue {
     /// Receives the number of each job as it ends.
     fence: Mapping,
     fence_handle: Handle,
-    /// The number of the latest job. The kernel counts from 1.
+    /// The number of the latest job. amdgpu counts from 1.
     submitted: u64,
     /// Jobs up to this number have ended, and no failure was on record then.
     confirmed: u64,
@@ -66,8 +66,6 @@ impl Queue {
             .create_context(engine)
             .map_err(|cause| Error::system("create a context", cause))?;
         let (fence_buffer, fence) = space.allocate_shared(drm, FENCE_BYTES)?;
-        // amdgpu does not promise to clear system memory.
-        fence.store(0, Le64::new(0))?;
         Ok(Self {
             context,
             space: space.id,
@@ -105,7 +103,7 @@ impl Queue {
         &mut self,
         drm: &Drm,
         buffers: &[abi::BoListEntry],
-        (packets, packet_bytes): (GpuAddr, u32),
+        packets: (GpuAddr, u32),
         after: Option<Job>,
     ) -> Result<Job, Error> {
         self.ready()?;
@@ -114,15 +112,9 @@ impl Queue {
         }
         // Neither the packets nor the caller's data may reach memory after the job starts.
         barrier();
-        let submission = Submission {
-            packets,
-            packet_bytes,
-            fence: self.fence_handle,
-            buffers,
-            after: after.map(|job| (job.context, job.number)),
-        };
+        let after = after.map(|job| (job.context, job.number));
         self.submitted = drm
-            .submit(self.context, &submission)
+            .submit(self.context, packets, self.fence_handle, buffers, after)
             .map_err(|cause| self.explain("submit a job", cause))?;
         Ok(self.latest())
     }

@@ -1,4 +1,4 @@
-//! The steps of a program, and their checking: the kernel never looks inside one.
+//! The steps of a program, and their checking: amdgpu never looks inside one.
 
 use pcie::GpuAddr;
 

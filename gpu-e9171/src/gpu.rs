@@ -1,7 +1,5 @@
 //! An open GPU.
 
-mod staging;
-
 use std::collections::VecDeque;
 use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -14,10 +12,14 @@ use crate::command::CommandBuffers;
 use crate::drm::{Drm, Engine};
 use crate::memory::{self, AddressSpace};
 use crate::queue::Queue;
-use crate::{Buffer, CodeObject, Command, Error, Job, Program, Shader, Step, discover, program};
+use crate::{
+    Buffer, CodeObject, Command, Error, Job, Place, Program, Shader, Step, discover, program,
+};
 
 /// Longer than amdgpu waits before it resets a hung copy engine.
 const COPY_LIMIT: Duration = Duration::from_secs(15);
+/// How much [`Gpu::read`] and [`Gpu::write`] move at a time, through a shared buffer.
+const STAGING_BYTES: usize = 256 << 10;
 
 /// A GPU address space with three ordered queues: two of copy jobs, and one of programs.
 ///
@@ -74,16 +76,18 @@ impl Gpu {
     /// Allocates VRAM that is sure to be zero, behind all earlier copy jobs.
     pub fn allocate_zeroed_vram(&mut self, size: Size) -> Result<Buffer, Error> {
         let buffer = self.allocate_vram(size)?;
-        self.zero(buffer.at(0), size.0).map(|()| buffer)
+        let zeroes = vec![0; STAGING_BYTES];
+        for done in (0..size.0).step_by(STAGING_BYTES) {
+            let left = usize::try_from(size.0 - done).unwrap_or(usize::MAX);
+            self.write(buffer.at(done), &zeroes[..left.min(STAGING_BYTES)])?;
+        }
+        Ok(buffer)
     }
 
     /// Allocates zeroed system memory that the CPU shares with the GPU.
     pub fn allocate_shared(&mut self, size: Size) -> Result<(Buffer, Mapping), Error> {
         let len = usize::try_from(size.0).unwrap_or(usize::MAX);
-        let (buffer, mapping) = self.space.allocate_shared(&self.drm, len)?;
-        // amdgpu does not promise to clear system memory.
-        mapping.write_bytes(0, &vec![0; len])?;
-        Ok((buffer, mapping))
+        self.space.allocate_shared(&self.drm, len)
     }
 
     /// Makes a whole dma-buf available. The GPU keeps its own reference to it.
@@ -99,6 +103,29 @@ impl Gpu {
         self.drm
             .export(buffer.handle)
             .map_err(|cause| Error::system("export a buffer", cause))
+    }
+
+    /// Copies bytes to the GPU, behind all earlier copy jobs, and waits. It is meant for setting up.
+    pub fn write(&mut self, to: Place, bytes: &[u8]) -> Result<(), Error> {
+        to.resolve(self.space.id, bytes.len() as u64)?;
+        let (staging, mapping) = self.staging()?;
+        let offsets = (0..).step_by(STAGING_BYTES);
+        for (done, part) in offsets.zip(bytes.chunks(STAGING_BYTES)) {
+            mapping.write_bytes(0, part)?;
+            self.copy_now(staging.at(0), to.plus(done), part.len() as u64)?;
+        }
+        Ok(())
+    }
+
+    /// The reverse of [`write`](Self::write).
+    pub fn read(&mut self, from: Place, bytes: &mut [u8]) -> Result<(), Error> {
+        let (staging, mapping) = self.staging()?;
+        let offsets = (0..).step_by(STAGING_BYTES);
+        for (done, part) in offsets.zip(bytes.chunks_mut(STAGING_BYTES)) {
+            self.copy_now(from.plus(done), staging.at(0), part.len() as u64)?;
+            mapping.read_bytes(0, part)?;
+        }
+        Ok(())
     }
 
     /// The rate of the clock that [`Step::Timestamp`] reads.
@@ -120,7 +147,7 @@ impl Gpu {
     pub fn assemble(&mut self, steps: &[Step]) -> Result<Program, Error> {
         let info = self.drm.engine_info(Engine::Compute);
         let info = info.map_err(|cause| Error::system("ask about the compute rings", cause))?;
-        // A job for an engine with no working ring would crash the kernel.
+        // A job for an engine with no working ring would crash Linux.
         if info.available_rings == 0 || info.hw_ip_version_major != 8 {
             return Err(Error::NoCompute(self.address));
         }
@@ -238,6 +265,20 @@ impl Gpu {
         self.copies[0].0.check(&self.drm)
     }
 
+    fn staging(&mut self) -> Result<(Buffer, Mapping), Error> {
+        let staging = match self.staging.take() {
+            Some(staging) => staging,
+            None => self.space.allocate_shared(&self.drm, STAGING_BYTES)?,
+        };
+        Ok(self.staging.insert(staging).clone())
+    }
+
+    fn copy_now(&mut self, from: Place, to: Place, len: u64) -> Result<(), Error> {
+        let job = self.submit(&[Command::Copy { from, to, len }])?;
+        let done = self.wait(job, COPY_LIMIT)?;
+        done.then_some(()).ok_or(Error::Timeout(COPY_LIMIT))
+    }
+
     fn queues(&self) -> [&Queue; 3] {
         [&self.programs, &self.copies[0].0, &self.copies[1].0]
     }
@@ -291,6 +332,6 @@ impl Gpu {
 /// The render node.
 impl AsFd for Gpu {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.drm.as_fd()
+        self.drm.0.as_fd()
     }
 }
