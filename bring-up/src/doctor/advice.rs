@@ -1,9 +1,10 @@
 //! What to do about each thing that stands in a route's way.
 
 use board_t1040::Finding;
+use itertools::Itertools;
 use pcie::{Cause, PciAddress, Verdict};
 
-use super::{Routes, Source};
+use super::routes::{Routes, Source};
 
 pub(super) const CAPTURE: &str = "capture it all, as root, with `lspci -Dvvnn -xxxx`";
 pub(super) const MAKE_ROOM: &str = "on a QorIQ board, `peerlane plan` makes room and `peerlane apply` assigns it; elsewhere, enable 64-bit decoding in the firmware or boot with pci=realloc";
@@ -22,10 +23,9 @@ impl Source {
 }
 
 pub(super) fn stop_redirecting(ports: &[PciAddress]) -> String {
-    let ports: Vec<_> = ports.iter().map(PciAddress::to_string).collect();
     format!(
         "boot with 'pci=disable_acs_redir={}', or set switch.clear_redirect for `peerlane apply`; an IOMMU then no longer separates the cards below",
-        ports.join(";")
+        ports.iter().join(";")
     )
 }
 

@@ -3,56 +3,17 @@
 mod advice;
 mod log;
 mod pair;
+mod routes;
 mod survey;
 
 use std::collections::BTreeSet;
-use std::fs;
 
 use board_t1040::Finding;
-use pcie::{Access, NoSuchFunction, PciAddress, Route, Topology, p2pdma};
-use platform::DRIVER;
+use pcie::{NoSuchFunction, Topology};
 
 pub use log::{NotALog, explain_log};
 pub use pair::{Pair, PairError, candidates};
-
-/// Where a topology comes from, which decides how to see more of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
-    /// This machine.
-    Live,
-    /// The output of lspci, from any machine.
-    Dump,
-}
-
-/// One kind of request between the two.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Traced {
-    /// Who starts it.
-    pub requester: PciAddress,
-    /// What it does.
-    pub access: Access,
-    /// Whose BAR it does that to.
-    pub target: PciAddress,
-    /// What becomes of it.
-    pub route: Route,
-}
-
-/// All that is known of the ways between two functions.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Routes {
-    /// The two.
-    pub pair: Pair,
-    /// The question asked: `from` writes to `to`.
-    pub write: Traced,
-    /// `from` reads from `to`, and the same two the other way round.
-    pub others: [Traced; 3],
-    /// The most payload bytes a second inside the switch, where they share one.
-    pub direct_ceiling: Option<u64>,
-    /// The same through RAM.
-    pub bounce_ceiling: Option<u64>,
-    /// What the kernel's own check would say of `from` using memory of `to`.
-    pub kernel: p2pdma::Answer,
-}
+pub use routes::{Routes, Source, Traced};
 
 /// What the doctor found in a topology.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,59 +22,6 @@ pub struct Diagnosis {
     pub routes: Option<Routes>,
     /// Errors first, and of each kind those of the route.
     pub findings: Vec<Finding>,
-}
-
-/// Whether this machine's CPU is AMD's family 17h or later.
-fn runs_on_zen() -> Option<bool> {
-    let cpuinfo = fs::read_to_string("/proc/cpuinfo").ok()?;
-    if !cpuinfo.contains("AuthenticAMD") {
-        return Some(false);
-    }
-    let line = cpuinfo.lines().find(|l| l.starts_with("cpu family"))?;
-    Some(line.split_once(':')?.1.trim().parse::<u32>().ok()? >= 0x17)
-}
-
-impl Traced {
-    fn of(
-        topology: &Topology,
-        requester: PciAddress,
-        access: Access,
-        target: PciAddress,
-        bar: Option<u8>,
-    ) -> Result<Self, NoSuchFunction> {
-        let mut route = topology.route(access, requester, target, bar)?;
-        // Our module keeps bus mastering off until a stream starts.
-        if topology.get(requester)?.driver.as_deref() != Some(DRIVER) {
-            route = route.as_it_stands();
-        }
-        Ok(Self {
-            requester,
-            access,
-            target,
-            route,
-        })
-    }
-}
-
-impl Routes {
-    fn of(topology: &Topology, source: Source, pair: Pair) -> Result<Self, NoSuchFunction> {
-        let Pair { from, to, bar } = pair;
-        let write = Traced::of(topology, from, Access::Write, to, bar)?;
-        let is_zen = (source == Source::Live).then(runs_on_zen).flatten();
-        let crosses_links = write.route.turn.is_some() && write.route.path.len() > 2;
-        Ok(Self {
-            pair,
-            others: [
-                Traced::of(topology, from, Access::Read, to, bar)?,
-                Traced::of(topology, to, Access::Write, from, None)?,
-                Traced::of(topology, to, Access::Read, from, None)?,
-            ],
-            direct_ceiling: write.route.ceiling.filter(|_| crosses_links),
-            bounce_ceiling: topology.bounce_ceiling(from, to),
-            kernel: p2pdma::check(topology, from, to, is_zen)?,
-            write,
-        })
-    }
 }
 
 /// Traces the routes of `pair`, and looks at every function for what else is wrong.

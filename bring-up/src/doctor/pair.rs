@@ -1,5 +1,6 @@
 //! Which two functions to trace between.
 
+use itertools::Itertools;
 use pcie::{Function, PciAddress, PciAddressError, Role, Topology};
 
 const AUDIO: u16 = 0x0403;
@@ -80,10 +81,6 @@ fn is_data_source(function: &Function) -> bool {
     is_such && function.role != Some(Role::Conventional)
 }
 
-fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
-}
-
 impl Pair {
     /// The pair that a user named.
     pub fn named(
@@ -114,13 +111,14 @@ impl Pair {
         let rooted: Vec<_> = cards.iter().map(|&card| (card, root(card))).collect();
         let gpus = || rooted.iter().filter(|(card, _)| is_gpu(card));
         let beside_a_gpu = |wanted: fn(&Function) -> bool| {
-            let sources: Vec<_> = rooted.iter().filter(|(card, _)| wanted(card)).collect();
-            let pairs = gpus().flat_map(|gpu| sources.iter().map(move |&source| (source, gpu)));
-            only(pairs.filter(|(source, gpu)| source.1.is_some() && source.1 == gpu.1))
+            let sources = rooted.iter().filter(|(card, _)| wanted(card));
+            let pairs = sources.cartesian_product(gpus());
+            let beside = pairs.filter(|(source, gpu)| source.1.is_some() && source.1 == gpu.1);
+            beside.exactly_one().ok()
         };
         let sources = rooted.iter().filter(|(card, _)| is_data_source(card));
         let (from, to) = beside_a_gpu(is_data_source)
-            .or_else(|| only(sources).zip(only(gpus())))
+            .or_else(|| sources.exactly_one().ok().zip(gpus().exactly_one().ok()))
             .or_else(|| beside_a_gpu(|card| !card.is_display() && card.class != AUDIO))?;
         Some(Self {
             from: from.0.address,

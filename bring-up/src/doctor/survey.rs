@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use board_t1040::{Finding, Severity};
+use itertools::Itertools;
 use pcie::{Cause, FoundBar, Function, Link, PayloadMismatch, Role, Topology};
 
-use super::Source;
 use super::advice::{MAKE_ROOM, MATCH_PAYLOADS, REVIVE, stop_redirecting};
+use super::routes::Source;
 
 fn bar_fault(topology: &Topology, function: &Function, bar: &FoundBar) -> Option<Finding> {
     let name = format!("{} of {}", function.name_of(bar), function.address);
@@ -62,10 +63,9 @@ fn slow_link(function: &Function, port: Option<&Function>, matters: bool) -> Opt
 
 fn recorded_errors(function: &Function) -> Option<Finding> {
     let errors = function.recorded_errors();
-    let names: Vec<_> = errors
+    let mut names = errors
         .iter()
-        .map(|error| format!("{} ({})", error.meaning, error.name))
-        .collect();
+        .map(|it| format!("{} ({})", it.meaning, it.name));
     let suspect = errors.first()?.suspect;
     Some(Finding::warning(
         format!("{} has recorded {}", function.address, names.join(", ")),
@@ -75,18 +75,14 @@ fn recorded_errors(function: &Function) -> Option<Finding> {
 
 fn of_function(topology: &Topology, function: &Function, matters: bool) -> Vec<Finding> {
     if function.is_silent {
-        return vec![Finding::error(
-            Cause::Silent.describe(function.address),
-            REVIVE,
-        )];
+        let message = Cause::Silent.describe(function.address);
+        return vec![Finding::error(message, REVIVE)];
     }
     let port = topology.parent(function);
     // A root port's BAR is often a window to the SoC, which Linux never assigns.
     let bars = function.memory_bars().filter(|_| function.bridge.is_none());
-    let mut findings: Vec<_> = bars
-        .filter_map(|bar| bar_fault(topology, function, bar))
-        .collect();
-    findings.dedup();
+    let faults = bars.filter_map(|bar| bar_fault(topology, function, bar));
+    let mut findings = faults.dedup().collect_vec();
     let mismatch = port.and_then(|port| PayloadMismatch::among(&[function, port]));
     findings.extend(mismatch.map(|it| Finding::error(it.to_string(), MATCH_PAYLOADS)));
     findings.extend(slow_link(function, port, matters));
@@ -105,9 +101,8 @@ pub(super) fn redirecting_ports(topology: &Topology, cards: &[&Function]) -> Vec
     }
     let finding = |ports: BTreeSet<_>| {
         let ports = Vec::from_iter(ports);
-        let names: Vec<_> = ports.iter().map(ToString::to_string).collect();
         Finding::warning(
-            format!("ACS redirection is on at {}", names.join(", ")),
+            format!("ACS redirection is on at {}", ports.iter().join(", ")),
             format!("for peer-to-peer there, {}", stop_redirecting(&ports)),
         )
     };

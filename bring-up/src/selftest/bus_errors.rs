@@ -19,18 +19,19 @@ impl BusErrors {
             let bits = it.recorded_errors().into_iter();
             bits.map(|bit| (it.address, bit))
         });
-        let controller = Errors::read(board.hardware(), board.plan().pex);
         Ok(Self {
-            controller: controller.map_err(|error| Halt::of(&error))?,
+            controller: Errors::read(board.hardware(), board.plan().pex).map_err(Halt::of)?,
             functions: functions.collect(),
         })
     }
 
     fn raw(&self) -> String {
-        let Errors {
-            detected, captured, ..
-        } = self.controller;
-        format!("{}, captured {captured:08x?}", hex(detected))
+        let errors = &self.controller;
+        format!(
+            "{}, captured {:08x?}",
+            hex(errors.detected),
+            errors.captured
+        )
     }
 
     pub fn note_first(&self, notes: &mut Notes) {
@@ -49,16 +50,11 @@ impl BusErrors {
                 "send us the report: the meaning of these bits is not confirmed for the T1040",
             );
         }
-        for (address, bit) in self
-            .functions
-            .iter()
-            .filter(|it| !before.functions.contains(it))
-        {
+        let bits = self.functions.iter();
+        for (address, bit) in bits.filter(|it| !before.functions.contains(it)) {
+            let (meaning, name) = (bit.meaning, bit.name);
             notes.warn(
-                format!(
-                    "during the test {address} recorded {} ({})",
-                    bit.meaning, bit.name
-                ),
+                format!("during the test {address} recorded {meaning} ({name})"),
                 format!("check {}", bit.suspect),
             );
         }

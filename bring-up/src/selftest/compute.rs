@@ -31,7 +31,7 @@ pub fn run(cards: &Reachable, notes: &mut Notes) -> Checked {
             "make it from kernels/controller.cl with `peerlane compile`",
         ));
     }
-    let kernel = Kernel::open(EXAMPLE).map_err(|error| Halt::of(&error))?;
+    let kernel = Kernel::open(EXAMPLE).map_err(Halt::of)?;
     let device = Device::open(cards.fpga().address)?;
     let words = device.export(0, PAGE)?;
     let mut gpu = Gpu::open(cards.gpu().address)?;
@@ -67,26 +67,20 @@ fn finish(gpu: &mut Gpu) -> Checked<()> {
 fn steer(gpu: &mut Gpu, words: &PoolBuffer) -> Checked<()> {
     let (pool, memory) = (gpu.import(words)?, words.mapping());
     let (gate, passed, again) = (pool.at(0), pool.at(64), Label(0));
-    let (at, test) = (gate, Test::Equal(0));
+    let pass = |value| Step::Write { at: passed, value };
     let program = gpu.assemble(&[
         Step::Label(again),
         Step::JumpIf {
-            at,
-            test,
+            at: gate,
+            test: Test::Equal(0),
             to: again,
         },
-        Step::Write {
-            at: passed,
-            value: 1,
-        },
+        pass(1),
         Step::Wait {
-            at,
+            at: gate,
             until: Test::Equal(2),
         },
-        Step::Write {
-            at: passed,
-            value: 2,
-        },
+        pass(2),
     ])?;
     gpu.run(program, None)?;
     let mut seen = Vec::new();
@@ -96,17 +90,12 @@ fn steer(gpu: &mut Gpu, words: &PoolBuffer) -> Checked<()> {
         memory.store(0, Le32::new(value))?;
     }
     finish(gpu)?;
-    match (&seen[..], memory.load::<Le32>(64)?.get()) {
-        ([false, false], 2) => Ok(()),
-        (_, 2) => Err(Halt::failed(
-            "a program did not wait for a word in the pool",
-            SEND_IT,
-        )),
-        _ => Err(Halt::failed(
-            "a program's last write did not reach the pool",
-            SEND_IT,
-        )),
-    }
+    let fault = match (&seen[..], memory.load::<Le32>(64)?.get()) {
+        ([false, false], 2) => return Ok(()),
+        (_, 2) => "a program did not wait for a word in the pool",
+        _ => "a program's last write did not reach the pool",
+    };
+    Err(Halt::failed(fault, SEND_IT))
 }
 
 /// Gives the program for one frame, and its input and output.
@@ -114,10 +103,8 @@ fn set_up(gpu: &mut Gpu, kernel: &Kernel) -> Checked<(Program, Buffer, Buffer)> 
     let parameters = kernel.default_parameters();
     let mut vram = |bytes: u64| gpu.allocate_zeroed_vram(Size(bytes).max(PAGE));
     let (input, output, block, error) = (vram(0)?, vram(0)?, vram(0)?, vram(0)?);
-    let (settings, state) = (
-        vram(parameters.len() as u64)?,
-        vram(kernel.state_bytes().into())?,
-    );
+    let settings = vram(parameters.len() as u64)?;
+    let state = vram(kernel.state_bytes().into())?;
     let arguments = kernel.arguments(&Bindings {
         block: block.address(),
         input: input.address(),
@@ -128,7 +115,7 @@ fn set_up(gpu: &mut Gpu, kernel: &Kernel) -> Checked<(Program, Buffer, Buffer)> 
         input_bytes: FRAME_BYTES,
         sequence: 0,
     });
-    gpu.write(block.at(0), &arguments.map_err(|error| Halt::of(&error))?)?;
+    gpu.write(block.at(0), &arguments.map_err(Halt::of)?)?;
     gpu.write(settings.at(0), parameters)?;
     let shader = gpu.load(kernel.code())?;
     let steps = Step::kernel(shader, block.at(0), kernel.groups(FRAME_BYTES));
@@ -143,19 +130,15 @@ fn control(gpu: &mut Gpu, kernel: &Kernel) -> Checked<()> {
         // Exact in FP64, and too fine for FP32.
         let value = |channel| f64::from(frame * channel) / 16.0 - 3.0 + 2f64.powi(-40);
         let inputs = Vec::from_iter((0..CHANNELS).map(value));
-        gpu.write(
-            input.at(0),
-            &Vec::from_iter(inputs.iter().flat_map(|it| it.to_le_bytes())),
-        )?;
+        let bytes = Vec::from_iter(inputs.iter().flat_map(|it| it.to_le_bytes()));
+        gpu.write(input.at(0), &bytes)?;
         gpu.run(program, None)?;
         finish(gpu)?;
         let mut outputs = [[0; 8]; CHANNELS as usize];
         gpu.read(output.at(0), outputs.as_flattened_mut())?;
         for ((input, sum), found) in inputs.iter().zip(&mut sums).zip(outputs) {
-            let (due, found) = (
-                PROPORTIONAL * input + INTEGRAL * *sum,
-                f64::from_le_bytes(found),
-            );
+            let due = PROPORTIONAL * input + INTEGRAL * *sum;
+            let found = f64::from_le_bytes(found);
             if found != due {
                 return Err(Halt::failed(
                     format!("in frame {frame}, {EXAMPLE} gave {found} where {due} was due"),

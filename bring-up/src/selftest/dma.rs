@@ -43,12 +43,10 @@ pub fn copy(cards: &Reachable, config: &Config, notes: &mut Notes) -> Checked {
     engine(&bar, config)?;
     let qdma = Qdma::open(bar)?;
     device.enable_dma()?;
-    let mut queues = Queues::open(&device, &qdma, config, scratch).map_err(|error| match error
-        .is_bad_input()
-    {
-        true => Halt::of(&error).excused(),
-        false => Halt::of(&error),
-    })?;
+    let mut queues = match Queues::open(&device, &qdma, config, scratch) {
+        Err(error) if error.is_bad_input() => return Err(Halt::of(error).excused()),
+        queues => queues?,
+    };
 
     let last = queues.data.mapping().len() - PLACE;
     for (round, len) in (0..PLACES).zip(LENGTHS.into_iter().cycle()) {
@@ -67,12 +65,8 @@ pub fn copy(cards: &Reachable, config: &Config, notes: &mut Notes) -> Checked {
     }
     qdma.check()?;
     drop((queues, qdma));
-    let stopped = device.disable_dma();
-    notes.confirm(
-        "the FPGA has no reads pending once stopped",
-        stopped.is_ok(),
-    );
-    stopped?;
+    let stopped = device.disable_dma().map_err(Halt::from);
+    notes.prove("the FPGA has no reads pending once stopped", stopped)?;
     Ok(format!(
         "{PLACES} patterns came back, from all over the pool"
     ))

@@ -2,7 +2,8 @@
 
 use board_t1040::apply::State;
 use board_t1040::plan::Plan;
-use fpga_xilinx::{Error as QdmaError, RegisterAccess, Variant};
+use fpga_xilinx::Error::{NotQdma, UnknownVersion, Unsupported};
+use fpga_xilinx::{RegisterAccess, Variant};
 
 use super::path::{self, Reachable};
 use super::record::{Checked, Halt, Notes};
@@ -36,14 +37,9 @@ pub fn take(state: &State, plan: &Plan, notes: &mut Notes) -> Checked {
 pub fn engine(bar: &dyn RegisterAccess, config: &Config) -> Checked<Variant> {
     let found = Variant::identify(bar).and_then(Variant::supported);
     found.map_err(|error| match (&error, config.stream.route) {
-        (QdmaError::Unsupported(_) | QdmaError::UnknownVersion { .. }, Route::Auto)
-        | (
-            QdmaError::Unsupported(_)
-            | QdmaError::UnknownVersion { .. }
-            | QdmaError::NotQdma { .. },
-            Route::DirectPull,
-        ) => Halt::of(&error).excused(),
-        _ => Halt::of(&error),
+        (Unsupported(_) | UnknownVersion { .. }, Route::Auto | Route::DirectPull)
+        | (NotQdma { .. }, Route::DirectPull) => Halt::of(error).excused(),
+        _ => Halt::of(error),
     })
 }
 
@@ -65,21 +61,15 @@ pub fn registers(cards: &Reachable, config: &Config, notes: &mut Notes) -> Check
         if found != word {
             notes.confirm("the QDMA's scratch register keeps a word", false);
             notes.warn(
-                format!(
-                    "the QDMA's scratch register gave {} for {}",
-                    hex(found),
-                    hex(word)
-                ),
+                format!("the QDMA's scratch register gave {found:#010x} for {word:#010x}"),
                 "if DMA fails too, writes do not reach the FPGA: check its clock and reset",
             );
             return Ok(variant.to_string());
         }
     }
     notes.confirm("the QDMA's scratch register keeps a word", true);
-    Ok(format!(
-        "{variant} with {} queues",
-        bar.read(QUEUES)? & 0xfff
-    ))
+    let queues = bar.read(QUEUES)? & 0xfff;
+    Ok(format!("{variant} with {queues} queues"))
 }
 
 /// Reads only what a stream reads too, and writes nothing.

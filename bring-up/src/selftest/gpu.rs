@@ -10,7 +10,7 @@ use pcie::{Function, Le32, Mapping, Size};
 use super::path::Reachable;
 use super::pattern::{GUARD, Pattern};
 use super::record::{Checked, Halt, Notes};
-use super::report::KernelLog;
+use super::report::LinuxLog;
 use super::survey::{ids, link_of};
 use crate::doctor::explain_log;
 use peerlane::device::Device;
@@ -25,7 +25,7 @@ const NO_SNOOP: u16 = 1 << 11;
 
 pub fn open(cards: &Reachable, notes: &mut Notes) -> Checked {
     let gpu = cards.gpu();
-    let log = KernelLog::open().new_lines();
+    let log = LinuxLog::open().new_lines();
     describe_card(gpu, notes);
     let opened = Gpu::open(gpu.address);
     if let Err(GpuError::ProbeFailed(_) | GpuError::NoSdma(_)) = opened {
@@ -58,18 +58,12 @@ fn describe_card(gpu: &Function, notes: &mut Notes) {
     notes.compare("GPU's id", "1002:6987 revision 0x80", id);
     notes.compare("GPU's best link", "Gen3 x8", link_of(gpu, true));
     notes.saw("GPU's link now", link_of(gpu, false));
-    let offers = |size| {
-        gpu.resizable
-            .is_some_and(|bar| bar.control_for(size).is_some())
-    };
-    notes.confirm("the VRAM BAR can grow to 4 GiB", offers(Size::gib(4)));
+    let largest = gpu.resizable.and_then(|bar| bar.control_for(Size::gib(4)));
+    notes.confirm("the VRAM BAR can grow to 4 GiB", largest.is_some());
     if let Some(express) = gpu.express {
-        let state = |bit| {
-            if express.control & bit == 0 {
-                "off"
-            } else {
-                "on"
-            }
+        let state = |bit| match express.control & bit {
+            0 => "off",
+            _ => "on",
         };
         notes.saw("GPU's relaxed ordering", state(RELAXED_ORDERING));
         notes.saw("GPU's no-snoop", state(NO_SNOOP));
@@ -88,7 +82,7 @@ fn interrupts() -> u64 {
 }
 
 /// The pool, whose first half holds a pattern and whose second half its copy, and VRAM as large.
-struct Bench<'a> {
+struct Copier<'a> {
     gpu: Gpu,
     memory: &'a Mapping,
     pool: Buffer,
@@ -100,7 +94,7 @@ pub fn copy(cards: &Reachable, notes: &mut Notes) -> Checked {
     let pool = device.export(0, device.pool_size().min(MEMORY))?;
     let mut gpu = Gpu::open(cards.gpu().address)?;
     let before = interrupts();
-    let mut bench = Bench {
+    let mut copier = Copier {
         pool: gpu.import(&pool)?,
         vram: gpu.allocate_vram(pool.size())?,
         memory: pool.mapping(),
@@ -108,18 +102,18 @@ pub fn copy(cards: &Reachable, notes: &mut Notes) -> Checked {
     };
     notes.prove(
         "SDMA runs a job and writes little-endian words",
-        bench.flag(),
+        copier.flag(),
     )?;
     let half = pool.mapping().len() / 2;
     let longest = half - GUARD - 3;
     notes.prove(
         "SDMA's copies are exact and coherent",
-        bench.relay(longest, 1),
+        copier.relay(longest, 1),
     )?;
     let short = 61.min(half / 64);
     notes.prove(
         "a NOP keeps SDMA's packets in order",
-        bench.relay(short, 64),
+        copier.relay(short, 64),
     )?;
 
     let are_delivered = interrupts() > before;
@@ -133,7 +127,7 @@ pub fn copy(cards: &Reachable, notes: &mut Notes) -> Checked {
     Ok(format!("{longest} bytes came back from VRAM"))
 }
 
-impl Bench<'_> {
+impl Copier<'_> {
     fn run(&mut self, commands: &[Command]) -> Checked<()> {
         self.gpu.submit(commands)?;
         Ok(self.gpu.finish(JOB_LIMIT)?)

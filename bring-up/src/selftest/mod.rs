@@ -8,6 +8,7 @@ mod compute;
 mod dma;
 mod fpga;
 mod gpu;
+mod options;
 mod path;
 mod pattern;
 mod record;
@@ -17,66 +18,24 @@ mod runner;
 mod step;
 mod survey;
 
+use std::fs;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use board_t1040::Finding;
 use board_t1040::plan::Plan;
-
-pub use record::{Observation, Record, Verdict};
-pub use step::{Step, UnknownStep};
-
 use board_t1040::setup::{DEFAULT_PLAN, load_plan};
-use config::{Config, FileError};
+use config::Config;
+use itertools::Itertools;
 use peerlane::device::{self, Device};
-use peerlane::stream::{self, Expected, Stream};
+use peerlane::stream::{self, Stream};
+use strum::VariantArray;
+
+pub use options::{Error, Options, Progress};
+pub use record::{Observation, Record, Verdict};
 use report::Report;
 use runner::Runner;
-
-/// What to test.
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// The configuration.
-    pub config: PathBuf,
-    /// The report, which must not exist; or else a new name in the current folder.
-    pub report: Option<PathBuf>,
-    /// The last step to run, if not all.
-    pub until: Option<Step>,
-    /// How many frames each route carries.
-    pub frames: u64,
-    /// What the design's frames hold, if that is known.
-    pub verify: Option<Expected>,
-    /// Whether the routes pass their frames on to the design's sink.
-    pub sink: bool,
-}
-
-/// Why the test did not start, or could not go on.
-#[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "each message describes its variant")]
-pub enum Error {
-    /// The configuration, the plan or the report's name is of no use.
-    #[error(transparent)]
-    File(#[from] FileError),
-    /// The configuration or an option describes no possible stream.
-    #[error(transparent)]
-    Stream(#[from] stream::Error),
-    /// A stream is running.
-    #[error(transparent)]
-    InUse(Finding),
-    /// A step that is not on record is not run.
-    #[error("cannot write the report {}: {cause}; name another with --report", path.display())]
-    Report { path: PathBuf, cause: io::Error },
-}
-
-/// What is going on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress {
-    /// This step is next.
-    Next(Step),
-    /// A route is carrying frames.
-    Streaming,
-}
+pub use step::{Step, UnknownStep};
 
 /// What came of a test.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,18 +50,16 @@ impl Summary {
     /// Those of every step, the errors first.
     pub fn findings(&self) -> Vec<Finding> {
         let all = self.steps.iter().flat_map(|record| &record.findings);
-        let mut findings = Vec::from_iter(all.cloned());
-        findings.sort_by_key(|finding| finding.severity);
-        findings
+        all.cloned().sorted_by_key(|it| it.severity).collect()
     }
 
     /// The outcome, in a sentence.
     pub fn conclusion(&self) -> String {
         let with = |verdict| {
-            let records = self.steps.iter().filter(|record| record.result == verdict);
-            Vec::from_iter(records.map(|record| record.step.name()))
+            let records = self.steps.iter().filter(move |it| it.result == verdict);
+            records.map(|record| record.step)
         };
-        let not_run = match Step::ALL.len() - self.steps.len() {
+        let not_run = match Step::VARIANTS.len() - self.steps.len() {
             0 => String::new(),
             count => format!(" Later steps not run: {count}."),
         };
@@ -110,7 +67,7 @@ impl Summary {
             names if names.is_empty() => names,
             names => format!(" Ruled out: {names}."),
         };
-        match with(Verdict::Failed).first() {
+        match with(Verdict::Failed).next() {
             Some(step) => format!("Step {step} failed.{ruled_out}{not_run}"),
             None => format!("No step failed.{ruled_out}{not_run}"),
         }
@@ -148,11 +105,11 @@ impl Selftest {
         let mut report = Report::create(self.options.report.as_deref())?;
         report.begin(&self.options, &self.plan)?;
         let mut summary = Summary {
-            report: report.path().to_owned(),
+            report: report.path.clone(),
             steps: Vec::new(),
         };
         let mut runner = Runner::new(&self.config, &self.options);
-        for step in Step::ALL {
+        for &step in Step::VARIANTS {
             report.announce(step)?;
             let (record, dump) = runner.take(step, &mut watch);
             report.record(&record, &dump)?;

@@ -77,16 +77,12 @@ fn first_fault(state: &State, plan: &Plan) -> Checked<()> {
 }
 
 pub fn windows(state: &State, plan: &Plan) -> Checked {
-    let (outbound, inbound) = (&state.outbound, &state.inbound);
-    let has_inbound = plan.inbound().iter().all(|it| inbound.contains(it));
-    if *outbound != plan.linux.outbound || !has_inbound {
+    let has_inbound = plan.inbound().iter().all(|it| state.inbound.contains(it));
+    if state.outbound != plan.linux.outbound || !has_inbound {
         first_fault(state, plan)?;
     }
-    Ok(format!(
-        "{} outbound, {} inbound",
-        outbound.len(),
-        inbound.len()
-    ))
+    let (outbound, inbound) = (state.outbound.len(), state.inbound.len());
+    Ok(format!("{outbound} outbound, {inbound} inbound"))
 }
 
 pub fn switch(state: &State, plan: &Plan) -> Checked {
@@ -102,12 +98,8 @@ pub fn switch(state: &State, plan: &Plan) -> Checked {
         ));
     }
     first_fault(state, plan)?;
-    for card in fabric
-        .fpga(plan)
-        .map_err(Halt)?
-        .into_iter()
-        .chain([fabric.gpu(plan).map_err(Halt)?])
-    {
+    let fpga = fabric.fpga(plan).map_err(Halt)?;
+    for card in fpga.into_iter().chain([fabric.gpu(plan).map_err(Halt)?]) {
         let mut chain = Vec::from_iter(fabric.bridges_above(card));
         if card.driver.is_some() {
             chain.iter().try_for_each(|bridge| passes_memory(bridge))?;

@@ -1,7 +1,5 @@
 //! Bytes of our own for the engines to copy, since a design's frames could hold anything.
 
-use std::hash::{BuildHasher, RandomState};
-
 use pcie::{Mapping, OutOfRange};
 use peerlane::device::Mmio;
 
@@ -29,15 +27,8 @@ pub enum Damage {
 
 impl Pattern {
     pub fn new(len: usize) -> Self {
-        let mut word = RandomState::new().hash_one(len) | 1;
-        let mut bytes = vec![0; (len + GUARD).next_multiple_of(8)];
-        for chunk in bytes.as_chunks_mut().0 {
-            word ^= word << 13;
-            word ^= word >> 7;
-            word ^= word << 17;
-            *chunk = word.to_le_bytes();
-        }
-        bytes.truncate(len + GUARD);
+        let mut bytes = vec![0; len + GUARD];
+        fastrand::fill(&mut bytes);
         Self { bytes, len }
     }
 

@@ -1,33 +1,26 @@
 //! What can come of a step.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 
 use board_t1040::{Finding, Severity};
+use peerlane::stream;
 use serde::Serialize;
 
-use super::Step;
-use peerlane::stream;
+use super::step::Step;
 
 /// How a step ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// It did all that it set out to.
+    #[strum(to_string = "passed")]
     Passed,
     /// The switch, the design or the configuration does not allow it. The next step still runs.
+    #[strum(to_string = "ruled out")]
     RuledOut,
     /// No later step runs.
+    #[strum(to_string = "FAILED")]
     Failed,
-}
-
-impl Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Passed => "passed",
-            Self::RuledOut => "ruled out",
-            Self::Failed => "FAILED",
-        })
-    }
 }
 
 /// What the hardware showed, beside what Peerlane had assumed without seeing it.
@@ -79,7 +72,7 @@ impl Halt {
     }
 
     /// Our errors read "cause; fix", and may have more semicolons in brackets.
-    pub fn of(error: &impl Display) -> Self {
+    pub fn of(error: impl Display) -> Self {
         let text = error.to_string();
         let is_outside = |cause: &str| cause.matches('(').count() == cause.matches(')').count();
         let mut splits = text.match_indices("; ");
@@ -98,7 +91,7 @@ impl Halt {
 
 impl<E: Into<stream::Error>> From<E> for Halt {
     fn from(error: E) -> Self {
-        Self::of(&error.into())
+        Self::of(error.into())
     }
 }
 
@@ -188,7 +181,7 @@ mod tests {
 
     #[test]
     fn an_error_is_split_where_its_fix_begins() {
-        let Halt(finding) = Halt::of(&"it stalled (one; two); reset it; or reboot");
+        let Halt(finding) = Halt::of("it stalled (one; two); reset it; or reboot");
         assert_eq!(finding.message, "it stalled (one; two)");
         assert_eq!(finding.fix, "reset it; or reboot");
     }

@@ -5,9 +5,10 @@ use std::ops::ControlFlow;
 use fpga_xilinx::Error as QdmaError;
 use peerlane::GpuError;
 
+use super::options::{Options, Progress};
 use super::path::Reachable;
 use super::record::{Checked, Halt, Notes};
-use super::{Options, Progress, dma, gpu};
+use super::{dma, gpu};
 use config::{Config, Route};
 use peerlane::stream::{self, Counts, Error, Obstacle, Report, Stream};
 
@@ -48,7 +49,7 @@ impl<'a> Routes<'a> {
     ) -> Checked {
         reachable()?;
         if self.config.source.is_none() {
-            return Err(Halt::of(&Error::NoSource).excused());
+            return Err(Halt::of(Error::NoSource).excused());
         }
         let result = match self.stream(route, watch) {
             Ok(Some(report)) => self.judge(report, notes),
@@ -196,9 +197,7 @@ fn is_hang(error: &Error) -> bool {
             it.downcast_ref(),
             Some(Reset | Timeout(_) | PageFault { .. })
         ),
-        _ => matches!(
-            error,
-            Error::Gpu(GpuError::Hung(_)) | Error::Qdma(QdmaError::Stalled { .. })
-        ),
+        Error::Gpu(GpuError::Hung(_)) | Error::Qdma(QdmaError::Stalled { .. }) => true,
+        _ => false,
     }
 }

@@ -4,9 +4,11 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use super::bus_errors::BusErrors;
+use super::options::{Options, Progress};
 use super::record::{Checked, Halt, Notes, Record};
 use super::routes::Routes;
-use super::{Options, Progress, Step, compute, dma, fpga, gpu, path, report, survey};
+use super::step::Step;
+use super::{compute, dma, fpga, gpu, path, report, survey};
 use board_t1040::setup::{Board, DEFAULT_PLAN};
 use config::{Config, Route};
 

@@ -6,7 +6,8 @@ use board_t1040::apply::{Hardware, State};
 use board_t1040::linux::bridges::Role;
 use board_t1040::plan::{Origin, Plan};
 use board_t1040::registers::Registers;
-use board_t1040::{Finding, law, soc};
+use board_t1040::{law, soc};
+use itertools::Itertools;
 use pcie::config_space::BAR0;
 use pcie::{BusAddr, CpuAddr, Function, Size};
 
@@ -46,12 +47,9 @@ pub fn link_of(function: &Function, best: bool) -> String {
 
 pub fn soc(board: &Board, notes: &mut Notes) -> Checked {
     let (hardware, plan, root) = (board.hardware(), board.plan(), board.state()?.fabric.root);
-    let ccsr = |offset| hardware.read(offset).map_err(|error| Halt::of(&error));
+    let ccsr = |offset| hardware.read(offset).map_err(Halt::of);
     let controller = |offset| ccsr(plan.pex.offset() + offset);
-    let config = |offset| {
-        let word = hardware.read_config(root.address, offset);
-        word.map_err(|error| Halt::of(&error))
-    };
+    let config = |offset| hardware.read_config(root.address, offset).map_err(Halt::of);
 
     let protocol = ccsr(RCW_SERDES)? >> 24;
     let serdes = format!("{protocol:#04x}");
@@ -119,14 +117,11 @@ pub fn switch(state: &State, plan: &Plan, notes: &mut Notes) {
     if let Some(upstream) = fabric.children(&fabric.root).next() {
         notes.saw("switch's id", ids(upstream));
     }
-    let controls = fabric.below.iter().filter_map(|port| {
+    let mut controls = fabric.below.iter().filter_map(|port| {
         let acs = port.acs.filter(|_| port.bridge.is_some())?;
         Some(format!("{} {:#06x}", port.address, acs.control))
     });
-    notes.saw(
-        "ACS controls",
-        format!("[{}]", Vec::from_iter(controls).join(", ")),
-    );
+    notes.saw("ACS controls", format!("[{}]", controls.join(", ")));
     if let Some(express) = fabric.root.express {
         notes.saw("payload in use", express.payload());
     }
@@ -137,8 +132,6 @@ pub fn switch(state: &State, plan: &Plan, notes: &mut Notes) {
     };
     let are_predicted = bars.all(|bar| is_predicted(bar.bus_span()));
     notes.confirm("the BARs lie where predicted", are_predicted);
-    let is_warning = |finding: &Finding| !finding.is_error();
-    notes
-        .findings
-        .extend(state.findings(plan).into_iter().filter(is_warning));
+    let findings = state.findings(plan).into_iter();
+    notes.findings.extend(findings.filter(|it| !it.is_error()));
 }

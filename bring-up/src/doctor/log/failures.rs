@@ -1,17 +1,17 @@
-//! Crashes, drivers that gave up, and the kernel's own warnings about the fabric.
+//! Crashes, drivers that gave up, and Linux's own warnings about the fabric.
 
 use std::collections::BTreeMap;
 
 use board_t1040::Finding;
 use pcie::PciAddress;
 
-use super::{Log, after, value_after};
+use super::text::{Log, after, value_after};
 use crate::doctor::advice::{MAKE_ROOM, MATCH_PAYLOADS};
 
 const PATCH_AMDGPU: &str = "build the kernel with the amdgpu-byte-order patches of Peerlane's BSP layer; other firmware does not help";
 const SMU_FAILED: [&str; 2] = ["SMU Firmware start failed", "Failed to load SMU ucode"];
 
-/// A phrase of the kernel's, what it means, and what to do.
+/// A phrase of Linux's, what it means, and what to do.
 type Known = (&'static str, &'static str, &'static str);
 
 const ERRORS: [Known; 6] = [
@@ -87,7 +87,7 @@ fn machine_check(log: &Log) -> Option<Finding> {
 fn amdgpu_start(log: &Log) -> Option<Finding> {
     let is_big_endian = log.is_of_qoriq() || log.says(&["e5500", "e6500", "powerpc64-"]);
     if let Some(rest) = log.following("Direct firmware load for amdgpu/") {
-        let file = value_after(&format!(" {rest}"), " ")?.to_owned();
+        let file = value_after(rest, "")?;
         // Some firmware is optional.
         if log.says(&["Fatal error during GPU init"]) && !log.says(&SMU_FAILED) {
             return Some(Finding::error(

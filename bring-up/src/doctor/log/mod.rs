@@ -1,95 +1,17 @@
-//! Explains a kernel log, from dmesg, the journal or a serial console.
+//! Explains a log of Linux, from dmesg, the journal or a serial console.
 
 mod failures;
 mod resources;
+mod text;
 
 use board_t1040::Finding;
-use pcie::PciAddress;
 
-/// No message about a device is longer, and the next line need not be about one.
-const LONGEST_MESSAGE: usize = 200;
+use text::Log;
 
-/// A text without a line of the kernel's.
+/// A text without a line of Linux's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("it is not a kernel log; save the output of `dmesg`, or of the serial console")]
 pub struct NotALog;
-
-/// A log as one line with single spaces, so that it does not matter where it was wrapped.
-struct Log(String);
-
-/// The start of `text`, cut at a character.
-fn head(text: &str, bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(bytes)]
-}
-
-fn after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
-    Some(text.split_once(start)?.1)
-}
-
-/// The letters, digits and signs that directly follow `start`.
-fn value_after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
-    let ends = |c: char| !c.is_ascii_alphanumeric() && !"-_./".contains(c);
-    after(text, start)?.split(ends).next()
-}
-
-impl Log {
-    fn new(text: &str) -> Self {
-        let lines = text.split(['\n', '\r']);
-        let unquoted = lines.map(|line| line.trim_start_matches(['>', ' ']));
-        let words = unquoted.flat_map(str::split_whitespace);
-        Self(words.flat_map(|word| [word, " "]).collect())
-    }
-
-    fn says(&self, phrases: &[&str]) -> bool {
-        phrases.iter().any(|phrase| self.0.contains(phrase))
-    }
-
-    /// What follows the first `phrase`.
-    fn following(&self, phrase: &str) -> Option<&str> {
-        after(&self.0, phrase).map(|rest| head(rest, LONGEST_MESSAGE))
-    }
-
-    /// What follows each `0001:03:00.0: `, which is how the kernel begins a device's message.
-    fn device_messages(&self) -> Vec<(PciAddress, &str)> {
-        let mut starts = Vec::new();
-        let mut offset = 0;
-        for word in self.0.split_inclusive(' ') {
-            let name = word.strip_suffix(": ").filter(|name| name.len() >= 12);
-            if let Some(address) = name.and_then(|name| name.parse().ok()) {
-                starts.push((address, offset, offset + word.len()));
-            }
-            offset += word.len();
-        }
-        let ends = starts
-            .iter()
-            .skip(1)
-            .map(|&(_, end, _)| end)
-            .chain([offset]);
-        let message = |(&(address, _, start), end): (&(PciAddress, usize, usize), usize)| {
-            (address, head(&self.0[start..end], LONGEST_MESSAGE))
-        };
-        starts.iter().zip(ends).map(message).collect()
-    }
-
-    fn is_of_qoriq(&self) -> bool {
-        self.says(&["FSL PCI", "fsl-pci", "fsl-fman", "CoreNet", "MCSR="])
-    }
-
-    fn is_of_a_kernel(&self) -> bool {
-        let is_time = |text: &str| {
-            let time = head(text, 20).split_once(']');
-            time.is_some_and(|(time, _)| time.contains('.') && time.trim().parse::<f64>().is_ok())
-        };
-        self.says(&[
-            "Linux version",
-            "kernel: ",
-            "pci_bus ",
-            "pci 0",
-            "[drm]",
-            "PCI: ",
-        ]) || self.0.split('[').any(is_time)
-    }
-}
 
 /// The failures in a log, each once, errors first.
 pub fn explain_log(text: &str) -> Result<Vec<Finding>, NotALog> {
@@ -99,7 +21,7 @@ pub fn explain_log(text: &str) -> Result<Vec<Finding>, NotALog> {
     findings.extend(failures::of_devices(&messages));
     findings.extend(failures::of_system(&log));
     findings.sort_by_key(|finding| finding.severity);
-    if findings.is_empty() && !log.is_of_a_kernel() {
+    if findings.is_empty() && !log.is_of_linux() {
         return Err(NotALog);
     }
     Ok(findings)

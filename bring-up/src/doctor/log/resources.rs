@@ -1,13 +1,14 @@
-//! BARs and windows that Linux found no room for, in the words of kernels from 3.x to 6.12.
+//! BARs and windows that Linux found no room for, in the words of releases from 3.x to 6.12.
 //!
 //! Linux tries more than once, so only its last word on each counts.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use board_t1040::Finding;
+use itertools::Itertools;
 use pcie::{CpuAddr, PciAddress, Size, Span};
 
-use super::{Log, head, value_after};
+use super::text::{Log, head, value_after};
 use crate::doctor::advice::MAKE_ROOM;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +31,7 @@ fn attempt(message: &str) -> Option<(Resource, Outcome)> {
     let rest = ["BAR ", "bridge window "]
         .iter()
         .find_map(|start| message.strip_prefix(start))?;
-    // Old kernels put the outcome before the resource, and new ones after it.
+    // Old releases put the outcome before the resource, and new ones after it.
     let end = rest.find([']', ')'])?;
     let (what, tail) = rest.split_at(end);
     let says = |verb: &str| what.contains(verb) || tail[1..].starts_with(&format!(": {verb}"));
@@ -72,14 +73,12 @@ fn describe(resource: Resource, size: Option<Size>) -> String {
 pub(super) fn faults(log: &Log, messages: &[(PciAddress, &str)]) -> Vec<Finding> {
     let mut failed = BTreeMap::<PciAddress, BTreeMap<Resource, Option<Size>>>::new();
     for &(function, message) in messages {
-        match attempt(message) {
-            Some((resource, Outcome::Failed(size))) => {
-                failed.entry(function).or_default().insert(resource, size);
-            }
-            Some((resource, Outcome::Assigned)) => {
-                failed.entry(function).or_default().remove(&resource);
-            }
-            None => {}
+        if let Some((resource, outcome)) = attempt(message) {
+            let resources = failed.entry(function).or_default();
+            match outcome {
+                Outcome::Failed(size) => resources.insert(resource, size),
+                Outcome::Assigned => resources.remove(&resource),
+            };
         }
     }
     let (mut roots, mut room) = (BTreeSet::new(), BTreeMap::<u32, Size>::new());
@@ -95,15 +94,8 @@ pub(super) fn faults(log: &Log, messages: &[(PciAddress, &str)]) -> Vec<Finding>
         if is_qoriq && is_root && resources.remove(&Resource::Bar(0)).is_some() {
             root_ports.push(function.to_string());
         }
-        let names: Vec<_> = resources
-            .iter()
-            .map(|(&it, &size)| describe(it, size))
-            .collect();
-        let mut message = format!(
-            "Linux found no space for {}: {}",
-            function,
-            names.join(", ")
-        );
+        let mut names = resources.iter().map(|(&it, &size)| describe(it, size));
+        let mut message = format!("Linux found no space for {function}: {}", names.join(", "));
         match resources.keys().next() {
             Some(Resource::Bar(_)) => {
                 if let Some(size) = room.get(&function.domain) {

@@ -1,6 +1,6 @@
 //! The report: plain text that only grows, and is on the disk before each step runs.
 
-mod kernel_log;
+mod linux_log;
 mod registers;
 mod system;
 
@@ -9,20 +9,22 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use board_t1040::plan::Plan;
+use config::FileError;
 use nix::sys::statfs::{FsType, TMPFS_MAGIC, fstatfs};
 
-pub use kernel_log::KernelLog;
+pub use linux_log::LinuxLog;
 pub use registers::registers;
 
-use super::{Error, Observation, Options, Record, Step};
-use config::FileError;
+use super::options::{Error, Options};
+use super::record::{Observation, Record};
+use super::step::Step;
 
 const RAMFS_MAGIC: FsType = FsType(0x8584_58f6);
 
 pub struct Report {
-    path: PathBuf,
+    pub path: PathBuf,
     file: File,
-    log: KernelLog,
+    log: LinuxLog,
 }
 
 /// Makes `named`, or else the first free `peerlane-selftest-N.txt` in `folder`.
@@ -54,12 +56,8 @@ impl Report {
                 path.display()
             );
         }
-        let log = KernelLog::open();
+        let log = LinuxLog::open();
         Ok(Self { path, file, log })
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
     }
 
     fn failed(&self, cause: io::Error) -> Error {

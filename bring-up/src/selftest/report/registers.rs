@@ -5,16 +5,16 @@ use std::fs;
 use board_t1040::apply::State;
 use pcie::Function;
 
+use crate::selftest::survey::ids;
+
 const EXTENDED_CAPABILITIES: usize = 0x100;
 const SERIAL_NUMBER: u32 = 0x0003;
 
 pub fn registers(state: &State) -> String {
     let mut text = String::from("\n");
     let mut row = |kind: &str, number: u8, attributes: u32, window: String| {
-        text += &format!(
-            "{:6} {attributes:#010x}  {window}\n",
-            format!("{kind}{number}")
-        );
+        let name = format!("{kind}{number}");
+        text += &format!("{name:6} {attributes:#010x}  {window}\n");
     };
     for law in &state.laws {
         let window = format!("{} to {}", law.window.span, law.window.target_name());
@@ -33,14 +33,8 @@ pub fn registers(state: &State) -> String {
 fn listing(function: &Function) -> String {
     let mut space = fs::read(function.folder.join("config")).unwrap_or_default();
     blank_serial_number(&mut space);
-    let Function {
-        address,
-        class,
-        vendor,
-        device,
-        ..
-    } = function;
-    let mut text = format!("\n{address} {class:04x}: {vendor:04x}:{device:04x}\n");
+    let (address, class) = (function.address, function.class);
+    let mut text = format!("\n{address} {class:04x}: {}\n", ids(function));
     if let Some(driver) = &function.driver {
         text += &format!("\tKernel driver in use: {driver}\n");
     }
@@ -61,11 +55,8 @@ fn blank_serial_number(space: &mut [u8]) {
         };
         let header = u32::from_le_bytes(header);
         if header & 0xffff == SERIAL_NUMBER {
-            space
-                .iter_mut()
-                .skip(at + 4)
-                .take(8)
-                .for_each(|byte| *byte = 0);
+            let end = space.len().min(at + 12);
+            space[at + 4..end].fill(0);
         }
         at = (header >> 20) as usize & !3;
         if at < EXTENDED_CAPABILITIES {

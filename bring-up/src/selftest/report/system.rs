@@ -3,10 +3,10 @@
 use std::fs;
 
 use board_t1040::plan::Plan;
+use config::read_text;
 use pcie::Size;
 
-use crate::selftest::Options;
-use config::read_text;
+use crate::selftest::options::Options;
 
 /// The boot arguments that bear on PCIe, memory or timing. The others could hold anything.
 const BOOT_ARGUMENTS: [&str; 16] = [
@@ -44,10 +44,8 @@ fn field_of(path: &str, key: &str) -> String {
 
 pub fn describe(options: &Options, plan: &Plan) -> String {
     let option = |name| {
-        format!(
-            "{name}={}",
-            text_of(&format!("/sys/module/amdgpu/parameters/{name}"))
-        )
+        let value = text_of(&format!("/sys/module/amdgpu/parameters/{name}"));
+        format!("{name}={value}")
     };
     let rows = [
         ("peerlane", env!("CARGO_PKG_VERSION").to_owned()),
@@ -83,7 +81,7 @@ pub fn describe(options: &Options, plan: &Plan) -> String {
     )
 }
 
-/// Splits as the kernel does, at spaces outside quotes. What follows `--` is for init.
+/// Splits as Linux does, at spaces outside quotes. What follows `--` is for init.
 fn public_arguments(line: &str) -> String {
     let mut is_quoted = false;
     let words = line.split(|c: char| {
@@ -91,14 +89,11 @@ fn public_arguments(line: &str) -> String {
         c == ' ' && !is_quoted
     });
     let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
-    let for_kernel = words.iter().copied().take_while(|&word| word != "--");
+    let for_linux = words.iter().copied().take_while(|&word| word != "--");
     let is_public = |word: &&str| BOOT_ARGUMENTS.iter().any(|start| word.starts_with(start));
-    let public = Vec::from_iter(for_kernel.filter(is_public));
-    format!(
-        "{} ({} more left out)",
-        public.join(" "),
-        words.len() - public.len()
-    )
+    let public = Vec::from_iter(for_linux.filter(is_public));
+    let hidden = words.len() - public.len();
+    format!("{} ({hidden} more left out)", public.join(" "))
 }
 
 #[cfg(test)]

@@ -1,9 +1,10 @@
-//! The kernel's lines about PCIe, the GPU and crashes. All others stay out of a public report.
+//! Linux's lines about PCIe, the GPU and crashes. All others stay out of a public report.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::os::unix::fs::OpenOptionsExt;
 
+use itertools::Itertools;
 use nix::fcntl::OFlag;
 
 /// How the lines that we keep begin, after any spaces.
@@ -39,9 +40,9 @@ const BEGINNINGS: [&str; 26] = [
 const MOST_RECORDS: usize = 100_000;
 
 /// `/dev/kmsg`, from its oldest line on.
-pub struct KernelLog(std::io::Result<File>);
+pub struct LinuxLog(std::io::Result<File>);
 
-impl KernelLog {
+impl LinuxLog {
     pub fn open() -> Self {
         let mut options = File::options();
         let options = options.read(true).custom_flags(OFlag::O_NONBLOCK.bits());
@@ -74,15 +75,12 @@ fn relevant(record: &str) -> Option<String> {
     // From 8 on, it is a program's.
     let is_ours = |start: &&str| priority < 8 && text.trim_start().starts_with(start);
     BEGINNINGS.into_iter().find(is_ours)?;
-    let words = text.split(' ').map(|word| match has_mac_address(word) {
+    let mut words = text.split(' ').map(|word| match has_mac_address(word) {
         true => "(left out)",
         false => word,
     });
     let (seconds, fraction) = (time / 1_000_000, time % 1_000_000);
-    Some(format!(
-        "[{seconds:5}.{fraction:06}] {}\n",
-        Vec::from_iter(words).join(" ")
-    ))
+    Some(format!("[{seconds:5}.{fraction:06}] {}\n", words.join(" ")))
 }
 
 fn has_mac_address(word: &str) -> bool {
@@ -99,7 +97,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_kernels_lines_about_our_hardware_are_kept() {
+    fn only_linuxs_lines_about_our_hardware_are_kept() {
         let kept = relevant("6,12,3000250,-;pci 0001:03:00.0: BAR 0 assigned\n SUBSYSTEM=pci\n");
         assert_eq!(
             kept.unwrap(),
