@@ -10,18 +10,19 @@
 //! ```
 
 mod record;
+mod state;
 mod systemd;
 
-use std::fmt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use config::Route;
 use pcie::Size;
-use serde::{Deserialize, Serialize};
 
 use self::record::Record;
 pub use self::record::running;
+use self::state::{GRACE, milliseconds};
+pub use self::state::{Run, State};
 use self::systemd::Systemd;
 pub use self::systemd::feed_watchdog;
 use crate::report::Counts;
@@ -29,66 +30,6 @@ pub use crate::report::Kind;
 
 /// How often a run publishes its counters.
 const TICK: Duration = Duration::from_millis(100);
-/// How long a state outlasts its cause.
-const GRACE: Duration = Duration::from_secs(1);
-
-/// What a run is doing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum State {
-    /// A good frame came through within the last second.
-    Flowing,
-    /// None did, because the source has offered none.
-    Waiting,
-    /// For a second it has held frames, or lost or spoiled them, and no good one came through.
-    Stalled,
-    /// Its process has not looked after it for a second: it is stopped, blocked or busy elsewhere.
-    Unresponsive,
-}
-
-impl State {
-    /// Whether the watchdog is fed.
-    pub fn is_healthy(self) -> bool {
-        matches!(self, Self::Flowing | Self::Waiting)
-    }
-}
-
-impl fmt::Display for State {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Flowing => "flowing",
-            Self::Waiting => "waiting",
-            Self::Stalled => "stalled",
-            Self::Unresponsive => "unresponsive",
-        })
-    }
-}
-
-/// A run that is under way, as it last described itself.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Run {
-    /// Its process.
-    pub pid: u32,
-    /// A stream or a loop.
-    pub kind: Kind,
-    /// The route that it took.
-    pub route: Route,
-    /// The bytes in an input frame.
-    pub frame_size: Size,
-    /// What it is doing.
-    pub state: State,
-    /// As in [`Counts`].
-    pub frames: u64,
-    /// As in [`Counts`].
-    pub lost: u64,
-    /// As in [`Counts`].
-    pub corrupt: u64,
-    /// For how long it had run when it counted these.
-    pub milliseconds: u64,
-    /// How long ago that was.
-    pub age_milliseconds: u64,
-}
 
 /// Tells the states apart.
 #[derive(Debug)]
@@ -202,10 +143,6 @@ impl Publisher {
         }
         has_moved
     }
-}
-
-fn milliseconds(time: Duration) -> u64 {
-    u64::try_from(time.as_millis()).unwrap_or(u64::MAX)
 }
 
 #[cfg(test)]

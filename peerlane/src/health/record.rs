@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use nix::time::ClockId;
 
-use super::{GRACE, Run, State, milliseconds};
+use super::state::{GRACE, Run, State, milliseconds};
 
 pub const PATH: &str = "/run/peerlane/running";
 /// Every version is this long, so that one write replaces it.

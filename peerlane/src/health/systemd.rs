@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{env, process};
 
-use super::Run;
+use super::state::Run;
 
 const LONGEST_SILENCE: Duration = Duration::from_secs(1);
 
