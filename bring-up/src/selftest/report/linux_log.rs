@@ -97,7 +97,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_linuxs_lines_about_our_hardware_are_kept() {
+    fn only_the_lines_of_linux_about_our_hardware_are_kept() {
         let kept = relevant("6,12,3000250,-;pci 0001:03:00.0: BAR 0 assigned\n SUBSYSTEM=pci\n");
         assert_eq!(
             kept.unwrap(),
