@@ -1,5 +1,6 @@
 //! Which two functions to trace between.
 
+use itertools::Itertools;
 use pcie::{Function, PciAddress, PciAddressError, Role, Topology};
 
 const AUDIO: u16 = 0x0403;
@@ -17,23 +18,18 @@ pub struct Pair {
 
 /// Names that do not give a pair.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message describes its variant")]
 pub enum PairError {
-    /// One is no address.
     #[error(transparent)]
     Address(#[from] PciAddressError),
-    /// Nothing is there.
     #[error("there is no function {0}; leave out --from and --to for a list")]
     Absent(String),
-    /// Several domains have one there.
     #[error("{0} is in more than one domain; write it in full, like {1}")]
     Ambiguous(String, PciAddress),
-    /// They are the same.
     #[error("--from and --to are both {0}; name two functions")]
     Same(PciAddress),
-    /// The target is seen to lack the BAR.
     #[error("{0} has no memory BAR {1}; `lspci -vv -s {0}` shows its regions")]
     NoBar(PciAddress, u8),
-    /// The BAR cannot be told from the others.
     #[error("the BARs of {0} are not numbered here; leave out --bar, or capture with `lspci -vv`")]
     Unnumbered(PciAddress),
 }
@@ -85,10 +81,6 @@ fn is_data_source(function: &Function) -> bool {
     is_such && function.role != Some(Role::Conventional)
 }
 
-fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
-}
-
 impl Pair {
     /// The pair that a user named.
     pub fn named(
@@ -119,13 +111,14 @@ impl Pair {
         let rooted: Vec<_> = cards.iter().map(|&card| (card, root(card))).collect();
         let gpus = || rooted.iter().filter(|(card, _)| is_gpu(card));
         let beside_a_gpu = |wanted: fn(&Function) -> bool| {
-            let sources: Vec<_> = rooted.iter().filter(|(card, _)| wanted(card)).collect();
-            let pairs = gpus().flat_map(|gpu| sources.iter().map(move |&source| (source, gpu)));
-            only(pairs.filter(|(source, gpu)| source.1.is_some() && source.1 == gpu.1))
+            let sources = rooted.iter().filter(|(card, _)| wanted(card));
+            let pairs = sources.cartesian_product(gpus());
+            let beside = pairs.filter(|(source, gpu)| source.1.is_some() && source.1 == gpu.1);
+            beside.exactly_one().ok()
         };
         let sources = rooted.iter().filter(|(card, _)| is_data_source(card));
         let (from, to) = beside_a_gpu(is_data_source)
-            .or_else(|| only(sources).zip(only(gpus())))
+            .or_else(|| sources.exactly_one().ok().zip(gpus().exactly_one().ok()))
             .or_else(|| beside_a_gpu(|card| !card.is_display() && card.class != AUDIO))?;
         Some(Self {
             from: from.0.address,
