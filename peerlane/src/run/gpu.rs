@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use config::design::Role;
 use fpga_xilinx::Direction;
-use gpu_e9171::JOB_LIMIT;
 use pcie::Size;
 use ring::control::{Abort, Ending, Status, Waiting};
 use ring::{GpuError, Latency, Limits, Location, LoopSettings, Resident, Supervisor, Trouble};
@@ -21,6 +20,8 @@ use crate::route::Path;
 
 /// The least and the most between two looks at the control block.
 const INTERVALS: (Duration, Duration) = (Duration::from_micros(50), Duration::from_millis(10));
+/// Longer than a driver takes to recover its GPU from another program's hang.
+const START_LIMIT: Duration = Duration::from_secs(15);
 /// How much of a reference is read at a time.
 const CHUNK: u64 = 1 << 20;
 
@@ -33,6 +34,7 @@ pub struct Supervised {
     limits: Limits,
     /// When it was launched, or was last asked to do something.
     asked: Instant,
+    wanted: u64,
     /// At the last look.
     heartbeat: u64,
     is_busy: bool,
@@ -91,6 +93,7 @@ impl Supervised {
             supervisor: Supervisor::new(limits),
             limits,
             asked: Instant::now(),
+            wanted: settings.frames,
             heartbeat: 0,
             is_busy: false,
             spoiled: [0; 2],
@@ -101,8 +104,8 @@ impl Supervised {
             ..
         } = it.check()?
         {
-            if it.asked.elapsed() > JOB_LIMIT {
-                return Err(Fault::NotStarted(JOB_LIMIT).into());
+            if it.asked.elapsed() > START_LIMIT {
+                return Err(Fault::NotStarted(START_LIMIT).into());
             }
             it.rest(Duration::MAX);
         }
@@ -239,6 +242,8 @@ impl Driver for Supervised {
                 Ok([lost, corrupt]) => {
                     self.spoiled = [self.spoiled[0] + lost, self.spoiled[1] + corrupt]
                 }
+                // A thread reads ahead, perhaps into a part of a frame that nobody asked for.
+                Err(Error::BadFile { .. }) if stats.frames == self.wanted => {}
                 // An end that fails aborts the loop.
                 Err(error) if matches!(result, Ok(()) | Err(Error::Loop(Fault::Aborted))) => {
                     result = Err(error)

@@ -69,16 +69,18 @@ fn a_broken_input_is_named_with_both_sizes_and_costs_no_whole_frame() {
             $how mm --input - --output old <cut; head -c 2048 due | cmp old || exit
             $how mm --input - --output in <in
             $how mm --input /tmp
+            $how mm --input - --frames 2 <cut
         done";
     let board = board().file("in", counter(3)).file("due", probed(3));
-    let (said, _) = runs::<12>(board, script);
+    let (said, _) = runs::<14>(board, script);
     let sizes = |held| format!("holds {held}, which is not one or more whole frames of 1 KiB");
-    for [empty, cut, no_bytes, some_bytes, same, folder] in said.as_chunks().0 {
+    for [empty, cut, no_bytes, some_bytes, same, folder, enough] in said.as_chunks().0 {
         empty.fails(2, &sizes("0 bytes"));
         cut.fails(2, &sizes("2500 bytes"));
         no_bytes.fails(1, &sizes("0 bytes"));
         some_bytes.fails(1, &sizes("2500 bytes"));
         assert_eq!(some_bytes.counts(), [2, 0, 0]);
+        enough.is_clean_on("bounce", 2);
         same.fails(2, "it is the input file");
         folder.fails(2, "not a regular file");
     }
