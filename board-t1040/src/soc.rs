@@ -41,7 +41,7 @@ pub fn boot_regions(ram: Size) -> [(&'static str, Span<CpuAddr>); 2] {
     let size = Size::mib(64);
     let top = boot_ram(ram).end().saturating_sub(size.0);
     [
-        ("the kernel's boot data", Span::at(0, size)),
+        ("Linux's boot data", Span::at(0, size)),
         ("U-Boot", Span::at(top, size)),
     ]
 }

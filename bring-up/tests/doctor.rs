@@ -205,10 +205,7 @@ fn each_known_failure_is_explained() {
             "Machine check in kernel mode.\nCaused by (from MCSR=a000): Load Error Report",
             "Error: a machine check (MCSR a000) on a load",
         ),
-        (
-            "Kernel panic - not syncing: VFS",
-            "Error: the kernel crashed",
-        ),
+        ("Kernel panic - not syncing: VFS", "Error: Linux crashed"),
         (
             "DMAR: [DMA Write NO_PASID] Request device",
             "Error: the IOMMU refused",

@@ -53,7 +53,7 @@ impl From<Finding> for Failure {
 /// A board that is not as planned is a finding; a plan that cannot be read is bad input.
 impl From<SetupError> for Failure {
     fn from(error: SetupError) -> Self {
-        let fix = "see `peerlane status` and the kernel's log";
+        let fix = "see `peerlane status` and Linux's log";
         match error {
             SetupError::Plan(error) => error.into(),
             SetupError::Board(Error::Finding(finding)) => finding.into(),

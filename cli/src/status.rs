@@ -153,7 +153,7 @@ fn ill_health(run: &Run) -> Option<Finding> {
         health::State::Flowing | health::State::Waiting => None,
         health::State::Stalled => Some(Finding::warning(
             "no good frame has come through for a second, although the source offers some",
-            "look at the sink, and at the kernel's log for the GPU",
+            "look at the sink, and at Linux's log for the GPU",
         )),
         health::State::Unresponsive => Some(Finding::warning(
             format!(
@@ -184,7 +184,7 @@ fn status(board: &Board) -> Result<Outcome, SetupError> {
     if errors.are_notable() {
         findings.push(Finding::warning(
             format!("the controller has latched errors: {names}"),
-            "look for their cause in the kernel's log",
+            "look for their cause in Linux's log",
         ));
     }
     let running = health::running().map_err(Error::io("read the running stream's counters"))?;

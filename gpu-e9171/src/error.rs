@@ -25,8 +25,8 @@ pub enum Error {
     #[error("amdgpu is not loaded; run `peerlane apply`, then `modprobe amdgpu`")]
     NotLoaded,
     #[error(
-        "this kernel's amdgpu lacks the byte-order patches, without which the GPU cannot start on \
-         a big-endian CPU; build the kernel with the patches in Peerlane's \
+        "the running amdgpu lacks the byte-order patches, without which the GPU cannot start on \
+         a big-endian CPU; build Linux with the patches in Peerlane's \
          bsp-layer/recipes-kernel/linux/files/amdgpu-byte-order"
     )]
     Unpatched,

@@ -135,7 +135,7 @@ impl Gpu {
         Ok(u64::from(info.gpu_counter_freq) * 1000)
     }
 
-    /// Puts a kernel's code into VRAM.
+    /// Puts the code of a kernel or a shader into VRAM.
     pub fn load(&mut self, code: &CodeObject) -> Result<Shader, Error> {
         let size = Size(code.image().len() as u64);
         let buffer = self.space.allocate_vram(&self.drm, size, memory::CODE)?;

@@ -1,4 +1,4 @@
-//! A kernel in VRAM, and the registers that launch it.
+//! Code in VRAM, and the registers that launch it.
 
 use compute::gcn::{CodeObject, DISPATCH_PACKET_AT, Descriptor, ENTRY_ALIGNMENT};
 use pcie::GpuAddr;
@@ -6,7 +6,7 @@ use pcie::GpuAddr;
 use crate::memory::SpaceId;
 use crate::{Buffer, Error, pm4};
 
-/// A kernel in VRAM. It lasts as long as its [`Gpu`](crate::Gpu).
+/// The code of a kernel, or of a control shader, in VRAM. It lasts as long as its [`Gpu`](crate::Gpu).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shader {
     buffer: Buffer,

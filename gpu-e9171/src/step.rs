@@ -80,7 +80,7 @@ pub enum Step {
 
 impl Step {
     /// Runs a shader on what memory holds now, and leaves its results in memory.
-    pub fn kernel(shader: Shader, arguments: Place, groups: u32) -> [Self; 3] {
+    pub fn launch(shader: Shader, arguments: Place, groups: u32) -> [Self; 3] {
         [
             Self::Invalidate,
             Self::Dispatch {

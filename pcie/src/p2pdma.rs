@@ -92,10 +92,10 @@ fn host_forwards(
     match (is_zen.or_else(|| infer_zen(topology)), listed) {
         (Some(true), _) if is_zen.is_some() => forwards("the CPU is an AMD Zen"),
         (Some(true), _) => forwards("the host bridge is that of an AMD Zen"),
-        (_, [Some(true), Some(true)]) => forwards("the host bridge is on the kernel's list"),
+        (_, [Some(true), Some(true)]) => forwards("the host bridge is on Linux's list"),
         (Some(false), _) if listed.contains(&Some(false)) => (
             MapType::NotSupported,
-            "the host bridge is not on the kernel's list",
+            "the host bridge is not on Linux's list",
         ),
         _ => (
             MapType::Unknown,

@@ -158,7 +158,7 @@ fn a_smaller_payload_is_named() {
 }
 
 #[test]
-fn the_kernel_has_its_own_rules() {
+fn linux_has_its_own_rules() {
     let check = |dump: &str, is_zen| {
         let answer =
             p2pdma::check(&lspci::parse(dump).unwrap(), at(FPGA), at(GPU), is_zen).unwrap();

@@ -12,7 +12,7 @@ from metadata import LAYERS, ROOT, Build, recipe_file, run, unpack, write
 
 RECIPES = [path for layer in LAYERS for path in layer.rglob("*.bb")]
 MACHINES = [path.stem for path in LAYERS[0].glob("conf/machine/*.conf")]
-KERNEL_FILES = LAYERS[0] / "recipes-kernel/linux/files"
+LINUX_FILES = LAYERS[0] / "recipes-kernel/linux/files"
 
 OWN_MACHINE = """
 require conf/machine/include/peerlane.inc
@@ -21,8 +21,8 @@ KERNEL_DEVICETREE = "fsl/mine.dtb fsl/spare.dtb"
 TUNE_FEATURES = "m64 e5500"
 PREFERRED_PROVIDER_virtual/kernel = "linux-mine"
 """
-OWN_KERNEL = 'inherit kernel\nSRC_URI = "git://mine"\n'
-KERNEL_INCLUDE = "require recipes-kernel/linux/peerlane-kernel.inc\n"
+OWN_LINUX = 'inherit kernel\nSRC_URI = "git://mine"\n'
+LINUX_INCLUDE = "require recipes-kernel/linux/peerlane-kernel.inc\n"
 
 
 class Case(unittest.TestCase):
@@ -38,7 +38,7 @@ class EveryRecipe(Case):
         parsed = set()
         for machine in MACHINES:
             build = self.build(machine=machine)
-            own = write(build.folder / "linux-mine_6.12.bb", KERNEL_INCLUDE)
+            own = write(build.folder / "linux-mine_6.12.bb", LINUX_INCLUDE)
             for path in [*RECIPES, own]:
                 recipe = build.recipe(path)
                 self.assertIsNone(recipe.getVar("__SKIPPED"), path)
@@ -123,50 +123,50 @@ class Machine(Case):
         )
 
 
-class Kernel(Case):
-    def own(self, version, text=OWN_KERNEL + KERNEL_INCLUDE, local=OWN_MACHINE):
+class Linux(Case):
+    def own(self, version, text=OWN_LINUX + LINUX_INCLUDE, local=OWN_MACHINE):
         return self.build(local, "other").own_recipe(f"linux-mine_{version}.bb", text)
 
     def test_the_include_adds_every_patch_in_order_and_sets_the_base_tree_aside(self):
-        kernel = self.own("6.12.49")
+        linux = self.own("6.12.49")
         patches = sorted(
-            str(p.relative_to(KERNEL_FILES)) for p in KERNEL_FILES.rglob("*.patch")
+            str(p.relative_to(LINUX_FILES)) for p in LINUX_FILES.rglob("*.patch")
         )
         added = [f"file://{name}" for name in [*patches, "peerlane.cfg"]]
-        self.assertEqual(kernel.getVar("SRC_URI").split(), ["git://mine", *added])
-        self.assertEqual(kernel.getVar("KERNEL_DEVICETREE").split(), ["fsl/spare.dtb"])
+        self.assertEqual(linux.getVar("SRC_URI").split(), ["git://mine", *added])
+        self.assertEqual(linux.getVar("KERNEL_DEVICETREE").split(), ["fsl/spare.dtb"])
         for name in patches:
             self.assertRegex(
-                (KERNEL_FILES / name).read_text(), r"(?m)^Upstream-Status: ", name
+                (LINUX_FILES / name).read_text(), r"(?m)^Upstream-Status: ", name
             )
 
     def test_the_include_leaves_other_machines_alone(self):
-        kernel = self.own("5.10", local="")
-        self.assertIsNone(kernel.getVar("__SKIPPED"))
-        self.assertEqual(kernel.getVar("SRC_URI"), "git://mine")
+        linux = self.own("5.10", local="")
+        self.assertIsNone(linux.getVar("__SKIPPED"))
+        self.assertEqual(linux.getVar("SRC_URI"), "git://mine")
 
     def test_another_version_or_a_missing_include_is_refused(self):
         for version in ["5.10.52", "6.1", "6.18+git", "6.120"]:
             self.assertIn("need Linux 6.12", self.own(version).getVar("__SKIPPED"))
         self.assertIsNone(self.own("6.12+git").getVar("__SKIPPED"))
         self.assertIn(
-            "linux-mine_%.bbappend", self.own("6.12", OWN_KERNEL).getVar("__SKIPPED")
+            "linux-mine_%.bbappend", self.own("6.12", OWN_LINUX).getVar("__SKIPPED")
         )
 
     def test_a_lost_option_fails_the_build_by_name(self):
-        kernel = self.build().recipe(recipe_file("linux-peerlane"))
-        unpack(kernel)
+        linux = self.build().recipe(recipe_file("linux-peerlane"))
+        unpack(linux)
         self.assertIn(
-            "peerlane_check_options", kernel.getVarFlag("do_compile", "prefuncs")
+            "peerlane_check_options", linux.getVarFlag("do_compile", "prefuncs")
         )
-        config = Path(kernel.getVar("B"), ".config")
+        config = Path(linux.getVar("B"), ".config")
         whole = (
-            KERNEL_FILES / "peerlane.cfg"
+            LINUX_FILES / "peerlane.cfg"
         ).read_text() + "CONFIG_PPC64=y\nCONFIG_FSL_PCI=y\n"
         write(config, whole)
-        self.assertEqual(run(kernel, "peerlane_check_options").returncode, 0)
+        self.assertEqual(run(linux, "peerlane_check_options").returncode, 0)
         write(config, whole.replace("CONFIG_DRM_AMDGPU=m", "CONFIG_DRM_AMDGPU=y"))
-        failed = run(kernel, "peerlane_check_options")
+        failed = run(linux, "peerlane_check_options")
         self.assertEqual(failed.returncode, 1)
         self.assertIn("needs: CONFIG_DRM_AMDGPU=m.", failed.stderr)
 
@@ -181,7 +181,7 @@ class Services(Case):
         self.assertEqual(done.returncode, 0, done.stderr)
         image = Path(recipe.getVar("D"))
         options = (image / "etc/modprobe.d/amdgpu.conf").read_text()
-        self.assertEqual(options, (KERNEL_FILES / "amdgpu.conf").read_text())
+        self.assertEqual(options, (LINUX_FILES / "amdgpu.conf").read_text())
         return image
 
     def test_sysvinit_gets_scripts_and_no_units(self):

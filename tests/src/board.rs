@@ -30,7 +30,7 @@ pub struct Run {
     pub stdout: String,
     /// The command's errors, and the board's.
     pub stderr: String,
-    /// The kernel's console.
+    /// Linux's console.
     pub console: String,
     /// The board's counters.
     pub report: Value,

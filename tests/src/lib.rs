@@ -47,7 +47,7 @@ pub fn stock_qemu() -> PathBuf {
     built("qemu-stock").join("qemu-system-ppc64")
 }
 
-/// The kernel's own tree for the board.
+/// Linux's own tree for the board.
 pub fn stock_dtb() -> PathBuf {
     built("linux").join("arch/powerpc/boot/dts/fsl/t1040rdb.dtb")
 }

@@ -1,4 +1,4 @@
-//! The form of the kernel patches. `scripts/upkeep/compare-amdgpu` tests what they do.
+//! The form of the patches to Linux. `scripts/upkeep/compare-amdgpu` tests what they do.
 
 #![cfg(test)]
 

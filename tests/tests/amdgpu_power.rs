@@ -29,7 +29,7 @@ fn the_shipped_options_give_every_clock_and_keep_the_link_fast() {
 }
 
 #[test]
-fn with_the_kernels_own_default_an_idle_link_slows_down() {
+fn with_amdgpus_own_default_an_idle_link_slows_down() {
     let script = format!(
         "peerlane apply >&2; modprobe amdgpu ppfeaturemask=0xfff7bfff; {IN_DEVICE}
          cat current_link_speed

@@ -90,12 +90,12 @@ fn bad_options_are_named() {
 }
 
 #[test]
-fn a_kernel_complaint_fails_the_run() {
+fn a_complaint_of_linux_fails_the_run() {
     let run = Board::new()
         .flag("--bare")
         .run("echo 'WARNING: CPU: 0 PID: 1 at test.c' >/dev/kmsg")
         .exits(125);
-    assert!(run.stderr.contains("the kernel complained"));
+    assert!(run.stderr.contains("Linux complained"));
 }
 
 #[test]

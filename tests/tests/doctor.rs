@@ -80,7 +80,7 @@ fn bad_input_is_status_2_with_its_cause() {
             "",
             "lists no PCI function",
         ),
-        ("--dmesg", &dump, "", "not a kernel log"),
+        ("--dmesg", &dump, "", "not a Linux log"),
         (
             "--lspci",
             &dump,

@@ -1,4 +1,4 @@
-/* The kernel's own definitions, for the program that gpu_abi.rs generates. */
+/* Linux's own definitions, for the program that gpu_abi.rs generates. */
 #include <fcntl.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-//! Our ioctl numbers, layouts and packets, as built for the e5500, against the kernel's
+//! Our ioctl numbers, layouts and packets, as built for the e5500, against Linux's
 //! headers as compiled for powerpc64.
 
 use std::fmt::Write;
@@ -8,9 +8,9 @@ use std::process::Command;
 use system_tests::{built, example, output_of, root};
 
 #[test]
-fn rust_agrees_with_the_kernels_headers() {
+fn rust_agrees_with_the_headers_of_linux() {
     let run = |program| output_of(Command::new("qemu-ppc64").arg(program));
-    let claims = run(example("kernel_abi"));
+    let claims = run(example("linux_abi"));
     assert!(claims.starts_with("1 __BYTE_ORDER__"), "not big-endian");
 
     // The C program prints each expression again, with the value that it finds.

@@ -1,4 +1,4 @@
-//! What of the Yocto layers needs the kernel's source or the program. `tests/layers/` has the rest.
+//! What of the Yocto layers needs Linux's source or the program. `tests/layers/` has the rest.
 
 use std::fs;
 use std::process::Command;
@@ -6,12 +6,12 @@ use std::process::Command;
 use system_tests::{built, output_of, peerlane, root};
 use tempfile::TempDir;
 
-const KERNEL: &str = "bsp-layer/recipes-kernel/linux";
+const LINUX: &str = "bsp-layer/recipes-kernel/linux";
 
 #[test]
 fn kconfig_keeps_every_option_of_the_board_defconfig() {
     let wanted = ["linux-peerlane/defconfig", "files/peerlane.cfg"]
-        .map(|name| fs::read_to_string(root().join(KERNEL).join(name)).unwrap())
+        .map(|name| fs::read_to_string(root().join(LINUX).join(name)).unwrap())
         .concat();
     let scratch = TempDir::new().unwrap();
     let config = scratch.path().join(".config");

@@ -1,4 +1,4 @@
-//! `plan`, `check` and `init` as users run them, on the kernel's own tree.
+//! `plan`, `check` and `init` as users run them, on Linux's own tree.
 
 #![allow(clippy::unwrap_used)]
 

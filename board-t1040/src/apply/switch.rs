@@ -112,7 +112,7 @@ impl Fabric {
         {
             return Err(Finding::error(
                 format!("the driver {driver} has {function}, and the switch is yet to be set up"),
-                "unload it; to keep drivers off at boot, build the kernel with our patch for peerlane,hold-drivers",
+                "unload it; to keep drivers off at boot, build Linux with our patch for peerlane,hold-drivers",
             ));
         }
         let resize = resize(self.gpu(plan)?, plan)?;

@@ -62,7 +62,7 @@ pub(super) fn check(map: &AddressMap, ram: Size, findings: &mut Vec<Finding>) {
     }
     findings.extend(map.reusable.iter().map(|name| {
         Finding::error(
-            format!("the reserved region {name} is `reusable`, and a powerpc kernel, having no DMA CMA, frees it at boot"),
+            format!("the reserved region {name} is `reusable`, and Linux on powerpc, having no DMA CMA, frees it at boot"),
             "drop `reusable` and give it a compatible of its own, as `peerlane plan` does for the pool",
         )
     }));

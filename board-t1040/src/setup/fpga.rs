@@ -77,7 +77,7 @@ impl Board {
         let is_detached = self.state()?.fabric.fpga(&self.plan)?.is_none();
         if let Some(reset) = reset.filter(|_| is_detached) {
             let doing = format!(
-                "pulse line {} of {} (check fpga.reset, and that the kernel has CONFIG_GPIO_CDEV_V1)",
+                "pulse line {} of {} (check fpga.reset, and that Linux has CONFIG_GPIO_CDEV_V1)",
                 reset.line,
                 reset.chip.display()
             );

@@ -24,11 +24,11 @@ const DEEPEST: usize = 64;
 #[allow(missing_docs, reason = "each message describes its variant")]
 pub enum TreeError {
     #[error(
-        "this is device tree source (.dts), not a compiled tree; compile it with `dtc -O dtb -o board.dtb FILE`, or take the .dtb from the kernel's build"
+        "this is device tree source (.dts), not a compiled tree; compile it with `dtc -O dtb -o board.dtb FILE`, or take the .dtb from Linux's build"
     )]
     Source,
     #[error(
-        "this is not a compiled device tree: it does not start with 0xd00dfeed; give the .dtb from the kernel's build"
+        "this is not a compiled device tree: it does not start with 0xd00dfeed; give the .dtb from Linux's build"
     )]
     NotATree,
     #[error("the device tree is truncated after {0} bytes; copy or build it again")]

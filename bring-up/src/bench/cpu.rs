@@ -1,4 +1,4 @@
-//! How long the CPUs have been busy, with interrupts and the kernel's workers.
+//! How long the CPUs have been busy, with interrupts and Linux's workers.
 //!
 //! `/proc/stat` counts in steps of 10 ms, and a process's own clock leaves out all but its threads.
 
@@ -8,7 +8,7 @@ use std::time::Duration;
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::unistd::Pid;
 
-/// Summed over all CPUs that we may run on. `None` unless the kernel stops its tick when idle.
+/// Summed over all CPUs that we may run on. `None` unless Linux stops its tick when idle.
 pub fn busy() -> Option<Duration> {
     let this = Pid::from_raw(0);
     let allowed = sched_getaffinity(this).ok()?;

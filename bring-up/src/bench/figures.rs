@@ -22,7 +22,7 @@ pub struct Measurement {
     pub share_of_ceiling: f64,
     /// Of frames that travelled alone.
     pub latency: Latencies,
-    /// The time that any CPU was not idle, if the kernel tells.
+    /// The time that any CPU was not idle, if Linux tells.
     pub cpu_ns_per_frame: Option<f64>,
 }
 

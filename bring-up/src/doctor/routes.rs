@@ -43,7 +43,7 @@ pub struct Routes {
     /// The same through RAM.
     pub bounce_ceiling: Option<u64>,
     /// What Linux's own check would say of `from` using memory of `to`.
-    pub kernel: p2pdma::Answer,
+    pub linux: p2pdma::Answer,
 }
 
 /// Whether this machine's CPU is AMD's family 17h or later.
@@ -97,7 +97,7 @@ impl Routes {
             ],
             direct_ceiling: write.route.ceiling.filter(|_| crosses_links),
             bounce_ceiling: topology.bounce_ceiling(from, to),
-            kernel: p2pdma::check(topology, from, to, is_zen)?,
+            linux: p2pdma::check(topology, from, to, is_zen)?,
             write,
         })
     }

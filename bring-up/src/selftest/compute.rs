@@ -118,7 +118,7 @@ fn set_up(gpu: &mut Gpu, kernel: &Kernel) -> Checked<(Program, Buffer, Buffer)> 
     gpu.write(block.at(0), &arguments.map_err(Halt::of)?)?;
     gpu.write(settings.at(0), parameters)?;
     let shader = gpu.load(kernel.code())?;
-    let steps = Step::kernel(shader, block.at(0), kernel.groups(FRAME_BYTES));
+    let steps = Step::launch(shader, block.at(0), kernel.groups(FRAME_BYTES));
     Ok((gpu.assemble(&steps)?, input, output))
 }
 

@@ -121,7 +121,7 @@ pub fn copy(cards: &Reachable, notes: &mut Notes) -> Checked {
     if !are_delivered {
         notes.warn(
             "no interrupt of the GPU arrived, so amdgpu learns of a job's end only by a slow timer",
-            "boot without pci=nomsi, and look for MSI in the kernel's log",
+            "boot without pci=nomsi, and look for MSI in Linux's log",
         );
     }
     Ok(format!("{longest} bytes came back from VRAM"))

@@ -78,7 +78,7 @@ impl Halt {
         let mut splits = text.match_indices("; ");
         match splits.find(|&(at, _)| is_outside(&text[..at])) {
             Some((at, mark)) => Self::failed(&text[..at], &text[at + mark.len()..]),
-            None => Self::failed(text, "read the kernel's log in the report"),
+            None => Self::failed(text, "read Linux's log in the report"),
         }
     }
 

@@ -35,7 +35,7 @@ pub struct Args {
     /// The output of lspci, best of `lspci -Dvvnn -xxxx`, instead of this machine; - is stdin
     #[arg(long, value_name = "FILE")]
     lspci: Option<PathBuf>,
-    /// A kernel log to explain; - is stdin
+    /// A Linux log to explain; - is stdin
     #[arg(long, value_name = "FILE")]
     dmesg: Option<PathBuf>,
     /// The function that writes [default: the obvious FPGA or grabber]

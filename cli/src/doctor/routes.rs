@@ -36,7 +36,7 @@ pub fn text(topology: &Topology, routes: &Routes) -> String {
     }
     text += &format!("through RAM {}\n", rate(routes.bounce_ceiling));
 
-    let linux = &routes.kernel;
+    let linux = &routes.linux;
     let map = match linux.map {
         MapType::BusAddr => "BUS_ADDR (allowed)",
         MapType::ThruHostBridge => "THRU_HOST_BRIDGE (allowed)",
@@ -70,6 +70,6 @@ pub fn json(routes: &Routes) -> Value {
         "direct": megabytes(routes.direct_ceiling),
         "bounce": megabytes(routes.bounce_ceiling),
     });
-    all["kernel"] = json!(routes.kernel);
+    all["kernel"] = json!(routes.linux);
     all
 }

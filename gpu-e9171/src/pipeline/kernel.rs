@@ -53,7 +53,7 @@ impl Loaded {
         let unfit = |error: compute::Error| GpuError::Driver(error.into());
         gpu.write(arguments, &kernel.arguments(&bindings).map_err(unfit)?)?;
         Ok(Self {
-            steps: Step::kernel(
+            steps: Step::launch(
                 gpu.load(kernel.code())?,
                 arguments,
                 kernel.groups(input_bytes),

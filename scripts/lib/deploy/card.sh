@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # The parts of scripts/deploy share their variables.
-# An SD card: the kernel and the tree in partition 1, and the root file system in partition 2.
+# An SD card: Linux and the tree in partition 1, and the root file system in partition 2.
 
 # In MiB. A board that starts from the card has its U-Boot and firmware below the first partition.
 BOOT_START=4 BOOT_SIZE=64
@@ -64,7 +64,7 @@ copy_to_card() {
 write_card() {
     work=$(mktemp -d) unfinished=()
     trap 'rm -rf "$work" "${unfinished[@]}"' EXIT
-    install -D -m 644 -t "$work/boot" "$kernel" "$tree"
+    install -D -m 644 -t "$work/boot" "$uimage" "$tree"
     # Plain ext2, which the oldest U-Boot for this board can read.
     mke2fs -q -t ext2 -L boot -d "$work/boot" "$work/boot.ext2" "${BOOT_SIZE}M" >/dev/null
     if [ -b "$card" ]; then

@@ -1,44 +1,44 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # The parts of scripts/deploy share their variables.
 # Finds the built files in $images, and checks that the stock U-Boot can boot them.
 
-# U-Boot puts the tree just under 64 MiB, and does not know how far the kernel's BSS reaches.
-KERNEL_LIMIT=$((56 << 20))
+# U-Boot puts the tree just under 64 MiB, and does not know how far Linux's BSS reaches.
+LINUX_LIMIT=$((56 << 20))
 
 # usage: bytes_at FILE OFFSET COUNT
 bytes_at() {
     od --address-radix=n --format=x1 --skip-bytes="$2" --read-bytes="$3" "$1" 2>/dev/null | tr -d ' \n' || true
 }
 
-check_kernel() {
-    [[ $(bytes_at "$kernel" 0 4) == 27051956 && $(bytes_at "$kernel" 29 1) == 07 ]] ||
-        die "$kernel is no uImage for PowerPC; build with KERNEL_IMAGETYPE = \"uImage\""
+check_uimage() {
+    [[ $(bytes_at "$uimage" 0 4) == 27051956 && $(bytes_at "$uimage" 29 1) == 07 ]] ||
+        die "$uimage is no uImage for PowerPC; build with KERNEL_IMAGETYPE = \"uImage\""
     local unpack size
-    case $(bytes_at "$kernel" 31 1) in
+    case $(bytes_at "$uimage" 31 1) in
     00) unpack=(cat) ;;
     01) unpack=(gzip --decompress) ;;
-    *) die "the stock U-Boot cannot unpack $kernel; compress it with gzip" ;;
+    *) die "the stock U-Boot cannot unpack $uimage; compress it with gzip" ;;
     esac
-    if (($(size_of "$kernel") != 64 + 0x$(bytes_at "$kernel" 12 4))) ||
-        ! size=$(tail --bytes=+65 "$kernel" | "${unpack[@]}" | wc --bytes); then
-        die "$kernel is cut short or damaged; build or copy it again"
+    if (($(size_of "$uimage") != 64 + 0x$(bytes_at "$uimage" 12 4))) ||
+        ! size=$(tail --bytes=+65 "$uimage" | "${unpack[@]}" | wc --bytes); then
+        die "$uimage is cut short or damaged; build or copy it again"
     fi
-    ((0x$(bytes_at "$kernel" 16 4) + size <= KERNEL_LIMIT)) ||
-        die "unpacked, $kernel ends above $((KERNEL_LIMIT >> 20)) MiB, where U-Boot puts the device tree; build it without an initramfs, to load at 0"
+    ((0x$(bytes_at "$uimage" 16 4) + size <= LINUX_LIMIT)) ||
+        die "unpacked, $uimage ends above $((LINUX_LIMIT >> 20)) MiB, where U-Boot puts the device tree; build it without an initramfs, to load at 0"
 }
 
 size_of() {
     stat --dereference --format=%s "$1"
 }
 
-# Sets kernel, tree, ram and planned_arguments.
+# Sets uimage, tree, ram and planned_arguments.
 find_boot_files() {
-    kernel=$images/uImage tree=$images/peerlane/board.dtb
+    uimage=$images/uImage tree=$images/peerlane/board.dtb
     local plan=$images/peerlane/plan.json arguments=$images/peerlane/bootargs file
-    for file in "$kernel" "$tree" "$plan" "$arguments"; do
+    for file in "$uimage" "$tree" "$plan" "$arguments"; do
         [[ -f $file && -r $file ]] ||
             die "cannot read $file; name BitBake's tmp/deploy/images/MACHINE, once the image is built"
     done
-    check_kernel
+    check_uimage
     if [[ $(bytes_at "$tree" 0 4) != d00dfeed ]] || (($(size_of "$tree") < 0x0$(bytes_at "$tree" 4 4))); then
         die "$tree is no whole device tree; plan again"
     fi

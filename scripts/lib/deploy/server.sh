@@ -49,7 +49,7 @@ prepare_server() {
     find_root tar.gz
     tftp=$(realpath -m -- "$tftp") nfs=$(realpath -m -- "$nfs")
     [[ $nfs =~ ^[A-Za-z0-9/_.+-]+$ ]] ||
-        die "the kernel's command line cannot name '$nfs'; choose a path of letters, digits and / _ . + -"
+        die "Linux's command line cannot name '$nfs'; choose a path of letters, digits and / _ . + -"
     prepare_network
     check_folders
     [[ $dry_run || $(id -u) == 0 ]] || die "only root can give the files their owners; run this with sudo"
@@ -59,13 +59,13 @@ prepare_server() {
 write_server() {
     local lost='' file
     ! has_files "$nfs" || lost="All files in $nfs will be lost. Turn the board off first."$'\n'
-    for file in "$kernel" "$tree"; do
+    for file in "$uimage" "$tree"; do
         [ ! -e "$tftp/peerlane/${file##*/}" ] || lost+="$tftp/peerlane/${file##*/} will be replaced."$'\n'
     done
     [ -z "$lost" ] || confirm "${lost%$'\n'}"
     check_folders
 
-    install -D -m 644 -t "$tftp/peerlane" "$kernel" "$tree"
+    install -D -m 644 -t "$tftp/peerlane" "$uimage" "$tree"
     # The folder itself stays, since the server knows it by its inode.
     mkdir -p "$nfs"
     touch "$nfs/$MARK"

@@ -1,10 +1,10 @@
 # shellcheck shell=bash disable=SC2154 # The parts of scripts/deploy share their variables.
 # The commands for the stock U-Boot.
 
-# Both lie above the 64 MiB that the kernel is unpacked into; the stock addresses lie inside it.
+# Both lie above the 64 MiB that Linux is unpacked into; the stock addresses lie inside it.
 # U-Boot has copied both down before Linux starts, so the pool may lie anywhere, even here.
-TREE_ADDRESS=6000000 KERNEL_ADDRESS=7000000
-# U-Boot reads lines of up to 255 characters, and keeps 512 bytes for the kernel's command line.
+TREE_ADDRESS=6000000 LINUX_ADDRESS=7000000
+# U-Boot reads lines of up to 255 characters, and keeps 512 bytes for Linux's command line.
 LONGEST_PIECE=200 LONGEST_ARGUMENTS=511
 
 set_boot_arguments() {
@@ -31,11 +31,11 @@ set_boot_arguments() {
 u_boot_commands() {
     # Linux gets as much RAM as bootm_size says, and the plan is for exactly this much.
     printf 'setenv bootm_size %x\n' "$ram"
-    # Left from another image, these could put the tree out of the kernel's reach.
+    # Left from another image, these could put the tree out of Linux's reach.
     echo 'setenv bootm_low; setenv bootm_mapsize; setenv fdt_high'
     [ "${#settings[@]}" = 0 ] || printf '%s\n' "${settings[@]}"
     set_boot_arguments
     echo "setenv peerlane_boot '$fetch && $load $TREE_ADDRESS ${folder}board.dtb &&" \
-        "$load $KERNEL_ADDRESS ${folder}uImage && bootm $KERNEL_ADDRESS - $TREE_ADDRESS'"
+        "$load $LINUX_ADDRESS ${folder}uImage && bootm $LINUX_ADDRESS - $TREE_ADDRESS'"
     echo 'run peerlane_boot'
 }

@@ -13,7 +13,7 @@ use std::process::{Command, Stdio};
 use system_tests::{output_of, root};
 use tempfile::TempDir;
 
-/// Makes what BitBake would leave in images/, with a few bytes for a kernel.
+/// Makes what BitBake would leave in images/, with a few bytes for Linux.
 const BUILD: &str = r#"
 mkdir -p images/peerlane tftp rootfs/etc && echo board >rootfs/etc/hostname && cd images
 seq 1000 | gzip | uimage
@@ -25,7 +25,7 @@ tar -czf peerlane-image-images.rootfs.tar.gz -C ../rootfs .
 "#;
 const PRELUDE: &str = r#"
 PATH=/usr/bin:/usr/sbin
-uimage() { cat >kernel; mkimage -A powerpc -O linux -T kernel -C gzip -a 0 -e 0 -d kernel "$@" uImage; }
+uimage() { cat >linux; mkimage -A powerpc -O linux -T kernel -C gzip -a 0 -e 0 -d linux "$@" uImage; }
 deploy() { "$PROJECT/scripts/deploy" "$@"; }
 "#;
 /// Options that put the image on a server.

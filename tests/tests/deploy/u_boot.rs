@@ -13,7 +13,7 @@ const NETWORK: &str = "-netdev user,id=net,restrict=on,tftp=tftp -device e1000,n
 /// Ctrl-A x.
 const QUIT: &str = "\x01x";
 
-/// Our kernel, that machine's tree, and a plan for half of its RAM.
+/// Our Linux, that machine's tree, and a plan for half of its RAM.
 fn bench() -> Bench {
     let bench = Bench::new();
     bench.sh(&format!(

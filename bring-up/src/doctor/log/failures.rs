@@ -8,7 +8,7 @@ use pcie::PciAddress;
 use super::text::{Log, after, value_after};
 use crate::doctor::advice::{MAKE_ROOM, MATCH_PAYLOADS};
 
-const PATCH_AMDGPU: &str = "build the kernel with the amdgpu-byte-order patches of Peerlane's BSP layer; other firmware does not help";
+const PATCH_AMDGPU: &str = "build Linux with the amdgpu-byte-order patches of Peerlane's BSP layer; other firmware does not help";
 const SMU_FAILED: [&str; 2] = ["SMU Firmware start failed", "Failed to load SMU ucode"];
 
 /// A phrase of Linux's, what it means, and what to do.
@@ -27,17 +27,17 @@ const ERRORS: [Known; 6] = [
     ),
     (
         "swiotlb buffer is full",
-        "DMA failed, as the kernel ran out of bounce buffers",
-        "raise swiotlb= on the kernel's command line",
+        "DMA failed, as Linux ran out of bounce buffers",
+        "raise swiotlb= on Linux's command line",
     ),
     (
         "ACS redirect is set between the client and provider",
-        "the kernel's P2PDMA check found ACS redirection between two devices",
+        "Linux's P2PDMA check found ACS redirection between two devices",
         "`peerlane doctor --from A --to B` names the ports for pci=disable_acs_redir",
     ),
     (
         "cannot be used for peer-to-peer DMA",
-        "the kernel's P2PDMA check refused two devices, as the host bridge is not on its list",
+        "Linux's P2PDMA check refused two devices, as the host bridge is not on its list",
         "put both below one switch, with ACS redirection off",
     ),
     (
@@ -78,7 +78,7 @@ fn machine_check(log: &Log) -> Option<Finding> {
         )
     } else {
         Finding::error(
-            format!("a machine check{status} stopped the kernel"),
+            format!("a machine check{status} stopped Linux"),
             "if it came with a driver's first access to a BAR, check the LAWs, windows and link with `peerlane status`",
         )
     })
@@ -110,7 +110,7 @@ fn amdgpu_start(log: &Log) -> Option<Finding> {
         (false, true) if log.says(&["test failed (-110)"]) && log.says(&["amdgpu"]) => {
             Some(Finding::error(
                 "a ring test of amdgpu timed out: the GPU cannot reach RAM, or the driver wrote its ring in the wrong byte order",
-                "check that the kernel has all of the amdgpu-byte-order patches, and run `peerlane status`",
+                "check that Linux has all of the amdgpu-byte-order patches, and run `peerlane status`",
             ))
         }
         (false, _) => None,
@@ -151,7 +151,7 @@ pub(super) fn of_system(log: &Log) -> Vec<Finding> {
     let said = |known: &&Known| log.says(&[known.0]);
     let crash = machine_check(log).or_else(|| {
         let finding = Finding::error(
-            "the kernel crashed, for a reason that the doctor does not know",
+            "Linux crashed, for a reason that the doctor does not know",
             "read the call trace, and send us the whole log if it names amdgpu or peerlane",
         );
         log.says(&["Kernel panic", "Oops: "]).then_some(finding)

@@ -10,7 +10,7 @@ use text::Log;
 
 /// A text without a line of Linux's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("it is not a kernel log; save the output of `dmesg`, or of the serial console")]
+#[error("it is not a Linux log; save the output of `dmesg`, or of the serial console")]
 pub struct NotALog;
 
 /// The failures in a log, each once, errors first.

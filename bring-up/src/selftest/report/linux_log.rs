@@ -53,7 +53,7 @@ impl LinuxLog {
     pub fn new_lines(&mut self) -> String {
         let file = match &mut self.0 {
             Ok(file) => file,
-            Err(error) => return format!("(cannot read the kernel's log: {error})\n"),
+            Err(error) => return format!("(cannot read Linux's log: {error})\n"),
         };
         let (mut lines, mut record) = (String::new(), [0; 8192]);
         for _ in 0..MOST_RECORDS {

@@ -74,7 +74,7 @@ impl Report {
     pub fn begin(&mut self, options: &Options, plan: &Plan) -> Result<(), Error> {
         let log = self.log.new_lines();
         let system = system::describe(options, plan);
-        self.append(&format!("{system}\n== Kernel log so far\n{log}"))?;
+        self.append(&format!("{system}\n== Linux's log so far\n{log}"))?;
         // The file's name has to survive a crash too.
         let folder = Path::new(".").join(&self.path).with_file_name("");
         let synced = File::open(folder).and_then(|folder| folder.sync_all());

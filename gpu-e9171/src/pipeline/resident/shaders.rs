@@ -218,7 +218,7 @@ impl Shaders {
             arguments[..8].copy_from_slice(pointer(page.at(0)).as_bytes());
             let block = gpu.allocate_vram(Size(arguments.len() as u64))?.at(0);
             gpu.write(block, &arguments)?;
-            Ok::<_, GpuError>(Step::kernel(gpu.load(&code)?, block, groups))
+            Ok::<_, GpuError>(Step::launch(gpu.load(&code)?, block, groups))
         };
         let digests = settings.compares_checksum.get() != 0;
         Ok(Self {

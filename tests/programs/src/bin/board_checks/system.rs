@@ -104,7 +104,7 @@ pub fn unmap_from_gpu(render_node: impl AsFd, address: GpuAddr, size: Size) {
     const CLEAR: u32 = 3;
     let number = nix::request_code_write!(b'd', 0x48, size_of::<GemVa>());
     let request = GemVa([0, 0, CLEAR, 0], [address.0, 0, size.0]);
-    // SAFETY: the kernel only reads the request, which holds no CPU address.
+    // SAFETY: Linux only reads the request, which holds no CPU address.
     let result =
         unsafe { libc::ioctl(render_node.as_fd().as_raw_fd(), number, &raw const request) };
     assert_eq!(result, 0, "{}", std::io::Error::last_os_error());

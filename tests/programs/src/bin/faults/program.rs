@@ -143,7 +143,7 @@ impl Program {
         poll(&mut events, PollTimeout::try_from(limit).unwrap()).unwrap() > 0
     }
 
-    /// Waits until the process is gone, and the kernel has cleaned up after it.
+    /// Waits until the process is gone, and Linux has cleaned up after it.
     pub fn wait(&mut self, limit: Duration) {
         assert!(self.ends_within(limit), "it has not ended in {limit:?}");
         self.child.wait().unwrap();

@@ -54,7 +54,7 @@ fn load(gpu: &mut Gpu, kernel: &Kernel, input_bytes: u32, parameters: &[u8]) -> 
     gpu.write(block.at(0), &kernel.arguments(&bindings).unwrap())
         .unwrap();
     let shader = gpu.load(kernel.code()).unwrap();
-    let steps = Step::kernel(shader, block.at(0), kernel.groups(input_bytes));
+    let steps = Step::launch(shader, block.at(0), kernel.groups(input_bytes));
     Loaded {
         input,
         output,

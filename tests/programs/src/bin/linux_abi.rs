@@ -1,4 +1,4 @@
-//! Prints what our Rust believes about the kernel's interfaces, for `tests/tests/gpu_abi.rs`.
+//! Prints what our Rust believes about Linux's interfaces, for `tests/tests/gpu_abi.rs`.
 //!
 //! Each line is a value, a space, and a C expression that must have that value.
 #![allow(dead_code)]
@@ -157,7 +157,7 @@ fn sdma_packets() {
     }
 }
 
-/// Each packet's first words. The kernel's headers lack the fields of COPY_DATA and of a branch.
+/// Each packet's first words. Linux's headers lack the fields of COPY_DATA and of a branch.
 fn pm4_packets() {
     constants!("mm", pm4:
         COMPUTE_START_X COMPUTE_PGM_LO COMPUTE_PGM_RSRC1 COMPUTE_RESOURCE_LIMITS COMPUTE_USER_DATA_0
