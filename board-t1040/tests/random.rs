@@ -18,7 +18,7 @@ fn every_request_gives_a_sound_plan_or_names_its_limit() {
         .iter()
         .map(|source| (source.tree(), source.map()))
         .collect();
-    let mut tally = BTreeMap::<String, u32>::new();
+    let mut counts = BTreeMap::<String, u32>::new();
     for (base, asked) in random::requests(10_000) {
         let (base, map) = &bases[base];
         let assert_sound = |plan: &Plan, request: &Request| {
@@ -58,10 +58,10 @@ fn every_request_gives_a_sound_plan_or_names_its_limit() {
         };
         outcomes
             .into_iter()
-            .for_each(|outcome| *tally.entry(outcome).or_default() += 1);
+            .for_each(|outcome| *counts.entry(outcome).or_default() += 1);
     }
-    println!("{tally:#?}");
-    assert!(tally["plan"] > 5_000);
+    println!("{counts:#?}");
+    assert!(counts["plan"] > 5_000);
     let kinds_of_plan = [
         "[Stock, Added]",
         "[Moved]",
@@ -80,7 +80,7 @@ fn every_request_gives_a_sound_plan_or_names_its_limit() {
         "Ram",
         "InboundWindow",
     ]) {
-        assert!(tally.contains_key(outcome), "no request came to {outcome}");
+        assert!(counts.contains_key(outcome), "no request came to {outcome}");
     }
 }
 

@@ -16,7 +16,7 @@ use crate::types::{Board, Frame, PeerId};
 
 static SESSIONS: Mutex<BTreeMap<usize, Arc<Session>>> = Mutex::new(BTreeMap::new());
 
-/// For a board, a loan or a peer. None is 0, and none comes twice.
+/// For a board, a held frame or a peer. None is 0, and none comes twice.
 fn serial_number() -> usize {
     static NEXT: AtomicUsize = AtomicUsize::new(1);
     NEXT.fetch_add(1, Ordering::Relaxed)
@@ -39,7 +39,7 @@ pub fn open(board: peerlane::Board) -> *mut Board {
     let driven = Driven {
         board,
         stream: None,
-        loan: 0,
+        held: 0,
         started: false,
     };
     let session = Session {
@@ -79,7 +79,7 @@ struct Driven {
     board: peerlane::Board,
     stream: Option<LiveStream>,
     /// The number of the latest frame that was lent.
-    loan: u64,
+    held: u64,
     /// Whether the stream is more than armed.
     started: bool,
 }
@@ -113,7 +113,7 @@ impl Driven {
     }
 
     fn frame(&self, frame: &Frame) -> Result<peerlane::Frame<'_>, Failure> {
-        let stream = self.stream.as_ref().filter(|_| frame.loan == self.loan);
+        let stream = self.stream.as_ref().filter(|_| frame.loan == self.held);
         stream.and_then(LiveStream::frame).ok_or_else(|| {
             stale(
                 "the frame has been released, by peerlane_release, peerlane_next or peerlane_stop",
@@ -194,14 +194,14 @@ impl Session {
 
     pub fn next(&self, timeout: Duration) -> Result<Frame, Failure> {
         let mut driven = self.drive()?;
-        let loan = serial_number() as u64;
-        (driven.loan, driven.started) = (loan, true);
+        let number = serial_number() as u64;
+        (driven.held, driven.started) = (number, true);
         let stream = driven.stream()?;
         let lend = |frame: peerlane::Frame| Frame {
             data: frame.bytes().as_ptr(),
             size: frame.bytes().len(),
             sequence: frame.sequence(),
-            loan,
+            loan: number,
         };
         let result = stream.next(timeout).map(|frame| frame.map(lend));
         self.publish(|shared| shared.counts = stream.counts());

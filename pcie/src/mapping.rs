@@ -78,7 +78,7 @@ impl Clone for Mapping {
     }
 }
 
-/// Mapped memory on loan. Unlike a [`Mapping`], nothing that is made of it outlasts the loan.
+/// Borrowed mapped memory. Unlike a [`Mapping`], nothing that is made of it outlasts the borrow.
 #[derive(Debug, Deref)]
 pub struct View<'a> {
     #[deref]
@@ -87,7 +87,7 @@ pub struct View<'a> {
 }
 
 impl View<'_> {
-    /// The same loan, of `len` bytes from `offset`.
+    /// A view of `len` bytes from `offset`.
     #[inline]
     pub fn part(&self, offset: usize, len: usize) -> Result<Self, OutOfRange> {
         Ok(Self {

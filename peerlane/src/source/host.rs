@@ -78,7 +78,7 @@ impl Source for HostSource {
         Ok(Box::new(Offers {
             thread: self.thread(setup, ring.clone()),
             offers: ring.clone(),
-            arrivals: ring,
+            input: ring,
             slots: per_slot(),
             due: 0,
             lost: 0,
@@ -204,7 +204,7 @@ impl Endpoint for Thread {
 struct Offers {
     thread: Thread,
     offers: Cursor,
-    arrivals: Cursor,
+    input: Cursor,
     slots: VecDeque<Slot>,
     due: u64,
     lost: u64,
@@ -223,11 +223,11 @@ impl FrameSource for Offers {
     }
 
     fn poll(&mut self, _: &mut dyn Queue) -> Result<Option<(Slot, Header)>, Error> {
-        if self.slots.is_empty() || !self.arrivals.has(FULL)? {
+        if self.slots.is_empty() || !self.input.has(FULL)? {
             return Ok(None);
         }
-        let header = self.arrivals.header()?;
-        self.arrivals.advance();
+        let header = self.input.header()?;
+        self.input.advance();
         self.lost += header.sequence - self.due;
         self.due = header.sequence + 1;
         Ok(self.slots.pop_front().map(|slot| (slot, header)))
@@ -235,7 +235,7 @@ impl FrameSource for Offers {
 
     fn end(&mut self) -> Option<Result<(), Error>> {
         let worker = self.thread.worker.as_mut().filter(|it| it.has_ended())?;
-        (self.slots.is_empty() || self.arrivals.has(FULL) != Ok(true)).then(|| worker.stop())
+        (self.slots.is_empty() || self.input.has(FULL) != Ok(true)).then(|| worker.stop())
     }
 
     fn losses(&self) -> Losses {

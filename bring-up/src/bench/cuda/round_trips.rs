@@ -14,7 +14,7 @@ use crate::bench::cpu::of_process as cpu_time;
 use crate::bench::figures::{Lap, Latencies, Measurement};
 
 const LIMIT: Duration = Duration::from_secs(5);
-const TRIPS: u32 = 100_000;
+const ROUND_TRIPS: u32 = 100_000;
 const SIZE: Size = Size(FRAME as u64);
 
 /// When the next frame is sent.
@@ -26,23 +26,23 @@ pub enum Timing {
     Sporadic,
 }
 
-/// `trip` gives the time that it took.
+/// `round_trip` gives the time that it took.
 fn measure(
     names: [&'static str; 2],
     timing: Timing,
-    mut trip: impl FnMut(&[u8], &mut [u8]) -> Result<Duration, Error>,
+    mut round_trip: impl FnMut(&[u8], &mut [u8]) -> Result<Duration, Error>,
 ) -> Result<Measurement, Error> {
     let (mut frame, mut answer) = ([0; FRAME], [0; FRAME]);
-    let mut times = vec![Duration::MAX; TRIPS as usize];
-    let lap = Lap::of(TRIPS.into(), cpu_time, || {
-        for (number, time) in (0..TRIPS).zip(&mut times) {
+    let mut times = vec![Duration::MAX; ROUND_TRIPS as usize];
+    let lap = Lap::of(ROUND_TRIPS.into(), cpu_time, || {
+        for (number, time) in (0..ROUND_TRIPS).zip(&mut times) {
             frame.as_chunks_mut().0.fill(number.to_le_bytes());
             if let Timing::Sporadic = timing {
                 let pause = 2000 + (number.wrapping_mul(0x9e37_79b9) >> 20);
                 let due = Instant::now() + Duration::from_nanos(pause.into());
                 while Instant::now() < due {}
             }
-            *time = trip(&frame, &mut answer)?;
+            *time = round_trip(&frame, &mut answer)?;
             if answer != frame {
                 return Err(gpu_cuda::Error::WrongAnswer(number).into());
             }
@@ -66,7 +66,7 @@ pub fn launched() -> Result<Measurement, Error> {
 
 pub fn resident(timing: Timing) -> Result<Measurement, Error> {
     let names = ["plain-resident", "plain-resident-sporadic"];
-    plain(Echo::new(Some(TRIPS))?, names, timing)
+    plain(Echo::new(Some(ROUND_TRIPS))?, names, timing)
 }
 
 fn await_flag(ring: &Cursor, flag: u32) -> Result<(), Error> {
@@ -111,7 +111,7 @@ pub fn ours(timing: Timing) -> Result<Measurement, Error> {
         source: SourceHandshake::by_flags(inbound, input),
         output,
         sinks: vec![SinkHandshake::by_flags(outbound, output)],
-        frames: TRIPS.into(),
+        frames: ROUND_TRIPS.into(),
         overrun: 0,
         verifies: false,
         reference: None,

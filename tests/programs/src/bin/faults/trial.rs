@@ -15,7 +15,7 @@ use crate::program::{Options, Path, Program};
 const FPGA: &str = "0001:04:00.0";
 const RECOVER: &str = "/sys/kernel/debug/dri/0001:03:00.0/amdgpu_gpu_recover";
 /// For anything whose time is not under test.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const GLANCE: Duration = Duration::from_millis(1);
 const RESTART_AFTER: Duration = Duration::from_millis(10);
 /// More frames than the output has buffers, so that some were sent after the blow.
@@ -134,7 +134,7 @@ impl Bench {
             }
             Blow::SecondInstance => {
                 let mut rival = Program::start("rival", path, options);
-                rival.wait(PATIENCE);
+                rival.wait(TIMEOUT);
                 let result = (Some(rival.ending().assert_fails(errors)), struck.elapsed());
                 self.until_flowing(&victim, 1);
                 self.stop_cleanly(victim);
@@ -153,7 +153,7 @@ impl Bench {
                     self.wait_for_start(&victim);
                     victim.signal(Signal::SIGTERM);
                 }
-                victim.wait(PATIENCE);
+                victim.wait(TIMEOUT);
                 let (time, ending) = (struck.elapsed(), victim.ending());
                 self.bad_frames += ending.bad_frames;
                 (Some(ending.assert_fails(errors)), time)
@@ -195,7 +195,7 @@ impl Bench {
             let landed = self.panel.count(Counter::RunawayWrites);
             let refused = |causes| {
                 let mut early = Program::start("early", path, self.fresh_options(path));
-                early.wait(PATIENCE);
+                early.wait(TIMEOUT);
                 early.ending().assert_fails(causes);
             };
             refused(fault.errors(path));
@@ -239,7 +239,7 @@ impl Bench {
         let counted = || [Counter::Good, Counter::Handovers].map(|it| self.panel.count(it));
         let [good, owners] = counted();
         let mut fresh = Program::start("fresh", path, options);
-        fresh.wait(PATIENCE);
+        fresh.wait(TIMEOUT);
         fresh.ending().assert_clean();
         let after = counted();
         assert!(u64::from(after[0] - good) >= self.fresh_frames && after[1] > owners);
@@ -250,7 +250,7 @@ impl Bench {
         let began = Instant::now();
         let running = || peerlane::health::running().unwrap().map(|run| run.pid);
         while running() != Some(program.id()) && !program.ends_within(GLANCE) {
-            assert!(began.elapsed() < PATIENCE, "it does not start");
+            assert!(began.elapsed() < TIMEOUT, "it does not start");
         }
     }
 
@@ -261,13 +261,13 @@ impl Bench {
         while self.panel.count(Counter::Good) - first < frames {
             let nap = GLANCE.max(began.elapsed() / 16);
             assert!(!program.ends_within(nap), "it ended: {}", program.log());
-            assert!(began.elapsed() < PATIENCE, "no frames flow");
+            assert!(began.elapsed() < TIMEOUT, "no frames flow");
         }
     }
 
     fn stop_cleanly(&mut self, mut program: Program) {
         program.signal(Signal::SIGTERM);
-        program.wait(PATIENCE);
+        program.wait(TIMEOUT);
         let ending = program.ending();
         self.bad_frames += ending.bad_frames;
         let bad = ending.json["corrupt"].as_u64().unwrap_or(0);
