@@ -77,7 +77,7 @@ fn the_tarball_is_reproducible_and_works_by_itself() {
         mkdir first 'second folder'
         cmp "$("$1/scripts/make-tarball" first)" "$("$1/scripts/make-tarball" 'second folder')"
         tar -xf first/* --strip-components=1
-        diff -r module "$1/kernel"
+        diff -r module "$1/driver"
         diff -r --exclude=amdgpu.conf linux "$1/bsp-layer/recipes-kernel/linux/files"
         make -s -C services DESTDIR="$PWD/root" install-sysvinit
         diff -r root/etc "$2/root/etc"
