@@ -6,10 +6,7 @@ use crate::abi::BoListEntry;
 use crate::drm::Drm;
 use crate::memory::{AddressSpace, SpaceId};
 use crate::sdma::{self, Packet};
-use crate::{Buffer, Error, MAX_JOBS, Place};
-
-/// The most commands in one job. A copy counts once for each 2 MiB that it starts.
-pub const MAX_COMMANDS: usize = 256;
+use crate::{Buffer, Error, MAX_COMMANDS, MAX_JOBS, Place};
 
 /// One step of a job. It starts after the one before it has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pcie::{GpuAddr, OutOfRange, PciAddress, Size};
 
-use crate::{Label, MAX_COMMANDS, MAX_JOBS};
+use crate::{MAX_COMMANDS, MAX_JOBS};
 
 /// Why the GPU cannot be opened, or a job cannot be run or trusted.
 #[derive(Debug, thiserror::Error)]
@@ -68,8 +68,8 @@ pub enum Error {
     MisalignedFlag,
     #[error("{what} must be a multiple of {to} bytes")]
     Misaligned { what: &'static str, to: u64 },
-    #[error("a program must hold {0:?} exactly once")]
-    BadLabel(Label),
+    #[error("a program must hold Label({0}) exactly once")]
+    BadLabel(u32),
     #[error("a program has more than 4 MiB of packets between two jumps; split it")]
     ProgramTooLong,
     #[error("this buffer or job belongs to another opening of the GPU; make it again")]

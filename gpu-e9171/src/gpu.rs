@@ -6,15 +6,14 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use compute::gcn::CodeObject;
 use pcie::{Mapping, PciAddress, Size};
 
 use crate::command::CommandBuffers;
 use crate::drm::{Drm, Engine};
 use crate::memory::{self, AddressSpace};
 use crate::queue::Queue;
-use crate::{
-    Buffer, CodeObject, Command, Error, Job, Place, Program, Shader, Step, discover, program,
-};
+use crate::{Buffer, Command, Error, Job, Place, Program, Shader, Step, discover, program};
 
 /// Longer than amdgpu waits before it resets a hung copy engine.
 const COPY_LIMIT: Duration = Duration::from_secs(15);

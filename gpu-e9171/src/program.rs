@@ -91,7 +91,7 @@ impl Blocks {
             if let Step::Label(label) = step
                 && labels.insert(label, blocks.len()).is_some()
             {
-                return Err(Error::BadLabel(label));
+                return Err(Error::BadLabel(label.0));
             }
         }
         blocks.push(Block {
@@ -102,7 +102,7 @@ impl Blocks {
             if let Exit::Jump(to) | Exit::JumpIf(.., to) = block.exit
                 && !labels.contains_key(&to)
             {
-                return Err(Error::BadLabel(to));
+                return Err(Error::BadLabel(to.0));
             }
         }
         Ok(Self { blocks, labels })

@@ -8,10 +8,7 @@ use pcie::{GpuAddr, Le64, Mapping, barrier};
 
 use crate::drm::{Context, Drm, Engine, Handle};
 use crate::memory::{AddressSpace, SpaceId};
-use crate::{Error, abi};
-
-/// The most jobs in flight, of each kind. At amdgpu's own limit, 32 by default, a submission would block.
-pub const MAX_JOBS: usize = 16;
+use crate::{Error, MAX_JOBS, abi};
 
 /// amdgpu wants the fence in a buffer of exactly one page.
 const FENCE_BYTES: usize = 4096;

@@ -1,10 +1,11 @@
 //! The steps of a program, and their checking: amdgpu never looks inside one.
 
+use compute::gcn::ARGUMENT_BYTES;
 use pcie::GpuAddr;
 
 use crate::memory::SpaceId;
 use crate::pm4::{self, Compare, Condition};
-use crate::{ARGUMENT_BYTES, Error, Place, Shader};
+use crate::{Error, Place, Shader};
 
 /// Names a point in one program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

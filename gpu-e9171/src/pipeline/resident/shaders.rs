@@ -1,6 +1,7 @@
 //! The control shaders, and the page that they work on. `control.cl` has the other side, and the
 //! meanings.
 
+use compute::gcn::CodeObject;
 use compute::{INPUT_AT, OUTPUT_AT, SEQUENCE_AT};
 use pcie::{Le32, Le64, Size};
 use ring::handshake::{Arrival, Progress, mailbox};
@@ -9,7 +10,7 @@ use zerocopy::{Immutable, IntoBytes};
 
 use crate::pipeline::buffers::Buffers;
 use crate::pipeline::kernel::Loaded;
-use crate::{Buffer, CodeObject, Gpu, Place, Step};
+use crate::{Buffer, Gpu, Place, Step};
 
 /// Built from `control.cl` by `scripts/upkeep/build-shaders`, so that building this needs no clang.
 const CODE: &[u8] = include_bytes!("control.hsaco");
