@@ -14,6 +14,7 @@ mod descriptors;
 mod engine;
 mod error;
 mod fault;
+mod identify;
 mod name;
 mod receive;
 mod region;
