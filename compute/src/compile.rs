@@ -5,10 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use config::read_text;
 use pcie::Size;
 
-use super::{Error, Kernel};
-use config::read_text;
+use crate::kernel::{Error, Kernel, LARGEST_FILE};
 
 /// The text of `peerlane_kernel.h`.
 pub const HEADER: &str = include_str!("../../kernels/peerlane_kernel.h");
@@ -72,7 +72,7 @@ impl Compiler {
         linker.args(LINKER_OPTIONS).arg(&object);
         warnings += &run(linker.arg("-o").arg(&linked), source, "--linker")?;
 
-        let file = config::read_bytes(&linked, super::LARGEST_FILE)
+        let file = config::read_bytes(&linked, LARGEST_FILE)
             .map_err(|error| Error::new(source, format!("the linker's output: {}", error.cause)))?;
         let kernel = Kernel::parse(source, &file)?;
         Ok(Compiled {

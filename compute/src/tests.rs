@@ -1,6 +1,7 @@
 //! Files that `peerlane compile` did not write, or that were damaged since.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use super::*;

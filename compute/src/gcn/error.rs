@@ -1,6 +1,6 @@
 //! Why a file cannot be launched.
 
-use super::{DISPATCH_PACKET_AT, LARGEST_GROUP};
+use super::limits::{DISPATCH_PACKET_AT, LARGEST_GROUP};
 
 const REBUILD: &str = "build it from its source with `peerlane compile`";
 

@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 
-use super::{CodeError, LARGEST_GROUP};
+use super::CodeError;
+use super::limits::LARGEST_GROUP;
 
 /// Where the source does not say.
 const USUAL_GROUP: u32 = 256;

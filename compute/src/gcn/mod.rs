@@ -3,6 +3,7 @@
 mod descriptor;
 mod elf;
 mod error;
+mod limits;
 mod metadata;
 
 use std::collections::BTreeMap;
@@ -10,21 +11,8 @@ use std::ops::Range;
 
 pub use self::descriptor::Descriptor;
 pub use self::error::CodeError;
+pub use self::limits::{ARGUMENT_BYTES, DISPATCH_PACKET_AT, ENTRY_ALIGNMENT};
 use self::metadata::Argument;
-
-/// The size of a dispatch's block of arguments.
-///
-/// | Offset | Holds |
-/// |---|---|
-/// | 0 | The kernel's own arguments, then zeroes |
-/// | 128 | The part of an HSA dispatch packet that gives the launch's size |
-/// | 192 | Whatever the caller likes |
-pub const ARGUMENT_BYTES: usize = 256;
-/// Where a block of arguments holds the dispatch packet.
-pub const DISPATCH_PACKET_AT: usize = 128;
-/// A shader starts at a multiple of this.
-pub const ENTRY_ALIGNMENT: u64 = 256;
-const LARGEST_GROUP: u32 = 1024;
 
 /// One kernel for gfx803 that can be launched.
 #[derive(Clone, Debug)]
