@@ -2,8 +2,6 @@
 
 use std::cmp::Reverse;
 
-use crate::{Error, driver};
-
 /// The first with loads and stores that are ordered against the host's.
 const OLDEST: (i32, i32) = (7, 0);
 
@@ -33,11 +31,6 @@ pub struct Device {
 }
 
 impl Device {
-    /// Those that the driver shows, the best first. There is at least one.
-    pub fn all() -> Result<Vec<Self>, Error> {
-        Ok(ranked(driver::devices()?))
-    }
-
     /// Why it cannot keep a ring, if it cannot.
     pub fn obstacle(&self) -> Option<&'static str> {
         let needs = [
@@ -54,17 +47,9 @@ impl Device {
         ];
         needs.into_iter().find(|(met, _)| !met).map(|(_, why)| why)
     }
-
-    pub(crate) fn best() -> Result<Self, Error> {
-        let best = Self::all()?.into_iter().next().ok_or(Error::NoGpu)?;
-        match best.obstacle() {
-            Some(why) => Err(Error::Unsuitable(format!("{} {why}", best.name))),
-            None => Ok(best),
-        }
-    }
 }
 
-fn ranked(mut devices: Vec<Device>) -> Vec<Device> {
+pub fn ranked(mut devices: Vec<Device>) -> Vec<Device> {
     devices.sort_by_key(|it| {
         let merits = Reverse((it.rdma, it.multiprocessors));
         (it.obstacle().is_some(), it.has_watchdog, merits)

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use cudarc::driver::sys::{self, CUresult};
 use pcie::{GpuAddr, Mapping, Region};
 
-use super::check;
+use super::call::check;
 use crate::{Device, Error};
 
 /// How long the GPU may take over one frame.
