@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 /*
- * The jobs that both hosts give the GPU. This is built against the kernel's own header and shares
+ * The jobs that both hosts give the GPU. This is built against Linux's own header and shares
  * nothing with Peerlane's GPU code. What it prints is compared too.
  *
  * usage: jobs STEP...

@@ -210,7 +210,7 @@ impl Gpu {
         self.trace.record(&source, event)
     }
 
-    /// If this packet of the kernel's fills a page table, hides the system pages in it. A copy
+    /// If this packet of amdgpu's fills a page table, hides the system pages in it. A copy
     /// gains the entries that it copied.
     fn show_entries(&self, packet: &mut Vec<u32>) -> Checked<bool> {
         let in_vram = |low, high| self.vram_offset(join(low, high));

@@ -120,7 +120,7 @@ impl Gpu {
         require!(
             vmid != 0,
             "GPU page table",
-            "the kernel's GPU address {address:#x} is not mapped"
+            "amdgpu's GPU address {address:#x} is not mapped"
         );
         let cause = if entry & VALID == 0 {
             NOT_VALID
@@ -287,7 +287,7 @@ impl Gpu {
         self.write_memory(vmid, address, &bytes(values)).await
     }
 
-    /// One of the kernel's words, in no time.
+    /// One of amdgpu's words, in no time.
     pub(super) fn peek(&self, address: u64) -> Checked<u32> {
         let Run {
             in_vram,

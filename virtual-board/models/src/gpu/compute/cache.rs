@@ -190,7 +190,7 @@ impl Gpu {
         }
     }
 
-    /// The options that ignore a flush spare the kernel's own, and the command processor's reads.
+    /// The options that ignore a flush spare amdgpu's own, and the command processor's reads.
     pub(in crate::gpu) async fn flush_caches(&self, vmid: u32, flush: Flush) -> Checked {
         let is_done = |ignored: bool| vmid == 0 || !ignored;
         if flush.write_back && is_done(self.options.gpu_ignores_write_back) {
@@ -215,7 +215,7 @@ impl Gpu {
         Ok(())
     }
 
-    /// Words for the command processor. The kernel's address space is uncached.
+    /// Words for the command processor. amdgpu's address space is uncached.
     pub(in crate::gpu) async fn cached_words(
         &self,
         vmid: u32,
