@@ -4,11 +4,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use peerlane::files::identity;
 use peerlane::kernel::{Compiler, Error, HEADER, Kernel};
 use serde_json::json;
 
-use crate::outcome::{Failure, Outcome};
-use crate::staging::stage;
+use crate::files::Staged;
+use crate::outcome::{Failure, Outcome, printable};
 
 /// Compile an OpenCL C kernel for the GPU, and check that it can be launched
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ pub struct Args {
     source: Option<PathBuf>,
     /// The file to write [default: the source's name with .hsaco]
     #[arg(short, long, value_name = "FILE")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
     /// Also look for #include files here
     #[arg(short = 'I', value_name = "DIR")]
     include: Vec<PathBuf>,
@@ -65,7 +66,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     })?;
     let compiled = compiler.compile(source, scratch.path());
     let compiled = compiled.map_err(Failure::input)?;
-    eprint!("{}", compiled.warnings);
+    eprint!("{}", printable(compiled.warnings));
     write(&out, source, &compiled.file).map_err(Failure::input)?;
 
     let kernel = compiled.kernel;
@@ -90,15 +91,14 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
 fn write(out: &Path, source: &Path, file: &[u8]) -> Result<(), Error> {
     let refuse = |cause: String| Error::new(out, format!("{cause}; choose another --out"));
     if let Ok(old) = fs::metadata(out) {
-        let is_source = fs::canonicalize(out).ok() == fs::canonicalize(source).ok();
+        let is_source = identity(out) == identity(source);
         let has_suffix = out.extension().is_some_and(|suffix| suffix == "hsaco");
         let is_build = || has_suffix || old.len() == 0 || Kernel::open(out).is_ok();
         if is_source || !old.is_file() || !is_build() {
             return Err(refuse("it exists, and is not a compiled kernel".to_owned()));
         }
     }
-    let staged = stage(out, file).and_then(|staged| Ok(staged.persist(out)?));
-    staged
-        .map(drop)
+    Staged::new(out, file)
+        .and_then(Staged::commit)
         .map_err(|error| refuse(format!("cannot write it: {error}")))
 }

@@ -9,9 +9,9 @@ use pcie::{Function, Size, Topology, lspci};
 use peerlane::config::{FileError, read_pasted};
 use serde_json::json;
 
-use crate::outcome::{Failure, Outcome};
+use crate::files::Staged;
+use crate::outcome::{Failure, Outcome, printable};
 use crate::report::with_findings;
-use crate::staging::stage;
 
 const LARGEST_LISTING: Size = Size::mib(16);
 
@@ -29,7 +29,7 @@ pub struct Args {
     ram: Option<Size>,
     /// A new file to write, instead of stdout
     #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
 }
 
 fn read_listing(path: &Path) -> Result<Topology, FileError> {
@@ -66,11 +66,11 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         // Only the configuration goes to stdout, which may be its file.
         let outcome = with_findings(String::new(), json, &findings);
         io::stderr()
-            .write_all(outcome.text.as_bytes())
+            .write_all(printable(&outcome.text).as_bytes())
             .map_err(Failure::run)?;
         return Ok(Outcome { text, ..outcome });
     };
-    let written = stage(path, text.as_bytes()).and_then(|file| Ok(file.persist_noclobber(path)?));
+    let written = Staged::new(path, text.as_bytes()).and_then(Staged::commit_as_new);
     written.map_err(|error| {
         FileError::new(
             path,

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use board_t1040::setup::DEFAULT_PLAN;
 use peerlane::config::{self, Config};
 
+use crate::files::Used;
 use crate::outcome::Failure;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -36,6 +38,15 @@ pub struct Machine {
 }
 
 impl Machine {
+    /// Those that describe it.
+    pub fn files(&self) -> [Used<'_>; 3] {
+        [
+            ("configuration", self.config.as_deref()),
+            ("board's configuration", Some(config::DEFAULT_PATH.as_ref())),
+            ("board's plan", Some(DEFAULT_PLAN.as_ref())),
+        ]
+    }
+
     pub fn config(&self) -> Result<Config, Failure> {
         match (self.gpu.is_cuda(), self.config.as_deref()) {
             (true, None) => Ok(Config::default()),

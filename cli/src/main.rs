@@ -5,6 +5,7 @@ mod bench;
 mod check;
 mod compile;
 mod doctor;
+mod files;
 mod fpga;
 mod init;
 mod machine;
@@ -14,13 +15,16 @@ mod plan;
 mod report;
 mod run;
 mod selftest;
-mod staging;
 mod status;
 mod svg;
 
+use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+
+use outcome::printable;
 
 /// Moves frames between an FPGA and a GPU on an NXP QorIQ board.
 #[derive(Parser)]
@@ -57,10 +61,24 @@ enum Command {
     Manual(manual::Args),
 }
 
+impl Command {
+    /// The file that it is told to write.
+    fn output(&self) -> Option<&Path> {
+        match self {
+            Self::Init(args) => args.out.as_deref(),
+            Self::Compile(args) => args.out.as_deref(),
+            Self::Stream(args) => args.shared.output.as_deref(),
+            Self::Loop(args) => args.shared.output.as_deref(),
+            Self::Bench(args) => args.svg.as_deref(),
+            _ => None,
+        }
+    }
+}
+
 fn main() -> ExitCode {
     let cli = Cli::parse();
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("info"))
-        .format_target(false)
+        .format(|out, it| writeln!(out, "[{:<5}] {}", it.level(), printable(it.args())))
         .init();
     let result = match &cli.command {
         Command::Init(args) => init::run(args),
@@ -77,5 +95,8 @@ fn main() -> ExitCode {
         Command::Bench(args) => bench::run(args),
         Command::Manual(args) => manual::run(args, Cli::command()),
     };
-    outcome::finish(result, cli.json)
+    match cli.command.output().is_some_and(peerlane::files::is_stdout) {
+        true => outcome::finish(result, cli.json, io::stderr()),
+        false => outcome::finish(result, cli.json, io::stdout()),
+    }
 }

@@ -13,6 +13,7 @@ use clap_mangen::roff::{Roff, roman};
 use peerlane::config::Route;
 use serde_json::json;
 
+use crate::files::Staged;
 use crate::outcome::{Failure, Outcome};
 
 /// Where each shell looks, below a `share` folder.
@@ -67,7 +68,7 @@ pub fn run(args: &Args, program: Command) -> Result<Outcome, Failure> {
 
 fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::write(path, bytes)
+    Staged::for_file(path, bytes)?.commit()
 }
 
 /// `--route` takes several spellings of each name, so its own parser lists none.

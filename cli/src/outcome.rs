@@ -1,11 +1,24 @@
 //! How a command ends: what it prints, and its exit status.
 
 use std::error::Error;
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use board_t1040::Finding;
 use serde_json::{Value, json};
+
+/// Spells out control characters, which a terminal would obey, in a way that is also good JSON.
+pub fn printable(text: impl Display) -> String {
+    let mut shown = String::new();
+    for it in text.to_string().chars() {
+        match it.is_control() && !matches!(it, '\n' | '\t') {
+            true => shown += &format!("\\u{:04x}", u32::from(it)),
+            false => shown.push(it),
+        }
+    }
+    shown
+}
 
 /// What a command that ran has to say.
 pub struct Outcome {
@@ -19,8 +32,8 @@ pub struct Outcome {
 
 impl Outcome {
     /// Notes a failure. What came before it is still printed.
-    pub fn fail(&mut self, error: impl std::fmt::Display) {
-        eprintln!("peerlane: {error}");
+    pub fn fail(&mut self, error: impl Display) {
+        eprintln!("peerlane: {}", printable(&error));
         self.json["error"] = error.to_string().into();
         self.fine = false;
     }
@@ -57,7 +70,7 @@ impl From<peerlane::Error> for Failure {
 }
 
 /// Prints the result and gives the exit status.
-pub fn finish(result: Result<Outcome, Failure>, as_json: bool) -> ExitCode {
+pub fn finish(result: Result<Outcome, Failure>, as_json: bool, mut to: impl Write) -> ExitCode {
     let (text, object, status) = match result {
         Ok(Outcome { text, json, fine }) => (text, json, u8::from(!fine)),
         Err(Failure::Run(error)) => failed(&*error, 1),
@@ -73,7 +86,7 @@ pub fn finish(result: Result<Outcome, Failure>, as_json: bool) -> ExitCode {
     if output.is_empty() {
         return ExitCode::from(status);
     }
-    match writeln!(io::stdout(), "{}", output.trim_end()) {
+    match writeln!(to, "{}", printable(output.trim_end())) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             eprintln!("peerlane: cannot write to stdout: {error}");
             ExitCode::from(status.max(1))
@@ -83,6 +96,6 @@ pub fn finish(result: Result<Outcome, Failure>, as_json: bool) -> ExitCode {
 }
 
 fn failed(error: &dyn Error, status: u8) -> (String, Value, u8) {
-    eprintln!("peerlane: {error}");
+    eprintln!("peerlane: {}", printable(error));
     (String::new(), json!({ "error": error.to_string() }), status)
 }

@@ -23,7 +23,7 @@ mod combination;
 
 pub mod health;
 
-mod files;
+pub mod files;
 
 mod verify;
 

@@ -32,7 +32,7 @@ pub struct Options {
     pub parameters: Option<Vec<u8>>,
     /// Compares every byte of the source's frames, and a kernel's output with the sink's checksum.
     pub verify: Option<Expected>,
-    /// Saves the good frames, end to end.
+    /// Saves the good frames, end to end. `-` is standard output.
     pub output: Option<PathBuf>,
 }
 

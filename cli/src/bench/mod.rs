@@ -11,9 +11,9 @@ use pcie::Size;
 use peerlane::config::{FileError, Route};
 use serde_json::json;
 
+use crate::files::{Staged, spare};
 use crate::machine::Machine;
 use crate::outcome::{Failure, Outcome};
-use crate::staging;
 
 /// Measure the bandwidth, latency and CPU cost of each route, beside a plain copy
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ pub struct Args {
     live: bool,
     /// Plot the results in this file
     #[arg(long, value_name = "FILE")]
-    svg: Option<PathBuf>,
+    pub svg: Option<PathBuf>,
     #[command(flatten)]
     machine: Machine,
 }
@@ -61,7 +61,8 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     let cannot_write = |path, error| FileError::new(path, format!("cannot write it: {error}"));
     // A bad name is found before the measurements are made.
     if let Some(path) = &args.svg {
-        staging::stage(path, &[]).map_err(|error| cannot_write(path, error))?;
+        spare(&args.machine.files(), path, "--svg")?;
+        Staged::new(path, &[]).map_err(|error| cannot_write(path, error))?;
     }
 
     let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr());
@@ -89,8 +90,8 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         outcome.json["gpu"] = gpu.into();
     }
     if let Some(path) = &args.svg
-        && let Err(error) = staging::stage(path, plot::draw(&report.results).as_bytes())
-            .and_then(|file| Ok(file.persist(path)?))
+        && let Err(error) =
+            Staged::new(path, plot::draw(&report.results).as_bytes()).and_then(Staged::commit)
     {
         outcome.fail(cannot_write(path, error));
     }

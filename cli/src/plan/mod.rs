@@ -12,9 +12,9 @@ use pcie::Size;
 use peerlane::config::ConfigFile;
 use serde_json::json;
 
+use crate::files;
 use crate::outcome::{Failure, Outcome};
 use crate::report::with_findings;
-use crate::staging;
 use map::Map;
 
 /// Derive the address map, and write the device tree that boots with it
@@ -94,7 +94,10 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         ("plan.json", plan_json.into()),
         ("map.svg", svg::draw(&map).into()),
     ];
-    staging::write_all(&args.out, &outputs)?;
+    // A tree that we wrote may be planned again in its place.
+    let base = base_map.pool.is_none().then_some(&*args.dtb);
+    let read = [("configuration", Some(&*args.config)), ("base tree", base)];
+    files::write_all(&args.out, &outputs, &read)?;
 
     let names = outputs.map(|(name, _)| name).join(", ");
     let text = format!(

@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, value_name = "WHAT")]
     overrun: Option<Overrun>,
     #[command(flatten)]
-    shared: Shared,
+    pub shared: Shared,
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {

@@ -9,6 +9,7 @@ use peerlane::config::{FileError, Route};
 use peerlane::kernel::Kernel;
 use peerlane::{Expected, Gpu, Input, Kind, Options, cuda};
 
+use crate::files::spare;
 use crate::machine::Machine;
 use crate::outcome::Failure;
 
@@ -36,9 +37,9 @@ pub struct Shared {
     /// No card gets the results
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
-    /// Save the good frames to this file, end to end
+    /// Save the good frames to this file, end to end; - is standard output
     #[arg(long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// With --input or --gpu cuda: send this many frames a second, and drop those that find no slot
     /// [default: as many as are taken]
     #[arg(long, value_name = "HZ", value_parser = frame_rate)]
@@ -49,7 +50,27 @@ pub struct Shared {
 }
 
 impl Shared {
+    fn spare_files(&self, kernel: Option<&Path>) -> Result<(), FileError> {
+        let mut used = Vec::from(self.machine.files());
+        used.extend([
+            ("kernel", kernel),
+            ("parameter file", self.params.as_deref()),
+        ]);
+        if let Some(output) = &self.output {
+            spare(&used, output, "--output")?;
+        }
+        used.extend([
+            ("input", self.input.as_deref()),
+            ("reference", self.verify.as_ref().and_then(Option::as_deref)),
+            ("output", self.output.as_deref()),
+        ]);
+        self.pool
+            .iter()
+            .try_for_each(|it| spare(&used, it, "--pool"))
+    }
+
     pub fn options(&self, kind: Kind, kernel: Option<&Path>) -> Result<Options, Failure> {
+        self.spare_files(kernel)?;
         let (gpu, kernel) = match (self.machine.gpu.is_cuda(), self.pool.as_deref()) {
             (true, pool) => {
                 let (kernel, pool) = (kernel.map(Path::to_owned), pool.map(map_pool).transpose()?);

@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     kernel: Option<PathBuf>,
     #[command(flatten)]
-    shared: Shared,
+    pub shared: Shared,
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
 use pcie::{Region, Size};
 
+use super::identity::{Identity, identity_of};
 use crate::error::Error;
 
 /// How long a pipe is waited for at a time.
@@ -20,8 +21,7 @@ const PIPE_MILLISECONDS: u8 = 50;
 pub struct FrameFile {
     path: PathBuf,
     pub role: &'static str,
-    /// Its device and inode.
-    pub identity: (u64, u64),
+    pub identity: Option<Identity>,
     file: Arc<File>,
     frame_size: u64,
     /// A pipe does not tell.
@@ -58,7 +58,7 @@ impl FrameFile {
                 path.into()
             },
             role,
-            identity: (metadata.dev(), metadata.ino()),
+            identity: identity_of(&metadata),
             file: Arc::new(file),
             frame_size,
             frames: size.map(|size| size / frame_size),

@@ -1,7 +1,9 @@
 //! Files of raw frames, end to end.
 
 mod frames;
+mod identity;
 mod output;
 
-pub use frames::FrameFile;
-pub use output::Output;
+pub(crate) use frames::FrameFile;
+pub use identity::{Identity, identity, is_stdout};
+pub(crate) use output::Output;

@@ -1,15 +1,16 @@
 //! Saving frames.
 
 use std::fs::{self, File};
-use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::io::{self, IsTerminal, Seek};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use pcie::Region;
 
 use super::frames::FrameFile;
+use super::identity::{identity, identity_of, is_stdout};
 use crate::error::Error;
 
 /// A file that keeps its old contents until there is a frame to put in their place, and then only
@@ -20,8 +21,9 @@ pub struct Output {
     /// A pipe or a device can be neither cut nor synced.
     regular: bool,
     existed: bool,
-    /// The bytes of its whole frames.
-    saved: AtomicU64,
+    /// Standard output, which goes on from wherever `>` or `>>` left it.
+    is_inherited: bool,
+    has_frames: AtomicBool,
 }
 
 impl Output {
@@ -30,48 +32,65 @@ impl Output {
         path: &Path,
         mut reads: impl Iterator<Item = &'a FrameFile>,
     ) -> Result<Arc<Self>, Error> {
-        let identity = path
-            .metadata()
-            .ok()
-            .filter(|it| it.is_file())
-            .map(|it| (it.dev(), it.ino()));
-        if let Some(FrameFile { role, .. }) = reads.find(|it| Some(it.identity) == identity) {
-            let why = format!(
-                "it is the {role} file, which cannot be also the output; choose another name"
-            );
-            return Err(Error::bad_file(path, "output", why));
-        }
-        let existed = path.symlink_metadata().is_ok();
-        let open = || {
-            let file = File::options()
-                .write(true)
-                .create(true)
-                .truncate(false)
-                .open(path)?;
-            io::Result::Ok((file.metadata()?.is_file(), file))
+        let is_inherited = is_stdout(path);
+        let existed = is_inherited || path.symlink_metadata().is_ok();
+        let name = if is_inherited {
+            "standard output".as_ref()
+        } else {
+            path
         };
-        let (regular, file) = open().map_err(|error| Error::bad_file(path, "output", error))?;
+        let refuse = |why: String| Error::bad_file(name, "output", why);
+        let open = || {
+            let file = match is_inherited {
+                true => io::stdout().as_fd().try_clone_to_owned()?.into(),
+                false => File::options()
+                    .write(true)
+                    .create(true)
+                    .truncate(false)
+                    .open(path)?,
+            };
+            io::Result::Ok((file.metadata()?, file))
+        };
+        let (metadata, file) = open().map_err(|error| refuse(error.to_string()))?;
+        if is_inherited && file.is_terminal() {
+            return Err(refuse(
+                "it is a terminal; redirect it, or name a file".into(),
+            ));
+        }
+        let is_it = |other: Option<_>| other.is_some() && other == identity_of(&metadata);
+        if let Some(FrameFile { role, .. }) =
+            reads.find(|it| metadata.is_file() && is_it(it.identity))
+        {
+            return Err(refuse(format!(
+                "it is the {role} file, which cannot be also the output; choose another name"
+            )));
+        }
+        if is_it(identity("/proc/self/fd/2".as_ref())) {
+            return Err(refuse("standard error goes there too, and messages would get among the frames; send that elsewhere".into()));
+        }
         Ok(Arc::new(Self {
-            path: path.to_owned(),
+            path: name.to_owned(),
             file,
-            regular,
+            regular: metadata.is_file(),
             existed,
-            saved: 0.into(),
+            is_inherited,
+            has_frames: false.into(),
         }))
+    }
+
+    /// Takes back the last `bytes` that were written.
+    fn cut(&self, bytes: usize) -> io::Result<()> {
+        if !self.regular || bytes == 0 {
+            return Ok(());
+        }
+        let end = (&self.file).stream_position()?;
+        self.file.set_len(end.saturating_sub(bytes as u64))
     }
 
     pub fn append(&self, frame: &Region) -> Result<(), Error> {
         let failed = |cause| Error::file("write", &self.path, cause);
-        let saved = self.saved.load(Ordering::Relaxed);
-        let cut = || {
-            if self.regular {
-                self.file.set_len(saved).map_err(failed)
-            } else {
-                Ok(())
-            }
-        };
-        if saved == 0 {
-            cut()?;
+        if self.regular && !self.is_inherited && !self.has_frames.load(Ordering::Relaxed) {
+            self.file.set_len(0).map_err(failed)?;
         }
         let mut done = 0;
         while done < frame.len() {
@@ -79,13 +98,13 @@ impl Output {
                 Ok(written @ 1..) => done += written,
                 Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
                 other => {
-                    return cut().and(Err(failed(
+                    return self.cut(done).map_err(failed).and(Err(failed(
                         other.err().unwrap_or(io::ErrorKind::WriteZero.into()),
                     )));
                 }
             }
         }
-        self.saved.store(saved + done as u64, Ordering::Relaxed);
+        self.has_frames.store(true, Ordering::Relaxed);
         Ok(())
     }
 
@@ -104,7 +123,7 @@ impl Output {
 impl Drop for Output {
     fn drop(&mut self) {
         if !self.existed
-            && *self.saved.get_mut() == 0
+            && !*self.has_frames.get_mut()
             && let Err(cause) = fs::remove_file(&self.path)
         {
             log::warn!("cannot remove {}: {cause}", self.path.display());

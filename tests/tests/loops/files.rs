@@ -104,6 +104,28 @@ fn a_full_disk_ends_the_run_and_leaves_only_whole_frames() {
 }
 
 #[test]
+fn standard_output_gets_the_frames_and_nothing_else() {
+    let script = "
+        mkdir small; mount -t tmpfs -o size=16k none small
+        for how in stream loop; do
+            it=\"peerlane $how --config mm.toml --kernel probe.hsaco --frame-size 1K --input in\"
+            $it --output - 2>said >out; cmp out due && grep -q '20 frames' said || exit
+            $it --output /proc/self/fd/1 --json 2>said | cmp - due && grep -q '\"frames\":20' said || exit
+            $it --output out 2>said >>out; cat due due | cmp - out || exit
+            $it --output - >both 2>&1; [ $? = 2 ] && grep -q 'standard error goes there too' both || exit
+            $it --output - 2>said >>in; [ $? = 2 ] && cmp in kept || exit
+            echo old >small/out
+            peerlane $how --kernel $K/filter.hsaco --input zeroes --frame-size 3000 --output - 2>said >>small/out
+            echo size $(stat -c %s small/out)
+        done
+        [ ! -e ./- ]";
+    let board = board().file("in", counter(20)).file("kept", counter(20));
+    let board = board.file("due", probed(20)).file("zeroes", [0; 30_000]);
+    let ([], run) = runs(board, script);
+    assert_eq!(noted(&run, "size"), [15_004; 2]);
+}
+
+#[test]
 fn a_silent_pipe_holds_up_neither_a_signal_nor_an_old_recording() {
     let script = "
         mkfifo pipe; cp in old
