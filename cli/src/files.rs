@@ -2,7 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use peerlane::config::FileError;
@@ -26,7 +26,7 @@ pub fn spare(others: &[Used], path: &Path, option: &str) -> Result<(), FileError
 pub enum Staged<'a> {
     /// Written in full, beside the regular file whose place it takes.
     Beside(NamedTempFile, PathBuf),
-    /// For a device, a pipe, or a link to a file that is yet to be made.
+    /// For a character device, a pipe, or a link to a file that is yet to be made.
     Through(&'a Path, &'a [u8]),
     /// For standard output.
     Printed(&'a [u8]),
@@ -46,6 +46,9 @@ impl<'a> Staged<'a> {
         let old = fs::metadata(path).ok();
         let target = match &old {
             Some(it) if it.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
+            Some(it) if it.file_type().is_block_device() => {
+                return Err(io::Error::other("it is a disk"));
+            }
             Some(it) if it.is_file() => fs::canonicalize(path)?,
             None if !path.is_symlink() => Path::new(".").join(path),
             _ => return Ok(Self::Through(path, bytes)),
@@ -71,11 +74,12 @@ impl<'a> Staged<'a> {
         }
     }
 
-    /// Fails where there is a regular file already.
+    /// Fails where there is anything of that name already.
     pub fn commit_as_new(self) -> io::Result<()> {
         match self {
             Self::Beside(file, path) => Ok(file.persist_noclobber(path).map(drop)?),
-            other => other.commit(),
+            Self::Through(..) => Err(io::ErrorKind::AlreadyExists.into()),
+            printed @ Self::Printed(_) => printed.commit(),
         }
     }
 }
@@ -97,4 +101,17 @@ pub fn write_all(folder: &Path, files: &[(&str, Vec<u8>)], read: &[Used]) -> Res
     }
     (paths.iter().zip(staged))
         .try_for_each(|(path, it)| it.commit().map_err(|error| failed(path, error)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_file_is_not_written_into_a_device() {
+        let staged = || Staged::for_file("/dev/null".as_ref(), b"text").unwrap();
+        staged().commit().unwrap();
+        let refusal = staged().commit_as_new().unwrap_err();
+        assert_eq!(refusal.kind(), io::ErrorKind::AlreadyExists);
+    }
 }
