@@ -2,14 +2,13 @@
 /*
  * The FPGA's PCI function: binding it, and starting and stopping its DMA.
  *
- * Only configuration space is touched here. A BAR access to a card that has
+ * Only configuration space is touched here. A load from a card that has
  * gone is a machine check on the e5500. The function is never reset
  * either: an FLR hangs a design that advertises it without wiring it up.
  */
 #include <linux/dma-mapping.h>
 #include <linux/mm.h>
 #include <linux/module.h>
-#include <linux/reboot.h>
 #include <linux/slab.h>
 
 #include "internal.h"
@@ -139,17 +138,9 @@ static int function_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	kref_init(&fn->ref);
 	mutex_init(&fn->lock);
 	snprintf(fn->name, sizeof(fn->name), "peerlane-%s", pci_name(pdev));
-	fn->misc = (struct miscdevice) {
-		.minor = MISC_DYNAMIC_MINOR,
-		.name = fn->name,
-		.fops = &peerlane_owner_fops,
-		.parent = &pdev->dev,
-		/* Nothing confines the FPGA's DMA, so its owner can reach all of RAM. */
-		.mode = 0600,
-	};
 	pci_set_drvdata(pdev, fn);
 
-	err = misc_register(&fn->misc);
+	err = peerlane_node_add(fn);
 	if (err)
 		peerlane_function_put(fn);
 	return err;
@@ -160,6 +151,7 @@ static void function_shutdown(struct pci_dev *pdev)
 {
 	struct peerlane_function *fn = pci_get_drvdata(pdev);
 
+	peerlane_failsafe_forget(fn);
 	guard(mutex)(&fn->lock);
 	if (fn->owner) {
 		peerlane_watchdog_abort_all();
@@ -173,7 +165,7 @@ static void function_remove(struct pci_dev *pdev)
 {
 	struct peerlane_function *fn = pci_get_drvdata(pdev);
 
-	misc_deregister(&fn->misc);
+	peerlane_node_remove(fn);
 	function_shutdown(pdev);
 	scoped_guard(mutex, &fn->lock) {
 		peerlane_bar_revoke_all(fn);
@@ -207,37 +199,26 @@ struct peerlane_function *peerlane_function_get(int domain, u8 bus, u8 devfn)
 	return fn;
 }
 
-/* amdgpu's shutdown waits for its jobs, and may come before ours. */
-static int before_reboot(struct notifier_block *block, unsigned long action, void *data)
-{
-	peerlane_watchdog_abort_all();
-	return NOTIFY_DONE;
-}
-
-static struct notifier_block reboot_block = {
-	.notifier_call = before_reboot,
-};
-
 static int __init peerlane_init(void)
 {
-	int err = peerlane_pool_find() ?: pci_register_driver(&peerlane_driver);
+	int err = peerlane_pool_find() ?: peerlane_node_init();
 
 	if (err)
 		return err;
-	err = misc_register(&peerlane_pool_node);
+	err = pci_register_driver(&peerlane_driver);
 	if (err)
-		pci_unregister_driver(&peerlane_driver);
+		peerlane_node_exit();
 	else
-		register_reboot_notifier(&reboot_block);
+		peerlane_failsafe_init();
 	return err;
 }
 module_init(peerlane_init);
 
 static void __exit peerlane_exit(void)
 {
-	unregister_reboot_notifier(&reboot_block);
-	misc_deregister(&peerlane_pool_node);
+	peerlane_failsafe_exit();
 	pci_unregister_driver(&peerlane_driver);
+	peerlane_node_exit();
 }
 module_exit(peerlane_exit);
 

@@ -4,13 +4,13 @@
 
 #include <linux/dma-buf.h>
 #include <linux/kref.h>
-#include <linux/miscdevice.h>
 #include <linux/mutex.h>
 #include <linux/pci.h>
 
 /* Longer than amdgpu's 10 s, after which it resets the GPU and ends its jobs. */
 #define PEERLANE_JOB_LIMIT	(15 * HZ)
 
+struct peerlane_failsafe;
 struct peerlane_guard;
 struct peerlane_pin;
 struct peerlane_watchdog;
@@ -22,9 +22,10 @@ extern struct atomic_notifier_head amdgpu_gmc_v8_fault_chain;
  * struct peerlane_function - a bound PCI function
  * @pdev: the function; not to be touched once @gone is set
  * @domain: its PCI domain
- * @misc: its device node
+ * @minor: that of its device node
  * @name: the node's name
  * @ref: one each for the binding, the owner and the exported parts of BARs
+ * @leaving: it is being unbound; under the failsafe's lock
  * @lock: also protects the function's configuration space. Taken in
  *	page faults, so user memory must not be touched under it.
  * @gone: unbound, removed or shut down
@@ -37,9 +38,10 @@ extern struct atomic_notifier_head amdgpu_gmc_v8_fault_chain;
 struct peerlane_function {
 	struct pci_dev *pdev;
 	int domain;
-	struct miscdevice misc;
+	u32 minor;
 	char name[32];
 	struct kref ref;
+	bool leaving;
 	struct mutex lock; /* for all that follows */
 	bool gone;
 	bool cut_off;
@@ -65,6 +67,23 @@ struct peerlane_owner {
 	struct peerlane_watchdog *watchdog;
 };
 
+/**
+ * struct peerlane_control - a run's control block
+ * @buf: a dma-buf of the pool
+ * @page: its first page
+ * @abort: the offset of the abort word in that
+ */
+struct peerlane_control {
+	struct dma_buf *buf;
+	struct page *page;
+	u32 abort;
+};
+
+static inline bool peerlane_control_has_word(u32 offset)
+{
+	return offset < PAGE_SIZE && IS_ALIGNED(offset, sizeof(u32));
+}
+
 /* Whole pages within @limit, and few enough for a scatterlist entry's 32-bit length. */
 static inline bool peerlane_is_exportable(u64 offset, u64 size, u64 limit)
 {
@@ -79,6 +98,21 @@ struct dma_buf *peerlane_bar_export(struct peerlane_function *fn, u32 bar, u64 o
 void peerlane_bar_revoke_all(struct peerlane_function *fn);
 int peerlane_bar_mmap(struct peerlane_function *fn, struct vm_area_struct *vma);
 
+/* control.c */
+int peerlane_control_get(struct peerlane_control *control, int fd, u32 abort);
+void peerlane_control_put(struct peerlane_control *control);
+u32 peerlane_control_read(const struct peerlane_control *control, u32 offset);
+void peerlane_control_set(const struct peerlane_control *control, u32 offset, u8 bits);
+void peerlane_control_abort(const struct peerlane_control *control, u8 why);
+
+/* failsafe.c */
+int peerlane_failsafe_arm(const struct peerlane_owner *owner,
+			  const struct peerlane_failsafe *request);
+void peerlane_failsafe_stop(const struct peerlane_owner *owner);
+void peerlane_failsafe_forget(struct peerlane_function *fn);
+void peerlane_failsafe_init(void);
+void peerlane_failsafe_exit(void);
+
 /* function.c */
 bool peerlane_function_usable(struct peerlane_function *fn);
 int peerlane_function_start_dma(struct peerlane_function *fn);
@@ -86,9 +120,15 @@ int peerlane_function_stop_dma(struct peerlane_function *fn);
 struct peerlane_function *peerlane_function_get(int domain, u8 bus, u8 devfn);
 void peerlane_function_put(struct peerlane_function *fn);
 
+/* node.c */
+int peerlane_node_add(struct peerlane_function *fn);
+void peerlane_node_remove(struct peerlane_function *fn);
+struct peerlane_function *peerlane_node_function(struct inode *inode);
+int peerlane_node_init(void);
+void peerlane_node_exit(void);
+
 /* owner.c */
 extern const struct file_operations peerlane_owner_fops;
-extern struct miscdevice peerlane_pool_node;
 
 /* pin.c */
 int peerlane_pin_add(struct peerlane_function *fn, struct peerlane_pin *request);

@@ -63,22 +63,26 @@ static bool is_gone(struct peerlane_owner *owner)
 
 static int owner_open(struct inode *inode, struct file *file)
 {
-	struct peerlane_function *fn;
+	struct peerlane_function *fn = peerlane_node_function(inode);
 
-	if (file->private_data == &peerlane_pool_node) {
+	if (IS_ERR(fn))
+		return PTR_ERR(fn);
+	if (!fn) {
 		file->private_data = owner_new(NULL, peerlane_pool_claim);
 		return PTR_ERR_OR_ZERO(file->private_data);
 	}
 
-	fn = container_of(file->private_data, struct peerlane_function, misc);
-	guard(mutex)(&fn->lock);
-	file->private_data = owner_new(fn, peerlane_pool_claim);
+	/* The last owner may be waiting, with the lock, for its GPU jobs to end. */
+	file->private_data = ERR_PTR(-EINTR);
+	if (!mutex_lock_killable(&fn->lock)) {
+		file->private_data = owner_new(fn, peerlane_pool_claim);
+		if (!IS_ERR(file->private_data))
+			fn->owner = file;
+		mutex_unlock(&fn->lock);
+	}
 	if (IS_ERR(file->private_data))
-		return PTR_ERR(file->private_data);
-
-	fn->owner = file;
-	kref_get(&fn->ref);
-	return 0;
+		peerlane_function_put(fn);
+	return PTR_ERR_OR_ZERO(file->private_data);
 }
 
 /* Runs however the process ends, once no descriptor or BAR mapping is left. */
@@ -87,6 +91,7 @@ static int owner_release(struct inode *inode, struct file *file)
 	struct peerlane_owner *owner = file->private_data;
 	struct peerlane_function *fn = owner->fn;
 
+	peerlane_failsafe_stop(owner);
 	if (!fn) {
 		scoped_guard(mutex, owner->lock)
 			peerlane_watchdog_end(owner);
@@ -277,6 +282,15 @@ static int mark_faults(struct peerlane_owner *owner, __u32 __user *user)
 	return is_gone(owner) ? -ENODEV : peerlane_watchdog_mark_faults(owner, offset);
 }
 
+static int arm_failsafe(struct peerlane_owner *owner, struct peerlane_failsafe __user *user)
+{
+	struct peerlane_failsafe request;
+
+	if (copy_from_user(&request, user, sizeof(request)))
+		return -EFAULT;
+	return peerlane_failsafe_arm(owner, &request);
+}
+
 static int set_dma(struct peerlane_function *fn, bool on)
 {
 	guard(mutex)(&fn->lock);
@@ -321,6 +335,11 @@ static long owner_ioctl(struct file *file, unsigned int command, unsigned long a
 		return job_timeout(owner, arg);
 	case PEERLANE_MARK_FAULTS:
 		return mark_faults(owner, arg);
+	case PEERLANE_ARM:
+		return arm_failsafe(owner, arg);
+	case PEERLANE_STOP:
+		peerlane_failsafe_stop(owner);
+		return 0;
 	default:
 		return owner->fn ? function_ioctl(owner->fn, command, arg) : -ENOTTY;
 	}
@@ -333,12 +352,4 @@ const struct file_operations peerlane_owner_fops = {
 	.mmap = owner_mmap,
 	.unlocked_ioctl = owner_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
-};
-
-struct miscdevice peerlane_pool_node = {
-	.minor = MISC_DYNAMIC_MINOR,
-	.name = KBUILD_MODNAME,
-	.fops = &peerlane_owner_fops,
-	/* Its owner can keep the pool from everyone else, and have the GPU reset. */
-	.mode = 0600,
 };

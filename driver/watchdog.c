@@ -8,7 +8,6 @@
 #include <drm/gpu_scheduler.h>
 #include <linux/dma-resv.h>
 #include <linux/file.h>
-#include <linux/highmem.h>
 #include <linux/module.h>
 #include <linux/notifier.h>
 #include <linux/slab.h>
@@ -22,9 +21,8 @@
  * struct peerlane_watchdog - the watchdog of one owner's jobs
  * @node: in @watchdogs
  * @drm: the GPU's file. Its last close waits for the jobs, so it must come after the abort.
- * @buf: the dma-buf that every job lists, and which therefore has their fences
- * @page: its first page
- * @request: where the words lie in that page
+ * @control: every job lists its dma-buf, which therefore has their fences
+ * @request: where the words lie in it
  * @limit: how long the jobs may stand still, in jiffies
  * @look: compares their progress with @progress
  * @progress: changes whenever the heartbeat does, or a job comes or goes
@@ -32,13 +30,12 @@
  * @reported: whether the GPU's driver has been told of this standstill
  * @faults: amdgpu's chain, once @on_fault is in it
  * @on_fault: sets the word at @fault_mark
- * @fault_mark: an offset in @page
+ * @fault_mark: an offset in @control
  */
 struct peerlane_watchdog {
 	struct list_head node;
 	struct file *drm;
-	struct dma_buf *buf;
-	struct page *page;
+	struct peerlane_control control;
 	struct peerlane_guard request;
 	unsigned long limit;
 	struct delayed_work look;
@@ -53,25 +50,6 @@ struct peerlane_watchdog {
 static LIST_HEAD(watchdogs);
 static DEFINE_MUTEX(watchdogs_lock);
 
-static void write_word(struct peerlane_watchdog *dog, u32 offset, u32 value)
-{
-	void *words = kmap_local_page(dog->page);
-
-	WRITE_ONCE(*(__le32 *)(words + offset), cpu_to_le32(value));
-	kunmap_local(words);
-	/* The GPU must find the word before anything that we do to it next. */
-	mb();
-}
-
-static u32 read_heartbeat(struct peerlane_watchdog *dog)
-{
-	void *words = kmap_local_page(dog->page);
-	u32 beat = le32_to_cpu(READ_ONCE(*(__le32 *)(words + dog->request.heartbeat)));
-
-	kunmap_local(words);
-	return beat;
-}
-
 /* The scheduler of an unfinished job. */
 static struct drm_gpu_scheduler *scheduler_of(struct dma_fence *fence)
 {
@@ -83,7 +61,7 @@ static struct drm_gpu_scheduler *scheduler_of(struct dma_fence *fence)
 /* Without the lock, which a blocked eviction may hold. A restart only repeats some fences. */
 static void begin_fences(struct peerlane_watchdog *dog, struct dma_resv_iter *cursor)
 {
-	dma_resv_iter_begin(cursor, dog->buf->resv, DMA_RESV_USAGE_BOOKKEEP);
+	dma_resv_iter_begin(cursor, dog->control.buf->resv, DMA_RESV_USAGE_BOOKKEEP);
 }
 
 /* The driver then does what it would on a job's timeout. */
@@ -94,7 +72,7 @@ static void report_hang(struct peerlane_watchdog *dog)
 	struct dma_fence *fence;
 
 	pr_err("the GPU's heartbeat has stopped for %u ms; resetting it\n", dog->request.limit_ms);
-	write_word(dog, dog->request.abort, PEERLANE_ABORT_HUNG);
+	peerlane_control_abort(&dog->control, PEERLANE_ABORT_HUNG);
 	begin_fences(dog, &cursor);
 	dma_resv_for_each_fence_unlocked(&cursor, fence) {
 		scheduler = scheduler_of(fence);
@@ -116,7 +94,7 @@ static void look(struct work_struct *work)
 		jobs += scheduler_of(fence) ? fence->seqno : 0;
 	dma_resv_iter_end(&cursor);
 
-	progress = jobs << 32 | read_heartbeat(dog);
+	progress = jobs << 32 | peerlane_control_read(&dog->control, dog->request.heartbeat);
 	if (!jobs || progress != dog->progress) {
 		dog->progress = progress;
 		dog->since = jiffies;
@@ -131,8 +109,8 @@ static void look(struct work_struct *work)
 /* A job that does not heed the word has no heartbeat either, so look() ends that. */
 static void end_jobs(struct peerlane_watchdog *dog)
 {
-	write_word(dog, dog->request.abort, PEERLANE_ABORT_NOW);
-	if (!dma_resv_wait_timeout(dog->buf->resv, DMA_RESV_USAGE_BOOKKEEP, false,
+	peerlane_control_abort(&dog->control, PEERLANE_ABORT_NOW);
+	if (!dma_resv_wait_timeout(dog->control.buf->resv, DMA_RESV_USAGE_BOOKKEEP, false,
 				   2 * dog->limit + PEERLANE_JOB_LIMIT))
 		pr_err("a GPU job does not end; is amdgpu.gpu_recovery 0?\n");
 }
@@ -147,15 +125,11 @@ void peerlane_watchdog_abort_all(void)
 		end_jobs(dog);
 }
 
-static bool is_word_of_page(u32 offset)
-{
-	return offset < PAGE_SIZE && IS_ALIGNED(offset, sizeof(u32));
-}
-
 int peerlane_watchdog_start(struct peerlane_owner *owner, const struct peerlane_guard *request)
 {
 	struct file *drm __free(fput) = fget(request->drm_fd);
 	struct peerlane_watchdog *new __free(kfree) = kzalloc(sizeof(*new), GFP_KERNEL);
+	int err;
 
 	lockdep_assert_held(owner->lock);
 	if (!new)
@@ -165,17 +139,14 @@ int peerlane_watchdog_start(struct peerlane_owner *owner, const struct peerlane_
 	/* Another kind of file could hold the owner in turn, and neither would ever end. */
 	if (!drm || !S_ISCHR(file_inode(drm)->i_mode) || imajor(file_inode(drm)) != DRM_MAJOR)
 		return -EBADF;
-	if (!is_word_of_page(request->abort) || !is_word_of_page(request->heartbeat) ||
-	    !request->limit_ms || request->limit_ms > PEERLANE_GUARD_MAX_MS)
+	if (!peerlane_control_has_word(request->heartbeat) || !request->limit_ms ||
+	    request->limit_ms > PEERLANE_GUARD_MAX_MS)
 		return -EINVAL;
 
-	new->buf = dma_buf_get(request->fd);
-	if (IS_ERR(new->buf))
-		return PTR_ERR(new->buf);
-	new->page = peerlane_pool_writable_page(new->buf);
-	if (!new->page) {
-		dma_buf_put(new->buf);
-		return -EINVAL;
+	err = peerlane_control_get(&new->control, request->fd, request->abort);
+	if (err) {
+		peerlane_control_put(&new->control);
+		return err;
 	}
 
 	new->drm = no_free_ptr(drm);
@@ -222,7 +193,7 @@ static int mark_fault(struct notifier_block *block, unsigned long unused, void *
 	struct drm_file *file = dog->drm->private_data;
 
 	if (file->minor->dev->dev == gpu)
-		write_word(dog, dog->fault_mark, 1);
+		peerlane_control_set(&dog->control, dog->fault_mark, 1);
 	return NOTIFY_DONE;
 }
 
@@ -231,7 +202,7 @@ int peerlane_watchdog_mark_faults(struct peerlane_owner *owner, u32 offset)
 	struct peerlane_watchdog *dog = owner->watchdog;
 
 	lockdep_assert_held(owner->lock);
-	if (!dog || !is_word_of_page(offset))
+	if (!dog || !peerlane_control_has_word(offset))
 		return -EINVAL;
 	if (dog->faults)
 		return -EBUSY;
@@ -262,7 +233,7 @@ void peerlane_watchdog_end(struct peerlane_owner *owner)
 		atomic_notifier_chain_unregister(dog->faults, &dog->on_fault);
 		symbol_put(amdgpu_gmc_v8_fault_chain);
 	}
-	dma_buf_put(dog->buf);
+	peerlane_control_put(&dog->control);
 	fput(dog->drm);
 	kfree(dog);
 	owner->watchdog = NULL;

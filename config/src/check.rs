@@ -35,10 +35,26 @@ impl Config {
         if let Some(source) = &self.source {
             check_spare_buffer(source, frame_size).map_err(blame("source"))?;
         }
+        check_stop_lists(self).map_err(blame("sink"))?;
         check_cards(self).map_err(blame("loop"))?;
         check_scratch(self).map_err(blame("direct"))?;
         let mut window = self.direct.window.into_iter();
         window.try_for_each(|it| check_window(self, it).map_err(blame("direct")))
+    }
+}
+
+fn check_stop_lists(config: &Config) -> Result<(), String> {
+    let ports = config.ports().map(|(_, port)| &port.registers);
+    let maps = ports.chain(config.looping.cards.iter().map(|it| &it.registers));
+    let (count, most) = (
+        maps.map(|it| it.stop.len()).sum::<usize>(),
+        platform::MOST_WRITES,
+    );
+    match count > most {
+        true => Err(format!(
+            "the stop lists have {count} writes in all, and the module takes {most}; shorten them"
+        )),
+        false => Ok(()),
     }
 }
 

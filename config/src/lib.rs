@@ -4,6 +4,7 @@ mod check;
 pub mod design;
 mod file;
 mod route;
+mod safety;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -12,5 +13,6 @@ mod text;
 pub use check::DesignError;
 pub use file::{FileError, read_bytes, read_pasted, read_text};
 pub use route::{Route, UnknownRoute};
+pub use safety::{BadDeadline, Deadline, SafeFrame};
 pub use tables::{Board, Config, Device, Fpga, Gpu, Pool, ResetLine, Stream, Switch};
 pub use text::{ConfigFile, DEFAULT_PATH};

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, de};
 
 use crate::design::{self, Card, MAX_QUEUES, Port};
 use crate::route::Route;
+use crate::safety::{Deadline, SafeFrame};
 
 /// The whole file. The default describes no board, which will do for a workstation.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -173,6 +174,11 @@ pub struct Stream {
     /// How long a kernel may take for one frame, before the GPU is reset.
     #[serde(rename = "kernel_timeout_seconds", deserialize_with = "kernel_timeout")]
     pub kernel_timeout: Duration,
+    /// How long a frame may take, from being ready in the source to being handed to the sink.
+    #[serde(rename = "deadline_microseconds")]
+    pub deadline: Option<Deadline>,
+    /// What a sink gets last, in a run that fails.
+    pub safe_frame: SafeFrame,
 }
 
 impl Default for Stream {
@@ -183,6 +189,8 @@ impl Default for Stream {
             slots: None,
             frame_rate: None,
             kernel_timeout: Duration::from_secs(2),
+            deadline: None,
+            safe_frame: SafeFrame::Zeroes,
         }
     }
 }

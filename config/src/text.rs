@@ -6,6 +6,7 @@ use pcie::Size;
 use toml::de::{DeTable, DeValue};
 
 use crate::file::{FileError, read_text};
+use crate::safety::SafeFrame;
 use crate::tables::Config;
 
 /// Where a board keeps its configuration.
@@ -42,7 +43,7 @@ impl ConfigFile {
 
     /// Makes a configuration of it.
     pub fn parse(&self) -> Result<Config, FileError> {
-        toml::from_str(&self.text).map_err(|error| {
+        let mut config: Config = toml::from_str(&self.text).map_err(|error| {
             let is_missing = error.message().starts_with("missing field");
             // A table that is missing has an empty span, and no line.
             let span = error.span().filter(|span| !(is_missing && span.is_empty()));
@@ -56,7 +57,11 @@ impl ConfigFile {
                 format!("{}; {advice}", error.message())
             });
             FileError::new(&self.path, cause).at(&self.text, offset)
-        })
+        })?;
+        if let SafeFrame::File(path) = &mut config.stream.safe_frame {
+            *path = self.path.with_file_name("").join(&*path);
+        }
+        Ok(config)
     }
 
     /// What the parser's message does not show of the line that holds `offset`.

@@ -7,7 +7,7 @@
  * The open file is the owner. It ends when its last descriptor and its last
  * BAR mapping are gone. It starts with bus mastering off and a zeroed pool.
  *
- * open() never waits for another owner. It fails with:
+ * open() waits only for an owner that is ending. It fails with:
  *   EBUSY      the function has an owner
  *   EAGAIN     the pool is still held, by a dma-buf or another owner
  *   ERANGE     the function cannot reach the pool, or only by bouncing
@@ -130,9 +130,11 @@ struct peerlane_card {
 	__u16 flags;
 };
 
-/* What the watchdog writes to the abort word. */
-#define PEERLANE_ABORT_NOW	2
-#define PEERLANE_ABORT_HUNG	3
+/* The module writes only this byte of an abort word, and only sets these bits in it. */
+#define PEERLANE_ABORT_BYTE	1
+#define PEERLANE_ABORT_NOW	1
+#define PEERLANE_ABORT_HUNG	2
+#define PEERLANE_ABORT_STALLED	4
 
 #define PEERLANE_GUARD_MAX_MS	60000
 
@@ -146,10 +148,10 @@ struct peerlane_card {
  * @flags: must be 0
  *
  * When the owner ends, when it or one of its cards is unbound, and before a
- * reboot, the module writes PEERLANE_ABORT_NOW and waits for the jobs. It holds
+ * reboot, the module sets PEERLANE_ABORT_NOW and waits for the jobs. It holds
  * the GPU's file, so the order in which a process closes files does not matter.
  *
- * When the heartbeat stops, it writes PEERLANE_ABORT_HUNG and has the GPU's
+ * When the heartbeat stops, it sets PEERLANE_ABORT_HUNG and has the GPU's
  * driver treat the jobs as timed out. An owner has one watchdog at most (EBUSY).
  */
 struct peerlane_guard {
@@ -158,6 +160,55 @@ struct peerlane_guard {
 	__u32 abort;
 	__u32 heartbeat;
 	__u32 limit_ms;
+	__u32 flags;
+};
+
+#define PEERLANE_MOST_WRITES	256
+
+/**
+ * struct peerlane_write - one write to a little-endian 32-bit register
+ * @offset: where it lies in the BAR
+ * @fd: the owner of its function
+ * @bar: the BAR's number
+ * @value: what to write
+ * @flags: must be 0
+ */
+struct peerlane_write {
+	__u64 offset;
+	__s32 fd;
+	__u32 bar;
+	__u32 value;
+	__u32 flags;
+};
+
+/**
+ * struct peerlane_failsafe - the writes that stop a run's cards
+ * @writes: the address of @count struct peerlane_write, in their order
+ * @limit_us: how long the pulse may stand still, or 0 for ever
+ * @count: at most PEERLANE_MOST_WRITES
+ * @sink_count: how many of them, at the start, stop sinks
+ * @fd: a writable dma-buf of the pool
+ * @abort: the offset of a little-endian 32-bit word in its first page
+ * @pulse: that of another, which whoever is in control keeps changing
+ * @flags: must be 0
+ *
+ * The module makes all the writes within 1 ms when the calling process begins
+ * to end, even if a child of it keeps the owner. So it does when the owner
+ * ends, when one of its functions is unbound, before a reboot and in a panic.
+ * But for the owner's end and a panic, it sets PEERLANE_ABORT_NOW first.
+ *
+ * When the pulse stops, it sets PEERLANE_ABORT_STALLED and stops the sinks.
+ *
+ * Only one can be armed at a time (EBUSY). The writes may be made repeatedly.
+ */
+struct peerlane_failsafe {
+	__u64 writes;
+	__u64 limit_us;
+	__u32 count;
+	__u32 sink_count;
+	__s32 fd;
+	__u32 abort;
+	__u32 pulse;
 	__u32 flags;
 };
 
@@ -185,5 +236,8 @@ struct peerlane_guard {
  * EOPNOTSUPP if amdgpu lacks the patch for this; EBUSY the second time.
  */
 #define PEERLANE_MARK_FAULTS	_IOW(PEERLANE_IOCTL_TYPE, 9, __u32)
+#define PEERLANE_ARM		_IOW(PEERLANE_IOCTL_TYPE, 10, struct peerlane_failsafe)
+/* Makes the writes of this owner's failsafe, if it has one, and disarms it. */
+#define PEERLANE_STOP		_IO(PEERLANE_IOCTL_TYPE, 11)
 
 #endif

@@ -101,6 +101,18 @@ impl MemoryQueue {
         })
     }
 
+    /// Has a queue to the card read these `buffers` from now on. One from the card keeps its own.
+    pub fn read_from(&mut self, buffers: Range<BusAddr>) {
+        if self.submissions.name().direction == Direction::ToCard {
+            self.buffers = buffers;
+        }
+    }
+
+    /// Whether all that it was given had finished when it was last polled.
+    pub fn is_idle(&self) -> bool {
+        self.submissions.is_idle()
+    }
+
     /// How many transfers have finished so far. It reads no register while all is well.
     pub fn poll(&mut self) -> Result<u64, Error> {
         self.submissions.poll()
@@ -126,6 +138,16 @@ impl SendQueue {
             host,
             packet_size: self.packet_size,
         })
+    }
+
+    /// Has it read these `buffers` from now on.
+    pub fn read_from(&mut self, buffers: Range<BusAddr>) {
+        self.buffers = buffers;
+    }
+
+    /// Whether all that it was given had finished when it was last polled.
+    pub fn is_idle(&self) -> bool {
+        self.submissions.is_idle()
     }
 
     /// How many transfers have finished so far. It reads no register while all is well.

@@ -69,7 +69,7 @@ PL_INLINE ulong nanoseconds()
 struct control_thread {
     const settings &given;
     ulong frames, lost, corrupt, sent, sequence, first_wrong_frame, first_wrong_byte, least, most;
-    ulong arrived, beat, renewed;
+    ulong skipped, arrived, beat, renewed;
     uint input_slot, output_slot, skipped_in_a_row, lease, waiting;
     /* The next output's flag, and the next input's with its header, as last seen. */
     uint is_taken;
@@ -111,7 +111,7 @@ struct control_thread {
             uint4 host = load(given.control + PL_PARAMETERS);
             store(given.control + PL_HEARTBEAT, beat = nanoseconds());
             if (abort)
-                return finish(abort == 1 ? ending::finished : ending::aborted);
+                return finish(abort & PL_END_NOW ? ending::aborted : ending::finished);
             is_taken |= !host.y;
             if (host.x)
                 return order::take_parameters;
@@ -188,6 +188,7 @@ struct control_thread {
             time(renewed - arrived);
         } else if (post.what == order::pass_over) {
             lost++;
+            store(given.control + PL_SKIPPED, ++skipped);
         } else if (corrupt++ == 0) {
             first_wrong_frame = sequence, first_wrong_byte = 4ul * post.wrong + 1;
         }

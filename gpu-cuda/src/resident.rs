@@ -109,8 +109,8 @@ impl ResidentJob for Launched {
     fn check(&mut self) -> Result<(), GpuError> {
         self.gpu.has_happened(self.ended)?;
         let status = self.control.status()?;
-        match (status.ending, status.abort) {
-            (Some(Ending::Aborted), None) => Err(Error::LeaseExpired(LEASE).into()),
+        match (status.ending, self.control.is_aborted()?) {
+            (Some(Ending::Aborted), false) => Err(Error::LeaseExpired(LEASE).into()),
             _ => Ok(()),
         }
     }

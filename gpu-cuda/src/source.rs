@@ -143,7 +143,7 @@ impl Source {
         macro_rules! offsets {
             ($($word:ident)*) => { [$(format!("{}={}", stringify!($word), control::$word)),*] };
         }
-        defines.extend(offsets!(ABORT PARAMETERS HEARTBEAT WAITING ERROR ENDING STATS HISTOGRAM));
+        defines.extend(offsets!(ABORT END_NOW SKIPPED PARAMETERS HEARTBEAT WAITING ERROR ENDING STATS HISTOGRAM));
         let callers = "#include <call.cu>\n#include <resident.cu>\n";
         Ok(self.compile(callers, capability, &defines)?.code)
     }

@@ -15,6 +15,7 @@ const WAIT_REG_MEM: u32 = 0x3c;
 const INDIRECT_BUFFER: u32 = 0x3f;
 const COPY_DATA: u32 = 0x40;
 const EVENT_WRITE: u32 = 0x46;
+const RELEASE_MEM: u32 = 0x49;
 const DMA_DATA: u32 = 0x50;
 const ACQUIRE_MEM: u32 = 0x58;
 const SET_SH_REG: u32 = 0x76;
@@ -35,7 +36,7 @@ const L2_INVALIDATE: u32 = 1 << 23;
 const SCALAR_CACHE: u32 = 1 << 27;
 const INSTRUCTION_CACHE: u32 = 1 << 29;
 /// gfx8 cannot invalidate its L2 without writing it back.
-pub const INVALIDATE_L2: u32 = L2_INVALIDATE | L2_WRITE_BACK;
+const INVALIDATE_L2: u32 = L2_INVALIDATE | L2_WRITE_BACK;
 pub const INVALIDATE_ALL: u32 = INVALIDATE_L2 | VECTOR_CACHE | SCALAR_CACHE | INSTRUCTION_CACHE;
 /// amdgpu makes user space's memory non-coherent, which a write-back alone would pass over.
 pub const WRITE_BACK: u32 = L2_WRITE_BACK | L2_NON_COHERENT;
@@ -47,6 +48,7 @@ const POLL_INTERVAL: u32 = 10;
 /// How a word in memory is compared with a reference.
 #[derive(Clone, Copy, Debug)]
 pub enum Compare {
+    Below = 1,
     Equal = 3,
     NotEqual = 4,
     AtLeast = 5,
@@ -102,6 +104,31 @@ pub fn wait_for_shaders() -> Vec<u32> {
     packet(EVENT_WRITE, 0, &[&[cs_partial_flush | index]])
 }
 
+/// Goes on at once. When all shaders so far have ended, their results reach memory, and then `value`.
+pub fn release(at: GpuAddr, value: u32) -> Vec<u32> {
+    let (cache_flush_and_invalidate, index, one_word) = (0x14, 5 << 8, 1 << 29);
+    // Those of amdgpu's own fences: the L2's write-back, and the invalidation of both levels.
+    let caches = 7 << 15;
+    packet(
+        RELEASE_MEM,
+        0,
+        &[
+            &[cache_flush_and_invalidate | index | caches, one_word],
+            &halves(at.0),
+            &[value, 0],
+        ],
+    )
+}
+
+/// Invalidates the L2 for the 256 bytes around one address. A shader that is running keeps the rest.
+pub fn refresh(at: GpuAddr) -> Vec<u32> {
+    packet(
+        ACQUIRE_MEM,
+        0,
+        &[&[INVALIDATE_L2, 1, 0], &halves(at.0 >> 8), &[POLL_INTERVAL]],
+    )
+}
+
 /// Acts on the caches at every address, and waits until that is done.
 pub fn flush(actions: u32) -> Vec<u32> {
     packet(
@@ -129,14 +156,14 @@ pub fn copy(from: GpuAddr, to: GpuAddr, len: u32) -> Vec<u32> {
     )
 }
 
-/// Copies one word in one read and one write, as a register needs.
-pub fn copy_word(from: GpuAddr, to: GpuAddr) -> Vec<u32> {
+/// Copies one word, or if `is_wide` two, in one read and one write, as a register needs.
+pub fn copy_word(from: GpuAddr, to: GpuAddr, is_wide: bool) -> Vec<u32> {
     let from_memory = 1;
     packet(
         COPY_DATA,
         0,
         &[
-            &[from_memory | TO_MEMORY_CONFIRMED],
+            &[from_memory | u32::from(is_wide) << 16 | TO_MEMORY_CONFIRMED],
             &halves(from.0),
             &halves(to.0),
         ],
@@ -173,18 +200,42 @@ pub fn jump(to: Target) -> Vec<u32> {
     )
 }
 
-/// Must end its command buffer. The GPU reads the aligned eight bytes that hold the word.
-pub fn branch(at: GpuAddr, condition: Condition, then: Target, otherwise: Target) -> Vec<u32> {
-    let (if_else, shift) = (2, 8 * (at.0 & 4));
-    let body: [&[u32]; _] = [
-        &[if_else | (condition.compare as u32) << 8],
-        &halves(at.0 & !7),
-        &halves(u64::from(condition.mask) << shift),
-        &halves(u64::from(condition.reference) << shift),
-        &halves(then.address.0),
-        &[then.words],
-        &halves(otherwise.address.0),
-        &[otherwise.words],
-    ];
-    packet(INDIRECT_BUFFER, 0, &body)
+/// What a branch goes by: whether the aligned eight bytes `at`, cut to `mask`, compare so with `reference`.
+#[derive(Clone, Copy, Debug)]
+pub struct Branch {
+    pub at: GpuAddr,
+    pub mask: u64,
+    pub compare: Compare,
+    pub reference: u64,
+}
+
+impl Branch {
+    /// How many bytes before the end of its packet the reference lies.
+    pub const REFERENCE_FROM_END: u64 = 32;
+
+    pub fn on_word(at: GpuAddr, condition: Condition) -> Self {
+        let shift = 8 * (at.0 & 4);
+        Self {
+            at: GpuAddr(at.0 & !7),
+            mask: u64::from(condition.mask) << shift,
+            compare: condition.compare,
+            reference: u64::from(condition.reference) << shift,
+        }
+    }
+
+    /// Must end its command buffer.
+    pub fn packet(self, then: Target, otherwise: Target) -> Vec<u32> {
+        let if_else = 2;
+        let body: [&[u32]; _] = [
+            &[if_else | (self.compare as u32) << 8],
+            &halves(self.at.0),
+            &halves(self.mask),
+            &halves(self.reference),
+            &halves(then.address.0),
+            &[then.words],
+            &halves(otherwise.address.0),
+            &[otherwise.words],
+        ];
+        packet(INDIRECT_BUFFER, 0, &body)
+    }
 }

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use pcie::{GpuAddr, Size};
 
 use crate::memory::SpaceId;
-use crate::pm4::{self, Target};
-use crate::step::{packets, word};
+use crate::pm4::{self, Branch, Compare, Target};
+use crate::step::{double_word, packets, word};
 use crate::{Buffer, Error, Label, Step, Test};
 
 /// A command buffer starts at a multiple of so many words, and is one long.
@@ -30,7 +30,14 @@ enum Exit {
     End,
     Next,
     Jump(Label),
-    JumpIf(GpuAddr, Test, Label),
+    JumpIf(Branch, Label),
+    /// A branch compares only with a constant. So this copies a word, or two, over the one in the
+    /// next block, at this offset in it. That block is fetched only by the jump that follows.
+    Patch {
+        from: GpuAddr,
+        is_wide: bool,
+        offset: u64,
+    },
 }
 
 /// Straight-line packets. The GPU jumps only from the end of one command buffer to another.
@@ -46,7 +53,16 @@ impl Block {
             Exit::End => vec![pm4::NOP],
             Exit::Next => pm4::jump(next),
             Exit::Jump(to) => pm4::jump(find(to)),
-            Exit::JumpIf(at, test, to) => pm4::branch(at, test.into(), find(to), next),
+            Exit::JumpIf(branch, to) => branch.packet(find(to), next),
+            Exit::Patch {
+                from,
+                is_wide,
+                offset,
+            } => {
+                let end = next.address.0 + 4 * u64::from(next.words);
+                let to = GpuAddr(end.wrapping_sub(Branch::REFERENCE_FROM_END - offset));
+                [pm4::copy_word(from, to, is_wide), pm4::jump(next)].concat()
+            }
         };
         let len = self.body.len() + exit.len();
         let padding = vec![pm4::NOP; len.next_multiple_of(ALIGNMENT) - len];
@@ -56,6 +72,45 @@ impl Block {
     fn len(&self) -> usize {
         self.words(NOWHERE, |_| NOWHERE).len()
     }
+}
+
+/// How a step ends its block, and any empty one after that.
+fn exits(space: SpaceId, step: Step) -> Result<Vec<Exit>, Error> {
+    let on_word = |at, test: Test| Ok::<_, Error>(Branch::on_word(word(space, at)?, test.into()));
+    Ok(match step {
+        Step::Jump(to) => vec![Exit::Jump(to)],
+        Step::JumpIf { at, test, to } => vec![Exit::JumpIf(on_word(at, test)?, to)],
+        Step::JumpIfBelow { at, other, to } => {
+            let (at, from) = (double_word(space, at)?, double_word(space, other)?);
+            let branch = Branch {
+                at,
+                mask: u64::MAX,
+                compare: Compare::Below,
+                reference: 0,
+            };
+            vec![
+                Exit::Patch {
+                    from,
+                    is_wide: true,
+                    offset: 0,
+                },
+                Exit::JumpIf(branch, to),
+            ]
+        }
+        Step::JumpIfOther { at, other, to } => {
+            let (offset, from) = (word(space, at)?.0 & 4, word(space, other)?);
+            let branch = on_word(at, Test::NotEqual(0))?;
+            vec![
+                Exit::Patch {
+                    from,
+                    is_wide: false,
+                    offset,
+                },
+                Exit::JumpIf(branch, to),
+            ]
+        }
+        _ => Vec::new(),
+    })
 }
 
 const NOWHERE: Target = Target {
@@ -76,13 +131,11 @@ impl Blocks {
         let mut body = Vec::new();
         for &step in steps {
             body.extend(packets(space, step)?);
-            let exit = match step {
-                Step::Label(_) if !body.is_empty() => Some(Exit::Next),
-                Step::Jump(to) => Some(Exit::Jump(to)),
-                Step::JumpIf { at, test, to } => Some(Exit::JumpIf(word(space, at)?, test, to)),
-                _ => None,
+            let exits = match step {
+                Step::Label(_) if !body.is_empty() => vec![Exit::Next],
+                _ => exits(space, step)?,
             };
-            if let Some(exit) = exit {
+            for exit in exits {
                 blocks.push(Block {
                     body: std::mem::take(&mut body),
                     exit,

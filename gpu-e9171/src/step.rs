@@ -44,7 +44,7 @@ impl From<Test> for Condition {
     }
 }
 
-/// One step of a program. All but a dispatch end before the next begins.
+/// One step of a program. All but a dispatch and a release end before the next begins.
 ///
 /// Shaders see memory through caches that nothing else updates. All other steps see memory itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +60,8 @@ pub enum Step {
     },
     /// Waits for all shaders, and makes others see what they have written.
     WriteBack,
+    /// Has a word written once [`WriteBack`](Self::WriteBack) would have ended, and does not wait.
+    Release { at: Place, value: u32 },
     /// Writes an aligned little-endian word.
     Write { at: Place, value: u32 },
     /// Copies `len` bytes of whole, aligned words, without overlap. A single word may be a register.
@@ -77,6 +79,10 @@ pub enum Step {
     Jump(Label),
     /// Goes on at a label if a word passes a test. The GPU reads the aligned eight bytes around it.
     JumpIf { at: Place, test: Test, to: Label },
+    /// The same if one aligned `u64` is below another.
+    JumpIfBelow { at: Place, other: Place, to: Label },
+    /// The same if two words differ.
+    JumpIfOther { at: Place, other: Place, to: Label },
 }
 
 impl Step {
@@ -106,13 +112,15 @@ pub fn word(space: SpaceId, at: Place) -> Result<GpuAddr, Error> {
     aligned(at.0, 4, "a word's offset").map(|()| at)
 }
 
-/// A wait can ask for an uncached read, which suggests that the command processor's other reads
-/// may hit the L2. A jump or a word's copy cannot ask.
-fn fresh_reads() -> Vec<u32> {
-    pm4::flush(pm4::INVALIDATE_L2)
+pub fn double_word(space: SpaceId, at: Place) -> Result<GpuAddr, Error> {
+    let at = at.resolve(space, 8)?;
+    aligned(at.0, 8, "a time's offset").map(|()| at)
 }
 
 /// All of a step's packets but its jump.
+///
+/// A wait can ask for an uncached read, which suggests that the command processor's other reads
+/// may hit the L2. A jump or a word's copy cannot ask, so its word is refreshed first.
 pub fn packets(space: SpaceId, step: Step) -> Result<Vec<u32>, Error> {
     Ok(match step {
         Step::Invalidate => pm4::flush(pm4::INVALIDATE_ALL),
@@ -129,6 +137,7 @@ pub fn packets(space: SpaceId, step: Step) -> Result<Vec<u32>, Error> {
             [shader.registers(space, arguments)?, pm4::dispatch(groups)].concat()
         }
         Step::WriteBack => [pm4::wait_for_shaders(), pm4::flush(pm4::WRITE_BACK)].concat(),
+        Step::Release { at, value } => pm4::release(word(space, at)?, value),
         Step::Write { at, value } => pm4::write(word(space, at)?, value),
         Step::Copy { from, to, len } => {
             let (from, to) = (from.resolve(space, len)?, to.resolve(space, len)?);
@@ -141,7 +150,7 @@ pub fn packets(space: SpaceId, step: Step) -> Result<Vec<u32>, Error> {
                 return Err(Error::Overlap);
             }
             if len == 4 {
-                return Ok([fresh_reads(), pm4::copy_word(from, to)].concat());
+                return Ok([pm4::refresh(from), pm4::copy_word(from, to, false)].concat());
             }
             let part = |done| {
                 let rest = u32::try_from(len - done).unwrap_or(u32::MAX);
@@ -156,16 +165,17 @@ pub fn packets(space: SpaceId, step: Step) -> Result<Vec<u32>, Error> {
                 .flat_map(part)
                 .collect()
         }
-        Step::Timestamp { at } => {
-            let at = at.resolve(space, 8)?;
-            aligned(at.0, 8, "a timestamp's offset")?;
-            pm4::timestamp(at)
-        }
+        Step::Timestamp { at } => pm4::timestamp(double_word(space, at)?),
         Step::FaultStatus { at } => {
             pm4::copy_register(pm4::VM_CONTEXT1_PROTECTION_FAULT_STATUS, word(space, at)?)
         }
         Step::Wait { at, until } => pm4::wait(word(space, at)?, until.into()),
-        Step::JumpIf { .. } => fresh_reads(),
+        Step::JumpIf { at, .. } => pm4::refresh(word(space, at)?),
+        Step::JumpIfBelow { at, other, .. } | Step::JumpIfOther { at, other, .. } => {
+            let [at, other] = [word(space, at)?, word(space, other)?];
+            let apart = (at.0 >> 8 != other.0 >> 8).then(|| pm4::refresh(other));
+            [pm4::refresh(at), apart.unwrap_or_default()].concat()
+        }
         Step::Label(_) | Step::Jump(_) => Vec::new(),
     })
 }

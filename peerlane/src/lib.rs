@@ -58,7 +58,7 @@ pub use live::{Board, Frame, LiveStream, Memory, Peer, Registers};
 pub use options::{Expected, Gpu, Input, Options};
 pub use pcie::{BusAddr, PciAddress, Size};
 pub use platform as device;
-pub use report::{Counts, Kind, Report};
+pub use report::{Checks, Counts, Kind, Report};
 pub use ring::{GpuError, Latency};
 pub use route::Ceiling;
 pub use run::{Parameters, Pipeline, Running};

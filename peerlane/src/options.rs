@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use compute::Kernel;
-use config::Route;
 use config::design::Overrun;
+use config::{Deadline, Route};
 use pcie::Mapping;
 
 use crate::report::Kind;
@@ -24,6 +24,8 @@ pub struct Options {
     pub route: Option<Route>,
     /// Overrides `loop.overrun`.
     pub overrun: Option<Overrun>,
+    /// Overrides `stream.deadline_microseconds`.
+    pub deadline: Option<Deadline>,
     /// Ends the run after this many frames. Without it, a file is sent once.
     pub frames: Option<u64>,
     /// Runs on every frame. Its output is what the sinks get.

@@ -24,10 +24,25 @@ pub enum Kind {
 pub struct Counts {
     /// Those that passed through VRAM, corrupt ones included.
     pub frames: u64,
-    /// Those that were dropped or overwritten before we had all of them.
+    /// Those that were dropped, overwritten or skipped, as far as [that can be known](Checks).
     pub lost: u64,
     /// Those that failed verification, or that the sink found bad.
     pub corrupt: u64,
+}
+
+/// What a run could tell of its frames.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Checks {
+    /// Whether every lost frame is counted. With a free-running end there may be more.
+    pub counts_lost: bool,
+    /// Whether a torn or repeated frame would have been noticed.
+    pub counts_corrupt: bool,
+    /// Whether every byte from the source was compared.
+    pub verifies_input: bool,
+    /// Whether a kernel made the results, so that they are other bytes.
+    pub has_kernel: bool,
+    /// Whether those were followed to the sink too.
+    pub verifies_output: bool,
 }
 
 /// How a run ended.
@@ -39,6 +54,12 @@ pub struct Report {
     pub slots: usize,
     /// The final counts.
     pub counts: Counts,
+    /// Those of the lost frames that `overrun = "skip"` passed over for a newer one.
+    pub skipped: u64,
+    /// What the counts rest on.
+    pub checks: Checks,
+    /// Whether the run failed, and the sink took its safe frame before it was stopped.
+    pub sent_safe_frame: bool,
     /// From the start of the source to the end of the last frame.
     pub elapsed: Duration,
     /// In a loop: from seeing a frame to having published its output, by the GPU's clock.
@@ -48,8 +69,8 @@ pub struct Report {
 }
 
 impl Report {
-    /// Whether nothing failed, and no frame was lost or corrupt.
+    /// Whether nothing failed, and no frame was corrupt, or lost other than by being skipped.
     pub fn is_clean(&self) -> bool {
-        self.failure.is_none() && self.counts.lost == 0 && self.counts.corrupt == 0
+        self.failure.is_none() && self.counts.lost == self.skipped && self.counts.corrupt == 0
     }
 }

@@ -1,12 +1,15 @@
 //! The settings that all parts of a run go by, and the shape of the rings that follows from them.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
 
-use config::design::{Mode, SCRATCH_SIZE, receive_buffer_size};
-use config::{Config, Route};
+use config::design::{Mode, RegisterMap, Role, SCRATCH_SIZE, receive_buffer_size};
+use config::{Config, Deadline, Route, SafeFrame};
 use fpga_xilinx::{Direction, RING_MEMORY};
 use pcie::Size;
-use ring::{Layout, control};
+use platform::PAGE;
+use ring::{Layout, Limits, control};
 
 use crate::error::Error;
 use crate::report::Kind;
@@ -23,6 +26,12 @@ const MOST_SLOTS: u32 = 1024;
 const MOST_READ_SLOTS: u32 = 256;
 const MOST_LOOP_SLOTS: u32 = 256;
 
+/// Holds the longest packet. A safe frame of zeroes is sent from this much, again and again.
+const ZEROES: Size = Size::kib(64);
+/// A sink has this long to take its safe frame, and the time that a slow link needs for it.
+const SAFE_FRAME_WAIT: Duration = Duration::from_millis(100);
+const SLOW_LINK_NANOSECONDS_PER_BYTE: u64 = 10;
+
 /// A workstation has memory to spare, and a link that takes more to fill.
 const CUDA_RING: Size = Size::mib(64);
 
@@ -37,6 +46,8 @@ pub struct Spec {
     pub verifies: bool,
     /// Whether a file or a program takes the results.
     pub takes_results: bool,
+    /// What the safe frame repeats, once it has been read.
+    pub safe_pattern: Option<Arc<[u8]>>,
 }
 
 /// A queue that never has to grow.
@@ -73,6 +84,7 @@ impl Spec {
             kernel_output: None,
             verifies: false,
             takes_results: false,
+            safe_pattern: None,
         }
     }
 
@@ -89,6 +101,54 @@ impl Spec {
 
     pub fn uses_fpga(&self) -> bool {
         self.uses_design() || !self.config.looping.cards.is_empty()
+    }
+
+    /// Those of the design's end or the card that has this role.
+    pub fn registers(&self, role: Role) -> Option<&RegisterMap> {
+        let port = if role == Role::Source {
+            &self.config.source
+        } else {
+            &self.config.sink
+        };
+        let card = self.config.looping.card(role).map(|it| &it.registers);
+        port.as_ref().map(|it| &it.registers).or(card)
+    }
+
+    /// Whether a card gets its results, and so perhaps a machine.
+    pub fn feeds_a_card(&self) -> bool {
+        let cards = &self.config.looping.cards;
+        self.config.sink.is_some() || cards.iter().any(|it| it.role != Some(Role::Source))
+    }
+
+    pub fn limits(&self) -> Limits {
+        let [source, sink] = [Role::Source, Role::Sink].map(|it| self.registers(it));
+        let transfer = self.frame_size(Direction::ToCard).0 * SLOW_LINK_NANOSECONDS_PER_BYTE;
+        Limits {
+            silence: source.map_or(Duration::MAX, RegisterMap::longest_pause),
+            source: source.map_or(Duration::MAX, |it| it.timeout),
+            sink: sink.map_or(Duration::MAX, |it| it.timeout),
+            deadline: self
+                .config
+                .stream
+                .deadline
+                .map_or(Duration::MAX, Deadline::get),
+            safe_frame: SAFE_FRAME_WAIT + Duration::from_nanos(transfer),
+        }
+    }
+
+    /// How many bytes of the safe frame are kept, if there is one. The rest repeats them.
+    pub fn safe_pattern_size(&self) -> Option<Size> {
+        let whole = self.frame_size(Direction::ToCard);
+        let packet = match self.config.sink.as_ref().map(|it| it.mode) {
+            Some(Mode::Streaming { packet_size }) => packet_size.into(),
+            _ => 1,
+        };
+        match self.config.stream.safe_frame {
+            _ if !self.feeds_a_card() => None,
+            SafeFrame::None => None,
+            SafeFrame::Zeroes => Some(whole.min(Size(ZEROES.0 - ZEROES.0 % packet))),
+            SafeFrame::File(_) => Some(whole),
+        }
     }
 
     /// Whether frames come back from VRAM for the CPU to read.
@@ -179,9 +239,12 @@ impl Spec {
             return Size(bounced);
         }
         let probed = 2 * SCRATCH_SIZE.0 + records + if self.reads_back() { whole } else { records };
-        let control = self.kernel_output.map_or(0, |_| control::SIZE.0);
+        let safe = self
+            .safe_pattern_size()
+            .filter(|_| self.kind == Kind::Stream);
         Size(
-            control
+            control::SIZE.0
+                + safe.map_or(0, |it| it.0.next_multiple_of(PAGE.0))
                 + match route {
                     Route::Auto | Route::Bounce => 2 * RING_MEMORY.0 + bounced,
                     Route::DirectPull => probed,

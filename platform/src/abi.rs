@@ -8,6 +8,8 @@ pub const BARS: usize = 6;
 pub const BAR_SHIFT: u32 = 40;
 pub const EXPORT_READ_ONLY: u32 = 1;
 pub const GUARD_MAX_MS: u32 = 60_000;
+/// How many writes a run's stop lists can have in all.
+pub const MOST_WRITES: usize = 256;
 
 const TYPE: u8 = 0xb9;
 pub const GET_INFO: ioctl_num_type = request_code_read!(TYPE, 0, size_of::<Info>());
@@ -20,6 +22,8 @@ pub const OPEN_CARD: ioctl_num_type = request_code_readwrite!(TYPE, 6, size_of::
 pub const GUARD: ioctl_num_type = request_code_write!(TYPE, 7, size_of::<Guard>());
 pub const JOB_TIMEOUT: ioctl_num_type = request_code_read!(TYPE, 8, size_of::<u32>());
 pub const MARK_FAULTS: ioctl_num_type = request_code_write!(TYPE, 9, size_of::<u32>());
+pub const ARM: ioctl_num_type = request_code_write!(TYPE, 10, size_of::<Failsafe>());
+pub const STOP: ioctl_num_type = request_code_none!(TYPE, 11);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
@@ -77,5 +81,28 @@ pub struct Guard {
     pub abort: u32,
     pub heartbeat: u32,
     pub limit_ms: u32,
+    pub flags: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Write {
+    pub offset: u64,
+    pub fd: i32,
+    pub bar: u32,
+    pub value: u32,
+    pub flags: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Failsafe {
+    pub writes: u64,
+    pub limit_us: u64,
+    pub count: u32,
+    pub sink_count: u32,
+    pub fd: i32,
+    pub abort: u32,
+    pub pulse: u32,
     pub flags: u32,
 }

@@ -13,7 +13,7 @@ use pcie::{BusAddr, PciAddress, Size};
 pub enum Error {
     #[error("the peerlane module is not loaded; run `modprobe peerlane`, and `dmesg` if it fails")]
     NotLoaded,
-    #[error("the peerlane module has no /dev/peerlane; build peerlane.ko from this release")]
+    #[error("the peerlane module is from an earlier release; build peerlane.ko from this one")]
     Outdated,
     #[error("the peerlane module is not bound to {0}; run `peerlane apply`, then see `dmesg`")]
     NotBound(PciAddress),

@@ -90,6 +90,18 @@ pub fn mark_faults(device: &File, offset: u32) -> Result<(), Errno> {
         .map(drop)
 }
 
+pub fn arm(device: &File, mut request: abi::Failsafe, writes: &[abi::Write]) -> Result<(), Errno> {
+    request.writes = writes.as_ptr().expose_provenance() as u64;
+    request.count = u32::try_from(writes.len()).map_err(|_| Errno::EINVAL)?;
+    // SAFETY: the module reads one `Failsafe`, and the `count` writes that it points to.
+    Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::ARM, &raw const request) }).map(drop)
+}
+
+pub fn stop(device: &File) -> Result<(), Errno> {
+    // SAFETY: the request takes no argument.
+    Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::STOP) }).map(drop)
+}
+
 pub fn enable_dma(device: &File) -> Result<(), Errno> {
     // SAFETY: the request takes no argument.
     Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::ENABLE_DMA) }).map(drop)

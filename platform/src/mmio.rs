@@ -57,4 +57,9 @@ impl Mmio {
     pub fn read_bytes(&self, offset: usize, into: &mut [u8]) -> Result<(), OutOfRange> {
         self.0.read_bytes(offset, into)
     }
+
+    /// Copies bytes into it, likewise.
+    pub fn write_bytes(&self, offset: usize, from: &[u8]) -> Result<(), OutOfRange> {
+        self.0.write_bytes(offset, from)
+    }
 }

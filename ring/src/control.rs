@@ -2,6 +2,8 @@
 //!
 //! Words with different writers lie in different 64-byte lines, so that no cache mixes them up.
 
+use std::time::Duration;
+
 use pcie::{Le32, Le64, Mapping, OutOfRange, Size, barrier};
 
 use crate::latency::{BUCKETS, Latency};
@@ -9,15 +11,21 @@ use crate::latency::{BUCKETS, Latency};
 /// The length of the block.
 pub const SIZE: Size = Size::kib(4);
 
-/// 0, or an [`Abort`]. Anyone may set it, and nobody clears it.
+/// 0 while the loop is to run. Each writer has bytes of its own, so none can undo another's: a card
+/// the first, the module the one at [`BY_MODULE`], and the process one for each [`Abort`].
 pub const ABORT: u16 = 0x00;
+/// Its bits that say to end now. The others say to finish.
+pub const END_NOW: u32 = 0x00ff_fffe;
+/// The byte in which the module sets each [`Alarm`].
+pub const BY_MODULE: u16 = ABORT + 1;
 /// The Linux module sets it to 1 on a page fault of the GPU, before amdgpu clears its status.
 pub const PAGE_FAULT: u16 = 0x04;
 /// The host sets it to 1 when it has staged parameters, and the GPU to 0 when it has them.
 pub const PARAMETERS: u16 = 0x40;
-/// The host sets it to 1 once the devices run. Until then the GPU looks at none of them.
+/// 0 until the devices run, and so long the GPU looks at none of them. Then, for how many
+/// microseconds they had.
 pub const GO: u16 = 0x44;
-/// The host keeps changing it. Only a GPU that has no watchdog in the module looks at it.
+/// The host keeps changing it, for the module in a stream, and for a GPU that has no watchdog there.
 pub const LEASE: u16 = 0x48;
 /// The GPU's 64-bit clock, for as long as the loop goes round, with or without frames.
 pub const HEARTBEAT: u16 = 0x80;
@@ -27,6 +35,10 @@ pub const WAITING: u16 = 0x88;
 pub const ERROR: u16 = 0x8c;
 /// 0, or the [`Ending`].
 pub const ENDING: u16 = 0x90;
+/// 1 once the cards have been given the safe frame.
+pub const SENT_SAFE_FRAME: u16 = 0x94;
+/// The 64-bit count of the lost frames that a newer one took the place of, as the user chose.
+pub const SKIPPED: u16 = 0x98;
 /// The start of a [`Stats`], in the order of its fields, and then the latency's least and most.
 pub const STATS: u16 = 0xc0;
 /// The 64-bit counts of the [`Latency`] histogram.
@@ -46,22 +58,30 @@ macro_rules! word_values {
     };
 }
 
-word_values! {
-    /// How the loop is to end. Any higher value counts as `Now`.
-    Abort {
-        /// Once the frames that it has taken are out.
-        Finish = 1,
-        /// At its next wait, and without publishing another frame.
-        Now = 2,
-        /// The same, because its heartbeat has stopped.
-        Hung = 3,
-    }
+/// How the process asks the loop to end. Each is a byte of the abort word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Abort {
+    /// At its next wait, and without publishing another frame.
+    Now = 2,
+    /// Once the frames that it has taken are out.
+    Finish = 3,
+}
+
+/// Why the module has ended a run. Each is a bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Alarm {
+    /// Its process, one of its cards or Linux is going.
+    Now = 1,
+    /// The heartbeat has stopped, so the GPU is being reset.
+    Hung = 2,
+    /// Whoever drives the run has stood still, so the sinks have been stopped.
+    Stalled = 4,
 }
 
 word_values! {
     /// Whom the loop waits for, or last did.
     Waiting {
-        /// Nobody is late: input may pause for any time.
+        /// The source, to announce a frame.
         Input = 0,
         /// The source, to deliver a frame that it has announced.
         Source = 1,
@@ -87,6 +107,18 @@ word_values! {
         DmaError = 6,
         /// The GPU had a page fault, so the frame in hand may be wrong.
         PageFault = 7,
+        /// The source announced no frame for too long.
+        Silent = 8,
+        /// A frame missed its deadline.
+        Late = 9,
+        /// The kernel ran for too long, and may be running still.
+        KernelHung = 10,
+        /// The source did not deliver a frame that it had announced.
+        SourceStuck = 11,
+        /// A sink took no frame for too long.
+        SinkStuck = 12,
+        /// Frames kept coming, and all were lost or corrupt.
+        NoneThrough = 13,
     }
 }
 
@@ -110,8 +142,6 @@ pub struct Stats {
 /// The control words at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Status {
-    /// See [`ABORT`].
-    pub abort: Option<Abort>,
     /// See [`HEARTBEAT`].
     pub heartbeat: u64,
     /// See [`WAITING`].
@@ -120,6 +150,10 @@ pub struct Status {
     pub error: u32,
     /// See [`ENDING`]. Once it is set, the rest is final.
     pub ending: Option<Ending>,
+    /// See [`SENT_SAFE_FRAME`].
+    pub sent_safe_frame: bool,
+    /// See [`SKIPPED`].
+    pub skipped: u64,
     /// See [`STATS`].
     pub stats: Stats,
 }
@@ -137,29 +171,39 @@ impl Block {
         self.0.load(usize::from(first) + 8 * index).map(Le64::get)
     }
 
-    fn asked(&self) -> Result<Option<Abort>, OutOfRange> {
-        let word = self.word(ABORT)?;
-        Ok((word != 0).then(|| Abort::of(word).unwrap_or(Abort::Now)))
+    /// Whether the module has raised this.
+    #[inline]
+    pub fn has(&self, alarm: Alarm) -> Result<bool, OutOfRange> {
+        let mut byte = [0];
+        self.0.read_bytes(BY_MODULE.into(), &mut byte)?;
+        Ok(byte[0] & alarm as u8 != 0)
     }
 
-    /// Asks the loop to end, unless it has been asked more urgently.
+    /// Whether anyone has said to end now.
+    pub fn is_aborted(&self) -> Result<bool, OutOfRange> {
+        Ok(self.word(ABORT)? & END_NOW != 0)
+    }
+
+    /// Asks the loop to end.
     pub fn abort(&self, how: Abort) -> Result<(), OutOfRange> {
-        if self.word(ABORT)? < how as u32 {
-            self.0.store_ordered(ABORT.into(), Le32::new(how as u32))?;
-            barrier();
-        }
+        barrier();
+        self.0
+            .write_bytes(usize::from(ABORT) + how as usize, &[1])?;
+        barrier();
         Ok(())
     }
 
-    /// Lets the loop begin.
-    pub fn go(&self) -> Result<(), OutOfRange> {
-        self.0.store_ordered(GO.into(), Le32::new(1))
+    /// Lets the loop begin. Its source was started at most so long `ago`.
+    pub fn go(&self, ago: Duration) -> Result<(), OutOfRange> {
+        let microseconds = u32::try_from(ago.as_micros() + 1).unwrap_or(u32::MAX);
+        self.0.store_ordered(GO.into(), Le32::new(microseconds))
     }
 
     /// Shows that the host is still there.
     pub fn renew(&self) -> Result<(), OutOfRange> {
-        let next = self.word(LEASE)?.wrapping_add(1);
-        self.0.store(LEASE.into(), Le32::new(next))
+        let last: Le32 = self.0.load(LEASE.into())?;
+        self.0
+            .store(LEASE.into(), Le32::new(last.get().wrapping_add(1)))
     }
 
     /// Whether the staged parameters are still the GPU's to read.
@@ -177,10 +221,11 @@ impl Block {
         let ending = self.word(ENDING)?;
         Ok(Status {
             ending: (ending != 0).then(|| Ending::of(ending).unwrap_or(Ending::Aborted)),
-            abort: self.asked()?,
             heartbeat: self.long(HEARTBEAT, 0)?,
             waiting: Waiting::of(self.word(WAITING)?).unwrap_or(Waiting::Input),
             error: self.word(ERROR)?,
+            sent_safe_frame: self.word(SENT_SAFE_FRAME)? != 0,
+            skipped: self.long(SKIPPED, 0)?,
             stats: Stats {
                 frames: self.long(STATS, 0)?,
                 lost: self.long(STATS, 1)?,
@@ -201,5 +246,26 @@ impl Block {
             ticks,
             hertz,
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_process_and_the_module_cannot_undo_each_other() {
+        let block = Block(Mapping::anonymous(4096).unwrap());
+        let ends_now = || block.is_aborted().unwrap();
+        block.abort(Abort::Finish).unwrap();
+        assert!(block.word(ABORT) != Ok(0) && !ends_now());
+        block
+            .0
+            .write_bytes(BY_MODULE.into(), &[Alarm::Hung as u8])
+            .unwrap();
+        for how in [Abort::Finish, Abort::Now, Abort::Finish] {
+            block.abort(how).unwrap();
+            assert!(ends_now() && block.has(Alarm::Hung) == Ok(true));
+        }
     }
 }

@@ -1,10 +1,12 @@
 //! What fills and empties the slots of a run that the CPU drives. A route may need the `gpu` for that.
 //!
-//! Only `finish` blocks. Slots come back in the order in which they were given, and a
+//! Only `finish` and `send_safe_frame` block. Slots come back in the order in which they were given, and a
 //! device that keeps one too long makes its `poll` or `flush` fail.
 //!
 //! A device may leave the slots that it is given alone until `flush`, which follows as soon as no
 //! more are at hand. So frames that are ready together travel together, and none waits for another.
+
+use std::time::Instant;
 
 use crate::gpu::Queue;
 use crate::record::Header;
@@ -44,6 +46,17 @@ pub trait FrameSource: Send {
         None
     }
 
+    /// When it last saw that the frame of this number was not ready yet, if that frame is known to
+    /// be ready now. Earlier ones are forgotten. It keeps track only in a run that has a deadline.
+    fn unready_at(&mut self, _sequence: u64) -> Option<Instant> {
+        None
+    }
+
+    /// Counts what has been lost since its last frame too, in a run that takes no more.
+    fn count_late_losses(&mut self) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
     /// The frames that it knows to be lost.
     fn losses(&self) -> Losses;
 }
@@ -61,6 +74,11 @@ pub struct Losses {
 pub trait FrameSink: Send {
     /// Why it cannot go on.
     type Error;
+
+    /// Lets it take frames.
+    fn start(&mut self) -> Result<(), Self::Error> {
+        Ok(())
+    }
 
     /// Gives it a full slot.
     fn submit(&mut self, slot: Slot) -> Result<(), Self::Error>;
@@ -81,6 +99,12 @@ pub trait FrameSink: Send {
     /// How many frames it has found bad.
     fn rejected(&self) -> u64 {
         0
+    }
+
+    /// In a run that has failed, sends its safe frame in place of those that wait. Says whether it
+    /// has one, and got it there.
+    fn send_safe_frame(&mut self, _gpu: &mut dyn Queue) -> Result<bool, Self::Error> {
+        Ok(false)
     }
 
     /// Once the run is over, waits until what it has taken is safe.

@@ -8,6 +8,7 @@ use pcie::{Mapping, OutOfRange, Size};
 use crate::control::Block;
 use crate::handshake::{SinkHandshake, SourceHandshake};
 use crate::layout::Layout;
+use crate::limits::Limits;
 use crate::location::{Location, RingAt};
 use crate::slots::{Error, Slot};
 
@@ -157,10 +158,14 @@ pub trait Queue: Send {
 pub struct LoopSettings {
     /// Its source.
     pub source: SourceHandshake,
-    /// The ring in VRAM into whose frames the kernel writes, slot after slot.
+    /// The one slot in VRAM that the kernel writes. No card reads it, so a late kernel does no harm.
     pub output: RingAt,
     /// Each gets every frame.
     pub sinks: Vec<SinkHandshake>,
+    /// What takes the place of `output`, for the cards among them, when the loop has to give up.
+    pub safe_frame: Option<Location>,
+    /// When it has to.
+    pub limits: Limits,
     /// How many frames to take.
     pub frames: u64,
     /// 0 to wait, 1 to skip, or 2 to stop.

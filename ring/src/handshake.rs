@@ -189,6 +189,10 @@ pub enum Progress {
 /// A sink, for a GPU to drive. Only the progress and the counters of a loop's first are followed.
 #[derive(Clone, Debug, Default)]
 pub struct SinkHandshake {
+    /// Whether it may drive a machine, and so gets the safe frame.
+    pub is_card: bool,
+    /// Copies the output to where its transfers read it.
+    pub stage: Option<Op>,
     /// At least one.
     pub phases: Vec<SinkPhase>,
     /// See [`Progress`].
@@ -229,8 +233,22 @@ impl SourceHandshake {
 }
 
 impl SinkHandshake {
-    /// That of a sink which keeps the flags of `ring`. Frames are copied there from `output`, unless
-    /// that is the same.
+    /// The same, but for taking its frames from `instead` of from `output`.
+    pub fn reading(&self, output: Location, instead: Location) -> Self {
+        let mut it = self.clone();
+        let phases = it.phases.iter_mut();
+        let ops = phases.flat_map(|it| it.send.start.iter_mut().chain(&mut it.copies));
+        for op in ops.chain(&mut it.stage) {
+            if let Op::Copy(from, ..) = op
+                && *from == output
+            {
+                *from = instead;
+            }
+        }
+        it
+    }
+
+    /// That of a sink which keeps the flags of `ring`. Frames are copied there from `output`.
     pub fn by_flags(ring: RingAt, output: RingAt) -> Self {
         let phase = |slot| {
             let flag = ring.flag(slot);
@@ -239,21 +257,15 @@ impl SinkHandshake {
                 ring.frame(slot),
                 ring.frame_bytes.into(),
             );
-            let mut copies = vec![Op::Copy(
-                mailbox::HEADER,
-                flag.plus(HEADER_AT),
-                HEADER_BYTES,
-            )];
-            copies.extend((ring.at != output.at).then_some(frame));
+            let header = Op::Copy(mailbox::HEADER, flag.plus(HEADER_AT), HEADER_BYTES);
             SinkPhase {
                 room: Some(Wait(None, Condition::is(flag, EMPTY))),
-                copies,
+                copies: vec![header, frame],
                 publish: vec![Op::Write(flag, FULL)],
                 ..SinkPhase::default()
             }
         };
         Self {
-            // `output` has as many slots, or one.
             phases: (0..ring.layout.slots()).map(phase).collect(),
             progress: Progress::Flags(ring),
             ..Self::default()

@@ -5,8 +5,8 @@
 //! given to a device and comes back when the device is done, so whoever lacks it cannot reach
 //! the bytes.
 //!
-//! In a loop the GPU keeps the rings itself, by each end's [`handshake`]. The host then has only the [`control`] block, and a
-//! [`Supervisor`] to judge it.
+//! In a loop the GPU keeps the rings itself, by each end's [`handshake`]. The host then has only
+//! the [`control`] block.
 
 pub mod control;
 mod cursor;
@@ -15,10 +15,10 @@ mod gpu;
 pub mod handshake;
 mod latency;
 mod layout;
+mod limits;
 mod location;
 mod record;
 mod slots;
-mod supervisor;
 mod timeout;
 
 pub use cursor::{Cursor, digest};
@@ -29,8 +29,8 @@ pub use gpu::{
 };
 pub use latency::Latency;
 pub use layout::{DIGEST, EMPTY, FULL, HEADER_AT, HEADER_BYTES, Layout, RECORD};
+pub use limits::Limits;
 pub use location::{Location, RingAt};
 pub use record::Header;
 pub use slots::{Error, Ring, Slot};
-pub use supervisor::{Limits, Supervisor, Trouble};
 pub use timeout::Timeout;

@@ -16,6 +16,7 @@ pub fn one_way(config: &Config, route: Route, frame_size: Size, live: bool) -> C
     if let Some(source) = config.source.as_mut().filter(|_| !live)
         && let Mode::MemoryMapped(memory) = &mut source.mode
     {
+        source.free_running = true;
         source.registers.errors = None;
         source.registers.start.clear();
         source.registers.ready = None;

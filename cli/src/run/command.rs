@@ -1,24 +1,20 @@
 //! Seeing a run through, and summing it up.
 
 use pcie::Size;
-use peerlane::{Counts, Options, Pipeline, Report};
-use serde_json::json;
+use peerlane::{Options, Pipeline, Report};
 
 use super::options::Shared;
 use super::parameters::Reload;
+use super::summary;
 use super::watch::Watch;
 use crate::outcome::{Failure, Outcome};
 
-/// Gives the line and the keys that `stream` and `loop` share. `checked` is what `--verify` did.
-pub fn run(
-    args: &Shared,
-    options: Options,
-    checked: &str,
-) -> Result<(Outcome, Report, Size), Failure> {
+/// Gives the line and the keys that `stream` and `loop` share.
+pub fn run(args: &Shared, options: Options) -> Result<(Outcome, Report, Size), Failure> {
     let mut config = args.machine.config()?;
     let frame_size = args.frame_size.unwrap_or(config.stream.frame_size);
     config.stream.frame_size = frame_size;
-    let (verified, frames) = (options.verify.is_some(), options.frames);
+    let frames = options.frames;
     let reload = args.params.as_deref().map(Reload::on_hang_up).transpose()?;
     // CUDA's threads must not take the signals. Otherwise Ctrl-C still ends a wait for a named pipe.
     let watch = args.machine.gpu.is_cuda().then(|| Watch::start(frames));
@@ -39,26 +35,8 @@ pub fn run(
     });
     let (signal, report) = (watch.end(), report?);
 
-    let (
-        Counts {
-            frames,
-            lost,
-            corrupt,
-        },
-        route,
-        seconds,
-    ) = (report.counts, report.route, report.elapsed.as_secs_f64());
-    let checked = if verified { checked } else { "not verified" };
-    let mut outcome = Outcome {
-        text: format!(
-            "{route}: {frames} frames of {frame_size}, {lost} lost, {corrupt} corrupt ({checked}); {seconds:.3} s"
-        ),
-        json: json!({
-            "route": route, "frames": frames, "lost": lost, "corrupt": corrupt, "verified": verified,
-            "frame_size": frame_size, "seconds": seconds, "signal": signal,
-        }),
-        fine: report.is_clean(),
-    };
+    let mut outcome = summary::of(&report, frame_size);
+    outcome.json["signal"] = signal.into();
     if let Some(gpu) = gpu {
         outcome.text.insert_str(0, &format!("{gpu}, "));
         outcome.json["gpu"] = gpu.into();

@@ -20,7 +20,7 @@ Examples:
   peerlane loop --gpu cuda --kernel controller.cl --frame-size 256 --frame-rate 10000
 
 Ctrl-C and SIGTERM end it after the frame in hand. SIGHUP reads --params again.
-The exit status is 1 if a frame was lost or corrupt, or the run failed.")]
+The exit status is 1 if a frame was corrupt, or lost but not skipped, or if the run failed.")]
 pub struct Args {
     /// The kernel: from `peerlane compile`, or with --gpu cuda its source
     #[arg(long, value_name = "FILE")]
@@ -35,7 +35,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
     let mut options = args.shared.options(Kind::Loop, Some(&args.kernel))?;
     options.overrun = args.overrun;
-    let (mut outcome, report, _) = command::run(&args.shared, options, "verified")?;
+    let (mut outcome, report, _) = command::run(&args.shared, options)?;
     outcome.json["latency"] = describe(&report.latency, &mut outcome.text);
     Ok(outcome)
 }

@@ -5,6 +5,7 @@ pub mod looping;
 mod options;
 mod parameters;
 pub mod stream;
+mod summary;
 mod watch;
 
 pub use watch::catch_stop_signals;

@@ -5,7 +5,7 @@ use std::io::{self, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use pcie::{Mapping, Size};
-use peerlane::config::{FileError, Route};
+use peerlane::config::{Deadline, FileError, Route};
 use peerlane::kernel::Kernel;
 use peerlane::{Expected, Gpu, Input, Kind, Options, cuda};
 
@@ -26,6 +26,10 @@ pub struct Shared {
     /// Stop after this many frames [default: run until Ctrl-C]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     frames: Option<u64>,
+    /// If a frame takes longer from the source to the sink, send the safe frame and stop
+    /// [default: stream.deadline_microseconds]
+    #[arg(long, value_name = "N")]
+    deadline_microseconds: Option<Deadline>,
     /// The bytes of the kernel's parameters, little-endian [default: those in its source]
     #[arg(long, value_name = "FILE", requires = "kernel")]
     pub params: Option<PathBuf>,
@@ -96,6 +100,7 @@ impl Shared {
             input: self.input.clone().map(Input::File),
             frame_rate: self.frame_rate,
             route: self.route,
+            deadline: self.deadline_microseconds,
             frames: self.frames,
             verify: self
                 .verify

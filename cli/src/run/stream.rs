@@ -32,12 +32,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
     let options = args.shared.options(Kind::Stream, args.kernel.as_deref())?;
-    let checked = if args.kernel.is_some() {
-        "verified"
-    } else {
-        "every byte checked"
-    };
-    let (mut outcome, report, frame_size) = command::run(&args.shared, options, checked)?;
+    let (mut outcome, report, frame_size) = command::run(&args.shared, options)?;
     let rate =
         report.counts.frames as f64 * frame_size.0 as f64 / report.elapsed.as_secs_f64() / 1e6;
     outcome.text += &format!(", {rate:.1} MB/s");

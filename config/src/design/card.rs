@@ -4,7 +4,8 @@ use pcie::PciAddress;
 use serde::Deserialize;
 
 use super::registers::{
-    OF_CARD, OF_FRAME, Register, RegisterMap, RegisterWrite, Timeout, Value, refuse, writes,
+    OF_CARD, OF_FRAME, ONLY_A_SOURCE_MAY_PAUSE, Register, RegisterMap, RegisterWrite, Timeout,
+    Value, refuse, writes,
 };
 
 /// How to tell a card where the ring is, and what the GPU writes to it.
@@ -58,7 +59,8 @@ impl From<Table> for Card {
                 errors: table.errors,
                 checksum: table.checksum,
                 start_clears_counters: true,
-                timeout: table.timeout_seconds.0,
+                timeout: table.timeout_seconds.limit,
+                may_pause: table.timeout_seconds.may_pause,
             },
         }
     }
@@ -106,6 +108,10 @@ impl Card {
         let of_ring =
             |it: &RegisterWrite| matches!(it.value, Slots | Stride | Records(_) | Frames(_) | Slot);
         let rules = [
+            (
+                map.may_pause && role != Some(Role::Source),
+                ONLY_A_SOURCE_MAY_PAUSE,
+            ),
             (map.bar > Some(5), "register_bar is a BAR's number, 0 to 5"),
             (
                 !map.stop.iter().all(|it| matches!(it.value, Number(_))),

@@ -8,7 +8,8 @@ use serde::{Deserialize, Deserializer, de};
 use super::memory::CardMemory;
 use super::queue::{MAX_QUEUES, receive_buffer_size};
 use super::registers::{
-    OF_PORT, Register, RegisterMap, RegisterWrite, Timeout, Value, refuse, writes,
+    OF_PORT, ONLY_A_SOURCE_MAY_PAUSE, Register, RegisterMap, RegisterWrite, Timeout, Value, refuse,
+    writes,
 };
 
 const DEFAULT_PACKET: Size = Size::kib(4);
@@ -22,6 +23,8 @@ pub struct Port {
     pub mode: Mode,
     /// How to start, stop and follow it.
     pub registers: RegisterMap,
+    /// Whether the user accepts that it has no register to tell of lost frames.
+    pub free_running: bool,
 }
 
 /// The two kinds of QDMA queue.
@@ -102,6 +105,8 @@ struct Table {
     checksum: Option<Register>,
     start_clears_counters: Option<bool>,
     #[serde(default)]
+    free_running: bool,
+    #[serde(default)]
     timeout_seconds: Timeout,
 }
 
@@ -173,7 +178,8 @@ impl Table {
             errors: self.dropped.or(self.errors),
             checksum: self.checksum,
             start_clears_counters: self.start_clears_counters.unwrap_or(true),
-            timeout: self.timeout_seconds.0,
+            timeout: self.timeout_seconds.limit,
+            may_pause: self.timeout_seconds.may_pause,
         };
         match (registers.bar, registers.all().count()) {
             (None, 1..) => Err("say which BAR holds the registers: register_bar".into()),
@@ -182,6 +188,7 @@ impl Table {
                 queue,
                 mode,
                 registers,
+                free_running: self.free_running,
             }),
         }
     }
@@ -221,6 +228,7 @@ impl Table {
             self.checksum.is_some() && self.ready.is_none(),
             "checksum needs ready, which says how many frames it covers; add it",
         )?;
+        refuse(self.timeout_seconds.may_pause, ONLY_A_SOURCE_MAY_PAUSE)?;
         self.into_port()
     }
 }

@@ -31,6 +31,8 @@ pub struct RegisterMap {
     pub start_clears_counters: bool,
     /// How long it may keep us waiting.
     pub timeout: Duration,
+    /// Whether a source, being triggered, may pause for any time between two frames.
+    pub may_pause: bool,
 }
 
 impl RegisterMap {
@@ -45,6 +47,15 @@ impl RegisterMap {
             self.checksum,
         ];
         (writes.map(|write| write.register)).chain(others.into_iter().flatten())
+    }
+
+    /// How long a source may pause between two frames.
+    pub fn longest_pause(&self) -> Duration {
+        if self.may_pause {
+            Duration::MAX
+        } else {
+            self.timeout
+        }
     }
 
     /// Whether `start` writes this.
@@ -226,11 +237,18 @@ impl de::Visitor<'_> for NumberOrName {
 /// `timeout_seconds`.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "f64")]
-pub struct Timeout(pub Duration);
+pub struct Timeout {
+    pub limit: Duration,
+    /// It was `inf`, which lifts the limit on a pause, but not that on a transfer.
+    pub may_pause: bool,
+}
 
 impl Default for Timeout {
     fn default() -> Self {
-        Self(Duration::from_secs(5))
+        Self {
+            limit: Duration::from_secs(5),
+            may_pause: false,
+        }
     }
 }
 
@@ -238,11 +256,21 @@ impl TryFrom<f64> for Timeout {
     type Error = &'static str;
 
     fn try_from(seconds: f64) -> Result<Self, Self::Error> {
-        let time = Duration::try_from_secs_f64(seconds).ok();
-        (time.filter(|time| !time.is_zero()).map(Self))
-            .ok_or("timeout_seconds must be a time above zero, such as 5")
+        let (limit, may_pause) = match Duration::try_from_secs_f64(seconds) {
+            Ok(limit) if !limit.is_zero() => (limit, false),
+            _ if seconds == f64::INFINITY => (Self::default().limit, true),
+            _ => {
+                return Err(
+                    "timeout_seconds must be a time above zero, such as 5, or inf for a triggered source",
+                );
+            }
+        };
+        Ok(Self { limit, may_pause })
     }
 }
+
+pub const ONLY_A_SOURCE_MAY_PAUSE: &str =
+    "only a source can have timeout_seconds = inf; give a time";
 
 pub fn refuse(wrong: bool, why: &str) -> Result<(), String> {
     if wrong { Err(why.to_owned()) } else { Ok(()) }

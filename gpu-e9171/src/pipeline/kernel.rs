@@ -6,7 +6,7 @@ use std::time::Duration;
 use compute::{ARGUMENT_BYTES, Bindings, Kernel};
 use pcie::{GpuAddr, Mapping, Size};
 use ring::GpuError;
-use ring::control::{Abort, Block};
+use ring::control::{Alarm, Block};
 
 use crate::{Buffer, Gpu, Place, Step};
 
@@ -75,9 +75,9 @@ impl Loaded {
 
     /// Fails if the watchdog has had the GPU reset, which explains any other failure.
     pub fn check_watchdog(&self) -> Result<(), GpuError> {
-        match self.control.1.status()?.abort {
-            Some(Abort::Hung) => Err(GpuError::KernelHung(self.timeout)),
-            _ => Ok(()),
+        match self.control.1.has(Alarm::Hung)? {
+            true => Err(GpuError::KernelHung(self.timeout)),
+            false => Ok(()),
         }
     }
 }

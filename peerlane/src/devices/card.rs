@@ -84,19 +84,15 @@ impl RingCard {
         Ok(controls)
     }
 
-    /// What the GPU writes to it after the frame in `slot`, or without one as the loop ends.
-    pub fn writes(&self, setup: &mut Setup, slot: Option<usize>) -> Result<Vec<Op>, Error> {
+    /// What the GPU writes to it after the frame in `slot`.
+    pub fn writes(&self, setup: &mut Setup, slot: usize) -> Result<Vec<Op>, Error> {
         let (map, mut ops) = (&self.0.registers, Vec::new());
-        for write in if slot.is_some() {
-            &map.each_frame
-        } else {
-            &map.stop
-        } {
+        for write in &map.each_frame {
             let at = setup.register(Some(&self.0), map, Some(write.register))?;
             ops.extend(at.map(|at| match write.value {
                 Value::Number(number) => Op::Write(at, number),
                 Value::Sequence => Op::Copy(mailbox::SEQUENCE, at, 4),
-                _ => Op::Write(at, u32::try_from(slot.unwrap_or(0)).unwrap_or(0)),
+                _ => Op::Write(at, u32::try_from(slot).unwrap_or(0)),
             }));
         }
         Ok(ops)

@@ -1,6 +1,7 @@
 //! A source's or a sink's own registers: starting, stopping and counting.
 
-use std::time::Duration;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use config::DesignError;
 use config::design::{Register, RegisterMap, RegisterWrite, Value};
@@ -10,7 +11,11 @@ use ring::control::Block;
 
 use crate::error::Error;
 
-/// What the CPU still does for one end of a loop. Dropping it stops it.
+/// How long a design may take to clear its counters.
+const CLEARING: Duration = Duration::from_millis(1);
+const STARTS: u32 = 3;
+
+/// What the CPU still does for one end of a loop.
 pub trait Endpoint: Send {
     /// The GPU looks at it only after this.
     fn start(&mut self, control: &Block) -> Result<(), Error>;
@@ -18,11 +23,6 @@ pub trait Endpoint: Send {
     /// Once the GPU has let go of it, after having passed it so many `frames`. Gives how many of
     /// those it did not get, and how many it found bad, beyond what the GPU has counted.
     fn finish(&mut self, frames: u64) -> Result<[u64; 2], Error>;
-
-    /// How long it may keep the loop waiting.
-    fn timeout(&self) -> Duration {
-        Duration::MAX
-    }
 }
 
 /// One register of a mapped BAR.
@@ -54,6 +54,17 @@ impl Word {
         Ok(self.memory.read::<Le32>(0)?.get())
     }
 
+    fn falls_below(&self, count: u32) -> Result<bool, Error> {
+        let began = Instant::now();
+        loop {
+            let is_last = began.elapsed() > CLEARING;
+            let is_below = self.read()? < count;
+            if is_below || is_last {
+                return Ok(is_below);
+            }
+        }
+    }
+
     fn write(&self, value: u32) -> Result<(), Error> {
         Ok(self.memory.write(0, Le32::new(value))?)
     }
@@ -77,8 +88,9 @@ impl Counter {
     }
 }
 
-/// The registers of a source or a sink. Dropping them stops what they started.
+/// The registers of a source or a sink. Once it is started, stopping it is the module's job.
 pub struct Controls {
+    table: &'static str,
     start: Vec<(Word, u32)>,
     stop: Vec<(Word, u32)>,
     ready: Option<Counter>,
@@ -89,7 +101,6 @@ pub struct Controls {
     pub timeout: Duration,
     /// The design's number for our frame 0.
     origin: u32,
-    running: bool,
 }
 
 impl Controls {
@@ -116,6 +127,7 @@ impl Controls {
             })
         };
         Ok(Self {
+            table,
             start: map.start.iter().map(write).collect::<Result<_, _>>()?,
             stop: map.stop.iter().map(write).collect::<Result<_, _>>()?,
             ready: map.ready.map(counter).transpose()?,
@@ -125,7 +137,6 @@ impl Controls {
             start_clears_counters: map.start_clears_counters,
             timeout: map.timeout,
             origin: 0,
-            running: false,
         })
     }
 
@@ -137,17 +148,39 @@ impl Controls {
             self.origin = self.ready.as_ref().map_or(0, |ready| ready.last);
             self.acknowledge(0)?;
         }
-        self.running = true;
-        self.start
-            .iter()
-            .try_for_each(|(word, value)| word.write(*value))
+        let Some(ready) = self.ready.as_ref().filter(|_| self.start_clears_counters) else {
+            return write_all(&self.start);
+        };
+        // A sink is given nothing yet, so its count has to go to 0. A source's may be back at
+        // its old value before we look. Then it is let run on, and started again.
+        let (word, mut from) = (&ready.word, 0);
+        for _ in 0..if self.table == "source" { STARTS } else { 1 } {
+            from = word.read()?;
+            write_all(&self.start)?;
+            if from == 0 || word.falls_below(from)? {
+                return Ok(());
+            }
+            if self.table == "source" {
+                self.acknowledge(word.read()?.into())?;
+                sleep(CLEARING);
+            }
+            self.stop()?;
+        }
+        Err(Error::NotCleared {
+            table: self.table,
+            count: from,
+        })
     }
 
-    pub fn stop(&mut self) -> Result<(), Error> {
-        self.running = false;
+    pub fn stop(&self) -> Result<(), Error> {
+        write_all(&self.stop)
+    }
+
+    /// The writes that stop it.
+    pub fn stop_list(&self) -> impl Iterator<Item = (Register, u32)> {
         self.stop
             .iter()
-            .try_for_each(|(word, value)| word.write(*value))
+            .map(|(word, value)| (word.register, *value))
     }
 
     /// What `ready` and the count of errors will start from. Ask while the design is stopped.
@@ -167,6 +200,10 @@ impl Controls {
     /// The frames that it has dropped, or found bad, since the start.
     pub fn errors(&mut self) -> Result<u64, Error> {
         self.errors.as_mut().map_or(Ok(0), Counter::read)
+    }
+
+    pub fn acknowledges(&self) -> bool {
+        self.acknowledge.is_some()
     }
 
     /// Tells the design that we are done with `frames` frames.
@@ -195,22 +232,14 @@ impl Endpoint for Controls {
     }
 
     fn finish(&mut self, _: u64) -> Result<[u64; 2], Error> {
-        self.stop().map(|()| [0; 2])
-    }
-
-    fn timeout(&self) -> Duration {
-        self.timeout
+        Ok([0; 2])
     }
 }
 
-impl Drop for Controls {
-    fn drop(&mut self) {
-        if self.running
-            && let Err(error) = self.stop()
-        {
-            log::warn!("stopping a card: {error}");
-        }
-    }
+fn write_all(writes: &[(Word, u32)]) -> Result<(), Error> {
+    writes
+        .iter()
+        .try_for_each(|(word, value)| word.write(*value))
 }
 
 #[cfg(test)]
@@ -237,14 +266,16 @@ mod tests {
     }
 
     #[test]
-    fn what_was_started_is_stopped_and_nothing_else() {
+    fn a_count_that_the_start_does_not_clear_is_not_taken_for_new_frames() {
         let bar = Mmio::anonymous(16).unwrap();
-        drop(controls("", &bar));
-        assert_eq!(get(&bar, 0), 0);
-        let mut started = controls("", &bar).unwrap();
-        started.start().unwrap();
+        let mut controls = controls("", &bar).unwrap();
+        controls.start().unwrap();
         assert_eq!(get(&bar, 0), 48);
-        drop(started);
+        bar.write(4, Le32::new(1)).unwrap();
+        assert!(matches!(
+            controls.start(),
+            Err(Error::NotCleared { count: 1, .. })
+        ));
         assert_eq!(get(&bar, 0), 7);
     }
 

@@ -3,14 +3,18 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use config::design::{Card, Port};
+use config::design::{Card, Port, Register, Role};
 use fpga_xilinx::{CyclicQueue, Direction, Qdma, Variant};
 use pcie::PciAddress;
-use platform::Device;
+use platform::{Device, Failsafe, PoolBuffer, Pulse, StopWrite};
+use ring::control;
 
 use super::controls::Controls;
 use crate::error::Error;
 use crate::spec::Spec;
+
+/// A card other than the FPGA, a BAR, a register in it, and a value.
+type Write = (Option<PciAddress>, u8, Register, u32);
 
 /// Dropped in this order: the queues, the engines, and last the functions, which ends bus
 /// mastering. Until then the module keeps the pool from anyone else, and VRAM pinned.
@@ -19,18 +23,25 @@ pub struct Fpga {
     pub queues: Vec<CyclicQueue>,
     pub qdma: Option<Qdma>,
     cards: BTreeMap<PciAddress, Device>,
+    /// The pool's first page.
+    pub control: PoolBuffer,
     pub device: Device,
+    /// The sinks', and the source's.
+    stop_lists: [Vec<Write>; 2],
     pub dma_bar: u8,
     pub gpu: PciAddress,
 }
 
 impl Fpga {
     pub fn open(address: PciAddress, gpu: PciAddress, dma_bar: u8) -> Result<Self, Error> {
+        let device = Device::open(address)?;
         Ok(Self {
             queues: Vec::new(),
             qdma: None,
             cards: BTreeMap::new(),
-            device: Device::open(address)?,
+            control: device.export(0, control::SIZE)?,
+            device,
+            stop_lists: Default::default(),
             dma_bar,
             gpu,
         })
@@ -42,38 +53,74 @@ impl Fpga {
         Ok(())
     }
 
-    /// Takes the further cards, and stops all that a killed run may have left going.
-    pub fn stop_all(&mut self, spec: &Spec) -> Result<(), Error> {
-        let mut all = Vec::new();
-        for card in &spec.config.looping.cards {
+    /// Takes the further cards, and notes how the run is stopped. Stops all that someone else may
+    /// have left going.
+    pub fn take_cards(&mut self, spec: &Spec) -> Result<(), Error> {
+        let (config, mut all) = (&spec.config, Vec::new());
+        for (port, way) in [
+            (&config.sink, Direction::ToCard),
+            (&config.source, Direction::FromCard),
+        ] {
+            if let Some(port) = port {
+                let controls = self.controls(spec, port, way)?;
+                all.push((
+                    way == Direction::FromCard,
+                    None,
+                    port.registers.bar,
+                    controls,
+                ));
+            }
+        }
+        for card in &config.looping.cards {
             if let Some(address) = card.address
                 && let Entry::Vacant(place) = self.cards.entry(address)
             {
                 place.insert(self.device.open_card(address)?);
             }
             let bar = self.card(card).map_bar(card.registers.bar.unwrap_or(0))?;
-            all.push(Controls::new("loop", &card.registers, Some(&bar), |_| {
-                Ok(0)
-            })?);
+            let controls = Controls::new("loop", &card.registers, Some(&bar), |_| Ok(0))?;
+            all.push((
+                card.role == Some(Role::Source),
+                card.address,
+                card.registers.bar,
+                controls,
+            ));
         }
-        for (port, way) in [
-            (&spec.config.source, Direction::FromCard),
-            (&spec.config.sink, Direction::ToCard),
-        ] {
-            all.extend(
-                port.as_ref()
-                    .map(|it| self.controls(spec, it, way))
-                    .transpose()?,
-            );
+        all.sort_by_key(|&(is_source, ..)| is_source);
+        for (is_source, card, bar, controls) in all {
+            controls.stop()?;
+            let writes = controls
+                .stop_list()
+                .map(|(register, value)| (card, bar.unwrap_or(0), register, value));
+            self.stop_lists[usize::from(is_source)].extend(writes);
         }
-        all.iter_mut().try_for_each(Controls::stop)
+        Ok(())
+    }
+
+    /// From now on the module stops the cards, however the run ends.
+    pub fn arm(&self, pulse: Pulse) -> Result<Option<Failsafe>, Error> {
+        let [sinks, source] = self.stop_lists.each_ref().map(|list| {
+            Vec::from_iter(list.iter().map(|&(card, bar, register, value)| StopWrite {
+                card: self.function(card),
+                bar,
+                offset: register.offset() as u64,
+                value,
+            }))
+        });
+        let has_any = sinks.len() + source.len() > 0;
+        let armed = has_any.then(|| self.device.arm([&sinks, &source], &self.control, pulse));
+        Ok(armed.transpose()?)
+    }
+
+    fn function(&self, address: Option<PciAddress>) -> &Device {
+        address
+            .and_then(|it| self.cards.get(&it))
+            .unwrap_or(&self.device)
     }
 
     /// The function that a card is.
     pub fn card(&self, card: &Card) -> &Device {
-        card.address
-            .and_then(|it| self.cards.get(&it))
-            .unwrap_or(&self.device)
+        self.function(card.address)
     }
 
     /// Those of the design's source, whose frames come from the card, or of its sink.

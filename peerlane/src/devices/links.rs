@@ -46,7 +46,7 @@ impl Links {
         }
         Ok(Self {
             fpga,
-            binding: File::open(format!("/sys/class/misc/peerlane-{fpga}/dev")).ok(),
+            binding: File::open(format!("/sys/class/peerlane/peerlane-{fpga}/dev")).ok(),
             config: config_of(found(&fpga).ok_or(platform::Error::Gone(fpga))?)?,
             ports,
         })

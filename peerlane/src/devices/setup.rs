@@ -7,9 +7,11 @@ use std::os::fd::AsFd;
 use compute::Kernel;
 use config::design::{Card, Register, RegisterMap};
 use pcie::{BusAddr, Mapping, PciAddress, Size, Span};
-use platform::{PAGE, PoolBuffer};
+use platform::{LONGEST_STANDSTILL, PAGE, PoolBuffer};
+use ring::handshake::Op;
 use ring::{Gpu, Import, Layout, Location, RingAt, Slot, control};
 
+use super::controls::Controls;
 use super::fpga::Fpga;
 use super::owner::Owner;
 use crate::error::{Error, Obstacle};
@@ -67,7 +69,7 @@ impl<'a> Setup<'a> {
         }
     }
 
-    /// Opens the Radeon at `address`. A kernel gets the pool's first page as its control block, and
+    /// Opens the Radeon at `address`. The pool's first page is the control block, and a kernel gets
     /// the module's watchdog.
     pub fn on_e9171(
         spec: &'a Spec,
@@ -76,8 +78,7 @@ impl<'a> Setup<'a> {
         kernel: Option<&Kernel>,
         owner: &'a mut Owner,
     ) -> Result<Self, Error> {
-        let (mut gpu, stream, mut used) =
-            (gpu_e9171::Backend::open(address)?, &spec.config.stream, 0);
+        let (mut gpu, stream) = (gpu_e9171::Backend::open(address)?, &spec.config.stream);
         if let Some((kernel, pool)) = kernel.zip(owner.pool()) {
             let (block, timeout) = (pool.export(0, control::SIZE)?, stream.kernel_timeout);
             gpu.load(
@@ -86,11 +87,12 @@ impl<'a> Setup<'a> {
                 (block.as_fd(), block.mapping()),
                 timeout,
             )?;
-            pool.guard(&gpu, &block, timeout)?;
-            used = control::SIZE.0;
+            // The safe frame goes out first.
+            let limit = timeout + spec.limits().safe_frame;
+            pool.guard(&gpu, &block, limit.min(LONGEST_STANDSTILL))?;
         }
         Ok(Self {
-            used,
+            used: control::SIZE.0,
             ..Self::new(spec, layout, Box::new(gpu), owner)
         })
     }
@@ -201,6 +203,23 @@ impl<'a> Setup<'a> {
         found
             .map(|(bar, it)| self.import_bar(card, bar, it.offset() as u64, Size(4)))
             .transpose()
+    }
+
+    /// What the GPU writes to stop a `card`, or an end of the design.
+    pub fn stop_ops(
+        &mut self,
+        card: Option<&Card>,
+        map: &RegisterMap,
+        controls: &Controls,
+    ) -> Result<Vec<Op>, Error> {
+        let mut ops = Vec::new();
+        for (register, value) in controls.stop_list() {
+            ops.extend(
+                self.register(card, map, Some(register))?
+                    .map(|at| Op::Write(at, value)),
+            );
+        }
+        Ok(ops)
     }
 
     /// Fixes a buffer in VRAM for a `card`, or for the FPGA.

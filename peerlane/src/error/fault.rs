@@ -59,6 +59,16 @@ pub enum Fault {
         "the QDMA did not fetch a frame in {0:?}; reset the FPGA, or raise source.timeout_seconds"
     )]
     SourceStuck(Duration),
+    #[error(
+        "the source was silent for {0:?}; check its start writes, or raise its timeout_seconds, \
+         to inf if it is triggered"
+    )]
+    Silent(Duration),
+    #[error(
+        "for {0:?} every frame was overwritten or corrupt; slow the source down, give it more \
+         buffers, or check what --verify expects"
+    )]
+    NoneThrough(Duration),
 }
 
 impl Fault {

@@ -115,12 +115,12 @@ pub enum Error {
     },
     #[error(
         "the source was silent for {0:?}; check its start writes and its ready register, \
-         or raise source.timeout_seconds"
+         or raise source.timeout_seconds, to inf if it is triggered"
     )]
     NoFrames(Duration),
     #[error(
         "the source was silent for {0:?} ({1}); check its start writes and its queue, \
-         or raise source.timeout_seconds"
+         or raise source.timeout_seconds, to inf if it is triggered"
     )]
     NoPackets(Duration, Faults),
     #[error(
@@ -138,6 +138,21 @@ pub enum Error {
          or raise sink.timeout_seconds"
     )]
     SinkStuck(Duration),
+    #[error(
+        "a frame missed its deadline of {0:?}; make the kernel faster or the frames smaller, \
+         or raise stream.deadline_microseconds"
+    )]
+    Late(Duration),
+    #[error(
+        "nobody drove the run for {0:?}, so the module stopped the sink; see what held up the \
+         process or the GPU. The limit follows from any deadline, and from sink.timeout_seconds"
+    )]
+    Stalled(Duration),
+    #[error(
+        "{table}.ready stayed at {count} when it was started, so old frames would pass for new \
+         ones; check its start writes, or set start_clears_counters = false"
+    )]
+    NotCleared { table: &'static str, count: u32 },
     #[error(
         "the sink claims {taken} frames but was given {given}; \
          check sink.ready and sink.start_clears_counters"

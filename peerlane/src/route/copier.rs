@@ -1,10 +1,12 @@
 //! Copying between slots and card memory, which the QDMA or the GPU can do.
 
 use std::collections::VecDeque;
+use std::time::Instant;
 
 use pcie::CardAddr;
 use ring::{Queue, Slot};
 
+use super::safe_frame::SafeFrame;
 use crate::error::Error;
 use crate::spec::per_slot;
 
@@ -27,6 +29,15 @@ pub trait Engine: Send {
 
     /// How many copies have finished so far.
     fn poll(&mut self, gpu: &mut dyn Queue) -> Result<u64, Error>;
+
+    /// Lets its copies to the card end, and stores the safe frame there, all before `end`.
+    fn store(
+        &mut self,
+        gpu: &mut dyn Queue,
+        frame: &SafeFrame,
+        card: CardAddr,
+        end: Instant,
+    ) -> Result<(), Error>;
 }
 
 /// Frames that lie end to end, both in their ring and on the card.
@@ -40,7 +51,7 @@ struct Extent {
 
 /// Gives an engine one copy for each run of frames.
 pub struct CardCopier {
-    engine: Box<dyn Engine>,
+    pub engine: Box<dyn Engine>,
     open: Option<Extent>,
     /// The frames in each of the engine's unfinished copies.
     running: VecDeque<u64>,

@@ -1,11 +1,13 @@
 //! The direct-pull route: the GPU reads and writes card memory through a BAR. The QDMA is idle.
 
 use std::collections::VecDeque;
+use std::time::Instant;
 
 use config::Route;
 use config::design::{CardMemory, Port};
 use fpga_xilinx::{Direction, ReceiveQueue, SendQueue};
-use pcie::{CardAddr, Size, Span};
+use pcie::{CardAddr, Size, Span, barrier};
+use platform::Mmio;
 use ring::handshake::{Arrival, Condition, Op, Transfer};
 use ring::{Delivery, Location, Queue, RingAt};
 
@@ -13,6 +15,7 @@ use super::copier::{CardCopier, Engine};
 use super::path::{Channel, FlushingRead, Path};
 use super::period::LowBits;
 use super::probe::{FIRST_WORD, LEN, Probe};
+use super::safe_frame::SafeFrame;
 use crate::devices::{Frames, Setup};
 use crate::error::{Error, Obstacle};
 use crate::spec::{Spec, per_slot};
@@ -54,11 +57,16 @@ pub fn buffers(
     Ok((memory, find(spec, what, Some(memory.span()))?))
 }
 
+fn index(offset: u64) -> usize {
+    usize::try_from(offset).unwrap_or(usize::MAX)
+}
+
 /// A port's card memory in the GPU's address space.
-#[derive(Clone, Copy)]
 struct Imported {
     memory: CardMemory,
     at: Location,
+    /// The same for the CPU.
+    window: Mmio,
     way: Direction,
 }
 
@@ -67,27 +75,38 @@ impl Imported {
         let mut import = || {
             let (memory, (bar, offset)) = buffers(setup.spec, port, way)?;
             let at = setup.import_bar(None, bar, offset, memory.span().size)?;
-            Ok::<_, Obstacle>(Self { memory, at, way })
+            let [offset, len] = [offset, memory.span().size.0].map(index);
+            let window = setup.fpga()?.device.map_bar(bar)?.part(offset, len)?;
+            Ok::<_, Obstacle>(Self {
+                memory,
+                at,
+                window,
+                way,
+            })
         };
         import().map_err(|it| it.on(Route::DirectPull))
     }
 
     fn channel<Q>(self, frames: &Frames) -> Result<Channel<Q>, Error> {
+        let memory = self.memory;
         let copies = Copies {
             card: self,
             frames: frames.vram.ok_or(Error::NoSource)?,
             running: per_slot(),
             finished: 0,
         };
-        Ok(Channel::Memory(CardCopier::new(copies), self.memory))
+        Ok(Channel::Memory(CardCopier::new(copies), memory))
     }
 
-    /// From where to where a frame goes. An address outside the memory is refused on submission.
-    fn ends(self, card: CardAddr, vram: Location) -> (Location, Location) {
-        let card = self.at.plus(
-            card.offset_from(self.memory.buffer_of(0))
-                .unwrap_or(u64::MAX),
-        );
+    /// An address outside the memory is refused when it is used.
+    fn offset_of(&self, card: CardAddr) -> u64 {
+        card.offset_from(self.memory.buffer_of(0))
+            .unwrap_or(u64::MAX)
+    }
+
+    /// From where to where a frame goes.
+    fn ends(&self, card: CardAddr, vram: Location) -> (Location, Location) {
+        let card = self.at.plus(self.offset_of(card));
         if self.way == Direction::FromCard {
             (card, vram)
         } else {
@@ -115,9 +134,7 @@ impl Pull {
         probe.judge(setup)?;
         // Any memory would have given the pattern back. This shows that it was the card's.
         let bar = setup.fpga()?.device.map_bar(bar)?;
-        probe.compare(|found| {
-            bar.read_bytes(usize::try_from(offset).unwrap_or(usize::MAX), found)
-        })?;
+        probe.compare(|found| bar.read_bytes(index(offset), found))?;
         Ok(Self { pattern, spare })
     }
 }
@@ -210,5 +227,27 @@ impl Engine for Copies {
             self.finished += 1;
         }
         Ok(self.finished)
+    }
+
+    /// The CPU writes it. Copies that do not end are behind a kernel that hangs.
+    fn store(
+        &mut self,
+        gpu: &mut dyn Queue,
+        frame: &SafeFrame,
+        card: CardAddr,
+        end: Instant,
+    ) -> Result<(), Error> {
+        let _ = frame.wait(end - frame.limit / 2, || {
+            self.poll(gpu).map(|_| self.running.is_empty())
+        });
+        let (window, start, mut bytes) = (&self.card.window, self.card.offset_of(card), Vec::new());
+        for (offset, len) in frame.pieces() {
+            bytes.resize(index(len), 0);
+            frame.pattern.mapping().read_bytes(0, &mut bytes)?;
+            window.write_bytes(index(start.saturating_add(offset)), &bytes)?;
+        }
+        // Keeps a write to a register from overtaking the frame inside the card.
+        barrier();
+        Ok(window.read_bytes(index(start), &mut [0])?)
     }
 }

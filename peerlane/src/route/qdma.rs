@@ -1,5 +1,7 @@
 //! The QDMA's queues for a port, wherever its frames lie.
 
+use std::time::Instant;
+
 use config::design::{Mode, Port};
 use fpga_xilinx::{Direction, DmaRegion, MemoryQueue, Qdma, ReceiveQueue, SendQueue};
 use pcie::{BusAddr, CardAddr};
@@ -8,6 +10,7 @@ use ring::Queue;
 
 use super::copier::{CardCopier, Engine};
 use super::path::Channel;
+use super::safe_frame::SafeFrame;
 use crate::devices::{BusFrames, Setup};
 use crate::error::Error;
 
@@ -104,5 +107,24 @@ impl Engine for Copies {
 
     fn poll(&mut self, _: &mut dyn Queue) -> Result<u64, Error> {
         Ok(self.queue.poll()?)
+    }
+
+    fn store(
+        &mut self,
+        _: &mut dyn Queue,
+        frame: &SafeFrame,
+        card: CardAddr,
+        end: Instant,
+    ) -> Result<(), Error> {
+        let drain = |queue: &mut MemoryQueue| {
+            frame.wait(end, || Ok(queue.poll().map(|_| queue.is_idle())?))
+        };
+        drain(&mut self.queue)?;
+        self.queue.read_from(frame.on_bus());
+        for (offset, len) in frame.pieces() {
+            self.queue
+                .stage(frame.on_bus().start, CardAddr(card.0 + offset), len)?;
+        }
+        drain(&mut self.queue)
     }
 }

@@ -25,6 +25,7 @@ pub struct Load {
 pub struct Backoff {
     frame_time: Duration,
     always_spins: bool,
+    longest_delay: Duration,
     last_move: Instant,
     is_busy: bool,
     pause_until: Option<Instant>,
@@ -36,6 +37,7 @@ impl Backoff {
         Self {
             frame_time,
             always_spins: false,
+            longest_delay: Duration::MAX,
             last_move: Instant::now(),
             is_busy: false,
             pause_until: None,
@@ -50,9 +52,15 @@ impl Backoff {
         }
     }
 
+    /// From now on, no wait takes more than a small part of this.
+    pub fn keep_to(&mut self, deadline: Duration) {
+        self.longest_delay = deadline / 8;
+    }
+
     /// Notes a poll that began at `now`. Says whether to poll again at once.
     pub fn note(&mut self, now: Instant, moved: bool, load: Load) -> bool {
-        if moved {
+        // A frame that comes after a long pause is not one that has been stuck so long.
+        if moved || load.is_busy && !self.is_busy {
             self.last_move = now;
         }
         self.is_busy = load.is_busy;
@@ -72,7 +80,10 @@ impl Backoff {
 
     /// Waits for the next poll, but no longer than `limit`.
     pub fn rest(&self, limit: Duration) {
-        match self.delay(Instant::now()).map(|delay| delay.min(limit)) {
+        let delay = self
+            .delay(Instant::now())
+            .filter(|_| self.longest_delay >= SHORTEST_DELAY);
+        match delay.map(|delay| delay.min(limit).min(self.longest_delay)) {
             Some(Duration::ZERO) => {}
             Some(delay) => sleep(delay),
             None => std::hint::spin_loop(),
@@ -133,6 +144,14 @@ mod tests {
     fn a_device_that_is_stuck_is_looked_at_ever_more_seldom() {
         assert_eq!(delay(10, 101, 640_000), Some(10_000));
         assert_eq!(delay(10, 1, 5_000_000), Some(20_000));
+    }
+
+    #[test]
+    fn a_frame_after_a_long_pause_is_watched_as_closely_as_any() {
+        let mut backoff = Backoff::of(Duration::from_micros(10));
+        let (later, load) = (Instant::now() + Duration::from_secs(6), Load { backlog: 1, is_busy: true });
+        backoff.note(later, false, load);
+        assert_eq!(backoff.delay(later), None);
     }
 
     #[test]

@@ -31,13 +31,7 @@ pub fn open(mut plan: Plan, locate: Locate) -> Result<Running, Error> {
             Route::Bounce,
             None,
         )?;
-        return Ok(Running::new(
-            driver,
-            owner,
-            Route::Bounce,
-            layout,
-            plan.parameters,
-        ));
+        return Ok(Running::new(&plan, driver, owner, Route::Bounce, layout));
     }
     let spec = &plan.spec;
     let machine = locate(spec.uses_fpga())?;
@@ -136,11 +130,11 @@ fn build(
         if spec.uses_design() && route != Route::DirectPull {
             fpga.check_engine().map_err(of_this_route)?;
         }
-        fpga.stop_all(spec)?;
+        fpga.take_cards(spec)?;
     }
     let setup = Setup::on_e9171(spec, layout, machine.gpu, plan.kernel.as_ref(), &mut owner)?;
     let driver = drive(plan, setup, route, ceiling)?;
-    let mut running = Running::new(driver, owner, route, layout, plan.parameters.clone());
+    let mut running = Running::new(plan, driver, owner, route, layout);
     running.ceiling = ceiling;
     Ok(running)
 }

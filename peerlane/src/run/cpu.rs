@@ -4,12 +4,15 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use pcie::Region;
+use platform::Pulse;
+use ring::control::{self, Block};
 use ring::{Delivery, GpuError, Job, Queue, QueueSettings, Ring, Slot};
 
 use super::backoff::{Backoff, Load};
 use super::driver::{Activity, Driver};
 use super::parameters::Parameters;
 use super::plan::Plan;
+use super::safety::Safety;
 use crate::devices::{Frames, Setup};
 use crate::error::Error;
 use crate::report::Counts;
@@ -24,7 +27,7 @@ const FRAMES_PER_POLL: u64 = 256;
 /// About how much the CPU reads before the devices are served again.
 const BYTES_PER_POLL: u64 = 256 << 10;
 
-/// What works on the frames, in the order in which it is stopped.
+/// What works on the frames, in the order in which it is dropped.
 struct Stages {
     source: Producer,
     sinks: Vec<Consumer>,
@@ -54,6 +57,8 @@ pub struct Scheduler {
     in_sinks: usize,
     /// A fault of the kernel or of the input, held back until the good frames before it have left.
     fault: Option<Error>,
+    /// Absent without an FPGA.
+    safety: Option<Safety>,
     backoff: Backoff,
 }
 
@@ -117,6 +122,12 @@ impl Scheduler {
                     .unwrap_or_default(),
             ),
         };
+        it.backoff.keep_to(spec.limits().deadline);
+        let control = setup
+            .owner
+            .fpga()
+            .map(|it| Block(it.control.mapping().clone()));
+        it.safety = control.map(|it| Safety::new(spec, it));
         if spec.reads_back() {
             it.reads_per_poll = BYTES_PER_POLL.div_ceil(frame_size.0);
         }
@@ -146,6 +157,7 @@ impl Scheduler {
             in_gpu: 0,
             in_sinks: 0,
             fault: None,
+            safety: None,
             backoff: Backoff::of(Duration::ZERO),
         }
     }
@@ -207,10 +219,14 @@ impl Scheduler {
             return Ok(false);
         }
         let Stages { source, gpu, .. } = &mut self.stages;
+        let losses = source.losses();
         while self.received < self.wanted.min(before + FRAMES_PER_POLL)
             && let Some((mut slot, header)) = source.poll(&mut **gpu)?
         {
             slot.publish(header)?;
+            self.safety
+                .iter_mut()
+                .for_each(|it| it.enter(source, header.sequence));
             self.arrived.push_back(slot);
             self.received += 1;
         }
@@ -219,7 +235,9 @@ impl Scheduler {
         {
             (self.wanted, self.fault) = (before, end.err());
         }
-        Ok(self.refill_source()? || self.received > before)
+        // A source that overtakes us is anything but stuck.
+        let has_moved = self.received > before || source.losses() != losses;
+        Ok(self.refill_source()? || has_moved)
     }
 
     fn refill_source(&mut self) -> Result<bool, Error> {
@@ -247,7 +265,10 @@ impl Scheduler {
             self.inbound.recycle(input)?;
             match output {
                 Some(slot) => self.returned.push_back(slot),
-                None => self.frames += 1,
+                None => {
+                    self.frames += 1;
+                    self.safety.iter_mut().for_each(Safety::leave);
+                }
             }
             self.in_gpu -= 1;
         }
@@ -305,6 +326,7 @@ impl Scheduler {
             return sink.submit(slot);
         }
         self.in_sinks -= 1;
+        self.safety.iter_mut().for_each(Safety::leave);
         slot.consume()?;
         Ok(self
             .outbound
@@ -312,9 +334,20 @@ impl Scheduler {
             .map_or(Ok(()), |it| it.recycle(slot))?)
     }
 
+    /// Frames behind a fault of the kernel, or behind the last one wanted, do not count.
+    fn check_deadline(&mut self) -> Result<(), Error> {
+        let source = (self.received < self.wanted).then_some(&mut self.stages.source);
+        let safety = self
+            .safety
+            .as_mut()
+            .filter(|_| self.fault.is_none() || self.in_sinks > 0);
+        safety.map_or(Ok(()), |it| it.check_deadline(source))
+    }
+
     fn serve_sinks(&mut self) -> Result<bool, Error> {
         let mut moved = false;
         for sink in 0..self.stages.sinks.len() {
+            self.check_deadline()?;
             while let Some(slot) = self.stages.sinks[sink].poll(&mut *self.stages.gpu)? {
                 self.pass_on(slot, sink + 1)?;
                 moved = true;
@@ -326,14 +359,25 @@ impl Scheduler {
 }
 
 impl Driver for Scheduler {
+    fn pulse(&self) -> Pulse {
+        let unwatched = Pulse {
+            word: control::LEASE,
+            limit: Duration::MAX,
+        };
+        self.safety.as_ref().map_or(unwatched, |it| it.pulse)
+    }
+
     fn start(&mut self) -> Result<(), Error> {
         self.offer_slots()?;
+        self.stages.sinks.iter_mut().try_for_each(|it| it.start())?;
         self.stages.source.start()
     }
 
     /// Takes back what every device has finished with, and gives it all that is ready for it.
     fn poll(&mut self) -> Result<Activity, Error> {
         let (now, received) = (Instant::now(), self.received);
+        self.safety.iter().try_for_each(Safety::check_in)?;
+        self.check_deadline()?;
         let mut moved = self.serve_sinks()? | self.collect_jobs()? | self.serve_source()?;
         if self.start_jobs()? {
             moved = true;
@@ -379,6 +423,19 @@ impl Driver for Scheduler {
 
     fn stop(&mut self) {
         self.wanted = self.wanted.min(self.received);
+    }
+
+    fn halt(&mut self, failed: bool) -> bool {
+        let Stages { source, sinks, gpu } = &mut self.stages;
+        let sent = match self.safety.as_ref().is_some_and(Safety::has_stalled) {
+            true => source.count_late_losses().map(|()| false),
+            false if failed || self.fault.is_some() => sinks
+                .last_mut()
+                .map_or(Ok(false), |it| it.send_safe_frame(&mut **gpu)),
+            false => Ok(false),
+        };
+        sent.inspect_err(|error| log::debug!("halting: {error}"))
+            .unwrap_or(false)
     }
 
     fn finish(&mut self, result: Result<(), Error>) -> Result<(), Error> {

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::time::Duration;
 
+use platform::Pulse;
 use ring::Latency;
 
 use crate::error::Error;
@@ -20,9 +21,12 @@ pub enum Activity {
 }
 
 /// It has no deadline of its own: each device fails when it keeps a frame too long. Dropping it
-/// stops the source, the sinks and the GPU at once.
+/// stops the GPU at once. The cards are stopped by the module.
 pub trait Driver: Any + Send {
-    /// Lets frames flow.
+    /// How the module can tell that it is still in control.
+    fn pulse(&self) -> Pulse;
+
+    /// Starts the sinks, and then the source.
     fn start(&mut self) -> Result<(), Error>;
 
     fn poll(&mut self) -> Result<Activity, Error>;
@@ -38,11 +42,17 @@ pub trait Driver: Any + Send {
     /// Takes no more frames from the source. Those that have arrived are still seen through.
     fn stop(&mut self);
 
-    /// After a failure, lets no further frame out, even though nobody polls.
-    fn abort(&mut self) {}
+    /// Once it is done or has `failed`, lets no further frame out but any safe one. Says whether
+    /// the sinks have taken that.
+    fn halt(&mut self, failed: bool) -> bool;
 
     /// Ends a run whose polls had this `result`.
     fn finish(&mut self, result: Result<(), Error>) -> Result<(), Error>;
+
+    /// Those of the lost frames that were passed over on purpose.
+    fn skipped(&self) -> u64 {
+        0
+    }
 
     fn latency(&self) -> Result<Latency, Error> {
         Ok(Latency::default())

@@ -3,11 +3,11 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use config::design::Role;
 use fpga_xilinx::Direction;
 use pcie::Size;
-use ring::control::{Abort, Ending, Status, Waiting};
-use ring::{GpuError, Latency, Limits, Location, LoopSettings, Resident, Supervisor, Trouble};
+use platform::Pulse;
+use ring::control::{self, Abort, Alarm, Ending, Status, Waiting};
+use ring::{GpuError, Latency, Limits, Location, LoopSettings, Resident, Timeout};
 
 use super::driver::{Activity, Driver};
 use super::parameters::Parameters;
@@ -17,6 +17,7 @@ use crate::error::{Error, Fault};
 use crate::files::FrameFile;
 use crate::report::Counts;
 use crate::route::Path;
+use crate::spec::length;
 
 /// The least and the most between two looks at the control block.
 const INTERVALS: (Duration, Duration) = (Duration::from_micros(50), Duration::from_millis(10));
@@ -26,12 +27,14 @@ const START_LIMIT: Duration = Duration::from_secs(15);
 const CHUNK: u64 = 1 << 20;
 
 pub struct Supervised {
-    /// The source, and then the sinks: the order in which they stop.
+    /// The source, and then the sinks.
     ends: Vec<Box<dyn Endpoint>>,
     resident: Resident,
     parameters: Option<Parameters>,
-    supervisor: Supervisor,
+    standstill: Timeout,
     limits: Limits,
+    kernel_timeout: Duration,
+    feeds_a_card: bool,
     /// When it was launched, or was last asked to do something.
     asked: Instant,
     wanted: u64,
@@ -55,14 +58,23 @@ fn upload(setup: &mut Setup, file: &FrameFile) -> Result<(Location, u32), Error>
     Ok((vram, u32::try_from(frames).unwrap_or(u32::MAX)))
 }
 
+/// Puts the safe frame there.
+fn repeat(setup: &mut Setup, pattern: &[u8]) -> Result<Location, Error> {
+    let size = setup.spec.frame_size(Direction::ToCard);
+    let (vram, bytes) = (setup.gpu.allocate(size)?, pattern.iter().copied().cycle());
+    setup
+        .gpu
+        .write(vram, &Vec::from_iter(bytes.take(length(size) as usize)))?;
+    Ok(vram)
+}
+
 impl Supervised {
     /// Returns once the GPU is known to run the loop, and to be allowed to for ever.
     pub fn launch(plan: &Plan, mut setup: Setup, path: &dyn Path) -> Result<Self, Error> {
         let spec = setup.spec;
         setup.owner.pool().map_or(Ok(()), |it| it.mark_faults())?;
         let (source, end) = plan.source.handshake(&mut setup, path)?;
-        let has_card = spec.config.looping.card(Role::Sink).is_some();
-        let output = setup.vram_ring(has_card, spec.frame_size(Direction::ToCard))?;
+        let output = setup.vram_ring(false, spec.frame_size(Direction::ToCard))?;
         let sinks = plan
             .sinks
             .iter()
@@ -73,25 +85,27 @@ impl Supervised {
             source,
             output,
             sinks,
+            safe_frame: spec
+                .safe_pattern
+                .as_deref()
+                .map(|it| repeat(&mut setup, it))
+                .transpose()?,
+            limits: spec.limits(),
             frames: plan.frames.unwrap_or(u64::MAX),
             overrun: spec.config.looping.overrun as u32,
             verifies: spec.verifies,
             reference: reference.map(|it| upload(&mut setup, it)).transpose()?,
         };
         let resident = setup.gpu.resident(&settings)?;
-        let sink = ends.first().map_or(Duration::MAX, |it| it.timeout());
-        let limits = Limits {
-            heartbeat: resident.standstill,
-            source: end.timeout(),
-            sink,
-        };
         ends.insert(0, end);
         let mut it = Self {
             ends,
+            standstill: Timeout::new(resident.standstill),
             resident,
             parameters: plan.parameters.clone(),
-            supervisor: Supervisor::new(limits),
-            limits,
+            limits: settings.limits,
+            kernel_timeout: spec.config.stream.kernel_timeout,
+            feeds_a_card: spec.feeds_a_card(),
             asked: Instant::now(),
             wanted: settings.frames,
             heartbeat: 0,
@@ -148,21 +162,43 @@ impl Supervised {
                 Fault::ForeignPageFault.into()
             }
             Ending::DmaError => Fault::Dma.into(),
+            Ending::Silent => Fault::Silent(self.limits.silence).into(),
+            Ending::Late => Error::Late(self.limits.deadline),
+            Ending::KernelHung => GpuError::KernelHung(self.kernel_timeout).into(),
+            Ending::SourceStuck => Fault::SourceStuck(self.limits.source).into(),
+            Ending::SinkStuck if self.limits.deadline < self.limits.sink => {
+                Error::Late(self.limits.deadline)
+            }
+            Ending::SinkStuck => Error::SinkStuck(self.limits.sink),
+            Ending::NoneThrough => Fault::NoneThrough(self.limits.source).into(),
         })
     }
 }
 
 impl Driver for Supervised {
-    /// The source comes last.
+    /// For a GPU that hangs as a whole. It sees to a late kernel itself.
+    fn pulse(&self) -> Pulse {
+        let frame = self.limits.deadline.min(self.kernel_timeout);
+        let limit = if self.feeds_a_card {
+            frame + self.limits.safe_frame
+        } else {
+            Duration::MAX
+        };
+        Pulse {
+            word: control::HEARTBEAT,
+            limit,
+        }
+    }
+
     fn start(&mut self) -> Result<(), Error> {
-        self.asked = Instant::now();
         self.offer_parameters()?;
+        self.asked = Instant::now();
         let control = &self.resident.control;
         self.ends
             .iter_mut()
             .rev()
             .try_for_each(|it| it.start(control))?;
-        Ok(control.go()?)
+        Ok(control.go(self.asked.elapsed())?)
     }
 
     fn poll(&mut self) -> Result<Activity, Error> {
@@ -170,19 +206,15 @@ impl Driver for Supervised {
         if let Some(ending) = status.ending {
             return self.explain(ending, &status).map(|()| Activity::Done);
         }
-        let Limits {
-            heartbeat,
-            source,
-            sink,
-        } = self.limits;
-        match self.supervisor.look(&status, now) {
-            Some(Trouble::Hung) => return Err(GpuError::Hung(heartbeat).into()),
-            Some(Trouble::SourceStuck) => return Err(Fault::SourceStuck(source).into()),
-            Some(Trouble::SinkStuck) => return Err(Error::SinkStuck(sink)),
-            Some(Trouble::AllLost) => return Err(Error::Overrun(source)),
-            None => {}
+        if self.resident.control.has(Alarm::Stalled)? {
+            return Err(GpuError::Hung(self.pulse().limit).into());
         }
         let beats = std::mem::replace(&mut self.heartbeat, status.heartbeat) != status.heartbeat;
+        if beats {
+            self.standstill.renew();
+        } else if self.standstill.has_expired(now) {
+            return Err(GpuError::Hung(self.standstill.limit).into());
+        }
         self.is_busy = !beats || status.waiting != Waiting::Input;
         self.offer_parameters().map(|()| Activity::Idle)
     }
@@ -220,12 +252,20 @@ impl Driver for Supervised {
         let _ = self.resident.control.abort(Abort::Finish);
     }
 
-    fn abort(&mut self) {
+    fn halt(&mut self, _: bool) -> bool {
         let _ = self.resident.control.abort(Abort::Now);
+        self.resident
+            .control
+            .status()
+            .is_ok_and(|it| it.sent_safe_frame)
+    }
+
+    fn skipped(&self) -> u64 {
+        self.resident.control.status().map_or(0, |it| it.skipped)
     }
 
     fn finish(&mut self, mut result: Result<(), Error>) -> Result<(), Error> {
-        self.abort();
+        self.halt(result.is_err());
         result = result.and(self.resident.job.finish().map_err(Error::from));
         let stats = self.resident.control.status()?.stats;
         if let Some(byte) = stats.first_wrong_byte.checked_sub(1) {
@@ -270,7 +310,7 @@ impl Driver for Supervised {
 /// The GPU has to let go of the doorbells before their queues go.
 impl Drop for Supervised {
     fn drop(&mut self) {
-        self.abort();
+        self.halt(true);
         if let Err(error) = self.resident.job.finish() {
             log::debug!("ending the loop: {error}");
         }

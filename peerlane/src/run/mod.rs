@@ -12,6 +12,7 @@ mod pipeline;
 mod plan;
 mod rules;
 mod running;
+mod safety;
 
 pub use driver::Activity;
 pub use parameters::Parameters;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use compute::Kernel;
 use config::design::Role;
-use config::{Config, Route};
+use config::{Config, Route, SafeFrame};
 use pcie::Size;
 
 use super::cuda::{self, Cuda};
@@ -15,7 +15,7 @@ use crate::devices::RingCard;
 use crate::error::{Error, Misuse};
 use crate::files::{FrameFile, Output};
 use crate::options::{Gpu, Input, Options};
-use crate::report::Kind;
+use crate::report::{Checks, Kind};
 use crate::sink::{FileSink, Sink};
 use crate::source::{Contents, HostSource, Source};
 use crate::spec::{Spec, check_frame_size, length};
@@ -25,6 +25,7 @@ use crate::verify::Verifier;
 pub struct Plan {
     pub spec: Spec,
     pub combination: Combination,
+    pub checks: Checks,
     pub source: Box<dyn Source>,
     /// A frame passes them in this order.
     pub sinks: Vec<Box<dyn Sink>>,
@@ -74,15 +75,14 @@ impl Plan {
         };
         spec.layout(spec.config.stream.route, pool)?;
         rules::check_loop(&spec)?;
+        let checks = rules::checks(&spec)?;
+        spec.safe_pattern = safe_pattern(&spec)?;
         let parameters = parameter_bytes.map(Parameters::of_length);
         if let Some(bytes) = &options.parameters {
             parameters.as_ref().ok_or(Misuse::NoKernel)?.set(bytes)?;
         }
         if let Some((verifier, at)) = verifier.as_mut().zip(spec.input_copy_at()) {
             verifier.input_at = usize::try_from(at).unwrap_or(usize::MAX);
-        }
-        if frames != Some(0) {
-            rules::warn_of_blind_spots(&spec);
         }
 
         let contents = options.input.map(|it| match (input, it) {
@@ -102,6 +102,7 @@ impl Plan {
         Ok(Self {
             spec,
             combination,
+            checks,
             source,
             sinks,
             verifier,
@@ -121,8 +122,9 @@ fn spec(mut config: Config, options: &mut Options) -> Result<Spec, Error> {
     }
     if options.input.is_some() {
         (config.source, config.sink, config.looping) = Default::default();
-        config.stream.route = Route::Auto;
+        (config.stream.route, config.stream.deadline) = (Route::Auto, None);
     }
+    config.stream.deadline = options.deadline.or(config.stream.deadline);
     config.stream.route = options.route.unwrap_or(config.stream.route);
     config.looping.overrun = options.overrun.unwrap_or(config.looping.overrun);
     check_frame_size(config.stream.frame_size)?;
@@ -138,7 +140,25 @@ fn spec(mut config: Config, options: &mut Options) -> Result<Spec, Error> {
         verifies: options.verify.is_some(),
         // The loop of CUDA always fills a ring.
         takes_results: options.output.is_some() || is_cuda && options.kind == Kind::Loop,
+        safe_pattern: None,
     })
+}
+
+fn safe_pattern(spec: &Spec) -> Result<Option<Arc<[u8]>>, Error> {
+    let Some(size) = spec.safe_pattern_size() else {
+        return Ok(None);
+    };
+    let SafeFrame::File(path) = &spec.config.stream.safe_frame else {
+        return Ok(Some(vec![0; length(size) as usize].into()));
+    };
+    let refuse = |why| Error::bad_file(path, "safe frame", why);
+    let bytes = config::read_bytes(path, size).map_err(|it| refuse(it.cause))?;
+    match Size(bytes.len() as u64) {
+        found if found == size => Ok(Some(bytes.into())),
+        found => Err(refuse(format!(
+            "it has {found}, and the sink's frames have {size}"
+        ))),
+    }
 }
 
 fn sinks(spec: &Spec, output: Option<Arc<Output>>) -> Vec<Box<dyn Sink>> {

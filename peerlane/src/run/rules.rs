@@ -1,13 +1,13 @@
-//! What is refused, or warned of, before any device is touched.
+//! What is refused before any device is touched.
 
-use config::Route;
 use config::design::{Port, Role};
+use config::{DesignError, Route};
 use fpga_xilinx::Direction;
 
 use crate::combination::{Combination, SinkKind, SourceKind};
 use crate::error::{Error, Fault, Obstacle};
 use crate::options::{Gpu, Options};
-use crate::report::Kind;
+use crate::report::{Checks, Kind};
 use crate::route::{self, LowBits};
 use crate::spec::Spec;
 
@@ -50,6 +50,8 @@ pub fn choose_ends(spec: &mut Spec, options: &Options) -> Result<Combination, Er
         Some("CUDA takes a kernel's OpenCL C source, in cuda::Options")
     } else if options.frame_rate.is_some() && options.input.is_none() {
         Some("--frame-rate paces --input, and a card keeps its own pace; leave it out")
+    } else if options.deadline.is_some() && options.input.is_some() {
+        Some("a deadline guards a card, and no card gets the results of --input; leave it out")
     } else {
         combination.refusal()
     };
@@ -92,33 +94,45 @@ pub fn check_loop(spec: &Spec) -> Result<(), Fault> {
     Ok(())
 }
 
-/// A count of 0 lost frames means little where the design has no register to tell of them.
-pub fn warn_of_blind_spots(spec: &Spec) {
-    let config = &spec.config;
-    let lacks_ready = |port: &Port| port.memory().is_some() && port.registers.ready.is_none();
-    let lacks_dropped = |port: &Port| port.memory().is_none() && port.registers.errors.is_none();
-    let card = config.looping.card(Role::Sink).map(|it| &it.registers);
-    let sink = config.sink.as_ref().map(|it| &it.registers).or(card);
-    let checks_output = spec.verifies && spec.kernel_output.is_some();
-    let blind_spots = [
-        (
-            config.source.iter().any(lacks_ready),
-            "source.ready, lost, repeated and torn frames go unnoticed",
-        ),
-        (
-            config.source.iter().any(lacks_dropped),
-            "source.dropped, only --verify can notice dropped frames",
-        ),
-        (
-            config.sink.iter().any(lacks_ready),
-            "sink.ready, its buffers are overwritten whether or not it is done",
-        ),
-        (
-            checks_output && sink.is_some_and(|it| it.checksum.is_none()),
-            "sink.checksum, --verify checks only the kernel's input",
-        ),
-    ];
-    for (_, what) in blind_spots.iter().filter(|it| it.0) {
-        log::warn!("without {what}");
+/// Each end that has no register to tell of lost frames, with its table and what it lacks.
+fn blind_spots(spec: &Spec) -> impl Iterator<Item = (&'static str, &Port, &'static str)> {
+    spec.config.ports().filter_map(|(table, port)| {
+        let (map, is_source) = (&port.registers, table == "source");
+        let why = match port.memory() {
+            None if is_source => map
+                .errors
+                .is_none()
+                .then_some("dropped, lost frames go unnoticed"),
+            _ if map.ready.is_some() => None,
+            _ if is_source => Some("ready, lost, repeated and torn frames go unnoticed"),
+            _ => Some("ready, nothing tells whether it has taken a frame"),
+        };
+        Some((table, port, why?))
+    })
+}
+
+/// Refuses an end whose losses cannot be counted, unless the user has accepted that.
+pub fn checks(spec: &Spec) -> Result<Checks, DesignError> {
+    let has_checksum = spec
+        .registers(Role::Sink)
+        .is_some_and(|it| it.checksum.is_some());
+    let mut checks = Checks {
+        counts_lost: true,
+        counts_corrupt: true,
+        verifies_input: spec.verifies,
+        has_kernel: spec.kernel_output.is_some(),
+        verifies_output: spec.verifies
+            && spec.kernel_output.is_some()
+            && (has_checksum || spec.is_cuda && spec.kind == Kind::Loop),
+    };
+    for (table, port, why) in blind_spots(spec) {
+        if !port.free_running {
+            let why =
+                format!("without {why}; add that register, or accept it with free_running = true");
+            return Err(DesignError { table, why });
+        }
+        checks.counts_lost = false;
+        checks.counts_corrupt &= port.memory().is_none() || table == "source" && spec.verifies;
     }
+    Ok(checks)
 }

@@ -6,15 +6,17 @@ use std::time::{Duration, Instant};
 
 use config::Route;
 use pcie::Region;
+use platform::Failsafe;
 use ring::{GpuError, Latency, Layout};
 
 use super::cpu::Scheduler;
 use super::driver::{Activity, Driver};
 use super::monitor::Monitor;
 use super::parameters::Parameters;
+use super::plan::Plan;
 use crate::devices::{Fpga, Owner};
 use crate::error::{Error, Fault, Misuse};
-use crate::report::{Counts, Report};
+use crate::report::{Checks, Counts, Report};
 use crate::route::Ceiling;
 
 /// Between two looks at a GPU that is about to take new parameters.
@@ -23,6 +25,7 @@ const PARAMETER_POLL: Duration = Duration::from_micros(50);
 /// A run that is under way. A stream moves only inside its calls. Dropping it ends it at once.
 pub struct Running {
     // Dropped in this order.
+    failsafe: Option<Failsafe>,
     driver: Box<dyn Driver>,
     pub(super) monitor: Option<Monitor>,
     pub(crate) owner: Owner,
@@ -30,46 +33,67 @@ pub struct Running {
     pub(crate) parameters: Option<Parameters>,
     pub(super) ceiling: Option<Ceiling>,
     slots: usize,
+    checks: Checks,
+    /// Whether it began with no frame wanted, and goes on after each [`take`](Self::take).
+    is_on_demand: bool,
     began: Option<Instant>,
+    sent_safe_frame: bool,
     /// Once it is over: when that was seen, and what went wrong.
     outcome: Option<(Instant, Result<(), Error>)>,
 }
 
 impl Running {
     pub(super) fn new(
+        plan: &Plan,
         driver: Box<dyn Driver>,
         owner: Owner,
         route: Route,
         layout: Layout,
-        parameters: Option<Parameters>,
     ) -> Self {
-        let slots = layout.slots();
         Self {
+            failsafe: None,
             driver,
             monitor: None,
             owner,
             route,
-            parameters,
+            parameters: plan.parameters.clone(),
             ceiling: None,
-            slots,
+            slots: layout.slots(),
+            checks: plan.checks,
+            is_on_demand: plan.frames == Some(0),
             began: None,
+            sent_safe_frame: false,
             outcome: None,
         }
     }
 
-    /// Starts the source, unless it has been.
+    /// Starts the sinks and the source, unless they have been.
     pub(crate) fn start(&mut self) {
-        if self.began.is_none() {
-            self.began = Some(Instant::now());
-            if let Err(error) = self.driver.start() {
-                self.end(Err(error));
-            }
+        if self.began.is_some() {
+            return;
+        }
+        let armed = self
+            .owner
+            .fpga()
+            .map_or(Ok(None), |it| it.arm(self.driver.pulse()));
+        self.began = Some(Instant::now());
+        let started = armed.and_then(|it| {
+            self.failsafe = it;
+            self.driver.start()
+        });
+        if let Err(error) = started {
+            self.end(Err(error));
         }
     }
 
+    /// The cards stop here, however long the program then takes to call [`stop`](Self::stop).
     fn end(&mut self, result: Result<(), Error>) {
-        self.driver.abort();
-        self.outcome = Some((Instant::now(), result));
+        let now = Instant::now();
+        if result.is_err() || !self.is_on_demand {
+            self.sent_safe_frame = self.driver.halt(result.is_err());
+            self.failsafe = None;
+        }
+        self.outcome = Some((now, result));
     }
 
     pub(crate) fn has_ended(&self) -> bool {
@@ -185,6 +209,7 @@ impl Running {
     pub fn stop(mut self) -> Result<Report, Error> {
         self.driver.stop();
         while self.began.is_some() && !self.step(None) {}
+        self.failsafe = None;
         let (ended, result) = self.outcome.take().unwrap_or((Instant::now(), Ok(())));
         let mut result = match self.driver.finish(result) {
             Err(Error::Loop(Fault::Dma)) if self.route == Route::DirectPull => {
@@ -196,6 +221,7 @@ impl Running {
             failed => failed,
         };
         let (counts, latency) = (self.counts(), self.latency()?);
+        let skipped = self.driver.skipped();
         drop(self.driver);
         if let (
             Owner::Fpga(fpga),
@@ -211,6 +237,9 @@ impl Running {
             route: self.route,
             slots: self.slots,
             counts,
+            skipped,
+            checks: self.checks,
+            sent_safe_frame: self.sent_safe_frame,
             elapsed: self.began.map_or(Duration::ZERO, |began| ended - began),
             latency,
             failure: result.err(),

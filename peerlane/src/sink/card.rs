@@ -17,11 +17,16 @@ impl Sink for RingCard {
         output: RingAt,
     ) -> Result<(SinkHandshake, Box<dyn Endpoint>), Error> {
         let (card, map, len) = (Some(&self.0), &self.0.registers, output.frame_bytes.into());
-        let controls = self.connect(setup, output)?;
-        let mut handshake = match self.0.role {
-            Some(_) => SinkHandshake::by_flags(output, output),
+        let ring = self
+            .0
+            .role
+            .map(|_| setup.vram_ring(true, Size(len)))
+            .transpose()?;
+        let controls = self.connect(setup, ring.unwrap_or(output))?;
+        let mut handshake = match ring {
+            Some(ring) => SinkHandshake::by_flags(ring, output),
             None => SinkHandshake {
-                phases: vec![SinkPhase::default(); output.layout.slots()],
+                phases: vec![SinkPhase::default()],
                 ..Default::default()
             },
         };
@@ -34,7 +39,7 @@ impl Sink for RingCard {
             phase
                 .copies
                 .extend(buffer.map(|to| Op::Copy(output.frame(slot), to, len)));
-            phase.publish.extend(self.writes(setup, Some(slot))?);
+            phase.publish.extend(self.writes(setup, slot)?);
         }
         handshake.read_errors = setup
             .register(card, map, map.errors)?
@@ -42,7 +47,8 @@ impl Sink for RingCard {
         handshake.read_checksum = setup
             .register(card, map, map.checksum)?
             .map(|it| Op::Copy(it, mailbox::CHECKSUM, 4));
-        handshake.stop = self.writes(setup, None)?;
+        handshake.stop = setup.stop_ops(card, map, &controls)?;
+        handshake.is_card = true;
         Ok((handshake, Box::new(controls)))
     }
 }

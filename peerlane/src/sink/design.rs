@@ -2,14 +2,14 @@
 
 use config::design::Port;
 use fpga_xilinx::Direction::ToCard;
-use ring::RingAt;
 use ring::handshake::{Condition, Op, Progress, SinkHandshake, SinkPhase, Wait, mailbox};
+use ring::{Delivery, RingAt};
 
 use super::interface::{Consumer, Sink};
 use super::sender::Sender;
 use crate::devices::{Endpoint, Frames, Setup};
 use crate::error::Error;
-use crate::route::{LowBits, Path};
+use crate::route::{LowBits, Path, SafeFrame};
 
 impl Sink for Port {
     fn attach(
@@ -24,10 +24,15 @@ impl Sink for Port {
         controls
             .checksum
             .take_if(|_| spec.input_copy_at().is_none());
-        Ok(Box::new(Sender::start(
+        let safe_frame = spec
+            .safe_pattern
+            .as_deref()
+            .map(|it| SafeFrame::new(setup, it));
+        Ok(Box::new(Sender::new(
             controls,
             path.outbound(setup, self, frames)?,
-        )?))
+            safe_frame.transpose()?,
+        )))
     }
 
     fn handshake(
@@ -70,15 +75,25 @@ impl Sink for Port {
             copies: Vec::new(),
             publish: Vec::from_iter(acknowledge),
         };
+        // The QDMA's descriptors name one place, so the safe frame has to be put there too.
+        let is_pushed = path.delivery() == Delivery::Pushed;
+        let own = is_pushed
+            .then(|| setup.vram_ring(false, spec.frame_size(ToCard)))
+            .transpose()?;
         let handshake = SinkHandshake {
+            is_card: true,
+            stage: own.map(|it| Op::Copy(output.frame(0), it.frame(0), it.frame_bytes.into())),
             phases: (0..)
-                .zip(path.transfers(setup, self, ToCard, output, first)?.0)
+                .zip(
+                    path.transfers(setup, self, ToCard, own.unwrap_or(output), first)?
+                        .0,
+                )
                 .map(phase)
                 .collect(),
             progress: read_taken.map_or(Progress::Unknown, |it| Progress::Counter(it, first)),
             read_errors,
             read_checksum,
-            stop: Vec::new(),
+            stop: setup.stop_ops(None, map, &controls)?,
         };
         Ok((handshake, Box::new(controls)))
     }

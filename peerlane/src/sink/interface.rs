@@ -11,7 +11,7 @@ pub type Consumer = Box<dyn FrameSink<Error = Error>>;
 
 /// The description of a sink. It may be set up more than once, as `auto` tries its routes.
 pub trait Sink: Send {
-    /// Sets it up and starts it, for the CPU to give it these `frames`.
+    /// Sets it up, stopped, for the CPU to give it these `frames`.
     fn attach(
         &self,
         _setup: &mut Setup,

@@ -9,12 +9,11 @@ use ring::{FrameSink, Queue, Slot, Timeout};
 use super::checksum::Checksum;
 use crate::devices::Controls;
 use crate::error::Error;
-use crate::route::Channel;
+use crate::route::{Channel, SafeFrame};
 use crate::spec::per_slot;
 
 /// A frame is `sent` to the queue, then `stored` on the card, then `taken` by the design.
 pub struct Sender {
-    // Dropped in this order: the queue can drain only while the design runs.
     queue: Channel<SendQueue>,
     controls: Controls,
     /// Of these, the first `sending` are with the queue.
@@ -28,15 +27,20 @@ pub struct Sender {
     taken: Option<u64>,
     rejected: u64,
     checksum: Option<Checksum>,
+    safe_frame: Option<SafeFrame>,
     timeout: Timeout,
 }
 
 impl Sender {
-    pub fn start(mut controls: Controls, queue: Channel<SendQueue>) -> Result<Self, Error> {
-        controls.start()?;
-        Ok(Self {
-            taken: controls.ready()?,
-            checksum: controls.checksum.take().map(Checksum::new).transpose()?,
+    pub fn new(
+        controls: Controls,
+        queue: Channel<SendQueue>,
+        safe_frame: Option<SafeFrame>,
+    ) -> Self {
+        Self {
+            taken: None,
+            checksum: None,
+            safe_frame,
             timeout: Timeout::new(controls.timeout),
             queue,
             controls,
@@ -46,7 +50,7 @@ impl Sender {
             stored: 0,
             acknowledged: 0,
             rejected: 0,
-        })
+        }
     }
 
     fn sent(&self) -> u64 {
@@ -117,6 +121,18 @@ impl Sender {
 impl FrameSink for Sender {
     type Error = Error;
 
+    fn start(&mut self) -> Result<(), Error> {
+        self.controls.start()?;
+        self.taken = self.controls.ready()?;
+        self.checksum = self
+            .controls
+            .checksum
+            .take()
+            .map(Checksum::new)
+            .transpose()?;
+        Ok(())
+    }
+
     fn submit(&mut self, slot: Slot) -> Result<(), Error> {
         self.slots.push_back(slot);
         Ok(())
@@ -151,6 +167,44 @@ impl FrameSink for Sender {
 
     fn is_drained(&self) -> bool {
         self.slots.is_empty() && self.taken.is_none_or(|taken| taken == self.stored)
+    }
+
+    fn send_safe_frame(&mut self, gpu: &mut dyn Queue) -> Result<bool, Error> {
+        let Some(frame) = self.safe_frame.take() else {
+            return Ok(false);
+        };
+        // It takes the place of those that the design has not been told of.
+        let number = if self.controls.acknowledges() {
+            self.acknowledged
+        } else {
+            self.sent()
+        };
+        let (end, controls) = (Instant::now() + frame.limit, &mut self.controls);
+        let until_taken = |controls: &mut Controls, frames| {
+            frame.wait(end, || {
+                Ok(controls.ready()?.is_none_or(|taken| taken >= frames))
+            })
+        };
+        match &mut self.queue {
+            Channel::Memory(queue, memory) => {
+                until_taken(controls, (number + 1).saturating_sub(memory.buffers()))?;
+                queue.engine.store(
+                    gpu,
+                    &frame,
+                    memory.buffer_of(controls.number_of(number)),
+                    end,
+                )?;
+                controls.acknowledge(number + 1)?;
+            }
+            Channel::Packets(queue, ..) => {
+                queue.read_from(frame.on_bus());
+                frame
+                    .pieces()
+                    .try_for_each(|(_, len)| queue.stage(frame.on_bus().start, len))?;
+                frame.wait(end, || Ok(queue.poll().map(|_| queue.is_idle())?))?;
+            }
+        }
+        until_taken(controls, number + 1).map(|()| true)
     }
 
     fn rejected(&self) -> u64 {

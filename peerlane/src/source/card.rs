@@ -19,9 +19,9 @@ impl Source for RingCard {
             SourceHandshake::by_flags(ring, ring),
         );
         for (slot, phase) in handshake.phases.iter_mut().enumerate() {
-            phase.release.extend(self.writes(setup, Some(slot))?);
+            phase.release.extend(self.writes(setup, slot)?);
         }
-        handshake.stop = self.writes(setup, None)?;
+        handshake.stop = setup.stop_ops(Some(&self.0), &self.0.registers, &controls)?;
         Ok((handshake, Box::new(controls)))
     }
 }

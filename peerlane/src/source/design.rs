@@ -28,12 +28,14 @@ impl Source for Port {
         let source: Producer = match channel {
             Channel::Memory(copier, memory) => Box::new(MemorySource::new(
                 &self.registers,
+                spec.limits(),
                 controls,
                 copier,
                 memory,
                 length,
             )),
             Channel::Packets(queue, frames, packet_size) => Box::new(PacketSource::new(
+                spec.limits(),
                 controls,
                 *queue,
                 packet_size,
@@ -92,7 +94,7 @@ impl Source for Port {
             phases: (0..).zip(transfers).map(phase).collect(),
             read: read_made.into_iter().chain(read_dropped).collect(),
             origins,
-            stop: Vec::new(),
+            stop: setup.stop_ops(None, map, &controls)?,
         };
         Ok((handshake, Box::new(controls)))
     }

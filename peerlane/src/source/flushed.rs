@@ -5,6 +5,7 @@
 //! target. So the FPGA reads the newest frame's last word back, into scratch memory.
 
 use std::collections::VecDeque;
+use std::time::Instant;
 
 use pcie::BusAddr;
 use ring::{FrameSource, Header, Losses, Queue, Slot};
@@ -95,6 +96,15 @@ impl FrameSource for Flushed {
 
     fn drops_when_starved(&self) -> bool {
         self.source.drops_when_starved()
+    }
+
+    fn unready_at(&mut self, sequence: u64) -> Option<Instant> {
+        self.source.unready_at(sequence)
+    }
+
+    fn count_late_losses(&mut self) -> Result<(), Error> {
+        self.in_flight.clear();
+        self.source.count_late_losses()
     }
 
     /// What is lost behind a frame that is not flushed yet may come after the last one wanted.

@@ -4,16 +4,19 @@ use std::collections::VecDeque;
 use std::time::Instant;
 
 use config::design::{CardMemory, RegisterMap};
-use ring::{FrameSource, Header, Losses, Queue, Slot, Timeout};
+use ring::{FrameSource, Header, Limits, Losses, Queue, Slot, Timeout};
 
+use super::arrivals::Arrivals;
 use super::overrun::{Overrun, Verdict};
 use crate::devices::Controls;
 use crate::error::Error;
 use crate::route::CardCopier;
 use crate::spec::per_slot;
 
+/// So many fetches in a row may be torn only because the process was stopped.
+const FEW_TRIES: u32 = 3;
+
 pub struct MemorySource {
-    // Dropped in this order: the design stops before its copier does.
     controls: Controls,
     copier: CardCopier,
     memory: CardMemory,
@@ -33,12 +36,16 @@ pub struct MemorySource {
     overtaken: bool,
     overrun: Overrun,
     losses: Losses,
-    timeout: Timeout,
+    arrivals: Arrivals,
+    silence: Timeout,
+    losing: Timeout,
+    torn_in_a_row: u32,
 }
 
 impl MemorySource {
     pub fn new(
         map: &RegisterMap,
+        limits: Limits,
         controls: Controls,
         copier: CardCopier,
         memory: CardMemory,
@@ -58,9 +65,12 @@ impl MemorySource {
             ready: None,
             has_counter: map.ready.is_some(),
             overtaken: false,
-            overrun: Overrun::new(memory.buffers(), map.acknowledge.is_some(), Instant::now()),
+            overrun: Overrun::new(memory.buffers(), map.acknowledge.is_some(), limits.source),
             losses: Losses::default(),
-            timeout: Timeout::new(map.timeout),
+            arrivals: Arrivals::new(limits),
+            silence: Timeout::new(limits.silence),
+            losing: Timeout::new(limits.source),
+            torn_in_a_row: 0,
         }
     }
 
@@ -83,23 +93,31 @@ impl MemorySource {
         if self.has_fetched_one() {
             self.losses.dropped = self.controls.errors()?;
         }
-        Ok(*self.ready.insert((self.controls.ready()?, now)))
+        let ready = self.controls.ready()?;
+        // Without a count, a frame is as old as its fetch.
+        self.arrivals.note(ready.unwrap_or(self.submitted), now);
+        ready
+            .iter()
+            .for_each(|&it| self.overrun.note(it, now, Instant::now));
+        Ok(*self.ready.insert((ready, now)))
     }
 
     /// Hands over the oldest frame, whose transfer is over, unless the source got there first.
     fn complete(&mut self) -> Result<Option<(Slot, Header)>, Error> {
         let (ready, now) = self.ready()?;
+        self.silence.renew();
         match ready.map_or(Verdict::Whole, |ready| {
             self.overrun.judge(self.oldest, ready, now)
         }) {
-            Verdict::Undecided => self.timeout.renew(),
+            Verdict::Undecided => {}
             Verdict::Torn => {
                 // Those queued behind it go too, so that their slots keep their order.
                 self.skip_to(self.oldest + self.fetching as u64);
                 self.fetching = 0;
                 self.overtaken = true;
-                if self.timeout.has_expired(now) {
-                    return Err(Error::Overrun(self.timeout.limit));
+                self.torn_in_a_row += 1;
+                if self.losing.has_expired(now) && self.torn_in_a_row > FEW_TRIES {
+                    return Err(Error::Overrun(self.losing.limit));
                 }
             }
             Verdict::Whole => {
@@ -112,7 +130,8 @@ impl MemorySource {
                 };
                 self.fetching -= 1;
                 self.oldest += 1;
-                self.timeout.renew();
+                self.losing.renew();
+                self.torn_in_a_row = 0;
                 return Ok(Some((slot, header)));
             }
         }
@@ -143,8 +162,8 @@ impl MemorySource {
             self.fetching += 1;
         }
         // While a transfer runs, the deadline is the copier's.
-        if self.fetching == 0 && self.timeout.has_expired(now) {
-            return Err(Error::NoFrames(self.timeout.limit));
+        if self.fetching == 0 && self.silence.has_expired(now) {
+            return Err(Error::NoFrames(self.silence.limit));
         }
         self.copier.flush(gpu)
     }
@@ -164,6 +183,8 @@ impl FrameSource for MemorySource {
     }
 
     fn start(&mut self) -> Result<(), Error> {
+        self.arrivals.note(0, Instant::now());
+        self.overrun.start();
         self.controls.start()
     }
 
@@ -181,9 +202,10 @@ impl FrameSource for MemorySource {
     fn flush(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
         self.fetch(gpu)?;
         self.ready = None;
-        if self.acknowledged != self.oldest {
-            self.acknowledged = self.oldest;
-            self.controls.acknowledge(self.oldest)?;
+        let frames = self.overrun.acknowledgement(self.oldest);
+        if self.acknowledged < frames {
+            self.acknowledged = frames;
+            self.controls.acknowledge(frames)?;
         }
         Ok(())
     }
@@ -191,10 +213,24 @@ impl FrameSource for MemorySource {
     /// The later we look at a source that overwrites, the more frames we must take for torn.
     fn under_way(&self) -> usize {
         let unfinished = usize::try_from(self.unfinished()).unwrap_or(usize::MAX);
-        match !self.has_counter || self.overrun.waits() {
-            true => unfinished,
+        match !self.has_counter || self.overrun.is_waiting() {
+            true => unfinished.max(self.has_fetched_one().into()),
             false => unfinished.min(1),
         }
+    }
+
+    fn unready_at(&mut self, sequence: u64) -> Option<Instant> {
+        self.arrivals.unready_at(sequence)
+    }
+
+    fn count_late_losses(&mut self) -> Result<(), Error> {
+        self.losses.dropped = self.controls.errors()?;
+        if let Some(ready) = self.controls.ready()?
+            && self.overrun.has_reached(self.oldest, ready)
+        {
+            self.skip_to(ready + 1 - self.memory.buffers());
+        }
+        Ok(())
     }
 
     fn losses(&self) -> Losses {

@@ -1,5 +1,6 @@
 //! Where frames come from. Each kind is a [`Source`].
 
+mod arrivals;
 mod card;
 mod design;
 mod flushed;

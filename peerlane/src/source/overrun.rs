@@ -1,13 +1,14 @@
 //! Whether a frame in card memory was still whole when we had fetched it.
 //!
-//! With `ready` frames finished, a free-running source is writing frame number `ready`, into the
-//! buffer of frame `ready - buffers`. A source that waits for our acknowledgement is not. The
-//! counter reads the same either way, and a design may have an acknowledge register that it
-//! ignores. So the first time it matters, we withhold the acknowledgement and see if it moves on.
+//! With `ready` frames finished, a source that does not wait is writing frame number `ready`, into
+//! the buffer of frame `ready - buffers`. One that waits for our acknowledgement is not. The
+//! counter reads the same either way, and no pause proves that a source waits.
+//!
+//! So every such frame is held back for twice as long as the source takes to write one. If it was
+//! being overwritten, the counter moves. While the backlog lasts we then acknowledge one frame
+//! late, so that a source which does wait never gets that far.
 
 use std::time::{Duration, Instant};
-
-const LONGEST_TRIAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -17,46 +18,62 @@ pub enum Verdict {
     Undecided,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Behaviour {
-    Waits,
-    Overwrites,
-    SaidToWait { trial_ends: Option<Instant> },
-}
-
 pub struct Overrun {
     buffers: u64,
-    behaviour: Behaviour,
-    started: Instant,
+    overwrites: bool,
+    /// An earlier count, and when it was last asked for.
+    anchor: (u64, Instant),
+    /// The most that the source can take to write a frame, going by its counts so far.
+    write_time: Duration,
+    longest_hold: Duration,
+    held_since: Option<Instant>,
+    lags: bool,
 }
 
 impl Overrun {
-    pub fn new(buffers: u64, acknowledged: bool, started: Instant) -> Self {
-        let behaviour = if acknowledged {
-            Behaviour::SaidToWait { trial_ends: None }
-        } else {
-            Behaviour::Overwrites
-        };
+    pub fn new(buffers: u64, acknowledged: bool, longest_hold: Duration) -> Self {
         Self {
             buffers,
-            behaviour,
-            started,
+            overwrites: !acknowledged,
+            anchor: (0, Instant::now()),
+            write_time: longest_hold,
+            longest_hold,
+            held_since: None,
+            lags: false,
         }
     }
 
-    /// Whether the source is known to wait for our acknowledgements.
-    pub fn waits(&self) -> bool {
-        self.behaviour == Behaviour::Waits
+    /// The source is about to start.
+    pub fn start(&mut self) {
+        self.anchor.1 = Instant::now();
+    }
+
+    /// Takes in a count that was read between two times. If it is n + 1 more than an earlier one,
+    /// the source has written n whole frames in between.
+    #[inline]
+    pub fn note(&mut self, ready: u64, before: Instant, after: impl FnOnce() -> Instant) {
+        let apart = u32::try_from(ready.saturating_sub(self.anchor.0)).unwrap_or(u32::MAX);
+        if apart > 1 && !self.overwrites {
+            self.write_time = self.write_time.min((after() - self.anchor.1) / (apart - 1));
+        }
+        if apart != 1 {
+            self.anchor = (ready, before);
+        }
+    }
+
+    /// Whether the source has filled its buffers, and has not been seen to overwrite them.
+    pub fn is_waiting(&self) -> bool {
+        self.lags && !self.overwrites
     }
 
     /// Whether `frame`, which has not been acknowledged, is known to be damaged.
     pub fn has_reached(&mut self, frame: u64, ready: u64) -> bool {
         let ahead = ready.saturating_sub(frame);
-        if ahead > self.buffers && self.behaviour != Behaviour::Overwrites {
+        if ahead > self.buffers && !self.overwrites {
             log::warn!("the source does not wait for its acknowledge register");
-            self.behaviour = Behaviour::Overwrites;
+            self.overwrites = true;
         }
-        ahead >= self.buffers && self.behaviour == Behaviour::Overwrites
+        ahead >= self.buffers && self.overwrites
     }
 
     /// Judges the oldest unacknowledged frame by a count read after `now`, and after its fetch.
@@ -64,17 +81,23 @@ impl Overrun {
         if self.has_reached(frame, ready) {
             return Verdict::Torn;
         }
-        if let Behaviour::SaidToWait { trial_ends } = &mut self.behaviour
-            && ready.saturating_sub(frame) == self.buffers
-        {
-            // A steady source takes no longer for a frame than it has on average so far.
-            let period = (now - self.started) / u32::try_from(ready).unwrap_or(u32::MAX).max(1);
-            if now < *trial_ends.get_or_insert(now + LONGEST_TRIAL.min(2 * period)) {
+        let ahead = ready.saturating_sub(frame);
+        // A single buffer is of no use to a source that does not wait, so that one is believed.
+        if ahead == self.buffers && self.buffers > 1 {
+            self.lags = true;
+            let hold = self.write_time.saturating_mul(2).min(self.longest_hold);
+            if now - *self.held_since.get_or_insert(now) < hold {
                 return Verdict::Undecided;
             }
-            self.behaviour = Behaviour::Waits;
         }
+        self.held_since = None;
+        self.lags &= ahead > 1;
         Verdict::Whole
+    }
+
+    /// What to acknowledge, once so many frames are behind us.
+    pub fn acknowledgement(&self, frames: u64) -> u64 {
+        frames.saturating_sub(self.is_waiting().into())
     }
 }
 
@@ -83,33 +106,49 @@ mod tests {
     use super::Verdict::*;
     use super::*;
 
-    fn judge(acknowledged: bool, looks: &[(u64, u64, u64)]) -> Vec<Verdict> {
-        let start = Instant::now();
-        let mut overrun = Overrun::new(4, acknowledged, start);
-        let at = |millis| start + Duration::from_millis(millis);
-        looks
-            .iter()
-            .map(|&(frame, ready, ms)| overrun.judge(frame, ready, at(ms)))
-            .collect()
+    /// Each look is a frame, a count and a time in ms. Gives each verdict and acknowledgement.
+    fn judge(acknowledged: bool, looks: &[(u64, u64, u64)]) -> Vec<(Verdict, u64)> {
+        let mut overrun = Overrun::new(4, acknowledged, Duration::from_secs(5));
+        let start = overrun.anchor.1;
+        let look = |&(frame, ready, millis)| {
+            let now = start + Duration::from_millis(millis);
+            overrun.note(ready, now, || now);
+            let verdict = overrun.judge(frame, ready, now);
+            (
+                verdict,
+                overrun.acknowledgement(frame + u64::from(verdict == Whole)),
+            )
+        };
+        looks.iter().map(look).collect()
+    }
+
+    fn verdicts(acknowledged: bool, looks: &[(u64, u64, u64)]) -> Vec<Verdict> {
+        Vec::from_iter(judge(acknowledged, looks).into_iter().map(|it| it.0))
     }
 
     #[test]
     fn the_buffer_that_a_free_running_source_is_writing_is_torn() {
-        assert_eq!(
-            judge(false, &[(0, 3, 3), (1, 5, 5), (4, 7, 7)]),
-            [Whole, Torn, Whole]
-        );
+        let looks = [(0, 3, 3), (1, 5, 5), (4, 7, 7)];
+        assert_eq!(verdicts(false, &looks), [Whole, Torn, Whole]);
     }
 
     #[test]
-    fn a_source_that_stands_still_once_is_trusted_to_wait() {
-        let looks = [(0, 4, 4), (0, 4, 5), (0, 4, 6), (1, 5, 6)];
-        assert_eq!(judge(true, &looks), [Undecided, Undecided, Whole, Whole]);
+    fn a_source_that_has_paused_is_not_trusted_to_wait() {
+        let looks = [(0, 4, 3), (0, 4, 50), (1, 5, 51), (1, 6, 52)];
+        assert_eq!(verdicts(true, &looks), [Undecided, Whole, Undecided, Torn]);
     }
 
     #[test]
-    fn a_source_that_ignores_acknowledgements_gets_no_torn_frame_through() {
-        let looks = [(0, 3, 3), (1, 5, 5), (1, 6, 6), (5, 9, 9)];
-        assert_eq!(judge(true, &looks), [Whole, Undecided, Torn, Torn]);
+    fn one_buffer_is_kept_from_a_source_until_the_backlog_is_gone() {
+        let looks = [
+            (0, 4, 3),
+            (0, 4, 5),
+            (1, 4, 6),
+            (2, 5, 7),
+            (3, 5, 8),
+            (4, 5, 9),
+        ];
+        let acknowledged = Vec::from_iter(judge(true, &looks).into_iter().map(|it| it.1));
+        assert_eq!(acknowledged, [0, 0, 1, 2, 3, 5]);
     }
 }

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use fpga_xilinx::ReceiveQueue;
-use ring::{FrameSource, Header, Losses, Queue, Slot, Timeout};
+use ring::{FrameSource, Header, Limits, Losses, Queue, Slot, Timeout};
 
+use super::arrivals::Arrivals;
 use crate::devices::{BusFrames, Controls};
 use crate::error::Error;
 use crate::spec::per_slot;
@@ -15,7 +16,6 @@ const CATCHING_UP: Duration = Duration::from_millis(1);
 
 /// Posts each slot as a row of buffers, so that a frame's packets land end to end.
 pub struct PacketSource {
-    // Dropped in this order: the design stops before its queue does.
     controls: Controls,
     queue: ReceiveQueue,
     packet_size: u16,
@@ -30,11 +30,14 @@ pub struct PacketSource {
     relieved: Option<Instant>,
     sequence: u64,
     dropped: u64,
-    timeout: Timeout,
+    arrivals: Arrivals,
+    /// For a pause between two frames, and for one within a frame.
+    timeouts: [Timeout; 2],
 }
 
 impl PacketSource {
     pub fn new(
+        limits: Limits,
         controls: Controls,
         queue: ReceiveQueue,
         packet_size: u16,
@@ -42,7 +45,8 @@ impl PacketSource {
         length: u32,
     ) -> Self {
         Self {
-            timeout: Timeout::new(controls.timeout),
+            arrivals: Arrivals::new(limits),
+            timeouts: [limits.silence, limits.source].map(Timeout::new),
             controls,
             queue,
             packet_size,
@@ -63,7 +67,7 @@ impl PacketSource {
         let now = Instant::now();
         let length = u64::from(self.length);
         while let Some(packet) = self.queue.poll()? {
-            self.timeout.renew();
+            self.timeouts.iter_mut().for_each(Timeout::renew);
             // Lengths are all that marks a frame's end, so after a wrong one nothing can be placed.
             let due = (length - self.received).min(self.packet_size.into());
             if u64::from(packet.len) != due {
@@ -80,10 +84,12 @@ impl PacketSource {
         }
         self.relieved =
             (self.relieved).filter(|&then| self.filled == 0 && now - then < CATCHING_UP);
+        self.arrivals.note(self.sequence + self.filled as u64, now);
+        let timeout = &mut self.timeouts[usize::from(self.received > 0)];
         if self.filled > 0 {
             self.dropped = self.controls.errors()?;
-        } else if !self.slots.is_empty() && self.timeout.has_expired(now) {
-            return Err(Error::NoPackets(self.timeout.limit, self.queue.faults()));
+        } else if !self.slots.is_empty() && timeout.has_expired(now) {
+            return Err(Error::NoPackets(timeout.limit, self.queue.faults()));
         }
         Ok(())
     }
@@ -108,6 +114,7 @@ impl FrameSource for PacketSource {
 
     fn start(&mut self) -> Result<(), Error> {
         self.queue.flush()?;
+        self.arrivals.note(0, Instant::now());
         self.controls.start()
     }
 
@@ -134,6 +141,14 @@ impl FrameSource for PacketSource {
 
     fn drops_when_starved(&self) -> bool {
         true
+    }
+
+    fn unready_at(&mut self, sequence: u64) -> Option<Instant> {
+        self.arrivals.unready_at(sequence)
+    }
+
+    fn count_late_losses(&mut self) -> Result<(), Error> {
+        self.controls.errors().map(|it| self.dropped = it)
     }
 
     fn losses(&self) -> Losses {

@@ -4,6 +4,7 @@
 mod cards;
 mod combinations;
 mod design;
+mod failsafe;
 mod files;
 mod input;
 mod page_faults;

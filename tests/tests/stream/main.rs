@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod clean;
+mod counts;
 mod direct;
 mod fallback;
 mod faults;

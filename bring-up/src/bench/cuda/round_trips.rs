@@ -111,12 +111,14 @@ pub fn ours(timing: Timing) -> Result<Measurement, Error> {
         source: SourceHandshake::by_flags(inbound, input),
         output,
         sinks: vec![SinkHandshake::by_flags(outbound, output)],
+        safe_frame: None,
+        limits: ring::Limits::NONE,
         frames: ROUND_TRIPS.into(),
         overrun: 0,
         verifies: false,
         reference: None,
     })?;
-    resident.control.go()?;
+    resident.control.go(Duration::ZERO)?;
     let mut header = Header {
         sequence: 0,
         length,

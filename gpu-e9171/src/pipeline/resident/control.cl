@@ -12,8 +12,9 @@
 enum { FLAGS, COMPLETIONS, COUNTER };
 enum { WAIT, SKIP, STOP };
 enum { RUN, DISCARD, ASK_AGAIN, END };
-enum { FINISHED = 1, OVERRUN = 4, BAD_INPUT = 5, DMA_ERROR = 6 };
-enum { SAID_TO_WAIT, ON_TRIAL, WAITS, OVERWRITES };
+enum { FINISHED = 1, OVERRUN = 4, BAD_INPUT = 5, DMA_ERROR = 6, LATE = 9, NONE_THROUGH = 13 };
+#define NEVER (1ul << 60)
+#define MOST_WAITING 512
 #define NOTHING_WRONG UINT_MAX
 #define WIPED 0xa5a5a5a5
 
@@ -31,11 +32,13 @@ typedef struct {
 typedef struct {
     ring in, out;
     /* In the control block. */
-    global ulong *stats, *histogram;
+    global ulong *stats, *histogram, *skipped;
     /* Among the arguments of the user's kernel. */
     global ulong *input_argument, *output_argument, *sequence_argument;
     global const uint *reference, *completions;
     ulong wanted, hertz;
+    /* In ticks, or NEVER. */
+    ulong silence, source_limit, room_limit, deadline, kernel_limit, safe_frame_limit;
     uint arrival, overrun, verifies, reference_frames;
     /* How many frames the source can hold for us. */
     uint backlog, acknowledged;
@@ -53,20 +56,29 @@ typedef struct {
     /* Values for registers, and copies of registers. */
     uint fetched, stored, made, dropped, taken, errors, checksum;
     uint ending;
-    ulong started, arrived, now, published;
+    /* When the frame was last seen not to be ready; and the times of its way. */
+    ulong absent, arrived, now, published;
     uint wrong, source_phase, sink_phase, first_errors, first_checksum, fault_status;
+    /* When a wait last looked. The command processor cannot add, so it is told when each is over. */
+    ulong looked, allowance, due, room_due, input_due, frame_due, safe_due;
+    /* Whether the user's kernel has ended; and the microseconds that the source ran before us. */
+    uint computed, head_start;
 } mailbox;
 
 typedef struct {
     mailbox m;
     settings s;
     /* The frame in hand, as the source counts from 0, and a card's number for its frame 0. */
-    ulong number, first_sequence;
+    ulong number, first_sequence, seen;
     ulong frames, sent, corrupt, rejected, mismatches;
     /* Lost frames that left a gap in the numbers; that the source admits to; that the pattern shows. */
     ulong missed, dropped, unnumbered;
-    ulong trial_began, least, most, first_wrong_frame, first_wrong_byte;
-    uint behaviour, skipped_in_a_row, reference_frame, digest;
+    ulong skipped, first_unsent, last_unsent, least, most, first_wrong_frame, first_wrong_byte;
+    /* A look at the source's counter, the most that it takes to write a frame, and the wait for that. */
+    ulong anchor_count, anchor_time, write_time, held_since;
+    uint overwrites, lags, skipped_in_a_row, reference_frame, digest;
+    /* How many of the source's slots are behind us, and have been seen ready. */
+    ulong passed, noted, last_look, unready_at[MOST_WAITING];
 } state;
 
 PL_INLINE ulong lost(global const state *b) { return b->missed + max(b->dropped, b->unnumbered); }
@@ -130,43 +142,67 @@ PL_INLINE uint judge_record(global state *b)
     return RUN;
 }
 
-/* With all its buffers full, a source may be waiting or writing. Only holding back can tell: for
- * two of its frame times so far, and at most a second.
- */
+/* Between two looks that are n + 1 frames apart, the source has written n whole ones. */
+PL_INLINE void time_source(global state *b, ulong made)
+{
+    uint apart = made - b->anchor_count;
+    if (apart > 1)
+        b->write_time = min(b->write_time, (b->m.now - b->anchor_time) >> (31 - clz(apart - 1)));
+    if (apart != 1) {
+        b->anchor_count = made;
+        b->anchor_time = b->m.now;
+    }
+}
+
+/* peerlane/src/source/overrun.rs gives the reasons. */
 PL_INLINE uint judge_counter(global state *b, int ahead)
 {
     uint buffers = b->s.backlog;
     if (ahead <= 0)
         return end(b, BAD_INPUT);
-    if (ahead > buffers || !b->s.acknowledged)
-        b->behaviour = OVERWRITES;
-    if (ahead < buffers || b->behaviour == WAITS)
+    time_source(b, b->number + ahead);
+    b->overwrites |= ahead > buffers || !b->s.acknowledged;
+    b->lags &= ahead > 1 && !b->overwrites;
+    if (ahead < buffers)
         return RUN;
-    if (b->behaviour == OVERWRITES) {
+    if (b->overwrites) {
         /* Whole rounds only, so that each phase keeps its buffer. */
-        miss(b, ahead - 1 - (ahead - 1) % b->s.in.phases);
+        uint gone = ahead - 1 - (ahead - 1) % b->s.in.phases;
+        miss(b, gone);
+        b->passed += gone;
+        b->skipped += b->s.overrun == SKIP ? gone : 0;
         return DISCARD;
     }
-    if (b->behaviour == SAID_TO_WAIT) {
-        b->behaviour = ON_TRIAL;
-        b->trial_began = b->m.now;
-    }
-    ulong held = b->m.now - b->trial_began;
-    if (held < b->s.hertz && held * (b->number + ahead) < 2 * (b->trial_began - b->m.started))
-        return ASK_AGAIN;
-    b->behaviour = WAITS;
-    return RUN;
+    if (buffers == 1)
+        return RUN;
+    b->lags = true;
+    if (b->held_since == 0)
+        b->held_since = b->m.now;
+    return b->m.now - b->held_since < min(2 * b->write_time, b->s.source_limit) ? ASK_AGAIN : RUN;
 }
 
-PL_INLINE bool has_newer(global const state *b, int ahead)
+/* Whether the frame so many `after` the one in hand is ready too. */
+PL_INLINE bool is_ready(global const state *b, uint after)
 {
     global const settings *s = &b->s;
-    uint next = after(b->m.source_phase, s->in.phases);
+    uint phase = b->m.source_phase + after;
+    phase -= phase < s->in.phases ? 0 : s->in.phases;
+    if (s->arrival == COUNTER)
+        return after < MOST_WAITING && (int)(b->m.made - s->first_made - b->number) > (int)after;
+    if (after >= s->backlog)
+        return false;
     if (s->arrival == FLAGS)
-        return s->in.records[next].flag != 0;
-    if (s->arrival == COMPLETIONS)
-        return (completions_of(s, next)[2 * s->packets - 2] & s->entry_colour) == colour_of(s, next);
-    return ahead > 1;
+        return s->in.records[phase].flag != 0;
+    return (completions_of(s, phase)[2 * s->packets - 2] & s->entry_colour) == colour_of(s, phase);
+}
+
+/* A frame that is seen for the first time came no sooner than the last look that did not find it. */
+PL_INLINE void note_arrivals(global state *b)
+{
+    ulong earliest = max(b->last_look, b->m.absent);
+    for (b->noted = max(b->noted, b->passed); is_ready(b, b->noted - b->passed); b->noted++)
+        b->unready_at[b->noted % MOST_WAITING] = earliest;
+    b->last_look = b->m.now;
 }
 
 PL_INLINE uint first_word(global const state *b) { return (b->number + b->unnumbered) * b->s.in.words; }
@@ -185,18 +221,31 @@ PL_INLINE uint judge(global state *b)
     global const settings *s = &b->s;
     int ahead = b->m.made - s->first_made - b->number;
     uint verdict = b->m.ending ? END : s->arrival == FLAGS ? judge_record(b) : s->arrival == COUNTER ? judge_counter(b, ahead) : RUN;
-    if (verdict >= ASK_AGAIN)
-        return verdict;
+    b->m.frame_due = b->m.now + s->kernel_limit;
+    if (s->deadline != NEVER) {
+        note_arrivals(b);
+        b->m.frame_due = min(b->m.frame_due, b->unready_at[b->passed % MOST_WAITING] + s->deadline);
+    }
+    b->m.safe_due = max(b->m.frame_due, b->m.now) + s->safe_frame_limit;
+    bool is_late = b->m.now >= b->m.frame_due;
+    /* A frame that will be passed over need not be whole. */
+    bool skips = s->overrun == SKIP && b->skipped_in_a_row + 1 < s->backlog && verdict != END && is_ready(b, 1);
+    if (verdict == END)
+        return END;
+    if (verdict == ASK_AGAIN && !skips)
+        return is_late ? end(b, LATE) : ASK_AGAIN;
 
     b->dropped += (uint)(b->m.dropped - s->first_dropped - b->dropped);
     if (verdict == RUN && s->verifies && !s->reference_frames && s->arrival != FLAGS)
         follow_counter(b);
     /* A source that is always ahead still gets one frame of each backlog through. */
-    if (s->overrun == SKIP && b->skipped_in_a_row + 1 < s->backlog && has_newer(b, ahead))
-        verdict = DISCARD;
+    verdict = skips ? DISCARD : verdict;
     b->skipped_in_a_row = verdict == RUN ? 0 : b->skipped_in_a_row + 1;
     b->missed += verdict == DISCARD;
-    return s->overrun == STOP && lost(b) ? end(b, OVERRUN) : verdict;
+    b->skipped += verdict == DISCARD && s->overrun == SKIP;
+    if (s->overrun == STOP && lost(b))
+        return end(b, OVERRUN);
+    return verdict == RUN && is_late ? end(b, LATE) : verdict;
 }
 
 /* Decides what becomes of the frame that has arrived, and points the user's kernel at it. */
@@ -211,12 +260,11 @@ TOGETHER void admit(global state *b)
 
     b->m.verdict = judge(b);
     b->m.wrong = NOTHING_WRONG;
-    b->m.output_bytes = 4 * s->out.words;
-    b->m.fetched = s->first_made + b->number + 1;
-    b->m.stored = s->first_taken + b->sent + 1;
-    *s->sequence_argument = b->m.sequence = b->first_sequence + b->number;
+    b->m.computed = false;
+    b->m.fetched = s->first_made + b->number + !b->lags;
+    *s->sequence_argument = b->m.sequence = b->seen = b->first_sequence + b->number;
     *s->input_argument = (ulong)frame_of(&s->in, b->m.source_phase);
-    *s->output_argument = (ulong)frame_of(&s->out, b->m.sink_phase);
+    *s->output_argument = (ulong)s->out.frames;
 }
 
 #define EACH_WORD(at, ring) \
@@ -243,7 +291,7 @@ TOGETHER void wipe(global state *b)
 
 TOGETHER void digest(global state *b)
 {
-    global const uint *frame = frame_of(&b->s.out, b->m.sink_phase);
+    global const uint *frame = b->s.out.frames;
     uint sum = 0;
     EACH_WORD(at, b->s.out)
         sum += frame[at];
@@ -258,11 +306,13 @@ PL_INLINE void report(global state *b)
     stats[0] = b->frames;
     stats[1] = lost(b);
     stats[2] = b->corrupt + max(b->rejected, b->mismatches);
-    stats[3] = b->m.sequence;
+    stats[3] = b->seen;
     stats[4] = b->first_wrong_frame;
     stats[5] = b->first_wrong_byte;
     stats[6] = b->least;
     stats[7] = b->most;
+    if (b->skipped)
+        *b->s.skipped = b->skipped;
 }
 
 /* ring/src/latency.rs describes the buckets. */
@@ -275,22 +325,66 @@ PL_INLINE void time_frame(global state *b)
     b->most = max(b->most, ticks);
 }
 
+/* Between two frames, the words for the next one are those of the safe frame too. */
+PL_INLINE void expect_frame(global state *b, ulong now)
+{
+    b->m.room_due = now + b->s.room_limit;
+    b->m.input_due = now + b->s.silence;
+    b->m.output_bytes = 4 * b->s.out.words;
+    b->m.stored = b->s.first_taken + b->sent + 1;
+    b->m.sequence = b->first_sequence + b->number;
+}
+
+ALONE void begin(global state *b)
+{
+    ulong head_start = b->m.head_start * (ulong)((uint)b->s.hertz / 1000000 + 1);
+    b->m.absent = b->anchor_time = b->m.absent - min(head_start, b->m.absent);
+    b->write_time = NEVER;
+    expect_frame(b, b->m.looked);
+}
+
+ALONE void start_timer(global state *b) { b->m.due = b->m.looked + b->m.allowance; }
+
+ALONE void give_up(global state *b)
+{
+    b->m.safe_due = b->m.looked + b->s.safe_frame_limit;
+    report(b);
+}
+
+/* Whether no frame has got through for too long. A pause in the input starts the time afresh. */
+PL_INLINE bool loses_all(global state *b)
+{
+    if (b->last_unsent == 0 || b->m.now - b->last_unsent > b->s.source_limit)
+        b->first_unsent = b->m.now;
+    b->last_unsent = b->m.now;
+    return b->last_unsent - b->first_unsent > b->s.source_limit;
+}
+
 /* Counts the frame whose slot has been given back. */
 ALONE void settle(global state *b)
 {
-    if (b->m.verdict == RUN && b->m.wrong == NOTHING_WRONG) {
+    bool is_sent = b->m.verdict == RUN && b->m.wrong == NOTHING_WRONG;
+    if (is_sent) {
         time_frame(b);
         b->sent++;
+        b->last_unsent = 0;
         b->m.sink_phase = after(b->m.sink_phase, b->s.out.phases);
     } else if (b->m.verdict == RUN && b->corrupt++ == 0) {
-        b->first_wrong_frame = b->m.sequence;
+        b->first_wrong_frame = b->seen;
         b->first_wrong_byte = 4 * b->m.wrong + 1;
     }
     b->frames += b->m.verdict == RUN;
     advance(b, 1);
+    b->passed++;
+    b->held_since = 0;
     b->m.source_phase = after(b->m.source_phase, b->s.in.phases);
-    if (b->frames == b->s.wanted)
+    expect_frame(b, max(b->m.now, b->m.published));
+    if (is_sent && b->s.deadline < b->s.kernel_limit && b->m.published > b->m.frame_due)
+        b->m.ending = LATE;
+    else if (b->frames == b->s.wanted)
         b->m.ending = FINISHED;
+    else if (!is_sent && loses_all(b))
+        b->m.ending = NONE_THROUGH;
     report(b);
 }
 

@@ -5,5 +5,6 @@ mod job;
 mod program;
 mod script;
 mod shaders;
+mod waits;
 
 pub use job::launch;

@@ -119,6 +119,17 @@ impl<'a> Script<'a> {
         self.steps.push(Step::JumpIf { at, test, to });
     }
 
+    /// Jumps if the time `at` is before the one at `due`.
+    pub fn jump_if_before(&mut self, at: Location, due: Location, to: Label) {
+        let (at, other) = (self.find(at), self.find(due));
+        self.steps.push(Step::JumpIfBelow { at, other, to });
+    }
+
+    pub fn jump_if_other(&mut self, at: Location, other: Location, to: Label) {
+        let (at, other) = (self.find(at), self.find(other));
+        self.steps.push(Step::JumpIfOther { at, other, to });
+    }
+
     /// Runs `body` for the one of so many `cases` whose index is in `word`, which it finds by halving.
     pub fn switch(&mut self, word: Location, cases: usize, mut body: impl FnMut(&mut Self, usize)) {
         let (at, end) = (self.find(word), self.label());

@@ -1,6 +1,8 @@
 //! The control shaders, and the page that they work on. `control.cl` has the other side, and the
 //! meanings.
 
+use std::time::Duration;
+
 use compute::gcn::CodeObject;
 use compute::{INPUT_AT, OUTPUT_AT, SEQUENCE_AT};
 use pcie::{Le32, Le64, Size};
@@ -18,7 +20,7 @@ const CODE: &[u8] = include_bytes!("control.hsaco");
 /// The rest of the mailbox.
 pub const VERDICT: Location = mailbox::at(0);
 pub const ENDING: Location = mailbox::at(44);
-pub const STARTED: Location = mailbox::at(48);
+pub const ABSENT: Location = mailbox::at(48);
 pub const ARRIVED: Location = mailbox::at(56);
 pub const NOW: Location = mailbox::at(64);
 pub const PUBLISHED: Location = mailbox::at(72);
@@ -28,12 +30,25 @@ pub const SINK_PHASE: Location = mailbox::at(88);
 pub const FIRST_ERRORS: Location = mailbox::at(92);
 pub const FIRST_CHECKSUM: Location = mailbox::at(96);
 pub const FAULT_STATUS: Location = mailbox::at(100);
-const SETTINGS_AT: u64 = 104;
+pub const LOOKED: Location = mailbox::at(104);
+pub const ALLOWANCE: Location = mailbox::at(112);
+pub const DUE: Location = mailbox::at(120);
+pub const ROOM_DUE: Location = mailbox::at(128);
+pub const INPUT_DUE: Location = mailbox::at(136);
+pub const FRAME_DUE: Location = mailbox::at(144);
+pub const SAFE_DUE: Location = mailbox::at(152);
+pub const COMPUTED: Location = mailbox::at(160);
+pub const HEAD_START: Location = mailbox::at(164);
+const SETTINGS_AT: u64 = 168;
+/// Room for `state`.
+const PAGE: Size = Size::kib(8);
 
 pub const RUN: u32 = 0;
 pub const DISCARD: u32 = 1;
 pub const ASK_AGAIN: u32 = 2;
 pub const NOTHING_WRONG: u32 = u32::MAX;
+
+const NEVER: u64 = 1 << 60;
 
 /// How many words one work-group sees to, and how many groups there are at most.
 const WORDS_PER_GROUP: u32 = 4096;
@@ -56,11 +71,13 @@ struct Settings {
     rings: [RingSettings; 2],
     stats: Le64,
     histogram: Le64,
+    skipped: Le64,
     arguments: [Le64; 3],
     reference: Le64,
     completions: Le64,
     wanted: Le64,
     hertz: Le64,
+    limits: [Le64; 6],
     arrival: Le32,
     overrun: Le32,
     verifies: Le32,
@@ -81,6 +98,12 @@ pub struct Shaders {
     pub page: Buffer,
     /// After so many frames, every sink is as at the start.
     pub sink_phases: usize,
+    hertz: u64,
+    /// As many zeroes as the output has bytes.
+    pub zeroes: Buffer,
+    pub begin: [Step; 3],
+    pub start_timer: [Step; 3],
+    pub give_up: [Step; 3],
     pub admit: [Step; 3],
     pub compare: Option<[Step; 3]>,
     pub wipe: Option<[Step; 3]>,
@@ -93,6 +116,12 @@ pub struct Shaders {
 /// Of slots or phases, which are few.
 fn count(number: usize) -> Le32 {
     u32::try_from(number).unwrap_or(u32::MAX).into()
+}
+
+/// Any time can be added to the result, and to that again.
+fn ticks(time: Duration, hertz: u64) -> u64 {
+    let ticks = time.as_nanos().saturating_mul(hertz.into()) / 1_000_000_000;
+    u64::try_from(ticks).map_or(NEVER, |it| it.min(NEVER))
 }
 
 fn pointer(place: Place) -> Le64 {
@@ -127,6 +156,7 @@ impl Settings {
             ],
             stats: pointer(kernel.word(control::STATS)),
             histogram: pointer(kernel.word(control::HISTOGRAM)),
+            skipped: pointer(kernel.word(control::SKIPPED)),
             arguments: [INPUT_AT, OUTPUT_AT, SEQUENCE_AT]
                 .map(|at| pointer(kernel.arguments.plus(at))),
             wanted: run.frames.into(),
@@ -177,6 +207,10 @@ impl Settings {
 }
 
 impl Shaders {
+    pub fn ticks(&self, time: Duration) -> u64 {
+        ticks(time, self.hertz)
+    }
+
     /// Writes the settings, and loads the shaders that go by them.
     pub fn load(
         gpu: &mut Gpu,
@@ -190,8 +224,20 @@ impl Shaders {
             .map(|it| it.phases.len())
             .fold(1, num_integer::lcm);
         let mut settings = Settings::of(buffers, kernel, run, sink_phases)?;
-        settings.hertz = gpu.clock_hz()?.into();
-        let page = gpu.allocate_zeroed_vram(Size::kib(4))?;
+        let (hertz, it) = (gpu.clock_hz()?, run.limits);
+        let room = it.sink.min(it.deadline);
+        let limits = [
+            it.silence,
+            it.source,
+            room,
+            it.deadline,
+            kernel.timeout,
+            it.safe_frame,
+        ];
+        settings.hertz = hertz.into();
+        settings.limits = limits.map(|it| ticks(it, hertz).into());
+        let page = gpu.allocate_zeroed_vram(PAGE)?;
+        let zeroes = gpu.allocate_zeroed_vram(Size(run.output.frame_bytes.into()))?;
         gpu.write(page.at(SETTINGS_AT), settings.as_bytes())?;
         // Until its register is read, nothing has been dropped.
         gpu.write(
@@ -225,6 +271,11 @@ impl Shaders {
         Ok(Self {
             page,
             sink_phases,
+            hertz,
+            zeroes,
+            begin: load("begin", 1)?,
+            start_timer: load("start_timer", 1)?,
+            give_up: load("give_up", 1)?,
             admit: load("admit", 1)?,
             compare: run
                 .verifies

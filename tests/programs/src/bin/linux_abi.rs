@@ -16,6 +16,7 @@ use std::mem::offset_of;
 
 use amdgpu::*;
 use pcie::GpuAddr;
+use ring::control::{ABORT, Alarm, BY_MODULE};
 
 fn claim(value: impl std::fmt::Display, expression: &str) {
     println!("{value} {expression}");
@@ -122,7 +123,7 @@ fn amdgpu_layouts() {
 fn module_interface() {
     constants!("PEERLANE_", module:
         BARS BAR_SHIFT GET_INFO EXPORT ENABLE_DMA DISABLE_DMA EXPORT_BAR PIN OPEN_CARD GUARD
-        EXPORT_READ_ONLY GUARD_MAX_MS JOB_TIMEOUT MARK_FAULTS
+        EXPORT_READ_ONLY GUARD_MAX_MS JOB_TIMEOUT MARK_FAULTS ARM STOP MOST_WRITES
     );
     structs! {
         module::Info = "struct peerlane_info" { pool_size bar_size }
@@ -133,9 +134,15 @@ fn module_interface() {
         }
         module::Card = "struct peerlane_card" { fd bus devfn flags }
         module::Guard = "struct peerlane_guard" { drm_fd fd abort heartbeat limit_ms flags }
+        module::Write = "struct peerlane_write" { offset fd bar value flags }
+        module::Failsafe = "struct peerlane_failsafe" {
+            writes limit_us count sink_count fd abort pulse flags
+        }
     }
-    claim(ring::control::Abort::Now as u32, "PEERLANE_ABORT_NOW");
-    claim(ring::control::Abort::Hung as u32, "PEERLANE_ABORT_HUNG");
+    claim(BY_MODULE - ABORT, "PEERLANE_ABORT_BYTE");
+    claim(Alarm::Now as u8, "PEERLANE_ABORT_NOW");
+    claim(Alarm::Hung as u8, "PEERLANE_ABORT_HUNG");
+    claim(Alarm::Stalled as u8, "PEERLANE_ABORT_STALLED");
 }
 
 /// `copy_packet`, `fence_packet` and `idle_packet` are built from the driver's field macros.
@@ -208,6 +215,14 @@ fn pm4_packets() {
             &["PACKET3(PACKET3_ACQUIRE_MEM, 5)", "WRITE_BACK"],
         ),
         (
+            pm4::release(at, 1),
+            &[
+                "PACKET3(PACKET3_RELEASE_MEM, 5)",
+                "EOP_TCL1_ACTION_EN | EOP_TC_ACTION_EN | EOP_TC_WB_ACTION_EN | EVENT_TYPE(CACHE_FLUSH_AND_INV_TS_EVENT) | EVENT_INDEX(5)",
+                "DATA_SEL(1) | INT_SEL(0)",
+            ],
+        ),
+        (
             pm4::write(at, 1),
             &[
                 "PACKET3(PACKET3_WRITE_DATA, 3)",
@@ -218,14 +233,17 @@ fn pm4_packets() {
             pm4::copy(at, at, 8),
             &["PACKET3(PACKET3_DMA_DATA, 5)", "PACKET3_DMA_DATA_CP_SYNC"],
         ),
-        (pm4::copy_word(at, at), &["PACKET3(PACKET3_COPY_DATA, 4)"]),
+        (
+            pm4::copy_word(at, at, false),
+            &["PACKET3(PACKET3_COPY_DATA, 4)"],
+        ),
         (
             pm4::wait(at, condition),
             &["PACKET3(PACKET3_WAIT_REG_MEM, 5)"],
         ),
         (pm4::jump(to), &["PACKET3(PACKET3_INDIRECT_BUFFER, 2)"]),
         (
-            pm4::branch(at, condition, to, to),
+            pm4::Branch::on_word(at, condition).packet(to, to),
             &["PACKET3(PACKET3_INDIRECT_BUFFER, 12)"],
         ),
     ];

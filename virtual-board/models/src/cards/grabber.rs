@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use super::{Core, EMPTY, FULL, Ring};
+use super::{CONTROL, Core, EMPTY, FULL, Ring};
 use crate::fabric::{Card, Dma};
 use crate::rule::Checked;
 use crate::sim::{Counter, Nanos};
@@ -88,7 +88,15 @@ impl Card for Grabber {
     }
 
     fn write(self: Rc<Self>, _: usize, offset: u64, data: &[u8]) -> Checked {
-        if let Some(ring) = self.core.write(offset, data, WRITABLE)? {
+        let started = self.core.write(offset, data, WRITABLE)?;
+        if offset == CONTROL {
+            self.core
+                .dma
+                .fabric
+                .drive
+                .enable_source(started.is_some(), self.core.sim().now());
+        }
+        if let Some(ring) = started {
             self.options.scene.check_frame_size(ring.len)?;
             let engine = self.core.sim().start(Rc::clone(&self).film(ring));
             self.core.engine.replace(Some(engine));

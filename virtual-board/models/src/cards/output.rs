@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::{CONTROL, Core, EMPTY, FULL, Ring};
+use crate::fabric::drive::Verdicts;
 use crate::fabric::{Card, Dma};
 use crate::fpga::pattern;
 use crate::memory::Memory;
@@ -30,8 +31,7 @@ pub struct OutputCard {
     options: Options,
     memory: Memory,
     received: Counter,
-    good: Counter,
-    bad: Counter,
+    verdicts: Verdicts,
     doorbells: Counter,
     heartbeats: Counter,
     last_sequence: Cell<u64>,
@@ -44,8 +44,7 @@ impl OutputCard {
             options: options.clone(),
             memory: Memory::new("the output card's memory", 64 << 10),
             received: Counter::default(),
-            good: Counter::default(),
-            bad: Counter::default(),
+            verdicts: Verdicts::default(),
             doorbells: Counter::default(),
             heartbeats: Counter::default(),
             last_sequence: Cell::new(0),
@@ -96,21 +95,25 @@ impl OutputCard {
             pattern::damage(&mut frame, self.options.flip_byte);
         }
         let takes_any = self.core.get(ANY_CONTENTS) != 0;
-        if steady && (takes_any || self.options.scene.follows(&frame, earliest)) {
-            self.good.add(1);
-        } else {
-            self.bad.add(1);
-            self.add(BAD, 1);
-        }
+        let is_good = steady && (takes_any || self.options.scene.follows(&frame, earliest));
+        self.verdicts.add(&frame, steady, is_good);
+        self.add(BAD, (!is_good).into());
+        self.core
+            .dma
+            .fabric
+            .drive
+            .take(&frame, self.core.sim().now());
         self.add(CHECKSUM, pattern::sum(&frame));
         self.add(TAKEN, 1);
         self.core.dma.fabric.attention.frame_shown();
     }
 
     pub fn report(&self) -> Value {
+        let verdicts = self.verdicts.report();
         json!({
-            "good": self.good,
-            "bad": self.bad,
+            "good": verdicts["good"],
+            "bad": verdicts["bad"],
+            "blank": verdicts["blank"],
             "checksum": self.core.get(CHECKSUM),
             "last_sequence": self.last_sequence,
             "heartbeats": self.heartbeats,
@@ -135,7 +138,16 @@ impl Card for OutputCard {
             return self.memory.write(at, data);
         }
         self.doorbells.add(usize::from(offset == DOORBELL));
-        if let Some(ring) = self.core.write(offset, data, TAKEN)? {
+        let started = self.core.write(offset, data, TAKEN)?;
+        if offset == CONTROL {
+            self.verdicts.stop();
+            self.core
+                .dma
+                .fabric
+                .drive
+                .enable(started.is_some(), self.core.sim().now());
+        }
+        if let Some(ring) = started {
             for counter in [TAKEN, BAD, CHECKSUM] {
                 self.core.set(counter, 0);
             }

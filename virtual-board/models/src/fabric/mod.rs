@@ -3,6 +3,7 @@
 mod attention;
 pub mod config;
 mod dma;
+pub mod drive;
 mod link;
 mod ownership;
 mod route;
@@ -95,6 +96,7 @@ pub struct Fabric {
     pub soc: Soc,
     pub functions: Vec<Function>,
     pub attention: attention::Attention,
+    pub drive: drive::Drive,
     pub due: Due,
     pub acs_came_unasked: Cell<bool>,
     /// Those that a runaway function got past its port.
@@ -114,6 +116,7 @@ impl Fabric {
             soc,
             functions: topology::functions(options),
             attention: attention::Attention::default(),
+            drive: drive::Drive::default(),
             due: Due::default(),
             acs_came_unasked: Cell::new(false),
             runaway_writes: Counter::default(),
@@ -318,6 +321,7 @@ impl Fabric {
         report["cpu_register_reads"] = json!(self.cpu_register_reads);
         report["both_busy_ns"] = json!(self.both_busy);
         self.attention.report(report);
+        report["output_runs"] = self.drive.report();
         self.soc.report(report);
     }
 }

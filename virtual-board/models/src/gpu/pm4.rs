@@ -40,13 +40,20 @@ impl Gpu {
             }
             // ACQUIRE_MEM
             (0x58, &[control, size, size_high, base, base_high, _]) => {
-                require!(
-                    (size, size_high & 0xff, base, base_high) == (u32::MAX, 0xff, 0, 0),
-                    "not modelled",
-                    "a cache flush of part of the address space"
-                );
                 self.sim().sleep(PACKET_TIME).await;
-                self.flush_caches(vmid, Flush::acquire(control)).await?;
+                match (size, size_high & 0xff, join(base, base_high & 0xff_ffff)) {
+                    (u32::MAX, 0xff, 0) => self.flush_caches(vmid, Flush::acquire(control)).await?,
+                    // In units of 256 bytes.
+                    (1, 0, base) => {
+                        self.flush_part(vmid, base << 8..(base + 1) << 8, Flush::acquire(control))
+                    }
+                    _ => {
+                        return Err(broken!(
+                            "not modelled",
+                            "a cache flush of {size:#x} times 256 bytes"
+                        ));
+                    }
+                }
             }
             // The graphics pipeline's state, and other events.
             (0x10..=0x12 | 0x28 | 0x42 | 0x43 | 0x46 | 0x4a | 0x69 | 0x8b | 0xa0, _) => {}
@@ -164,7 +171,12 @@ impl Gpu {
                 )
                 .await?;
             }
-            // RELEASE_MEM
+            // RELEASE_MEM, which a queue does not wait for. Only a user's goes on to look.
+            (0x49, &[event, select, low, high, value, _]) if vmid != 0 && select == 1 << 29 => {
+                packet.refuse_swap(low & 3)?;
+                self.release(packet, Flush::release(event), join(low, high), value)
+                    .await;
+            }
             (0x49, &[event, select, low, high, data_low, data_high]) => {
                 self.end_of_pipe(
                     packet,

@@ -11,7 +11,7 @@ use nix::libc::SIGKILL;
 use nix::sys::signal::{Signal, raise};
 use pcie::{BusAddr, Le32, Mapping, Size};
 use peerlane::device::{Device, Error, Mmio, PAGE, Pool, PoolBuffer};
-use ring::control::{ABORT, Abort, ENDING, WAITING};
+use ring::control::{ABORT, Alarm, ENDING, WAITING};
 
 use crate::gpu::copy;
 use crate::system::{self, in_child};
@@ -127,7 +127,7 @@ pub fn read_only_watchdog(cards: Cards) {
     }
 }
 
-/// A job with no heartbeat that waits for [`Abort::Now`]. Then it reads 1 MiB of the pool, which
+/// A job with no heartbeat that waits for [`Alarm::Now`]. Then it reads 1 MiB of the pool, which
 /// the board's report shows even if no process is left to tell.
 struct Waiter {
     pool: Pool,
@@ -155,7 +155,7 @@ impl Waiter {
             set(WAITING),
             Step::Wait {
                 at: imported.at(ABORT.into()),
-                until: Test::Equal(Abort::Now as u32),
+                until: Test::Equal((Alarm::Now as u32) << 8),
             },
             Step::Copy {
                 from: imported.at(PAGE.0),
@@ -202,7 +202,7 @@ pub fn watchdog_hang(cards: Cards) {
     let mut waiter = Waiter::start(cards, SECOND / 5);
     let waited = waiter.gpu.wait(waiter.job, 5 * SECOND);
     assert_fails!(waited, gpu_e9171::Error::Reset);
-    assert_eq!(word(&waiter.block, ABORT), Abort::Hung as u32);
+    assert_eq!(word(&waiter.block, ABORT), (Alarm::Hung as u32) << 8);
 }
 
 /// Leaves the job to the reboot.

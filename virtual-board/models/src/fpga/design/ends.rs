@@ -125,12 +125,12 @@ impl Fpga {
             pattern::damage(&mut frame, self.options.flip_byte);
         }
         let takes_any = self.design.get(ANY_CONTENTS) != 0;
-        if steady && (takes_any || self.options.scene.follows(&frame, earliest)) {
-            self.design.good.add(1);
-        } else {
+        let is_good = steady && (takes_any || self.options.scene.follows(&frame, earliest));
+        self.design.verdicts.add(&frame, steady, is_good);
+        if !is_good {
             self.design.count(OUTPUT + FAULTS);
-            self.design.bad.add(1);
         }
+        self.dma.fabric.drive.take(&frame, self.sim().now());
         let checksum = self.design.get(CHECKSUM).wrapping_add(pattern::sum(&frame));
         self.design.set(CHECKSUM, checksum);
         self.design.count(OUTPUT + CARD_COUNT);

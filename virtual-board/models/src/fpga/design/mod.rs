@@ -9,6 +9,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::Fpga;
+use crate::fabric::drive::Verdicts;
 use crate::rule::{Checked, broken, require};
 use crate::sim::{Counter, Nanos, Task};
 
@@ -47,8 +48,7 @@ pub struct Design {
     output: RefCell<Option<Task>>,
     frames: Counter,
     received: Counter,
-    good: Counter,
-    bad: Counter,
+    verdicts: Verdicts,
 }
 
 impl Design {
@@ -67,6 +67,7 @@ impl Design {
     pub fn reset(&self, camera_fps: Option<u64>) {
         self.camera.take();
         self.output.take();
+        self.verdicts.stop();
         self.registers.take();
         self.set(ID, 0x4341_4d31);
         self.set(CAMERA + PACKET, 4096);
@@ -81,12 +82,12 @@ impl Design {
     }
 
     pub fn judged(&self) -> [u64; 2] {
-        [self.good.get(), self.bad.get()]
+        [self.verdicts.good.get(), self.verdicts.bad.get()]
     }
 
     pub fn report(&self, report: &mut Value) {
         report["camera"] = json!({ "frames": self.frames });
-        report["output"] = json!({ "good": self.good, "bad": self.bad });
+        report["output"] = self.verdicts.report();
         report["output_checksum"] = json!(self.get(CHECKSUM));
     }
 }
@@ -132,8 +133,13 @@ impl Fpga {
                 &self.design.output
             };
             task.take();
+            let (drive, now) = (&self.dma.fabric.drive, self.sim().now());
             if end == CAMERA {
                 self.qdma.outgoing.take();
+                drive.enable_source(value != 0, now);
+            } else {
+                self.design.verdicts.stop();
+                drive.enable(value != 0, now);
             }
             if value != 0 {
                 task.replace(Some(self.start(end, value)?));

@@ -6,6 +6,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
+use std::ops::Range;
 
 use crate::bit;
 use crate::gpu::Gpu;
@@ -213,6 +214,13 @@ impl Gpu {
                 .for_each(|(cache, _)| cache.clear());
         }
         Ok(())
+    }
+
+    /// A flush of a few addresses does no more than the command processor's own reads need.
+    pub(in crate::gpu) fn flush_part(&self, vmid: u32, addresses: Range<u64>, flush: Flush) {
+        let keys = virtual_key(vmid, addresses.start)..virtual_key(vmid, addresses.end);
+        let polled = &mut self.caches().borrow_mut().polled;
+        polled.retain(|key, _| !(flush.invalidate && keys.contains(key)));
     }
 
     /// Words for the command processor. amdgpu's address space is uncached.

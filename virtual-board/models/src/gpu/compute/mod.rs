@@ -1,6 +1,7 @@
 //! The shader core and its caches.
 //!
-//! A dispatch runs only when its queue waits for it, which is as late as the hardware may run it.
+//! A dispatch runs only when its queue waits for it, or asks to be told of its end, which is as
+//! late as the hardware may run it.
 
 mod cache;
 mod execute;
@@ -12,6 +13,7 @@ mod wave;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
 
 use serde_json::{Value, json};
 
@@ -22,7 +24,7 @@ use super::Gpu;
 use super::queue::Packet;
 use crate::bits;
 use crate::rule::{Checked, require};
-use crate::sim::Counter;
+use crate::sim::{Counter, Task};
 
 const SH_MEM_CONFIG: u32 = 0x230d;
 const FIRST_SH_REGISTER: u32 = 0x2c00;
@@ -45,6 +47,8 @@ pub struct Compute {
 pub struct Pipe {
     registers: BTreeMap<u32, u32>,
     pending: VecDeque<Launch>,
+    /// The dispatches that the queue has gone on from, until their end has been announced.
+    released: Option<Task>,
 }
 
 impl Compute {
@@ -90,8 +94,42 @@ impl Gpu {
         self.finish_dispatches(packet, MOST_PENDING).await
     }
 
+    /// Runs the pending dispatches beside the queue, and then flushes and writes a word.
+    pub(super) async fn release(
+        self: &Rc<Self>,
+        packet: Packet<'_>,
+        flush: Flush,
+        at: u64,
+        value: u32,
+    ) {
+        let (gpu, engine, vmid) = (Rc::clone(self), packet.engine, packet.vmid);
+        let queue = self.queue(engine);
+        queue
+            .changed
+            .until(|| queue.pipe.borrow().released.is_none())
+            .await;
+        let launches = std::mem::take(&mut queue.pipe.borrow_mut().pending);
+        let task = self.sim().start(async move {
+            let queue = gpu.queue(engine);
+            for launch in launches {
+                gpu.run_dispatch(&launch).await?;
+            }
+            gpu.flush_caches(vmid, flush).await?;
+            gpu.write_words(vmid, at, &[value]).await?;
+            queue.last_work.set(gpu.sim().now());
+            queue.pipe.borrow_mut().released.take();
+            queue.changed.notify();
+            Ok(())
+        });
+        queue.pipe.borrow_mut().released = Some(task);
+    }
+
     pub(super) async fn finish_dispatches(&self, packet: Packet<'_>, all_but: usize) -> Checked {
         let queue = self.queue(packet.engine);
+        queue
+            .changed
+            .until(|| queue.pipe.borrow().released.is_none())
+            .await;
         let next = || {
             let pending = &mut queue.pipe.borrow_mut().pending;
             (pending.len() > all_but)

@@ -1,0 +1,84 @@
+//! The loop's waits. Each ends at a time that a shader has worked out, if not before.
+
+use std::time::Duration;
+
+use ring::Location;
+use ring::control::{self, Waiting};
+use ring::handshake::{Condition, Op, Transfer};
+
+use super::script::{Script, control};
+use super::shaders::{ALLOWANCE, LOOKED, Shaders};
+use crate::{Label, pm4};
+
+/// What ends a wait that nothing else does.
+#[derive(Clone, Copy)]
+pub struct Watch {
+    /// The time at which it is over, and where to go then.
+    pub due: Location,
+    pub overdue: Label,
+    /// Where the abort word leads. Without it the heartbeat stands still, for a kernel that may hang.
+    pub aborted: Option<Label>,
+}
+
+pub fn must_end_now() -> Condition {
+    !Condition::bits(control(control::ABORT), control::END_NOW, 0)
+}
+
+pub fn say(script: &mut Script, waiting: Waiting) {
+    script.ops(&[Op::Write(control(control::WAITING), waiting as u32)]);
+}
+
+pub fn beat(script: &mut Script, aborted: Label) {
+    script.timestamp(control(control::HEARTBEAT));
+    script.jump_if(must_end_now(), aborted);
+}
+
+/// Sets the word `DUE` to so long from now.
+pub fn start_timer(script: &mut Script, shaders: &Shaders, time: Duration) {
+    let [low, high] = pm4::halves(shaders.ticks(time));
+    script.ops(&[
+        Op::Write(ALLOWANCE, low),
+        Op::Write(ALLOWANCE.plus(4), high),
+    ]);
+    script.timestamp(LOOKED);
+    script.add(&shaders.start_timer);
+}
+
+impl Watch {
+    /// Repeats `look` until it jumps to the label that it is given.
+    pub fn repeat(self, script: &mut Script, look: impl FnOnce(&mut Script, Label)) {
+        let (again, over) = (script.here(), script.label());
+        self.aborted.iter().for_each(|&it| beat(script, it));
+        script.timestamp(LOOKED);
+        look(script, over);
+        script.jump_if_before(LOOKED, self.due, again);
+        script.jump(self.overdue);
+        script.place(over);
+    }
+
+    /// Waits for a condition. Before each look, the op fetches its word.
+    pub fn until(self, script: &mut Script, fetch: Option<Op>, holds: Condition) {
+        self.repeat(script, |script, over| {
+            script.ops(fetch.as_slice());
+            script.jump_if(holds, over);
+        });
+    }
+
+    /// Waits for a transfer that has been started.
+    pub fn transfer(self, script: &mut Script, transfer: &Transfer, failed: Label) {
+        let check = |script: &mut Script| {
+            transfer
+                .sound
+                .iter()
+                .for_each(|&it| script.jump_if(!it, failed));
+        };
+        if let Some(done) = transfer.done {
+            self.repeat(script, |script, over| {
+                script.jump_if(done, over);
+                check(script);
+            });
+        }
+        // The status that says "done" may be the one that reports an error.
+        check(script);
+    }
+}

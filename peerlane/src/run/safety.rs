@@ -1,0 +1,99 @@
+//! What a stream holds itself to: each frame's deadline, and the pulse that the module watches.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use platform::Pulse;
+use ring::control::{self, Alarm, Block};
+use ring::{GpuError, Limits};
+
+use crate::error::Error;
+use crate::source::Producer;
+use crate::spec::Spec;
+
+pub struct Safety {
+    control: Block,
+    limits: Limits,
+    kernel_timeout: Duration,
+    pub pulse: Pulse,
+    /// When each frame on its way may have been ready, if there is a deadline.
+    under_way: VecDeque<Instant>,
+    /// The number after that of the last one.
+    next: u64,
+}
+
+impl Safety {
+    pub fn new(spec: &Spec, control: Block) -> Self {
+        let limits = spec.limits();
+        let limit = match spec.feeds_a_card() {
+            true => limits
+                .sink
+                .min(limits.deadline)
+                .saturating_add(limits.safe_frame),
+            false => Duration::MAX,
+        };
+        Self {
+            control,
+            limits,
+            kernel_timeout: spec.config.stream.kernel_timeout,
+            pulse: Pulse {
+                word: control::LEASE,
+                limit,
+            },
+            under_way: VecDeque::new(),
+            next: 0,
+        }
+    }
+
+    /// The source has handed over this frame.
+    #[inline]
+    pub fn enter(&mut self, source: &mut Producer, sequence: u64) {
+        if self.limits.has_deadline() {
+            self.under_way
+                .push_back(source.unready_at(sequence).unwrap_or_else(Instant::now));
+            self.next = sequence + 1;
+        }
+    }
+
+    /// The oldest frame has reached the end of its way.
+    #[inline]
+    pub fn leave(&mut self) {
+        self.under_way.pop_front();
+    }
+
+    /// Whether the module has stopped the sinks.
+    pub fn has_stalled(&self) -> bool {
+        self.control.has(Alarm::Stalled) == Ok(true)
+    }
+
+    /// Shows the module that we are in control, and fails if it has given up on us or on the kernel.
+    #[inline]
+    pub fn check_in(&self) -> Result<(), Error> {
+        self.control.renew()?;
+        if self.control.has(Alarm::Hung)? {
+            return Err(GpuError::KernelHung(self.kernel_timeout).into());
+        }
+        if self.has_stalled() {
+            Err(Error::Stalled(self.pulse.limit))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Fails if a frame is late. That includes one still in the `source`, if that is given.
+    #[inline]
+    pub fn check_deadline(&mut self, source: Option<&mut Producer>) -> Result<(), Error> {
+        if !self.limits.has_deadline() {
+            return Ok(());
+        }
+        let oldest = self
+            .under_way
+            .front()
+            .copied()
+            .or_else(|| source?.unready_at(self.next));
+        match oldest.is_some_and(|it| it.elapsed() > self.limits.deadline) {
+            true => Err(Error::Late(self.limits.deadline)),
+            false => Ok(()),
+        }
+    }
+}
