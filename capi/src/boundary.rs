@@ -10,6 +10,7 @@ use std::path::Path;
 use std::slice;
 
 use peerlane::Error;
+use peerlane::config::printable;
 use peerlane::stream::Misuse;
 
 use crate::types::Status::{self, *};
@@ -54,7 +55,7 @@ pub fn guarded(body: impl FnOnce() -> Result<(), Failure>) -> Status {
             "Peerlane has panicked, as stderr says; close the board, and please report it".into(),
         ),
     };
-    let message = CString::new(message.replace('\0', " ")).unwrap_or_default();
+    let message = CString::new(printable(message)).unwrap_or_default();
     // In an exit handler the thread's storage may be gone.
     let _ = MESSAGE.try_with(|last| last.replace(message));
     status

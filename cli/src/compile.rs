@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use peerlane::files::identity;
+use peerlane::config::printable;
+use peerlane::files::Target;
 use peerlane::kernel::{Compiler, Error, HEADER, Kernel};
 use serde_json::json;
 
-use crate::files::Staged;
-use crate::outcome::{Failure, Outcome, printable};
+use crate::outcome::{Failure, Outcome};
 
 /// Compile an OpenCL C kernel for the GPU, and check that it can be launched
 #[derive(clap::Args)]
@@ -89,16 +89,13 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
 
 /// Replaces only an earlier build, so that a slip in `--out` costs no source or device node.
 fn write(out: &Path, source: &Path, file: &[u8]) -> Result<(), Error> {
-    let refuse = |cause: String| Error::new(out, format!("{cause}; choose another --out"));
+    let target = Target::new(out, "--out", &[("source", Some(source))])?;
     if let Ok(old) = fs::metadata(out) {
-        let is_source = identity(out) == identity(source);
         let has_suffix = out.extension().is_some_and(|suffix| suffix == "hsaco");
         let is_build = || has_suffix || old.len() == 0 || Kernel::open(out).is_ok();
-        if is_source || !old.is_file() || !is_build() {
-            return Err(refuse("it exists, and is not a compiled kernel".to_owned()));
+        if !old.is_file() || !is_build() {
+            return Err(target.refuse("it exists, and is not a compiled kernel"));
         }
     }
-    Staged::new(out, file)
-        .and_then(Staged::commit)
-        .map_err(|error| refuse(format!("cannot write it: {error}")))
+    target.write(file)
 }

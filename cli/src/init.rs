@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use board_t1040::setup::{BOOTED_TREE, SetupError, load_tree};
 use bring_up::init::{Draft, live_functions};
 use pcie::{Function, Size, Topology, lspci};
-use peerlane::config::{FileError, read_pasted};
+use peerlane::config::{FileError, printable, read_pasted};
+use peerlane::files::Target;
 use serde_json::json;
 
-use crate::files::Staged;
-use crate::outcome::{Failure, Outcome, printable};
+use crate::outcome::{Failure, Outcome};
 use crate::report::with_findings;
 
 const LARGEST_LISTING: Size = Size::mib(16);
@@ -70,13 +70,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
             .map_err(Failure::run)?;
         return Ok(Outcome { text, ..outcome });
     };
-    let written = Staged::new(path, text.as_bytes()).and_then(Staged::commit_as_new);
-    written.map_err(|error| {
-        FileError::new(
-            path,
-            format!("cannot create it: {error}; choose another --out"),
-        )
-    })?;
+    Target::new(path, "--out", &[])?.write_new(text.as_bytes())?;
     let text = format!("Wrote {}\n", path.display());
     Ok(with_findings(text, json, &findings))
 }

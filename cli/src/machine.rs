@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use board_t1040::setup::DEFAULT_PLAN;
 use peerlane::config::{self, Config};
+use peerlane::files::Used;
 
-use crate::files::Used;
 use crate::outcome::Failure;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -5,7 +5,6 @@ mod bench;
 mod check;
 mod compile;
 mod doctor;
-mod files;
 mod fpga;
 mod init;
 mod machine;
@@ -23,8 +22,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-
-use outcome::printable;
+use peerlane::config::printable;
 
 /// Moves frames between an FPGA and a GPU on an NXP QorIQ board.
 #[derive(Parser)]

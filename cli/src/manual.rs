@@ -1,7 +1,6 @@
 //! `peerlane manual`: man pages and shell completions, made of what `--help` says.
 
 use std::any::TypeId;
-use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -11,9 +10,9 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 use peerlane::config::Route;
+use peerlane::files::write_all;
 use serde_json::json;
 
-use crate::files::Staged;
 use crate::outcome::{Failure, Outcome};
 
 /// Where each shell looks, below a `share` folder.
@@ -48,27 +47,14 @@ pub fn run(args: &Args, program: Command) -> Result<Outcome, Failure> {
         files.push((name.into(), script));
     }
 
-    let mut written = Vec::new();
-    for (name, bytes) in files {
-        let path = args.share.join(name);
-        let shown = path.display().to_string();
-        write(&path, &bytes).map_err(|cause| {
-            Failure::input(format!(
-                "cannot write {shown}: {cause}; name a folder that you can write to"
-            ))
-        })?;
-        written.push(shown);
-    }
+    write_all(&args.share, "folder", &files, &[])?;
+    let shown = |(name, _): &(_, _)| args.share.join(name).display().to_string();
+    let written = Vec::from_iter(files.iter().map(shown));
     Ok(Outcome {
         text: written.join("\n"),
         json: json!({ "files": written }),
         fine: true,
     })
-}
-
-fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    Staged::for_file(path, bytes)?.commit()
 }
 
 /// `--route` takes several spellings of each name, so its own parser lists none.

@@ -6,19 +6,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use board_t1040::Finding;
+use peerlane::config::printable;
 use serde_json::{Value, json};
-
-/// Spells out control characters, which a terminal would obey, in a way that is also good JSON.
-pub fn printable(text: impl Display) -> String {
-    let mut shown = String::new();
-    for it in text.to_string().chars() {
-        match it.is_control() && !matches!(it, '\n' | '\t') {
-            true => shown += &format!("\\u{:04x}", u32::from(it)),
-            false => shown.push(it),
-        }
-    }
-    shown
-}
 
 /// What a command that ran has to say.
 pub struct Outcome {

@@ -1,5 +1,6 @@
 //! Reading the files that users hand us.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -7,9 +8,21 @@ use std::path::{Path, PathBuf};
 use encoding_rs::UTF_8;
 use pcie::Size;
 
+/// Spells out control characters, which a terminal would obey, in a way that is also good JSON.
+pub fn printable(text: impl Display) -> String {
+    let mut shown = String::new();
+    for it in text.to_string().chars() {
+        match it.is_control() && !matches!(it, '\n' | '\t') {
+            true => shown += &format!("\\u{:04x}", u32::from(it)),
+            false => shown.push(it),
+        }
+    }
+    shown
+}
+
 /// What is wrong with a file, and where.
 #[derive(Debug, thiserror::Error)]
-#[error("{}{}: {cause}", path.display(), line.map(|line| format!(":{line}")).unwrap_or_default())]
+#[error("{}{}: {}", printable(path.display()), line.map(|line| format!(":{line}")).unwrap_or_default(), printable(cause))]
 pub struct FileError {
     /// The file.
     pub path: PathBuf,

@@ -5,31 +5,45 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use ring::control::Block;
+
 use crate::error::Error;
 
 /// How long it sleeps at a time.
 pub const INTERVAL: Duration = Duration::from_micros(200);
 
-/// A thread that works until it fails or is stopped.
+type Work = dyn FnOnce(&AtomicBool, Option<Block>) -> Result<(), Error> + Send;
+
+/// A thread that, once started, works until it fails or is stopped.
 pub struct Worker {
+    work: Option<Box<Work>>,
     stop: Arc<AtomicBool>,
     thread: Option<JoinHandle<Result<(), Error>>>,
 }
 
 impl Worker {
-    /// `work` is given the word that says to stop.
-    pub fn start(
-        work: impl FnOnce(&AtomicBool) -> Result<(), Error> + Send + 'static,
-    ) -> Result<Self, Error> {
-        let stop = Arc::new(AtomicBool::new(false));
-        let seen = Arc::clone(&stop);
-        let thread = thread::Builder::new().spawn(move || work(&seen));
-        let thread = Some(thread.map_err(Error::Host)?);
-        Ok(Self { stop, thread })
+    /// `work` is given the word that says to stop, and a loop's control block.
+    pub fn new(
+        work: impl FnOnce(&AtomicBool, Option<Block>) -> Result<(), Error> + Send + 'static,
+    ) -> Self {
+        Self {
+            work: Some(Box::new(work)),
+            stop: Arc::default(),
+            thread: None,
+        }
+    }
+
+    pub fn start(&mut self, control: Option<Block>) -> Result<(), Error> {
+        if let Some(work) = self.work.take() {
+            let stop = Arc::clone(&self.stop);
+            let thread = thread::Builder::new().spawn(move || work(&stop, control));
+            self.thread = Some(thread.map_err(Error::Host)?);
+        }
+        Ok(())
     }
 
     pub fn has_ended(&self) -> bool {
-        self.thread.as_ref().is_none_or(JoinHandle::is_finished)
+        self.work.is_none() && self.thread.as_ref().is_none_or(JoinHandle::is_finished)
     }
 
     pub fn stop(&mut self) -> Result<(), Error> {

@@ -8,10 +8,10 @@ use std::path::PathBuf;
 use bring_up::bench::{self, Options};
 use indicatif::{ProgressBar, ProgressDrawTarget};
 use pcie::Size;
-use peerlane::config::{FileError, Route};
+use peerlane::config::Route;
+use peerlane::files::Target;
 use serde_json::json;
 
-use crate::files::{Staged, spare};
 use crate::machine::Machine;
 use crate::outcome::{Failure, Outcome};
 
@@ -58,12 +58,10 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         amount: args.amount,
         live: args.live,
     };
-    let cannot_write = |path, error| FileError::new(path, format!("cannot write it: {error}"));
+    let target = |path| Target::new(path, "--svg", &args.machine.files());
+    let svg = args.svg.as_deref().map(target).transpose()?;
     // A bad name is found before the measurements are made.
-    if let Some(path) = &args.svg {
-        spare(&args.machine.files(), path, "--svg")?;
-        Staged::new(path, &[]).map_err(|error| cannot_write(path, error))?;
-    }
+    svg.iter().try_for_each(|it| it.stage(&[]).map(drop))?;
 
     let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr());
     bar.set_style(indicatif::ProgressStyle::default_spinner());
@@ -89,11 +87,8 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         outcome.text.insert_str(0, &heading);
         outcome.json["gpu"] = gpu.into();
     }
-    if let Some(path) = &args.svg
-        && let Err(error) =
-            Staged::new(path, plot::draw(&report.results).as_bytes()).and_then(Staged::commit)
-    {
-        outcome.fail(cannot_write(path, error));
+    if let Some(Err(error)) = svg.map(|it| it.write(plot::draw(&report.results).as_bytes())) {
+        outcome.fail(error);
     }
     Ok(outcome)
 }

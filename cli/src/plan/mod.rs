@@ -10,9 +10,9 @@ use board_t1040::plan::{Limit, Refusal, plan};
 use board_t1040::setup::load_tree;
 use pcie::Size;
 use peerlane::config::ConfigFile;
+use peerlane::files;
 use serde_json::json;
 
-use crate::files;
 use crate::outcome::{Failure, Outcome};
 use crate::report::with_findings;
 use map::Map;
@@ -97,7 +97,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     // A tree that we wrote may be planned again in its place.
     let base = base_map.pool.is_none().then_some(&*args.dtb);
     let read = [("configuration", Some(&*args.config)), ("base tree", base)];
-    files::write_all(&args.out, &outputs, &read)?;
+    files::write_all(&args.out, "--out", &outputs, &read)?;
 
     let names = outputs.map(|(name, _)| name).join(", ");
     let text = format!(

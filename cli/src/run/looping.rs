@@ -33,7 +33,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
-    let mut options = args.shared.options(Kind::Loop, Some(&args.kernel))?;
+    let (mut options, _pool) = args.shared.options(Kind::Loop, Some(&args.kernel))?;
     options.overrun = args.overrun;
     let (mut outcome, report, _) = command::run(&args.shared, options, "verified")?;
     outcome.json["latency"] = describe(&report.latency, &mut outcome.text);

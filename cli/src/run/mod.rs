@@ -4,6 +4,7 @@ mod command;
 pub mod looping;
 mod options;
 mod parameters;
+mod pool;
 pub mod stream;
 mod watch;
 

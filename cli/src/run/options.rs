@@ -1,15 +1,14 @@
 //! The options that `stream` and `loop` share.
 
-use std::fs::File;
-use std::io::{self, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use pcie::{Mapping, Size};
+use pcie::Size;
 use peerlane::config::{FileError, Route};
+use peerlane::files::Target;
 use peerlane::kernel::Kernel;
 use peerlane::{Expected, Gpu, Input, Kind, Options, cuda};
 
-use crate::files::spare;
+use super::pool::Pool;
 use crate::machine::Machine;
 use crate::outcome::Failure;
 
@@ -44,12 +43,13 @@ pub struct Shared {
     /// [default: as many as are taken]
     #[arg(long, value_name = "HZ", value_parser = frame_rate)]
     frame_rate: Option<f64>,
-    /// With --gpu cuda: map this file, and overwrite it with the rings [default: pinned memory]
+    /// With --gpu cuda: keep the rings in this device or blank file [default: pinned memory]
     #[arg(long, value_name = "FILE")]
     pool: Option<PathBuf>,
 }
 
 impl Shared {
+    /// The library knows only of the files that it opens itself.
     fn spare_files(&self, kernel: Option<&Path>) -> Result<(), FileError> {
         let mut used = Vec::from(self.machine.files());
         used.extend([
@@ -57,7 +57,7 @@ impl Shared {
             ("parameter file", self.params.as_deref()),
         ]);
         if let Some(output) = &self.output {
-            spare(&used, output, "--output")?;
+            Target::new(output, "--output", &used)?;
         }
         used.extend([
             ("input", self.input.as_deref()),
@@ -66,14 +66,24 @@ impl Shared {
         ]);
         self.pool
             .iter()
-            .try_for_each(|it| spare(&used, it, "--pool"))
+            .try_for_each(|it| Target::new(it, "--pool", &used).map(drop))
     }
 
-    pub fn options(&self, kind: Kind, kernel: Option<&Path>) -> Result<Options, Failure> {
+    /// The pool is to outlive the run.
+    pub fn options(
+        &self,
+        kind: Kind,
+        kernel: Option<&Path>,
+    ) -> Result<(Options, Option<Pool>), Failure> {
         self.spare_files(kernel)?;
+        let mut lent = None;
         let (gpu, kernel) = match (self.machine.gpu.is_cuda(), self.pool.as_deref()) {
             (true, pool) => {
-                let (kernel, pool) = (kernel.map(Path::to_owned), pool.map(map_pool).transpose()?);
+                lent = pool.map(Pool::map).transpose()?;
+                let (kernel, pool) = (
+                    kernel.map(Path::to_owned),
+                    lent.as_ref().map(|it| it.memory.clone()),
+                );
                 (Gpu::Cuda(cuda::Options { kernel, pool }), None)
             }
             (false, None) => (
@@ -89,7 +99,7 @@ impl Shared {
                 ));
             }
         };
-        Ok(Options {
+        let options = Options {
             kind,
             gpu,
             kernel,
@@ -103,7 +113,8 @@ impl Shared {
                 .map(|file| file.map_or(Expected::Counter, Expected::File)),
             output: self.output.clone(),
             ..Options::default()
-        })
+        };
+        Ok((options, lent))
     }
 }
 
@@ -114,18 +125,4 @@ fn frame_rate(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|rate| (0.001..=1e7).contains(rate));
     rate.ok_or("give frames a second, from 0.001 to 10000000")
-}
-
-fn map_pool(path: &Path) -> Result<Mapping, Failure> {
-    let map = || {
-        let mut file = File::options().read(true).write(true).open(path)?;
-        let len = usize::try_from(file.seek(SeekFrom::End(0))?).map_err(io::Error::other)?;
-        Mapping::of_file(&file, 0, len)
-    };
-    map().map_err(|error| {
-        Failure::input(FileError::new(
-            path,
-            format!("cannot map it as the pool: {error}"),
-        ))
-    })
 }

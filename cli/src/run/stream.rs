@@ -31,7 +31,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
-    let options = args.shared.options(Kind::Stream, args.kernel.as_deref())?;
+    let (options, _pool) = args.shared.options(Kind::Stream, args.kernel.as_deref())?;
     let checked = if args.kernel.is_some() {
         "verified"
     } else {

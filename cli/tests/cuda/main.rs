@@ -130,7 +130,7 @@ fn bad_input_is_refused_before_the_gpu_is_opened() {
         ("stream --input frames", "as the input"),
         (
             "stream --input frames --frame-size 4 --output frames",
-            "also the output",
+            "it is the input, which would be lost",
         ),
         ("stream --pool missing", "as the pool"),
     ] {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use config::design::Register;
-use config::{DesignError, FileError, Route};
+use config::{DesignError, FileError, Route, printable};
 use fpga_xilinx::Faults;
 use pcie::{BusAddr, CardAddr, OutOfRange, PayloadMismatch, PciAddress, Size, Span, Verdict};
 use ring::GpuError;
@@ -50,7 +50,7 @@ pub enum Error {
         have: Size,
         fix: &'static str,
     },
-    #[error("cannot use {} as the {role}: {why}", path.display())]
+    #[error("cannot use {} as the {role}: {why}", printable(path.display()))]
     BadFile {
         path: PathBuf,
         role: &'static str,
@@ -74,7 +74,7 @@ pub enum Error {
     #[error(transparent)]
     Loop(#[from] Fault),
 
-    #[error(transparent)]
+    #[error("{}", printable(.0))]
     Setup(Box<dyn std::error::Error + Send + Sync>),
     #[error("cannot read the PCI functions in sysfs: {0}")]
     Topology(io::Error),
@@ -107,7 +107,7 @@ pub enum Error {
     Ring(#[from] ring::Error),
     #[error(transparent)]
     Access(#[from] OutOfRange),
-    #[error("cannot {action} {}: {cause}", path.display())]
+    #[error("cannot {action} {}: {cause}", printable(path.display()))]
     File {
         action: &'static str,
         path: PathBuf,

@@ -11,7 +11,6 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
 use pcie::{Region, Size};
 
-use super::identity::{Identity, identity_of};
 use crate::error::Error;
 
 /// How long a pipe is waited for at a time.
@@ -20,8 +19,7 @@ const PIPE_MILLISECONDS: u8 = 50;
 #[derive(Clone)]
 pub struct FrameFile {
     path: PathBuf,
-    pub role: &'static str,
-    pub identity: Option<Identity>,
+    role: &'static str,
     file: Arc<File>,
     frame_size: u64,
     /// A pipe does not tell.
@@ -58,7 +56,6 @@ impl FrameFile {
                 path.into()
             },
             role,
-            identity: identity_of(&metadata),
             file: Arc::new(file),
             frame_size,
             frames: size.map(|size| size / frame_size),

@@ -4,20 +4,25 @@ use std::fs::Metadata;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 
-/// A file's device and inode.
-pub type Identity = (u64, u64);
+pub const STDIN: &str = "/proc/self/fd/0";
+pub const STDOUT: &str = "/proc/self/fd/1";
+pub const STDERR: &str = "/proc/self/fd/2";
 
-pub(super) fn identity_of(file: &Metadata) -> Option<Identity> {
-    (!file.file_type().is_char_device()).then(|| (file.dev(), file.ino()))
+/// Whether `path` names `file`. A character device such as `/dev/null` is shared without harm.
+pub fn is_same(file: &Metadata, path: impl AsRef<Path>) -> bool {
+    let is_it = |other: Metadata| (other.dev(), other.ino()) == (file.dev(), file.ino());
+    !file.file_type().is_char_device() && path.as_ref().metadata().is_ok_and(is_it)
 }
 
-/// A character device such as `/dev/null` has none, since it holds nothing that could be lost.
-pub fn identity(path: &Path) -> Option<Identity> {
-    identity_of(&path.metadata().ok()?)
+/// The file that is meant, if `-` stands for this `stream`.
+pub fn resolve<'a>(path: &'a Path, stream: &'static str) -> &'a Path {
+    match path == Path::new("-") {
+        true => stream.as_ref(),
+        false => path,
+    }
 }
 
 /// Whether `path` is `-`, or names the file or pipe that standard output goes to.
 pub fn is_stdout(path: &Path) -> bool {
-    path == Path::new("-")
-        || identity(path).is_some_and(|it| Some(it) == identity("/proc/self/fd/1".as_ref()))
+    path == Path::new("-") || path.metadata().is_ok_and(|it| is_same(&it, STDOUT))
 }

@@ -1,81 +1,122 @@
-//! Saving frames.
+//! An output that grows frame by frame.
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Seek};
 use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
-use pcie::Region;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, poll};
+use pcie::{Region, Size};
 
-use super::frames::FrameFile;
-use super::identity::{identity, identity_of, is_stdout};
+use super::identity::{STDERR, is_same};
+use super::reserve;
+use super::target::Target;
 use crate::error::Error;
+
+/// How long a full pipe is waited for at a time.
+const PIPE_MILLISECONDS: u8 = 10;
+/// How long its reader may take nothing, once there is a [deadline](Output::set_deadline).
+const LONGEST_STALL: Duration = Duration::from_secs(5);
+/// How much is written between two looks at the free space, which others use too.
+const LARGEST_ALLOWANCE: Size = Size::mib(1);
 
 /// A file that keeps its old contents until there is a frame to put in their place, and then only
 /// ever holds whole frames.
 pub struct Output {
-    path: PathBuf,
+    target: Target,
     file: File,
     /// A pipe or a device can be neither cut nor synced.
     regular: bool,
-    existed: bool,
-    /// Standard output, which goes on from wherever `>` or `>>` left it.
-    is_inherited: bool,
-    has_frames: AtomicBool,
+    is_new: bool,
+    /// As it was opened. Standard output shares them with other processes.
+    flags: OFlag,
+    has_deadline: AtomicBool,
+    progress: Mutex<Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
+    has_frames: bool,
+    /// The bytes of the frame in hand that have gone.
+    done: usize,
+    /// The bytes that are known to fit.
+    allowance: u64,
+    stalled_since: Option<Instant>,
 }
 
 impl Output {
-    /// Refuses a file that the run `reads`.
-    pub fn open<'a>(
-        path: &Path,
-        mut reads: impl Iterator<Item = &'a FrameFile>,
-    ) -> Result<Arc<Self>, Error> {
-        let is_inherited = is_stdout(path);
-        let existed = is_inherited || path.symlink_metadata().is_ok();
-        let name = if is_inherited {
-            "standard output".as_ref()
-        } else {
-            path
-        };
-        let refuse = |why: String| Error::bad_file(name, "output", why);
+    pub fn open(target: Target) -> Result<Arc<Self>, Error> {
+        let refuse = |why: String| Error::bad_file(&target.path, "output", why);
+        let is_new = !target.is_stdout && target.path.symlink_metadata().is_err();
         let open = || {
-            let file = match is_inherited {
-                true => io::stdout().as_fd().try_clone_to_owned()?.into(),
-                false => File::options()
-                    .write(true)
-                    .create(true)
-                    .truncate(false)
-                    .open(path)?,
-            };
-            io::Result::Ok((file.metadata()?, file))
+            let file = target.open()?;
+            let flags = OFlag::from_bits_retain(fcntl(&file, FcntlArg::F_GETFL)?);
+            io::Result::Ok((file.metadata()?, flags, file))
         };
-        let (metadata, file) = open().map_err(|error| refuse(error.to_string()))?;
-        if is_inherited && file.is_terminal() {
+        let (metadata, flags, file) = open().map_err(|error| refuse(error.to_string()))?;
+        if target.is_stdout && file.is_terminal() {
             return Err(refuse(
                 "it is a terminal; redirect it, or name a file".into(),
             ));
         }
-        let is_it = |other: Option<_>| other.is_some() && other == identity_of(&metadata);
-        if let Some(FrameFile { role, .. }) =
-            reads.find(|it| metadata.is_file() && is_it(it.identity))
-        {
-            return Err(refuse(format!(
-                "it is the {role} file, which cannot be also the output; choose another name"
-            )));
-        }
-        if is_it(identity("/proc/self/fd/2".as_ref())) {
+        if is_same(&metadata, STDERR) {
             return Err(refuse("standard error goes there too, and messages would get among the frames; send that elsewhere".into()));
         }
+        fcntl(&file, FcntlArg::F_SETFL(flags | OFlag::O_NONBLOCK))
+            .map_err(|error| refuse(error.to_string()))?;
         Ok(Arc::new(Self {
-            path: name.to_owned(),
+            target,
             file,
             regular: metadata.is_file(),
-            existed,
-            is_inherited,
-            has_frames: false.into(),
+            is_new,
+            flags,
+            has_deadline: false.into(),
+            progress: Mutex::default(),
         }))
+    }
+
+    /// Refuses, as bad input, a file system that has no room for the first frame.
+    pub fn check_room(&self, Size(frame): Size) -> Result<(), Error> {
+        self.room(&self.progress(), frame)
+            .map(drop)
+            .map_err(|why| Error::bad_file(&self.target.path, "output", why))
+    }
+
+    /// From now on, a reader that stalls is an error. Until then it only holds the run up.
+    pub fn set_deadline(&self) {
+        self.has_deadline.store(true, Ordering::Relaxed);
+    }
+
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn has_old_contents(&self, progress: &Progress) -> bool {
+        self.regular && !self.target.is_stdout && !progress.has_frames
+    }
+
+    fn room(&self, progress: &Progress, needed: u64) -> io::Result<u64> {
+        match (self.regular, self.has_old_contents(progress)) {
+            (false, _) => Ok(u64::MAX),
+            (_, false) => reserve::room(&self.file, 0, needed),
+            (_, true) => reserve::room(&self.file, self.file.metadata()?.blocks() * 512, needed),
+        }
+    }
+
+    /// Makes way for a frame of so many bytes.
+    fn begin(&self, progress: &mut Progress, bytes: u64) -> io::Result<()> {
+        if progress.allowance < bytes {
+            progress.allowance = self.room(progress, bytes)?.min(LARGEST_ALLOWANCE.0);
+        }
+        progress.allowance = progress.allowance.saturating_sub(bytes);
+        match self.has_old_contents(progress) {
+            true => self.file.set_len(0),
+            false => Ok(()),
+        }
     }
 
     /// Takes back the last `bytes` that were written.
@@ -87,25 +128,45 @@ impl Output {
         self.file.set_len(end.saturating_sub(bytes as u64))
     }
 
-    pub fn append(&self, frame: &Region) -> Result<(), Error> {
-        let failed = |cause| Error::file("write", &self.path, cause);
-        if self.regular && !self.is_inherited && !self.has_frames.load(Ordering::Relaxed) {
-            self.file.set_len(0).map_err(failed)?;
+    /// Says whether a full pipe has room again.
+    fn wait(&self, progress: &mut Progress) -> io::Result<bool> {
+        let stalled = progress.stalled_since.get_or_insert_with(Instant::now);
+        if self.has_deadline.load(Ordering::Relaxed) && stalled.elapsed() > LONGEST_STALL {
+            return Err(io::Error::other(format!(
+                "its reader took nothing for {LONGEST_STALL:?}, and misses the last frames; see why it stopped"
+            )));
         }
-        let mut done = 0;
-        while done < frame.len() {
-            match frame.view(done, frame.len() - done)?.write_to(&self.file) {
-                Ok(written @ 1..) => done += written,
+        let mut pipe = [PollFd::new(self.file.as_fd(), PollFlags::POLLOUT)];
+        Ok(poll(&mut pipe, PIPE_MILLISECONDS) == Ok(1))
+    }
+
+    /// False if a pipe has not taken all of `frame` yet, which must then be given again.
+    pub fn append(&self, frame: &Region) -> Result<bool, Error> {
+        let failed = |cause| Error::file("write", &self.target.path, cause);
+        let progress = &mut *self.progress();
+        if progress.done == 0 {
+            self.begin(progress, frame.len() as u64).map_err(failed)?;
+        }
+        while progress.done < frame.len() {
+            let rest = frame.view(progress.done, frame.len() - progress.done)?;
+            match rest.write_to(&self.file) {
+                Ok(written @ 1..) => {
+                    (progress.done, progress.stalled_since) = (progress.done + written, None);
+                }
                 Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => {
+                    if !self.wait(progress).map_err(failed)? {
+                        return Ok(false);
+                    }
+                }
                 other => {
-                    return self.cut(done).map_err(failed).and(Err(failed(
-                        other.err().unwrap_or(io::ErrorKind::WriteZero.into()),
-                    )));
+                    let cause = other.err().unwrap_or(io::ErrorKind::WriteZero.into());
+                    return self.cut(progress.done).and(Err(cause)).map_err(failed);
                 }
             }
         }
-        self.has_frames.store(true, Ordering::Relaxed);
-        Ok(())
+        (progress.done, progress.has_frames) = (0, true);
+        Ok(true)
     }
 
     /// Returns once its frames are on the disk.
@@ -115,18 +176,19 @@ impl Output {
         } else {
             Ok(())
         };
-        synced.map_err(|cause| Error::file("write", &self.path, cause))
+        synced.map_err(|cause| Error::file("write", &self.target.path, cause))
     }
 }
 
 /// A run that came to nothing leaves no empty file behind.
 impl Drop for Output {
     fn drop(&mut self) {
-        if !self.existed
-            && !*self.has_frames.get_mut()
-            && let Err(cause) = fs::remove_file(&self.path)
+        let _ = fcntl(&self.file, FcntlArg::F_SETFL(self.flags));
+        if self.is_new
+            && !self.progress().has_frames
+            && let Err(cause) = fs::remove_file(&self.target.path)
         {
-            log::warn!("cannot remove {}: {cause}", self.path.display());
+            log::warn!("{}", Error::file("remove", &self.target.path, cause));
         }
     }
 }

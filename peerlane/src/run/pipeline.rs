@@ -51,7 +51,10 @@ impl Pipeline {
 
     /// Takes the devices, but leaves the source stopped.
     pub(crate) fn arm(self) -> Result<Running, Error> {
-        choice::open(self.plan, self.locate)
+        let output = self.plan.output.clone();
+        let mut running = choice::open(self.plan, self.locate)?;
+        running.output = output;
+        Ok(running)
     }
 
     /// Takes the devices, and starts the source. An `Err` means that the run did not start.

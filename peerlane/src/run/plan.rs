@@ -5,6 +5,7 @@ use std::sync::Arc;
 use compute::Kernel;
 use config::design::Role;
 use config::{Config, Route};
+use fpga_xilinx::Direction;
 use pcie::Size;
 
 use super::cuda::{self, Cuda};
@@ -13,8 +14,8 @@ use super::rules;
 use crate::combination::Combination;
 use crate::devices::RingCard;
 use crate::error::{Error, Misuse};
-use crate::files::{FrameFile, Output};
-use crate::options::{Gpu, Input, Options};
+use crate::files::{FrameFile, Output, Target};
+use crate::options::{Expected, Gpu, Input, Options};
 use crate::report::Kind;
 use crate::sink::{FileSink, Sink};
 use crate::source::{Contents, HostSource, Source};
@@ -28,6 +29,7 @@ pub struct Plan {
     pub source: Box<dyn Source>,
     /// A frame passes them in this order.
     pub sinks: Vec<Box<dyn Sink>>,
+    pub output: Option<Arc<Output>>,
     pub verifier: Option<Verifier>,
     pub frames: Option<u64>,
     pub parameters: Option<Parameters>,
@@ -50,13 +52,7 @@ impl Plan {
             .as_ref()
             .map(|it| Verifier::open(it, frame_size))
             .transpose()?;
-        let reads = input
-            .iter()
-            .chain(verifier.iter().flat_map(|it| &it.reference));
-        let output = options
-            .output
-            .map(|path| Output::open(&path, reads))
-            .transpose()?;
+        let output = output(&options)?;
         let frames = options.frames.or(input.as_ref().and_then(|it| it.frames));
 
         let mut parameter_bytes = options
@@ -73,6 +69,8 @@ impl Plan {
             }
         };
         spec.layout(spec.config.stream.route, pool)?;
+        let output_size = spec.frame_size(Direction::ToCard);
+        (output.iter()).try_for_each(|it| it.check_room(output_size))?;
         rules::check_loop(&spec)?;
         let parameters = parameter_bytes.map(Parameters::of_length);
         if let Some(bytes) = &options.parameters {
@@ -98,12 +96,13 @@ impl Plan {
             (_, Some(card)) => Box::new(RingCard(card.clone())),
             _ => Box::new(spec.config.source.clone().ok_or(Error::NoSource)?),
         };
-        let (sinks, kernel) = (sinks(&spec, output), options.kernel);
+        let (sinks, kernel) = (sinks(&spec, output.clone()), options.kernel);
         Ok(Self {
             spec,
             combination,
             source,
             sinks,
+            output,
             verifier,
             frames,
             parameters,
@@ -141,6 +140,22 @@ fn spec(mut config: Config, options: &mut Options) -> Result<Spec, Error> {
     })
 }
 
+fn output(options: &Options) -> Result<Option<Arc<Output>>, Error> {
+    let mut reads = Vec::new();
+    if let Some(Input::File(path)) = &options.input {
+        reads.push(("input", Some(&**path)));
+    }
+    if let Some(Expected::File(path)) = &options.verify {
+        reads.push(("reference", Some(&**path)));
+    }
+    let target = |path| Target::new(path, "--output", &reads).map_err(Error::Config);
+    (options
+        .output
+        .as_deref()
+        .map(|it| Output::open(target(it)?)))
+    .transpose()
+}
+
 fn sinks(spec: &Spec, output: Option<Arc<Output>>) -> Vec<Box<dyn Sink>> {
     let (design, looping) = (spec.config.sink.clone(), &spec.config.looping);
     let others = looping.cards.iter().filter(|it| it.role.is_none());
@@ -149,6 +164,9 @@ fn sinks(spec: &Spec, output: Option<Arc<Output>>) -> Vec<Box<dyn Sink>> {
     sinks.extend(cards.map(|it| Box::new(RingCard(it.clone())) as _));
     if spec.takes_results {
         // The GPU follows a loop's first sink. A stream saves a frame before the design has it.
+        if spec.kind == Kind::Stream && !sinks.is_empty() {
+            output.iter().for_each(|it| it.set_deadline());
+        }
         let place = if spec.kind == Kind::Loop {
             sinks.len()
         } else {

@@ -1,6 +1,7 @@
 //! A run that holds the devices.
 
 use std::any::Any;
+use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -14,6 +15,7 @@ use super::monitor::Monitor;
 use super::parameters::Parameters;
 use crate::devices::{Fpga, Owner};
 use crate::error::{Error, Fault, Misuse};
+use crate::files::Output;
 use crate::report::{Counts, Report};
 use crate::route::Ceiling;
 
@@ -29,6 +31,7 @@ pub struct Running {
     pub(crate) route: Route,
     pub(crate) parameters: Option<Parameters>,
     pub(super) ceiling: Option<Ceiling>,
+    pub(super) output: Option<Arc<Output>>,
     slots: usize,
     began: Option<Instant>,
     /// Once it is over: when that was seen, and what went wrong.
@@ -51,6 +54,7 @@ impl Running {
             route,
             parameters,
             ceiling: None,
+            output: None,
             slots,
             began: None,
             outcome: None,
@@ -183,6 +187,7 @@ impl Running {
 
     /// Takes no more frames, sees those that have arrived through to the sinks, and frees the devices.
     pub fn stop(mut self) -> Result<Report, Error> {
+        self.output.iter().for_each(|it| it.set_deadline());
         self.driver.stop();
         while self.began.is_some() && !self.step(None) {}
         let (ended, result) = self.outcome.take().unwrap_or((Instant::now(), Ok(())));

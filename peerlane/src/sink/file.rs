@@ -45,11 +45,12 @@ impl Sink for FileSink {
             self.0.clone(),
         );
         work.spins = spec.is_cuda;
-        let thread = Thread {
-            taken: Arc::clone(&work.taken),
-            work: Some(work),
-            worker: None,
-        };
+        let taken = Arc::clone(&work.taken);
+        // If it fails, it ends the loop, which would wait for it for ever.
+        let worker = Worker::new(|stop, control| {
+            work.run(stop)
+                .inspect_err(|_| _ = control.map(|it| it.abort(Abort::Now)))
+        });
         Ok((
             SinkHandshake::by_flags(
                 RingAt {
@@ -59,7 +60,7 @@ impl Sink for FileSink {
                 },
                 output,
             ),
-            Box::new(thread),
+            Box::new(Taker { worker, taken }),
         ))
     }
 }
@@ -70,20 +71,23 @@ impl FileSink {
     }
 }
 
-/// With the slots that it has saved.
+/// With the slots that it has yet to save.
 struct Writer(Option<Arc<Output>>, VecDeque<Slot>);
 
 impl FrameSink for Writer {
     type Error = Error;
 
     fn submit(&mut self, slot: Slot) -> Result<(), Error> {
-        let frame = slot.room()?.part(0, slot.header()?.length as usize)?;
-        self.0.iter().try_for_each(|it| it.append(&frame))?;
         self.1.push_back(slot);
         Ok(())
     }
 
     fn poll(&mut self, _: &mut dyn Queue) -> Result<Option<Slot>, Error> {
+        if let Some((output, slot)) = self.0.as_ref().zip(self.1.front())
+            && !output.append(&*slot.room()?.part(0, slot.header()?.length as usize)?)?
+        {
+            return Ok(None);
+        }
         Ok(self.1.pop_front())
     }
 
@@ -92,10 +96,8 @@ impl FrameSink for Writer {
     }
 }
 
-/// The thread, before and after its start.
-struct Thread {
-    work: Option<Work>,
-    worker: Option<Worker>,
+struct Taker {
+    worker: Worker,
     taken: Arc<Taken>,
 }
 
@@ -145,14 +147,18 @@ impl Work {
     }
 
     /// Takes the next frame if it is there. Only a good one is saved.
-    fn try_take(&mut self) -> Result<bool, Error> {
+    fn try_take(&mut self, stop: &AtomicBool) -> Result<bool, Error> {
         if !self.ring.has(FULL)? {
             return Ok(false);
         }
         if !self.is_good()? {
             self.taken.bad.fetch_add(1, Ordering::Relaxed);
         } else if let Some(output) = &self.output {
-            output.append(&*self.ring.frame(self.bytes.len())?)?;
+            while !output.append(&*self.ring.frame(self.bytes.len())?)? {
+                if stop.load(Ordering::Acquire) {
+                    output.set_deadline();
+                }
+            }
         }
         self.taken.frames.fetch_add(1, Ordering::Relaxed);
         self.ring.hand_over(EMPTY)?;
@@ -164,7 +170,7 @@ impl Work {
         let mut last = Instant::now();
         loop {
             let is_stopped = stop.load(Ordering::Acquire);
-            match self.try_take()? {
+            match self.try_take(stop)? {
                 true => last = Instant::now(),
                 false if is_stopped => return self.output.iter().try_for_each(|it| it.finish()),
                 false if self.spins && last.elapsed() < LONGEST_SPIN => yield_now(),
@@ -174,25 +180,13 @@ impl Work {
     }
 }
 
-impl Endpoint for Thread {
-    /// If it fails, it ends the loop, which would wait for it for ever.
+impl Endpoint for Taker {
     fn start(&mut self, control: &Block) -> Result<(), Error> {
-        let control = control.clone();
-        let start = |work: Work| {
-            Worker::start(move |stop| {
-                work.run(stop)
-                    .inspect_err(|_| _ = control.abort(Abort::Now))
-            })
-        };
-        self.work
-            .take()
-            .map(start)
-            .transpose()
-            .map(|worker| self.worker = worker)
+        self.worker.start(Some(control.clone()))
     }
 
     fn finish(&mut self, frames: u64) -> Result<[u64; 2], Error> {
-        self.worker.as_mut().map_or(Ok(()), Worker::stop)?;
+        self.worker.stop()?;
         let [taken, bad] =
             [&self.taken.frames, &self.taken.bad].map(|it| it.load(Ordering::Relaxed));
         Ok([frames.saturating_sub(taken), bad])

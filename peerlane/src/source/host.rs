@@ -37,12 +37,6 @@ pub struct HostSource {
     pub rate: Option<f64>,
 }
 
-/// The thread, before and after its start.
-struct Thread {
-    work: Option<Work>,
-    worker: Option<Worker>,
-}
-
 struct Work {
     source: HostSource,
     ring: Cursor,
@@ -52,20 +46,18 @@ struct Work {
 }
 
 impl HostSource {
-    fn thread(&self, setup: &Setup, ring: Cursor) -> Thread {
+    fn thread(&self, setup: &Setup, ring: Cursor) -> Worker {
         let (length, spins) = (
             length(setup.spec.config.stream.frame_size),
             setup.spec.is_cuda,
         );
-        Thread {
-            work: Some(Work {
-                source: self.clone(),
-                ring,
-                length,
-                spins,
-            }),
-            worker: None,
-        }
+        let work = Work {
+            source: self.clone(),
+            ring,
+            length,
+            spins,
+        };
+        Worker::new(|stop, control| work.run(stop, control))
     }
 }
 
@@ -177,32 +169,19 @@ impl Work {
     }
 }
 
-impl Thread {
-    fn spawn(&mut self, control: Option<Block>) -> Result<(), Error> {
-        let worker = self
-            .work
-            .take()
-            .map(|it| Worker::start(move |stop| it.run(stop, control)));
-        worker.transpose().map(|worker| self.worker = worker)
-    }
-}
-
-impl Endpoint for Thread {
+impl Endpoint for Worker {
     fn start(&mut self, control: &Block) -> Result<(), Error> {
-        self.spawn(Some(control.clone()))
+        Worker::start(self, Some(control.clone()))
     }
 
     fn finish(&mut self, _: u64) -> Result<[u64; 2], Error> {
-        self.worker
-            .as_mut()
-            .map_or(Ok(()), Worker::stop)
-            .map(|()| [0; 2])
+        self.stop().map(|()| [0; 2])
     }
 }
 
 /// The CPU's side of the thread's ring.
 struct Offers {
-    thread: Thread,
+    thread: Worker,
     offers: Cursor,
     input: Cursor,
     slots: VecDeque<Slot>,
@@ -219,7 +198,7 @@ impl FrameSource for Offers {
     }
 
     fn start(&mut self) -> Result<(), Error> {
-        self.thread.spawn(None)
+        self.thread.start(None)
     }
 
     fn poll(&mut self, _: &mut dyn Queue) -> Result<Option<(Slot, Header)>, Error> {
@@ -234,8 +213,8 @@ impl FrameSource for Offers {
     }
 
     fn end(&mut self) -> Option<Result<(), Error>> {
-        let worker = self.thread.worker.as_mut().filter(|it| it.has_ended())?;
-        (self.slots.is_empty() || self.input.has(FULL) != Ok(true)).then(|| worker.stop())
+        let is_drained = || self.slots.is_empty() || self.input.has(FULL) != Ok(true);
+        (self.thread.has_ended() && is_drained()).then(|| self.thread.stop())
     }
 
     fn losses(&self) -> Losses {

@@ -98,7 +98,7 @@ fn what_cannot_be_launched_is_refused_by_name() {
         assert!(message.contains(expected), "{source}\n{message}");
     }
     assert!(refusal(&good, &["--clang", "no-such-clang"]).contains("no-such-clang: cannot run it"));
-    assert!(refusal(&good, &["--out", "k.cl"]).contains("is not a compiled kernel"));
+    assert!(refusal(&good, &["--out", "k.cl"]).contains("it is the source"));
     assert!(refusal(&good, &["--out", "none/k.hsaco"]).contains("cannot write it"));
 }
 

@@ -115,6 +115,6 @@ fn a_folder_that_cannot_be_written_is_bad_input() {
     fs::write(&file, "mine").unwrap();
     let output = peerlane().arg("manual").arg(&file).output().unwrap();
     assert_eq!(output.status.code(), Some(2));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("name a folder"));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("choose another folder"));
     assert_eq!(fs::read_to_string(file).unwrap(), "mine");
 }

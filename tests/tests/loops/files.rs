@@ -81,7 +81,7 @@ fn a_broken_input_is_named_with_both_sizes_and_costs_no_whole_frame() {
         some_bytes.fails(1, &sizes("2500 bytes"));
         assert_eq!(some_bytes.counts(), [2, 0, 0]);
         enough.is_clean_on("bounce", 2);
-        same.fails(2, "it is the input file");
+        same.fails(2, "it is the input, which would be lost");
         folder.fails(2, "not a regular file");
     }
 }

@@ -81,7 +81,7 @@ fn bad_input_is_refused_without_a_board_and_changes_no_file() {
         ("st.toml --frame-size 5 --verify=kept", "whole frames"),
         (
             "st.toml --frame-size 4 --verify=kept --output alias",
-            "it is the reference file",
+            "it is the reference, which would be lost",
         ),
         (
             "st.toml --output absent/file",

@@ -8,7 +8,7 @@ use pcie::{Mapping, Size};
 use ring::{FrameSink, FrameSource, Header, Layout, Losses};
 
 use super::*;
-use crate::files::Output;
+use crate::files::{Output, Target};
 use crate::options::Expected;
 use crate::sink::FileSink;
 
@@ -142,7 +142,8 @@ fn run(fault: Fault, mut watch: impl FnMut(Counts) -> ControlFlow<()>) -> Ending
     fs::write(&reference, FRAME).unwrap();
     fs::write(&output, b"older".repeat(20)).unwrap();
     let verifier = Verifier::open(&Expected::File(reference), Size(8)).unwrap();
-    let file = FileSink(Some(Output::open(&output, [].iter()).unwrap()));
+    let target = Target::new(&output, "--output", &[]).unwrap();
+    let file = FileSink(Some(Output::open(target).unwrap()));
     let layout = Layout::new(2, Size(8)).unwrap();
     let ring = || Ring::new(&Mapping::anonymous(3 * 4096).unwrap(), layout).unwrap();
     let delivered = Arc::default();
