@@ -55,6 +55,7 @@ enum Command {
     Fpga(fpga::Args),
     Stream(run::stream::Args),
     Loop(run::looping::Args),
+    Reload(run::reload::Args),
     Bench(bench::Args),
     Manual(manual::Args),
 }
@@ -90,6 +91,7 @@ fn main() -> ExitCode {
         Command::Fpga(args) => fpga::run(args),
         Command::Stream(args) => run::stream::run(args),
         Command::Loop(args) => run::looping::run(args),
+        Command::Reload(_) => run::reload::run(),
         Command::Bench(args) => bench::run(args),
         Command::Manual(args) => manual::run(args, Cli::command()),
     };

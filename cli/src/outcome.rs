@@ -9,6 +9,11 @@ use board_t1040::Finding;
 use peerlane::config::printable;
 use serde_json::{Value, json};
 
+/// `eprintln!` would panic once the terminal has closed.
+fn complain(error: impl Display) {
+    let _ = writeln!(io::stderr(), "peerlane: {}", printable(error));
+}
+
 /// What a command that ran has to say.
 pub struct Outcome {
     /// For people.
@@ -22,7 +27,7 @@ pub struct Outcome {
 impl Outcome {
     /// Notes a failure. What came before it is still printed.
     pub fn fail(&mut self, error: impl Display) {
-        eprintln!("peerlane: {}", printable(&error));
+        complain(&error);
         self.json["error"] = error.to_string().into();
         self.fine = false;
     }
@@ -77,7 +82,7 @@ pub fn finish(result: Result<Outcome, Failure>, as_json: bool, mut to: impl Writ
     }
     match writeln!(to, "{}", printable(output.trim_end())) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            eprintln!("peerlane: cannot write to stdout: {error}");
+            complain(format!("cannot write to stdout: {error}"));
             ExitCode::from(status.max(1))
         }
         _ => ExitCode::from(status),
@@ -85,6 +90,6 @@ pub fn finish(result: Result<Outcome, Failure>, as_json: bool, mut to: impl Writ
 }
 
 fn failed(error: &dyn Error, status: u8) -> (String, Value, u8) {
-    eprintln!("peerlane: {}", printable(error));
+    complain(error);
     (String::new(), json!({ "error": error.to_string() }), status)
 }

@@ -153,14 +153,14 @@ fn ill_health(run: &Run) -> Option<Finding> {
         health::State::Flowing | health::State::Waiting => None,
         health::State::Stalled => Some(Finding::warning(
             "no good frame has come through for a second, although the source offers some",
-            "look at the sink, and at Linux's log for the GPU",
+            "look at the sink and the reader of --output, and at Linux's log for the GPU",
         )),
         health::State::Unresponsive => Some(Finding::warning(
             format!(
                 "process {} has not updated its counters for {} ms",
                 run.pid, run.age_milliseconds
             ),
-            "see whether it is stopped, or waits for the reader of its output",
+            "see whether it is stopped, or waits for a disk",
         )),
     }
 }
@@ -189,6 +189,12 @@ fn status(board: &Board) -> Result<Outcome, SetupError> {
     }
     let running = health::running().map_err(Error::io("read the running stream's counters"))?;
     findings.extend(running.as_ref().and_then(ill_health));
+    findings.extend(health::has_tripped().then(|| {
+        Finding::error(
+            "the peerlane-stream service has tripped: a run that fed a sink failed, and stays stopped",
+            "find the cause in its log, make the machine safe, and start the service",
+        )
+    }));
     let link_text = link.zip(payload).map_or("down".into(), |(link, bytes)| {
         format!("{link}, {bytes}-byte payloads")
     });

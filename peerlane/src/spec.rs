@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use config::design::{Mode, SCRATCH_SIZE, receive_buffer_size};
+use config::design::{Mode, Role, SCRATCH_SIZE, receive_buffer_size};
 use config::{Config, Route};
 use fpga_xilinx::{Direction, RING_MEMORY};
 use pcie::Size;
@@ -89,6 +89,12 @@ impl Spec {
 
     pub fn uses_fpga(&self) -> bool {
         self.uses_design() || !self.config.looping.cards.is_empty()
+    }
+
+    /// Whether the design's sink or another card gets its results, and so perhaps a machine.
+    pub fn feeds_a_card(&self) -> bool {
+        let mut cards = self.config.looping.cards.iter();
+        self.config.sink.is_some() || cards.any(|it| it.role != Some(Role::Source))
     }
 
     /// Whether frames come back from VRAM for the CPU to read.

@@ -194,7 +194,7 @@ class Services(Case):
         image = self.installed("systemd")
         self.assertFalse((image / "etc/init.d").exists())
         # What other packages install.
-        for program in ["usr/bin/peerlane", "sbin/modprobe", "bin/kill"]:
+        for program in ["usr/bin/peerlane", "sbin/modprobe"]:
             write(image / program, "").chmod(0o755)
         units = image / "usr/lib/systemd/system"
         shutil.copy("/lib/systemd/system/sysinit.target", units)

@@ -33,7 +33,7 @@ kill -KILL $run; wait $run; look 0; rm /run/peerlane/running
 
 start $stream --config paused.toml; look 1.3; end
 mkfifo pipe; exec 5<>pipe
-start $stream --output pipe 5>&-; look 2; exec 5>&-; wait $run
+start $stream --config short.toml --output pipe 5>&-; look 2; exec 5>&-; wait $run
 
 start peerlane loop --frame-size 256 --kernel /usr/share/peerlane/kernels/filter.hsaco; look 0
 arm 6 0; look 1.2; wait $run
@@ -65,7 +65,7 @@ fn status_follows_a_run_and_the_watchdog_is_fed_only_while_it_is_healthy() {
         ("and goes on", flowing),
         ("killed", (None, false)),
         ("a source that pauses", waiting),
-        ("a pipe that nobody reads", unresponsive),
+        ("a pipe that nobody reads", stalled),
         ("a loop", flowing),
         ("its GPU hangs", stalled),
         ("another process's watchdog", (Some("flowing"), false)),

@@ -9,6 +9,7 @@ use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
 use std::thread;
 
 use plan_support::{Desk, config};
+use system_tests::peerlane;
 
 #[test]
 fn no_output_takes_the_place_of_a_file_that_the_command_reads() {
@@ -83,6 +84,46 @@ fn links_modes_and_pipes_stay_what_they_were() {
     ] {
         assert!(desk.read(name) == desk.read(due), "{name}");
     }
+}
+
+#[test]
+fn frames_are_refused_to_a_terminal() {
+    let desk = Desk::new();
+    desk.write("board.toml", config(&[])).write("in", "1234");
+    // Each open of it makes a new pseudo-terminal.
+    let terminal = fs::File::options().write(true).open("/dev/ptmx").unwrap();
+    let ended = peerlane()
+        .current_dir(desk.path(""))
+        .args("stream --config board.toml --input in --frame-size 4 --output -".split(' '))
+        .stdout(terminal)
+        .output()
+        .unwrap();
+    let said = String::from_utf8(ended.stderr).unwrap();
+    assert_eq!(ended.status.code(), Some(2), "{said}");
+    assert!(said.contains("it is a terminal"), "{said}");
+}
+
+#[test]
+#[cfg_attr(not(has = "loop-device"), ignore = "needs root and a loop device")]
+fn a_disk_is_neither_a_report_nor_a_pool() {
+    let desk = Desk::new();
+    let blank = vec![0; 1 << 20];
+    desk.write("board.toml", config(&[])).write("disk", &blank);
+    fs::create_dir(desk.path("out")).unwrap();
+    let device = desk.tool("losetup --find --show disk");
+    symlink(device.trim(), desk.path("out/map.svg")).unwrap();
+    let ended = [
+        "plan board.toml --dtb stock.dtb --out out",
+        "bench --config board.toml --svg out/map.svg",
+        "stream --gpu cuda --pool out/map.svg",
+    ]
+    .map(|line| desk.run(line));
+    desk.tool(&format!("losetup --detach {}", device.trim()));
+    for it in ended {
+        let said = it.exits(2).stderr;
+        assert!(said.contains("it is a disk"), "{said}");
+    }
+    assert!(desk.read("disk") == blank);
 }
 
 #[test]

@@ -1,17 +1,20 @@
 //! Seeing a run through, and summing it up.
 
+use std::path::Path;
+
 use pcie::Size;
 use peerlane::{Counts, Options, Pipeline, Report};
 use serde_json::json;
 
 use super::options::Shared;
-use super::parameters::Reload;
+use super::parameters::{ParameterFile, hold_hang_up};
 use super::watch::Watch;
 use crate::outcome::{Failure, Outcome};
 
 /// Gives the line and the keys that `stream` and `loop` share. `checked` is what `--verify` did.
 pub fn run(
     args: &Shared,
+    kernel: Option<&Path>,
     options: Options,
     checked: &str,
 ) -> Result<(Outcome, Report, Size), Failure> {
@@ -19,22 +22,26 @@ pub fn run(
     let frame_size = args.frame_size.unwrap_or(config.stream.frame_size);
     config.stream.frame_size = frame_size;
     let (verified, frames) = (options.verify.is_some(), options.frames);
-    let reload = args.params.as_deref().map(Reload::on_hang_up).transpose()?;
-    // CUDA's threads must not take the signals. Otherwise Ctrl-C still ends a wait for a named pipe.
-    let watch = args.machine.gpu.is_cuda().then(|| Watch::start(frames));
+    args.params.iter().try_for_each(|_| hold_hang_up())?;
+    // Before any other thread starts, so that none takes a signal.
+    let mut watch = Watch::start(frames)?;
     let pipeline = Pipeline::prepare(config, options)?;
-    let reload = reload.zip(pipeline.parameters());
-    if let Some((file, parameters)) = &reload {
-        parameters.load(&file.path)?;
-    }
+    let file = (args
+        .params
+        .as_deref()
+        .zip(kernel)
+        .zip(pipeline.parameters()))
+    .map(|((path, kernel), parameters)| ParameterFile::open(path, kernel, parameters));
+    let mut file = file.transpose()?;
+    file.iter().try_for_each(ParameterFile::follow)?;
+    // A workstation may have many runs at once, and no /run/peerlane.
+    file.take_if(|_| args.machine.gpu.is_cuda());
 
     peerlane::health::feed_watchdog();
-    let mut watch = watch.unwrap_or_else(|| Watch::start(frames))?;
     let gpu = pipeline.gpu_name().map(str::to_owned);
+    watch.arm();
     let report = pipeline.run(|counts| {
-        reload
-            .iter()
-            .for_each(|(file, parameters)| file.follow(parameters));
+        file.take().into_iter().for_each(ParameterFile::serve);
         watch.look(counts)
     });
     let (signal, report) = (watch.end(), report?);

@@ -19,7 +19,8 @@ Examples:
   peerlane loop --kernel controller.hsaco --frame-size 256 --overrun skip --params gains.bin
   peerlane loop --gpu cuda --kernel controller.cl --frame-size 256 --frame-rate 10000
 
-Ctrl-C and SIGTERM end it after the frame in hand. SIGHUP reads --params again.
+Ctrl-C and SIGTERM end it after the frame in hand.
+SIGHUP or `peerlane reload` reads --params again. Without --params, SIGHUP ends it.
 The exit status is 1 if a frame was lost or corrupt, or the run failed.")]
 pub struct Args {
     /// The kernel: from `peerlane compile`, or with --gpu cuda its source
@@ -35,7 +36,8 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
     let (mut options, _pool) = args.shared.options(Kind::Loop, Some(&args.kernel))?;
     options.overrun = args.overrun;
-    let (mut outcome, report, _) = command::run(&args.shared, options, "verified")?;
+    let (mut outcome, report, _) =
+        command::run(&args.shared, Some(&args.kernel), options, "verified")?;
     outcome.json["latency"] = describe(&report.latency, &mut outcome.text);
     Ok(outcome)
 }

@@ -5,6 +5,7 @@ pub mod looping;
 mod options;
 mod parameters;
 mod pool;
+pub mod reload;
 pub mod stream;
 mod watch;
 

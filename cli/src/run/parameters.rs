@@ -1,47 +1,94 @@
-//! `--params`: a file that is read again at each SIGHUP.
+//! `--params`: a file that is read again at each SIGHUP or `peerlane reload`.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
+use std::{fs, thread};
 
-use nix::sys::signal::{SigSet, SigmaskHow, Signal};
-use peerlane::Parameters;
+use nix::sys::signal::{SigSet, Signal};
+use peerlane::files::write_all;
+use peerlane::kernel::read_parameters;
+use peerlane::{Error, Parameters, health};
 
+use super::reload;
 use crate::outcome::Failure;
 
-pub struct Reload {
-    pub path: PathBuf,
-    asked: Arc<AtomicBool>,
+/// Where the service keeps the last good parameters.
+const KEPT: &str = "/var/lib/peerlane";
+
+#[derive(Clone)]
+pub struct ParameterFile {
+    path: PathBuf,
+    parameters: Parameters,
+    /// The name of the service's copy, which stands in only for this file, with this very kernel.
+    kept: Option<String>,
 }
 
-impl Reload {
-    /// From now on SIGHUP no longer ends the program. Call it before any thread is started.
-    pub fn on_hang_up(path: &Path) -> Result<Self, Failure> {
-        let (path, asked) = (path.to_owned(), Arc::new(AtomicBool::new(false)));
-        let (hang_up, flag) = (SigSet::from(Signal::SIGHUP), Arc::clone(&asked));
-        let listen = move || {
-            while hang_up.wait().is_ok() {
-                flag.store(true, Ordering::Relaxed);
-            }
+/// From now on SIGHUP waits to be [followed](ParameterFile::follow). Call it before any thread is started.
+pub fn hold_hang_up() -> Result<(), Failure> {
+    (SigSet::from(Signal::SIGHUP).thread_block()).map_err(Failure::run)
+}
+
+impl ParameterFile {
+    /// Loads it. The service does not let a bad one keep it from starting, if it has had a good one.
+    pub fn open(path: &Path, kernel: &Path, parameters: Parameters) -> Result<Self, Error> {
+        let code = health::is_service().then(|| fs::read(kernel).ok());
+        let key = |code| BuildHasherDefault::<DefaultHasher>::new().hash_one((path, code));
+        let it = Self {
+            path: path.to_owned(),
+            parameters,
+            kept: (code.flatten()).map(|code| format!("parameters-{:016x}", key(code))),
         };
-        // The thread inherits this mask, so that no other signal is delivered to it.
-        let mut mask = SigSet::all()
-            .thread_swap_mask(SigmaskHow::SIG_SETMASK)
-            .map_err(Failure::run)?;
-        thread::Builder::new().spawn(listen).map_err(Failure::run)?;
-        mask.add(Signal::SIGHUP);
-        mask.thread_set_mask().map_err(Failure::run)?;
-        Ok(Self { path, asked })
+        if let Err(error) = it.load() {
+            match it.kept.as_ref().map(|name| Path::new(KEPT).join(name)) {
+                Some(kept) if it.parameters.load(&kept).is_ok() => log::error!(
+                    "starting with the last good parameters, from {}: {error}",
+                    kept.display()
+                ),
+                _ => return Err(error),
+            }
+        }
+        Ok(it)
     }
 
-    /// After a SIGHUP, loads the file. A bad one changes nothing, and the run goes on.
-    pub fn follow(&self, parameters: &Parameters) {
-        if self.asked.swap(false, Ordering::Relaxed) {
-            match parameters.load(&self.path) {
-                Ok(()) => log::info!("the parameters are now those in {}", self.path.display()),
-                Err(error) => log::warn!("the parameters stay as they were: {error}"),
+    fn load(&self) -> Result<(), Error> {
+        let bytes = read_parameters(&self.path, self.parameters.size())?;
+        self.parameters.set(&bytes)?;
+        let folder = Path::new(KEPT);
+        let is_stale = |name: &&String| !fs::read(folder.join(name)).is_ok_and(|it| it == bytes);
+        if let Some(name) = self.kept.as_ref().filter(is_stale)
+            && let Err(error) = write_all(folder, "", &[(name, bytes)], &[])
+        {
+            log::warn!("a bad parameter file would now fail the next start: {error}");
+            // Older ones must not pass for the last.
+            let _ = fs::remove_file(folder.join(name));
+        }
+        Ok(())
+    }
+
+    /// A bad file changes nothing, and the run goes on.
+    fn reload(&self) -> Result<(), String> {
+        self.load()
+            .map_err(|error| format!("the parameters stay as they were: {error}"))
+            .inspect(|()| log::info!("the parameters are now those in {}", self.path.display()))
+            .inspect_err(|why| log::warn!("{why}"))
+    }
+
+    /// Reloads at each SIGHUP, in a thread, so that no frame waits for a disk.
+    pub fn follow(&self) -> Result<(), Failure> {
+        let it = self.clone();
+        let follow = move || {
+            while SigSet::from(Signal::SIGHUP).wait().is_ok() {
+                let _ = it.reload();
             }
+        };
+        let thread = thread::Builder::new().spawn(follow);
+        thread.map(drop).map_err(Failure::run)
+    }
+
+    /// The same for `peerlane reload`.
+    pub fn serve(self) {
+        if let Err(cause) = reload::serve(move || self.reload()) {
+            log::warn!("`peerlane reload` will not reach this run, but SIGHUP will: {cause}");
         }
     }
 }

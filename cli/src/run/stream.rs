@@ -20,7 +20,7 @@ Examples:
   peerlane stream --kernel filter.hsaco --input capture.raw --output blurred.raw
   peerlane stream --gpu cuda --kernel filter.cl --input capture.raw --output blurred.raw
 
-SIGHUP reads --params again.
+SIGHUP or `peerlane reload` reads --params again. Without --params, SIGHUP ends it.
 The exit status is 1 if a frame was lost or corrupt, or the run failed.")]
 pub struct Args {
     /// Run this kernel on every frame: from `peerlane compile`, or with --gpu cuda its source
@@ -37,7 +37,8 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     } else {
         "every byte checked"
     };
-    let (mut outcome, report, frame_size) = command::run(&args.shared, options, checked)?;
+    let (mut outcome, report, frame_size) =
+        command::run(&args.shared, args.kernel.as_deref(), options, checked)?;
     let rate =
         report.counts.frames as f64 * frame_size.0 as f64 / report.elapsed.as_secs_f64() / 1e6;
     outcome.text += &format!(", {rate:.1} MB/s");

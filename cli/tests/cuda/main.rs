@@ -102,6 +102,7 @@ fn batches_keep_every_frame_whole_and_in_its_order() {
     );
     numbers.remove(3);
     assert_eq!(fs::read(file("out")).unwrap(), frames(&numbers));
+    assert!(fs::read(file("pool")).unwrap().iter().all(|&it| it == 1));
 }
 
 #[test]
@@ -119,6 +120,8 @@ fn bad_input_is_refused_before_the_gpu_is_opened() {
     let machine = Machine::new();
     let file = |name| machine.0.path().join(name);
     fs::write(file("frames"), [7; 8]).unwrap();
+    let recording = [[0; 1 << 16].as_slice(), &[1]].concat();
+    fs::write(file("recording"), &recording).unwrap();
     fs::write(file("k.hsaco"), b"\x7fELF\0").unwrap();
     for (line, said) in [
         ("stream --config board.toml", "--config describes a board"),
@@ -133,8 +136,10 @@ fn bad_input_is_refused_before_the_gpu_is_opened() {
             "it is the input, which would be lost",
         ),
         ("stream --pool missing", "as the pool"),
+        ("stream --pool recording", "it holds data"),
     ] {
         machine.refuses(line, 2, said);
     }
     assert_eq!(fs::read(file("frames")).unwrap(), [7; 8]);
+    assert!(fs::read(file("recording")).unwrap() == recording);
 }

@@ -4,10 +4,12 @@ use std::fs::{self, File};
 use std::io::{self, IsTerminal, Seek};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use config::printable;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, poll};
 use pcie::{Region, Size};
@@ -16,6 +18,7 @@ use super::identity::{STDERR, is_same};
 use super::reserve;
 use super::target::Target;
 use crate::error::Error;
+use crate::health::is_service;
 
 /// How long a full pipe is waited for at a time.
 const PIPE_MILLISECONDS: u8 = 10;
@@ -48,9 +51,27 @@ struct Progress {
     stalled_since: Option<Instant>,
 }
 
+/// Renames a recording to the first free `FILE.N`.
+fn set_aside(path: &Path) -> io::Result<()> {
+    let old = fs::canonicalize(path)?;
+    let mut names = (1u64..).map(|number| old.with_added_extension(number.to_string()));
+    let is_free = |it: &PathBuf| it.symlink_metadata().is_err();
+    let new = names.find(is_free).ok_or(io::ErrorKind::AlreadyExists)?;
+    fs::rename(&old, &new)?;
+    let [old, new] = [old, new].map(|it| printable(it.display()));
+    log::info!("the earlier {old} is now {new}");
+    Ok(())
+}
+
 impl Output {
     pub fn open(target: Target) -> Result<Arc<Self>, Error> {
         let refuse = |why: String| Error::bad_file(&target.path, "output", why);
+        // Nobody is there to save the last run's frames before the next one overwrites them.
+        let is_recording = (target.old.as_ref()).is_some_and(|it| it.is_file() && it.len() > 0);
+        if is_recording && !target.is_stdout && is_service() {
+            set_aside(&target.path)
+                .map_err(|error| refuse(format!("cannot rename it: {error}")))?;
+        }
         let is_new = !target.is_stdout && target.path.symlink_metadata().is_err();
         let open = || {
             let file = target.open()?;

@@ -9,6 +9,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod latch;
 mod record;
 mod state;
 mod systemd;
@@ -19,6 +20,8 @@ use std::time::{Duration, Instant};
 use config::Route;
 use pcie::Size;
 
+pub(crate) use self::latch::latched;
+pub use self::latch::{has_tripped, is_service, trip};
 use self::record::Record;
 pub use self::record::running;
 use self::state::{GRACE, milliseconds};

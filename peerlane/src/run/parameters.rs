@@ -20,6 +20,11 @@ impl Parameters {
         }
     }
 
+    /// The bytes in the kernel's structure.
+    pub fn size(&self) -> usize {
+        self.len
+    }
+
     /// Takes the bytes of the kernel's structure, little-endian. It does not wait for a frame.
     pub fn set(&self, bytes: &[u8]) -> Result<(), Error> {
         match (bytes.len(), self.len) {

@@ -10,6 +10,7 @@ use super::plan::Plan;
 use super::running::Running;
 use crate::devices::Locate;
 use crate::error::Error;
+use crate::health;
 use crate::options::Options;
 use crate::report::{Counts, Report};
 use crate::sink::Program;
@@ -51,8 +52,8 @@ impl Pipeline {
 
     /// Takes the devices, but leaves the source stopped.
     pub(crate) fn arm(self) -> Result<Running, Error> {
-        let output = self.plan.output.clone();
-        let mut running = choice::open(self.plan, self.locate)?;
+        let (output, feeds_a_card) = (self.plan.output.clone(), self.spec().feeds_a_card());
+        let mut running = health::latched(feeds_a_card, || choice::open(self.plan, self.locate))?;
         running.output = output;
         Ok(running)
     }

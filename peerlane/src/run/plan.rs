@@ -164,14 +164,15 @@ fn sinks(spec: &Spec, output: Option<Arc<Output>>) -> Vec<Box<dyn Sink>> {
     sinks.extend(cards.map(|it| Box::new(RingCard(it.clone())) as _));
     if spec.takes_results {
         // The GPU follows a loop's first sink. A stream saves a frame before the design has it.
-        if spec.kind == Kind::Stream && !sinks.is_empty() {
-            output.iter().for_each(|it| it.set_deadline());
-        }
         let place = if spec.kind == Kind::Loop {
             sinks.len()
         } else {
             0
         };
+        // So the design must not wait for ever behind the file.
+        if spec.kind == Kind::Stream && spec.feeds_a_card() {
+            output.iter().for_each(|it| it.set_deadline());
+        }
         sinks.insert(place, Box::new(FileSink(output)));
     }
     sinks

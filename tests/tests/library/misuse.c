@@ -29,6 +29,7 @@ int main(int argc, char **argv)
     REFUSED(peerlane_load_kernel(board, NULL), PEERLANE_BAD_INPUT, "`path` is NULL");
     REFUSED(peerlane_load_kernel(board, argv[1]), PEERLANE_BAD_INPUT, argv[1]);
     REFUSED(peerlane_set_route(board, NULL), PEERLANE_BAD_INPUT, "`route` is NULL");
+    REFUSED(peerlane_load_kernel(board, "\033c"), PEERLANE_BAD_INPUT, "\\u001bc: cannot read it");
     REFUSED(peerlane_set_route(board, "direct"), PEERLANE_BAD_INPUT, "choose auto, bounce");
     OK(peerlane_set_verify(board, true, "absent.raw"));
     REFUSED(peerlane_start(board), PEERLANE_BAD_INPUT, "absent.raw");

@@ -141,6 +141,30 @@ fn a_silent_pipe_holds_up_neither_a_signal_nor_an_old_recording() {
 }
 
 #[test]
+fn a_stalled_reader_holds_up_a_recording_but_neither_its_end_nor_a_sink() {
+    let script = "
+        mkfifo pipe
+        for how in stream loop; do
+            { sleep 8; cat; } <pipe >late & $how mm --input in --output pipe; wait; cmp late due || exit
+            exec 5<>pipe
+            (run $how mm --input in --output pipe) & sleep 1; kill $!
+            began=$(date +%s); wait $!; ended; echo took $(($(date +%s) - began))
+            exec 5>&-
+            (run $how mm --output pipe) & sleep 1; kill $!; wait $!; echo unopened $?
+        done
+        exec 5<>pipe; stream mm --output pipe";
+    let board = board().file("in", counter(200)).file("due", probed(200));
+    let ([said @ .., with_sink], run) = runs::<5>(board, script);
+    for [late, stopped] in said.as_chunks().0 {
+        late.is_clean_on("bounce", 200);
+        stopped.fails(1, "its reader took nothing for 5s");
+    }
+    with_sink.fails(1, "its reader took nothing for 5s");
+    assert!(noted(&run, "took").iter().all(|&it| it <= 6));
+    assert_eq!(noted(&run, "unopened"), [143; 2]);
+}
+
+#[test]
 fn a_kernel_that_faults_or_hangs_on_a_recording_ends_the_run() {
     let script = "
         for how in stream loop; do

@@ -7,6 +7,17 @@ mod sysvinit;
 
 use system_tests::Run;
 
+/// `$recorder` is a stream without a sink, and `$drive` a loop with one and with `/tmp/gains`.
+/// `black` writes gains that make every output zero.
+const COMMANDS: &str = r#"
+sed '/^\[sink\]/,$d' /etc/peerlane.toml >/etc/recorder.toml
+recorder='stream --config /etc/recorder.toml'
+drive='loop --frame-size 4K --kernel /usr/share/peerlane/kernels/filter.hsaco --params /tmp/gains'
+black() { { printf '\1'; head -c 43 /dev/zero; } >/tmp/gains; }
+until_running() { until peerlane status | grep -q flowing; do sleep 0.1; done; }
+verdict() { peerlane status >/tmp/said; echo "status $?, $(grep -c 'has tripped' /tmp/said) trips"; }
+"#;
+
 #[track_caller]
 fn said(run: &Run, lines: &[&str]) {
     let mut output = run.stdout.lines();

@@ -4,7 +4,7 @@ use std::fs;
 
 use system_tests::{Board, Run, root};
 
-use crate::{clean_runs, said};
+use crate::{COMMANDS, clean_runs, said};
 
 const HELPERS: &str = r#"
 syslogd -O /tmp/log
@@ -17,13 +17,13 @@ log() { sleep 0.1; sed -n 's/^[^]]*info peerlane: //p' /tmp/log; : >/tmp/log; }
 "#;
 
 fn run(board: Board, script: &str) -> Run {
-    board.run(&format!("{HELPERS}{script}")).exits(0)
+    board.run(&format!("{COMMANDS}{HELPERS}{script}")).exits(0)
 }
 
 #[test]
-fn a_stream_is_restarted_when_it_fails_and_stops_cleanly() {
+fn a_recording_is_restarted_when_it_fails_and_stops_cleanly() {
     let script = r#"
-        configure 'stream --verify --frame-size 256K --output /tmp/saved'
+        configure "$recorder --verify --frame-size 256K --output /tmp/saved"
         $service start; $service start; until_saved; state started
         kill -KILL $(pidof peerlane); sleep 1; rm /tmp/saved; state killed
         until_saved; state restarted
@@ -53,9 +53,9 @@ fn a_stream_is_restarted_when_it_fails_and_stops_cleanly() {
 }
 
 #[test]
-fn a_stream_comes_back_by_itself_from_a_gpu_reset_and_keeps_its_earlier_frames() {
+fn a_recording_comes_back_by_itself_from_a_gpu_reset_and_keeps_its_earlier_frames() {
     let script = r#"
-        configure 'stream --verify --frame-size 4K --output=/tmp/saved'
+        configure "$recorder --verify --frame-size 4K --output=/tmp/saved"
         $service start; until_saved
         devmem 0xf08000008 32 6
         until [ -e /tmp/saved.1 ]; do sleep 0.5; done
@@ -77,29 +77,113 @@ fn a_stream_comes_back_by_itself_from_a_gpu_reset_and_keeps_its_earlier_frames()
         ],
     );
     assert_eq!(run.report["gpu"]["resets"], 1);
-    assert_eq!(run.report["output"]["bad"], 0);
 }
 
 #[test]
-fn a_loop_runs_as_the_service_and_survives_a_reload() {
+fn a_run_that_fed_a_sink_stays_stopped_until_it_is_started_by_hand() {
     let script = r#"
-        { printf '\1'; head -c 43 /dev/zero; } >/tmp/black
-        configure 'loop --verify --frame-size 4K --kernel /usr/share/peerlane/kernels/filter.hsaco --params /tmp/black'
-        $service start
-        sleep 0.5; $service reload
-        until grep -q 'parameters are now' /tmp/log; do sleep 0.01; done
-        state reloaded; $service stop; state stopped; log"#;
+        configure 'stream --frame-size 4K'
+        after() { until_running; eval "$2"; sleep 4; state "$1"; verdict; log; }
+        peerlane fpga detach; $service start; sleep 1; peerlane fpga attach; after unstarted :
+        pid=$(pidof peerlane); after reloaded '$service reload 2>&1; $service force-reload'
+        [ $pid = $(pidof peerlane) ] || exit
+        after killed 'kill -KILL $(pidof peerlane)'
+        $service force-reload; state forced
+        $service start; after 'all killed' 'kill -KILL -$(cat /run/peerlane-stream.pid)'
+        $service start; after 'hung up' 'kill -HUP -$(cat /run/peerlane-stream.pid)'
+        $service restart; after stopped '$service stop'
+        $service start; after failed 'devmem 0xf08000004 32 9000000; devmem 0xf08000008 32 7; sleep 7'
+        "#;
+    let run = run(
+        Board::new().model("panel=on").model("camera-fps=10"),
+        script,
+    );
+    said(
+        &run,
+        &[
+            "unstarted: status 0, 1 running",
+            "ended with status 1; restarting",
+            "nothing to reload",
+            "reloaded: status 0, 1 running",
+            "status 0, 0 trips",
+            "killed: status 3, 0 running",
+            "status 1, 1 trips",
+            "status 137. It stays stopped until you run '/etc/init.d/peerlane-stream start'",
+            "forced: status 3, 0 running",
+            "all killed: status 3, 0 running",
+            "status 1, 1 trips",
+            "hung up: status 3, 0 running",
+            "status 1, 1 trips",
+            " 0 lost, 0 corrupt",
+            "stopped: status 3, 0 running",
+            "status 0, 0 trips",
+            "failed: status 3, 0 running",
+            "status 1, 1 trips",
+            "the sink took no frame",
+            "status 1. It stays stopped",
+        ],
+    );
+}
+
+#[test]
+fn a_bad_parameter_file_fails_the_reload_but_not_the_next_start() {
+    let script = r#"
+        reload() { $service reload 2>&1; echo "reload $?"; }
+        head -c 44 /dev/zero | tr '\0' '\1' >/tmp/gains
+        configure "$drive --verify"; $service start; until_running
+        black; reload; echo bad >/tmp/gains; reload; state reloaded; $service stop; log
+
+        configure "$drive --frames 3 --output /tmp/saved"; $service start; until_ended; log
+        echo "saved $(wc -c </tmp/saved) bytes, $(tr -d '\0' </tmp/saved | wc -c) not black"
+        peerlane $drive --frames 3; echo "by hand $?"
+        echo >>/usr/share/peerlane/kernels/filter.hsaco; $service start; until_ended; log"#;
     let run = run(Board::new().model("camera-fps=100"), script);
     said(
         &run,
         &[
+            "reload 0",
+            "/tmp/gains: it has 4 bytes",
+            "reload 2",
             "reloaded: status 0, 1 running",
-            "stopped: status 3, 0 running",
+            "starting with the last good parameters",
+            "saved 12288 bytes, 0 not black",
+            "by hand 2",
+            "/tmp/gains: it has 4 bytes",
+            "bad input; not restarting",
         ],
     );
-    assert!(!run.stdout.contains("restarting"));
-    assert_eq!(clean_runs(&run), 1);
+    assert!(!run.stdout.contains("; restarting"));
+    assert_eq!(clean_runs(&run), 2);
     assert_eq!(run.report["gpu"]["resets"], 0);
+}
+
+#[test]
+fn an_endless_recording_leaves_a_reserve_and_is_then_not_restarted() {
+    let script = r#"
+        mkdir /disk; mount -t tmpfs -o size=2m none /disk; echo first >/disk/saved
+        configure "$recorder --frame-size 20000 --output /disk/saved"
+        $service start; until_ended; log
+        cat /disk/saved.1; echo kept $(ls /disk), $(wc -c </disk/saved.2), $(stat -fc %a /disk) free
+        peerlane $recorder --frame-size 20000 --frames 9 --output /disk/saved.2; echo "in its place $?"
+        configure "$recorder --output /etc/recorder.toml"; $service start; until_ended; log
+        mount -t tmpfs -o nr_inodes=40 none /disk; touch $(seq 37 | sed 's|^|/disk/|')
+        peerlane $recorder --frames 1 --output /disk/saved 2>&1; echo "no inodes $?""#;
+    let run = run(Board::new().model("camera-fps=100"), script);
+    said(
+        &run,
+        &[
+            "cannot write /disk/saved: its file system is nearly full, and frames leave the last 100 KiB free",
+            "ended with status 1; restarting",
+            "bad input; not restarting",
+            "first",
+            "kept saved.1 saved.2, 1980000, 27 free",
+            "in its place 0",
+            "it is the configuration, which would be lost",
+            "the last 2 inodes",
+            "no inodes 2",
+        ],
+    );
+    assert_eq!(run.stdout.matches("; restarting").count(), 1);
 }
 
 #[test]

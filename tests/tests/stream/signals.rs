@@ -33,6 +33,21 @@ fn ctrl_c_and_sigterm_stop_cleanly_and_print_the_counts() {
 }
 
 #[test]
+fn so_does_sighup_except_under_nohup() {
+    let script = "
+        interrupt mm HUP; ended
+        trap '' HUP; (sleep 3; killall peerlane) & interrupt mm HUP; ended";
+    let (said, _) = streams::<2>(
+        board().model("camera-fps=10"),
+        &format!("{INTERRUPT}{script}"),
+    );
+    for (said, signal) in said.iter().zip(["SIGHUP", "SIGTERM"]) {
+        said.is_clean(said.counts()[0].max(1));
+        assert_eq!(said.json["signal"], signal);
+    }
+}
+
+#[test]
 fn a_killed_stream_leaves_the_board_fit_for_the_next() {
     let script = "
         for killed in mm st; do for next in mm st; do

@@ -11,7 +11,7 @@ usage:
 
 install-common:
 	install -D -m 0644 -t "$(DESTDIR)/etc/modprobe.d" "$(AMDGPU_CONF)" peerlane.conf
-	install -D -m 0755 -t "$(DESTDIR)/usr/libexec/peerlane" run-command
+	install -D -m 0755 -t "$(DESTDIR)/usr/libexec/peerlane" run-command after-run
 
 install-systemd: install-common
 	install -D -m 0644 -t "$(DESTDIR)$(UNITDIR)" peerlane-setup.service peerlane-stream.service
