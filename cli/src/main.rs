@@ -5,7 +5,6 @@ mod bench;
 mod check;
 mod compile;
 mod doctor;
-mod files;
 mod fpga;
 mod init;
 mod machine;
@@ -23,8 +22,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-
-use outcome::printable;
+use peerlane::config::printable;
 
 /// Moves frames between an FPGA and a GPU on an NXP QorIQ board.
 #[derive(Parser)]
@@ -57,6 +55,7 @@ enum Command {
     Fpga(fpga::Args),
     Stream(run::stream::Args),
     Loop(run::looping::Args),
+    Reload(run::reload::Args),
     Bench(bench::Args),
     Manual(manual::Args),
 }
@@ -92,6 +91,7 @@ fn main() -> ExitCode {
         Command::Fpga(args) => fpga::run(args),
         Command::Stream(args) => run::stream::run(args),
         Command::Loop(args) => run::looping::run(args),
+        Command::Reload(_) => run::reload::run(),
         Command::Bench(args) => bench::run(args),
         Command::Manual(args) => manual::run(args, Cli::command()),
     };

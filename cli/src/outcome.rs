@@ -6,18 +6,12 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use board_t1040::Finding;
+use peerlane::config::printable;
 use serde_json::{Value, json};
 
-/// Spells out control characters, which a terminal would obey, in a way that is also good JSON.
-pub fn printable(text: impl Display) -> String {
-    let mut shown = String::new();
-    for it in text.to_string().chars() {
-        match it.is_control() && !matches!(it, '\n' | '\t') {
-            true => shown += &format!("\\u{:04x}", u32::from(it)),
-            false => shown.push(it),
-        }
-    }
-    shown
+/// `eprintln!` would panic once the terminal has closed.
+fn complain(error: impl Display) {
+    let _ = writeln!(io::stderr(), "peerlane: {}", printable(error));
 }
 
 /// What a command that ran has to say.
@@ -33,7 +27,7 @@ pub struct Outcome {
 impl Outcome {
     /// Notes a failure. What came before it is still printed.
     pub fn fail(&mut self, error: impl Display) {
-        eprintln!("peerlane: {}", printable(&error));
+        complain(&error);
         self.json["error"] = error.to_string().into();
         self.fine = false;
     }
@@ -88,7 +82,7 @@ pub fn finish(result: Result<Outcome, Failure>, as_json: bool, mut to: impl Writ
     }
     match writeln!(to, "{}", printable(output.trim_end())) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            eprintln!("peerlane: cannot write to stdout: {error}");
+            complain(format!("cannot write to stdout: {error}"));
             ExitCode::from(status.max(1))
         }
         _ => ExitCode::from(status),
@@ -96,6 +90,6 @@ pub fn finish(result: Result<Outcome, Failure>, as_json: bool, mut to: impl Writ
 }
 
 fn failed(error: &dyn Error, status: u8) -> (String, Value, u8) {
-    eprintln!("peerlane: {}", printable(error));
+    complain(error);
     (String::new(), json!({ "error": error.to_string() }), status)
 }

@@ -45,12 +45,17 @@ impl Verifier {
         self.skipped
     }
 
+    /// Whether the contents alone tell which frame it is.
+    pub fn finds_gaps(&self) -> bool {
+        self.reference.is_none() && self.length >= SELF_EVIDENT
+    }
+
     /// Whether slots have to be wiped before a device fills them.
     ///
     /// A device's writes are posted, so one that goes astray reports success and leaves the slot
     /// as it was. What is left, an older frame or zeroes, must not be able to pass.
     pub fn wants_wiping(&self) -> bool {
-        self.reference.is_some() || self.length < SELF_EVIDENT
+        !self.finds_gaps()
     }
 
     /// Readies a slot for a device to fill. One that lies in VRAM is for the GPU to wipe.

@@ -4,6 +4,8 @@ mod command;
 pub mod looping;
 mod options;
 mod parameters;
+mod pool;
+pub mod reload;
 pub mod stream;
 mod summary;
 mod watch;

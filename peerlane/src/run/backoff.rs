@@ -149,7 +149,13 @@ mod tests {
     #[test]
     fn a_frame_after_a_long_pause_is_watched_as_closely_as_any() {
         let mut backoff = Backoff::of(Duration::from_micros(10));
-        let (later, load) = (Instant::now() + Duration::from_secs(6), Load { backlog: 1, is_busy: true });
+        let (later, load) = (
+            Instant::now() + Duration::from_secs(6),
+            Load {
+                backlog: 1,
+                is_busy: true,
+            },
+        );
         backoff.note(later, false, load);
         assert_eq!(backoff.delay(later), None);
     }

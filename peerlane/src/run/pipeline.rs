@@ -10,6 +10,7 @@ use super::plan::Plan;
 use super::running::Running;
 use crate::devices::Locate;
 use crate::error::Error;
+use crate::health;
 use crate::options::Options;
 use crate::report::{Counts, Report};
 use crate::sink::Program;
@@ -51,7 +52,9 @@ impl Pipeline {
 
     /// Takes the devices, but leaves the source stopped.
     pub(crate) fn arm(self) -> Result<Running, Error> {
-        choice::open(self.plan, self.locate)
+        health::latched(self.spec().feeds_a_card(), || {
+            choice::open(self.plan, self.locate)
+        })
     }
 
     /// Takes the devices, and starts the source. An `Err` means that the run did not start.

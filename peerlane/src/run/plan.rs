@@ -5,6 +5,7 @@ use std::sync::Arc;
 use compute::Kernel;
 use config::design::Role;
 use config::{Config, Route, SafeFrame};
+use fpga_xilinx::Direction;
 use pcie::Size;
 
 use super::cuda::{self, Cuda};
@@ -13,8 +14,8 @@ use super::rules;
 use crate::combination::Combination;
 use crate::devices::RingCard;
 use crate::error::{Error, Misuse};
-use crate::files::{FrameFile, Output};
-use crate::options::{Gpu, Input, Options};
+use crate::files::{FrameFile, Output, Target};
+use crate::options::{Expected, Gpu, Input, Options};
 use crate::report::{Checks, Kind};
 use crate::sink::{FileSink, Sink};
 use crate::source::{Contents, HostSource, Source};
@@ -29,6 +30,7 @@ pub struct Plan {
     pub source: Box<dyn Source>,
     /// A frame passes them in this order.
     pub sinks: Vec<Box<dyn Sink>>,
+    pub output: Option<Arc<Output>>,
     pub verifier: Option<Verifier>,
     pub frames: Option<u64>,
     pub parameters: Option<Parameters>,
@@ -51,13 +53,7 @@ impl Plan {
             .as_ref()
             .map(|it| Verifier::open(it, frame_size))
             .transpose()?;
-        let reads = input
-            .iter()
-            .chain(verifier.iter().flat_map(|it| &it.reference));
-        let output = options
-            .output
-            .map(|path| Output::open(&path, reads))
-            .transpose()?;
+        let output = output(&spec, &options)?;
         let frames = options.frames.or(input.as_ref().and_then(|it| it.frames));
 
         let mut parameter_bytes = options
@@ -74,8 +70,10 @@ impl Plan {
             }
         };
         spec.layout(spec.config.stream.route, pool)?;
+        let output_size = spec.frame_size(Direction::ToCard);
+        (output.iter()).try_for_each(|it| it.check_room(output_size))?;
         rules::check_loop(&spec)?;
-        let checks = rules::checks(&spec)?;
+        let checks = rules::checks(&spec, verifier.as_ref())?;
         spec.safe_pattern = safe_pattern(&spec)?;
         let parameters = parameter_bytes.map(Parameters::of_length);
         if let Some(bytes) = &options.parameters {
@@ -98,13 +96,14 @@ impl Plan {
             (_, Some(card)) => Box::new(RingCard(card.clone())),
             _ => Box::new(spec.config.source.clone().ok_or(Error::NoSource)?),
         };
-        let (sinks, kernel) = (sinks(&spec, output), options.kernel);
+        let (sinks, kernel) = (sinks(&spec, output.clone()), options.kernel);
         Ok(Self {
             spec,
             combination,
             checks,
             source,
             sinks,
+            output,
             verifier,
             frames,
             parameters,
@@ -161,6 +160,25 @@ fn safe_pattern(spec: &Spec) -> Result<Option<Arc<[u8]>>, Error> {
     }
 }
 
+fn output(spec: &Spec, options: &Options) -> Result<Option<Arc<Output>>, Error> {
+    let mut reads = Vec::new();
+    if let Some(Input::File(path)) = &options.input {
+        reads.push(("input", Some(&**path)));
+    }
+    if let Some(Expected::File(path)) = &options.verify {
+        reads.push(("reference", Some(&**path)));
+    }
+    if let SafeFrame::File(path) = &spec.config.stream.safe_frame {
+        reads.push(("safe frame", Some(&**path)));
+    }
+    let target = |path| Target::new(path, "--output", &reads).map_err(Error::Config);
+    (options
+        .output
+        .as_deref()
+        .map(|it| Output::open(target(it)?)))
+    .transpose()
+}
+
 fn sinks(spec: &Spec, output: Option<Arc<Output>>) -> Vec<Box<dyn Sink>> {
     let (design, looping) = (spec.config.sink.clone(), &spec.config.looping);
     let others = looping.cards.iter().filter(|it| it.role.is_none());
@@ -174,6 +192,10 @@ fn sinks(spec: &Spec, output: Option<Arc<Output>>) -> Vec<Box<dyn Sink>> {
         } else {
             0
         };
+        // So the design must not wait for ever behind the file.
+        if spec.kind == Kind::Stream && spec.feeds_a_card() {
+            output.iter().for_each(|it| it.set_deadline());
+        }
         sinks.insert(place, Box::new(FileSink(output)));
     }
     sinks

@@ -10,6 +10,7 @@ use crate::options::{Gpu, Options};
 use crate::report::{Checks, Kind};
 use crate::route::{self, LowBits};
 use crate::spec::Spec;
+use crate::verify::Verifier;
 
 /// Checks the tables, and removes those that do not take part. In a loop a card takes the place of
 /// `[source]` or `[sink]`, and a stream that has a `[source]` leaves the cards alone.
@@ -112,7 +113,7 @@ fn blind_spots(spec: &Spec) -> impl Iterator<Item = (&'static str, &Port, &'stat
 }
 
 /// Refuses an end whose losses cannot be counted, unless the user has accepted that.
-pub fn checks(spec: &Spec) -> Result<Checks, DesignError> {
+pub fn checks(spec: &Spec, verifier: Option<&Verifier>) -> Result<Checks, DesignError> {
     let has_checksum = spec
         .registers(Role::Sink)
         .is_some_and(|it| it.checksum.is_some());
@@ -131,7 +132,8 @@ pub fn checks(spec: &Spec) -> Result<Checks, DesignError> {
                 format!("without {why}; add that register, or accept it with free_running = true");
             return Err(DesignError { table, why });
         }
-        checks.counts_lost = false;
+        let is_packet_source = table == "source" && port.memory().is_none();
+        checks.counts_lost &= is_packet_source && verifier.is_some_and(|it| it.finds_gaps());
         checks.counts_corrupt &= port.memory().is_none() || table == "source" && spec.verifies;
     }
     Ok(checks)

@@ -1,6 +1,7 @@
 //! A run that holds the devices.
 
 use std::any::Any;
+use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,7 @@ use super::parameters::Parameters;
 use super::plan::Plan;
 use crate::devices::{Fpga, Owner};
 use crate::error::{Error, Fault, Misuse};
+use crate::files::Output;
 use crate::report::{Checks, Counts, Report};
 use crate::route::Ceiling;
 
@@ -32,6 +34,7 @@ pub struct Running {
     pub(crate) route: Route,
     pub(crate) parameters: Option<Parameters>,
     pub(super) ceiling: Option<Ceiling>,
+    output: Option<Arc<Output>>,
     slots: usize,
     checks: Checks,
     /// Whether it began with no frame wanted, and goes on after each [`take`](Self::take).
@@ -58,6 +61,7 @@ impl Running {
             route,
             parameters: plan.parameters.clone(),
             ceiling: None,
+            output: plan.output.clone(),
             slots: layout.slots(),
             checks: plan.checks,
             is_on_demand: plan.frames == Some(0),
@@ -207,6 +211,7 @@ impl Running {
 
     /// Takes no more frames, sees those that have arrived through to the sinks, and frees the devices.
     pub fn stop(mut self) -> Result<Report, Error> {
+        self.output.iter().for_each(|it| it.set_deadline());
         self.driver.stop();
         while self.began.is_some() && !self.step(None) {}
         self.failsafe = None;

@@ -48,7 +48,7 @@ fn an_end_that_cannot_count_is_refused_unless_it_is_said_to_run_free() {
             script += &format!("stream {name}{index} --frames 3 --frame-size 4K\n");
         }
     }
-    script += "peerlane stream --config free0.toml --frames 3";
+    script += "peerlane stream --config free1.toml --frames 3 --frame-size 4K";
     let (all, run) = streams::<8>(board, &script);
     let counts =
         |said: &Said| json!([said.json["frames"], said.json["lost"], said.json["corrupt"]]);

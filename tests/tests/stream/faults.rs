@@ -35,7 +35,10 @@ fn an_overrun_loses_frames_counts_them_and_delivers_no_torn_one() {
         ("mm", MM.to_owned()),
         ("st", ST.to_owned()),
         ("no-acknowledge", edited(MM, "acknowledge =", "#")),
-        ("no-dropped", edited(ST, "dropped =", "#")),
+        (
+            "no-dropped",
+            edited(ST, "dropped =", "free_running = true #"),
+        ),
     ];
     let board = designs.iter().fold(Board::new(), |board, (name, text)| {
         with_short_rings(board, name, text)
