@@ -13,10 +13,15 @@
 #ifdef PL_KERNEL
 #define kernel PL_INLINE
 #define reqd_work_group_size(x, y, z) unused
+/* A resident block takes one work-group after another. */
+__shared__ unsigned pl_group;
 #else
 #define kernel PL_ENTRY
 #define reqd_work_group_size(x, y, z) launch_bounds((x) * (y) * (z))
-#define PL_GROUPS 1
+/* No constants, or the compiler could drop code that has the mark below. */
+#define PL_GROUPS gridDim.x
+#define PL_ITEMS gridDim.y
+#define pl_group blockIdx.x
 #endif
 
 #define global
@@ -36,18 +41,17 @@
 #define PL_ASSIGN(a, b, c, d, e, ...) (void)(it a), (void)(it b), (void)(it c), (void)(it d), (void)(it e);
 #define PEERLANE_LAUNCH(...) \
     PL_EXPORT peerlane_launch_settings peerlane_launch = [] { \
-        peerlane_launch_settings it = { 1 }; \
+        peerlane_launch_settings it = { 2 }; \
         PL_ASSIGN(__VA_ARGS__, , , , , ) \
         return it; \
     }()
 
-/* A resident block takes one work-group after another. */
-__shared__ unsigned pl_group;
+#define PL_NEEDS_WHOLE_GROUPS asm volatile("// peerlane_needs_whole_groups")
 
 PL_INLINE unsigned pl_local_id() { return threadIdx.x; }
 PL_INLINE unsigned pl_group_id() { return PL_GROUPS == 1 ? 0 : pl_group; }
 PL_INLINE unsigned pl_local_size() { return blockDim.x; }
-PL_INLINE unsigned pl_global_size() { return PL_GROUPS * blockDim.x; }
+PL_INLINE unsigned pl_global_size() { return PL_ITEMS; }
 PL_INLINE void pl_barrier() { __syncthreads(); }
 PL_INLINE double pl_sqrt(double x) { return __dsqrt_rn(x); }
 

@@ -49,8 +49,12 @@ typedef struct {
     global uint *error;
 } peerlane_frame;
 
-/* Puts a code other than 0 into the error word. If several work-items do, one of them wins. */
-PL_INLINE void peerlane_fault(global const peerlane_frame *frame, uint code) { *frame->error = code; }
+/* Puts a code into the error word. If several work-items do, one of them wins, but 0 never does. */
+PL_INLINE void peerlane_fault(global const peerlane_frame *frame, uint code)
+{
+    if (code)
+        *frame->error = code;
+}
 
 typedef struct {
     uint version;
@@ -62,17 +66,26 @@ typedef struct {
     /* Without either of these, the output is as long as the input. */
     uint output_bytes_per_item;
     uint output_bytes;
+    /* Rounds the launch up, so the kernel must keep the extra work-items inside the frame. */
+    uint whole_groups;
 } peerlane_launch_settings;
 
 #ifndef __CUDACC_RTC__
 #define PL_EXPORT __attribute__((visibility("protected"), used, retain)) constant
-#define PEERLANE_LAUNCH(...) PL_EXPORT peerlane_launch_settings peerlane_launch = { .version = 1, __VA_ARGS__ }
+#define PEERLANE_LAUNCH(...) PL_EXPORT peerlane_launch_settings peerlane_launch = { .version = 2, __VA_ARGS__ }
 #endif
 #define PEERLANE_PARAMETERS(type, ...) PL_EXPORT type peerlane_parameters = { __VA_ARGS__ }
 #define PEERLANE_STATE(type) PL_EXPORT ulong peerlane_state_bytes = sizeof(type)
 
-/* All that is particular to the GPU. Another target defines these six functions before this file. */
+/* All that is particular to the GPU. Another target defines this macro and these six
+ * functions before this file.
+ */
 #ifdef __AMDGCN__
+
+/* A symbol that is there only if some code that says so is. */
+#define PL_NEEDS_WHOLE_GROUPS \
+    __asm__ volatile(".globl peerlane_needs_whole_groups\n.type peerlane_needs_whole_groups, @object\n" \
+                     ".set peerlane_needs_whole_groups, 0")
 
 PL_INLINE uint pl_local_id(void) { return __builtin_amdgcn_workitem_id_x(); }
 PL_INLINE uint pl_group_id(void) { return __builtin_amdgcn_workgroup_id_x(); }
@@ -112,17 +125,17 @@ PL_INLINE double pl_sqrt(double x)
 
 #endif
 
-/* Work-items. A launch has one dimension. */
+/* Work-items. A launch has one dimension, and its last group may be short. */
 
 PL_INLINE uint get_work_dim(void) { return 1; }
 PL_INLINE size_t get_local_id(uint dimension) { return dimension ? 0 : pl_local_id(); }
 PL_INLINE size_t get_group_id(uint dimension) { return dimension ? 0 : pl_group_id(); }
-PL_INLINE size_t get_local_size(uint dimension) { return dimension ? 1 : pl_local_size(); }
+PL_INLINE size_t get_local_size(uint dimension) { PL_NEEDS_WHOLE_GROUPS; return dimension ? 1 : pl_local_size(); }
 PL_INLINE size_t get_global_size(uint dimension) { return dimension ? 1 : pl_global_size(); }
-PL_INLINE size_t get_num_groups(uint dimension) { return dimension ? 1 : pl_global_size() / pl_local_size(); }
+PL_INLINE size_t get_num_groups(uint dimension) { return dimension ? 1 : (pl_global_size() - 1) / pl_local_size() + 1; }
 PL_INLINE size_t get_global_id(uint dimension) { return dimension ? 0 : pl_group_id() * pl_local_size() + pl_local_id(); }
 /* Orders both local and global memory, whatever the flags. */
-PL_INLINE __attribute__((convergent)) void barrier(uint flags) { (void)flags; pl_barrier(); }
+PL_INLINE __attribute__((convergent)) void barrier(uint flags) { (void)flags; PL_NEEDS_WHOLE_GROUPS; pl_barrier(); }
 
 /* Any scalar. */
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use config::read_bytes;
 use pcie::{GpuAddr, Size};
 
-use crate::gcn::{ARGUMENT_BYTES, CodeObject};
+use crate::gcn::{ARGUMENT_BYTES, CodeObject, Groups};
 use crate::launch::Launch;
 use crate::signature;
 
@@ -22,6 +22,13 @@ const FRAME_AT: usize = 192;
 pub const INPUT_BYTES_AT: u64 = FRAME_AT as u64 + 4;
 /// Where a block of arguments holds the frame's sequence number, a `u64`.
 pub const SEQUENCE_AT: u64 = FRAME_AT as u64 + 8;
+
+/// The mark that `barrier` and `get_local_size` leave in a kernel's code.
+pub const NEEDS_WHOLE_GROUPS: &str = "peerlane_needs_whole_groups";
+/// A kernel's buffers start at a multiple of this, the size of OpenCL's largest type.
+pub const BUFFER_ALIGNMENT: u64 = 128;
+/// So much address space on either side of each is unmapped.
+pub const GUARD: Size = Size::gib(1);
 
 const PARAMETERS: &str = "peerlane_parameters";
 pub const LARGEST_FILE: Size = Size::mib(16);
@@ -93,7 +100,12 @@ impl Kernel {
         let fault = |cause| Error::new(path, cause);
         let code = CodeObject::parse(file).map_err(|error| fault(error.to_string()))?;
         signature::check(&code).map_err(fault)?;
-        let launch = Launch::parse(code.constant("peerlane_launch")).map_err(fault)?;
+        let launch = Launch::parse(
+            code.constant("peerlane_launch"),
+            code.group_size(),
+            code.constant(NEEDS_WHOLE_GROUPS).is_some(),
+        )
+        .map_err(fault)?;
         let state_bytes = state_bytes(code.constant("peerlane_state_bytes")).map_err(fault)?;
         let has_parameters = code.constant(PARAMETERS).is_some_and(|it| !it.is_empty());
         signature::check_declared(&code, has_parameters, state_bytes > 0).map_err(fault)?;
@@ -121,11 +133,9 @@ impl Kernel {
         output_bytes.map_err(|cause| Error::new(&self.path, cause))
     }
 
-    /// How many work-groups run for an input of this length.
-    pub fn groups(&self, input_bytes: u32) -> u32 {
-        self.launch
-            .items(input_bytes)
-            .div_ceil(self.code.group_size())
+    /// The work-groups that run for an input of this length.
+    pub fn groups(&self, input_bytes: u32) -> Groups {
+        self.launch.groups(input_bytes)
     }
 
     /// The parameters that its source gives.

@@ -1,6 +1,7 @@
 //! `PEERLANE_LAUNCH`: how the launch and the output follow from a frame's length.
 
-const VERSION: u32 = 1;
+use crate::gcn::Groups;
+
 /// Leaves room to round up to whole groups.
 const MOST_ITEMS: u32 = 1 << 31;
 
@@ -17,17 +18,28 @@ enum Output {
     Fixed(u32),
 }
 
+/// What becomes of items that fill no whole work-group.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum LastGroup {
+    Short,
+    RoundedUp,
+    Refused,
+}
+
 /// What a kernel declares of its launch.
 #[derive(Clone, Copy, Debug)]
 pub struct Launch {
     items: Items,
     least_input_bytes: u32,
     output: Output,
+    group_size: u32,
+    last_group: LastGroup,
 }
 
 impl Launch {
-    /// Checks the bytes of the declaration.
-    pub fn parse(settings: Option<&[u8]>) -> Result<Self, String> {
+    /// Checks the bytes of the declaration. A kernel that `needs_whole_groups` calls `barrier` or
+    /// `get_local_size`, and a short group would silently change its results.
+    pub fn parse(settings: Option<&[u8]>, group_size: u32, needs_whole_groups: bool) -> Result<Self, String> {
         let settings = settings.ok_or(
             "it does not say how many work-items a frame gets; \
              add a line such as `PEERLANE_LAUNCH(.input_bytes_per_item = 4);`",
@@ -39,8 +51,11 @@ impl Launch {
                 .iter()
                 .map(|&it| u32::from_le_bytes(it)),
         );
-        let [VERSION, per_item, items, least, output_per_item, output] = words[..] else {
-            return Err("it was built for another version of Peerlane; compile it again".into());
+        let ([per_item, items, least, output_per_item, output], rounds_up) = match words[..] {
+            // Its code counts on whole groups, which were all that there was.
+            [1, a, b, c, d, e] => ([a, b, c, d, e], true),
+            [2, a, b, c, d, e, whole_groups] => ([a, b, c, d, e], whole_groups != 0),
+            _ => return Err("it was built for another version of Peerlane; compile it again".into()),
         };
         let items = match (per_item, items) {
             (1.., 0) => Ok(Items::OneForBytes(per_item)),
@@ -57,21 +72,55 @@ impl Launch {
             items,
             least_input_bytes: least.max(1),
             output,
+            group_size: group_size.max(1),
+            last_group: match (rounds_up, needs_whole_groups) {
+                (true, _) => LastGroup::RoundedUp,
+                (_, true) => LastGroup::Refused,
+                _ => LastGroup::Short,
+            },
         };
-        launch.output_bytes(launch.least_input_bytes)?;
+        launch.length(launch.least_input_bytes)?;
+        if let Items::Fixed(items) = items {
+            launch.check_groups(items)?;
+        }
         Ok(launch)
     }
 
-    /// The work-items for an input of this length.
-    pub fn items(self, input_bytes: u32) -> u32 {
+    /// The work-groups for an input of this length.
+    pub fn groups(self, input_bytes: u32) -> Groups {
+        let exact = Groups::of(self.items(input_bytes), self.group_size);
+        match self.last_group {
+            LastGroup::RoundedUp => exact.count.into(),
+            _ => exact,
+        }
+    }
+
+    /// The length of the output, if the kernel takes such an input.
+    pub fn output_bytes(self, input_bytes: u32) -> Result<u32, String> {
+        let bytes = self.length(input_bytes)?;
+        self.check_groups(self.items(input_bytes)).map(|()| bytes)
+    }
+
+    fn check_groups(self, items: u32) -> Result<(), String> {
+        let size = self.group_size;
+        if self.last_group != LastGroup::Refused || items.is_multiple_of(size) {
+            return Ok(());
+        }
+        Err(format!(
+            "a kernel that calls barrier or get_local_size needs whole work-groups, and {items} \
+             work-items are no multiple of {size}; change that number or reqd_work_group_size, or \
+             add `.whole_groups = true` to PEERLANE_LAUNCH and keep the extra ones inside the frame"
+        ))
+    }
+
+    fn items(self, input_bytes: u32) -> u32 {
         match self.items {
             Items::OneForBytes(bytes) => input_bytes.div_ceil(bytes),
             Items::Fixed(items) => items,
         }
     }
 
-    /// The length of the output, if the kernel takes such an input.
-    pub fn output_bytes(self, input_bytes: u32) -> Result<u32, String> {
+    fn length(self, input_bytes: u32) -> Result<u32, String> {
         let (least, items) = (self.least_input_bytes, self.items(input_bytes));
         if input_bytes < least {
             return Err(format!(

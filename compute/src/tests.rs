@@ -80,13 +80,34 @@ fn every_truncation_is_refused_and_no_damage_panics() {
 }
 
 #[test]
+fn a_kernel_that_would_notice_a_short_group_gets_none() {
+    for value in ["'-DVALUE=(barrier(0),1)'", "'-DVALUE=get_local_size(0)'"] {
+        let kernel = parse(&build(value)[1]).unwrap();
+        assert_eq!(kernel.output_bytes(4096).unwrap(), 3 * 512);
+        let refusal = kernel.output_bytes(4097).unwrap_err().cause;
+        assert!(refusal.contains("513 work-items are no multiple of 256"));
+    }
+}
+
+#[test]
+fn a_file_of_the_first_version_keeps_its_whole_groups() {
+    let stored = "/../peerlane/tests/fixtures/format-1/filter.hsaco";
+    let kernel = Kernel::open(env!("CARGO_MANIFEST_DIR").to_owned() + stored).unwrap();
+    assert_eq!(kernel.groups(4 * 257), 2.into());
+}
+
+#[test]
 fn sizes_and_parameters_follow_from_the_source() {
     let kernel = parse(&build("")[1]).unwrap();
     assert_eq!(
         (kernel.default_parameters(), kernel.state_bytes()),
         (&[0x34, 0x12][..], 40)
     );
-    assert_eq!([2048, 2049].map(|bytes| kernel.groups(bytes)), [1, 2]);
+    let groups = [2048, 2049].map(|bytes| kernel.groups(bytes));
+    assert_eq!(
+        groups.map(|it| (it.count, it.items(256), it.short(256))),
+        [(1, 256, None), (2, 257, Some(1))]
+    );
     assert_eq!(
         [16, 17].map(|bytes| kernel.output_bytes(bytes).unwrap()),
         [6, 9]

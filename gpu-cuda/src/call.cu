@@ -33,7 +33,9 @@ PL_INLINE void pl_run(void *in, void *out, void *parameters, void *state, ulong 
                 pl_group = group;
             __syncthreads();
         }
-        pl_signature<decltype(pl::PL_KERNEL)>::call(in, out, parameters, state, &frame);
+        /* No kernel with a barrier has a short group. */
+        if (PL_ITEMS % PL_GROUP_SIZE == 0 || group * PL_GROUP_SIZE + threadIdx.x < PL_ITEMS)
+            pl_signature<decltype(pl::PL_KERNEL)>::call(in, out, parameters, state, &frame);
     }
 }
 

@@ -30,8 +30,10 @@ impl Loaded {
         let capability = gpu.device().capability;
         let alone = source.alone(capability)?;
         let module = gpu.load(&alone.code)?;
-        let launch = Launch::parse(gpu.constant(module, c"peerlane_launch")?.as_deref())
+        let settings = gpu.constant(module, c"peerlane_launch")?;
+        let launch = Launch::parse(settings.as_deref(), alone.group_size, alone.needs_whole_groups)
             .map_err(Error::Source)?;
+        let groups = launch.groups(input_bytes);
         let defaults = gpu
             .constant(module, c"peerlane_parameters")?
             .unwrap_or_default();
@@ -41,7 +43,8 @@ impl Loaded {
         let shape = Shape {
             input_bytes,
             output_bytes: launch.output_bytes(input_bytes).map_err(Error::Source)?,
-            groups: launch.items(input_bytes).div_ceil(alone.group_size),
+            groups: groups.count,
+            items: groups.items(alone.group_size),
             verifies,
         };
         let module = gpu.load(&source.with_callers(

@@ -51,6 +51,8 @@ pub struct Shape {
     pub output_bytes: u32,
     /// How many work-groups run.
     pub groups: u32,
+    /// How many work-items they have in all.
+    pub items: u32,
     /// Whether a loop compares each input with what is due, and digests each output.
     pub verifies: bool,
 }
@@ -66,6 +68,7 @@ pub struct Alone {
     pub code: Vec<u8>,
     pub name: String,
     pub group_size: u32,
+    pub needs_whole_groups: bool,
 }
 
 impl Source {
@@ -114,6 +117,7 @@ impl Source {
                 code,
                 name: name.to_owned(),
                 group_size,
+                needs_whole_groups: ptx.contains(compute::NEEDS_WHOLE_GROUPS),
             }),
             _ => Err(Error::Source(
                 "a work-group has 1 to 1024 work-items; change reqd_work_group_size".into(),
@@ -133,6 +137,7 @@ impl Source {
             format!("KERNEL={}", alone.name),
             format!("GROUP_SIZE={}u", alone.group_size),
             format!("GROUPS={}u", shape.groups),
+            format!("ITEMS={}u", shape.items),
             format!("INPUT_BYTES={}u", shape.input_bytes),
             format!("OUTPUT_BYTES={}u", shape.output_bytes),
             format!("VERIFIES={}", shape.verifies),

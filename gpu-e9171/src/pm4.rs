@@ -88,12 +88,12 @@ pub fn set_registers(first: u32, values: &[u32]) -> Vec<u32> {
 }
 
 /// Starts the shader that the registers describe, and goes on at once.
-pub fn dispatch(groups: u32) -> Vec<u32> {
-    let (enable, from_origin) = (1, 4);
+pub fn dispatch(groups: u32, last_is_short: bool) -> Vec<u32> {
+    let (enable, partial, from_origin) = (1, 2 * u32::from(last_is_short), 4);
     packet(
         DISPATCH_DIRECT,
         FOR_COMPUTE,
-        &[&[groups, 1, 1, enable | from_origin]],
+        &[&[groups, 1, 1, enable | partial | from_origin]],
     )
 }
 

@@ -1,6 +1,6 @@
 //! Code in VRAM, and the registers that launch it.
 
-use compute::gcn::{CodeObject, DISPATCH_PACKET_AT, Descriptor, ENTRY_ALIGNMENT};
+use compute::gcn::{CodeObject, DISPATCH_PACKET_AT, Descriptor, ENTRY_ALIGNMENT, Groups};
 use pcie::GpuAddr;
 
 use crate::memory::SpaceId;
@@ -26,16 +26,20 @@ impl Shader {
         }
     }
 
-    /// Packets that set every register that a dispatch depends on.
-    pub(crate) fn registers(self, space: SpaceId, arguments: GpuAddr) -> Result<Vec<u32>, Error> {
+    /// Packets that set every register that a dispatch depends on, and start it.
+    pub(crate) fn dispatch(self, space: SpaceId, arguments: GpuAddr, groups: Groups) -> Result<Vec<u32>, Error> {
         let entry = self.buffer.at(self.entry).resolve(space, 4)?;
         let packet = GpuAddr(arguments.0 + DISPATCH_PACKET_AT as u64);
         let (every_unit, no_limits, no_scratch) = (u32::MAX, 0, 0);
         let limits = [
             no_limits, every_unit, every_unit, no_scratch, every_unit, every_unit,
         ];
-        let groups: [(u32, &[u32]); _] = [
-            (pm4::COMPUTE_START_X, &[0, 0, 0, self.group_size, 1, 1]),
+        // The high halves are the last group's size, which then counts in all three dimensions.
+        let short = groups.short(self.group_size);
+        let [x, others] = short.map_or([0; 2], |items| [items << 16, 1 << 16]);
+        let sizes = [0, 0, 0, self.group_size | x, 1 | others, 1 | others];
+        let registers: [(u32, &[u32]); _] = [
+            (pm4::COMPUTE_START_X, &sizes),
             (pm4::COMPUTE_PGM_LO, &pm4::halves(entry.0 / ENTRY_ALIGNMENT)),
             (pm4::COMPUTE_PGM_RSRC1, &self.descriptor.resources),
             (pm4::COMPUTE_RESOURCE_LIMITS, &limits),
@@ -44,9 +48,10 @@ impl Shader {
                 &self.descriptor.user_data(arguments, packet),
             ),
         ];
-        let needed = groups.iter().filter(|(_, values)| !values.is_empty());
+        let needed = registers.iter().filter(|(_, values)| !values.is_empty());
         Ok(needed
             .flat_map(|&(first, values)| pm4::set_registers(first, values))
+            .chain(pm4::dispatch(groups.count, short.is_some()))
             .collect())
     }
 }

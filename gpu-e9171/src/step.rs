@@ -1,6 +1,6 @@
 //! The steps of a program, and their checking: amdgpu never looks inside one.
 
-use compute::gcn::ARGUMENT_BYTES;
+use compute::gcn::{ARGUMENT_BYTES, Groups};
 use pcie::GpuAddr;
 
 use crate::memory::SpaceId;
@@ -56,7 +56,7 @@ pub enum Step {
     Dispatch {
         shader: Shader,
         arguments: Place,
-        groups: u32,
+        groups: Groups,
     },
     /// Waits for all shaders, and makes others see what they have written.
     WriteBack,
@@ -81,13 +81,13 @@ pub enum Step {
 
 impl Step {
     /// Runs a shader on what memory holds now, and leaves its results in memory.
-    pub fn launch(shader: Shader, arguments: Place, groups: u32) -> [Self; 3] {
+    pub fn launch(shader: Shader, arguments: Place, groups: impl Into<Groups>) -> [Self; 3] {
         [
             Self::Invalidate,
             Self::Dispatch {
                 shader,
                 arguments,
-                groups,
+                groups: groups.into(),
             },
             Self::WriteBack,
         ]
@@ -123,10 +123,10 @@ pub fn packets(space: SpaceId, step: Step) -> Result<Vec<u32>, Error> {
         } => {
             let arguments = arguments.resolve(space, ARGUMENT_BYTES as u64)?;
             aligned(arguments.0, 16, "the offset of a shader's arguments")?;
-            if groups == 0 {
+            if groups.count == 0 {
                 return Ok(Vec::new());
             }
-            [shader.registers(space, arguments)?, pm4::dispatch(groups)].concat()
+            shader.dispatch(space, arguments, groups)?
         }
         Step::WriteBack => [pm4::wait_for_shaders(), pm4::flush(pm4::WRITE_BACK)].concat(),
         Step::Write { at, value } => pm4::write(word(space, at)?, value),

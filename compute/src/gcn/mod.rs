@@ -3,6 +3,7 @@
 mod descriptor;
 mod elf;
 mod error;
+mod groups;
 mod limits;
 mod metadata;
 
@@ -11,6 +12,7 @@ use std::ops::Range;
 
 pub use self::descriptor::Descriptor;
 pub use self::error::CodeError;
+pub use self::groups::Groups;
 pub use self::limits::{ARGUMENT_BYTES, DISPATCH_PACKET_AT, ENTRY_ALIGNMENT};
 use self::metadata::Argument;
 
@@ -81,9 +83,9 @@ impl CodeObject {
     }
 
     /// A block of arguments for a launch of `groups`, with the kernel's own yet to be filled in.
-    pub fn argument_block(&self, groups: u32) -> [u8; ARGUMENT_BYTES] {
+    pub fn argument_block(&self, groups: impl Into<Groups>) -> [u8; ARGUMENT_BYTES] {
         // One dimension; the group's size in three 16-bit fields; the launch's in three words.
-        let items = groups.saturating_mul(self.group_size);
+        let items = groups.into().items(self.group_size);
         let packet = [1 << 16, self.group_size | 1 << 16, 1, items, 1, 1];
         let mut block = [0; ARGUMENT_BYTES];
         let packet = packet.map(u32::to_le_bytes);

@@ -15,6 +15,7 @@ fn build(text: &str, groups: u32, declared: [usize; 2]) -> Result<Alone, Error> 
         input_bytes,
         output_bytes,
         groups,
+        items: 256 * groups - u32::from(groups > 1),
         verifies: groups > 1,
     };
     let alone = source.alone(HOPPER)?;
@@ -38,6 +39,7 @@ fn nvrtc_builds_the_examples_into_the_resident_kernel() {
         (&*controller.name, controller.group_size),
         ("controller", 32)
     );
+    assert!(controller.needs_whole_groups && !filter.needs_whole_groups);
     crate::plain::compile(HOPPER).unwrap();
 }
 

@@ -81,6 +81,10 @@ fn what_cannot_be_launched_is_refused_by_name() {
         ),
         (changed("= 4", "= 4, .items = 1"), "exactly one of"),
         (
+            source_with("barrier(0);").replace("input_bytes_per_item", "items"),
+            "4 work-items are no multiple of 256",
+        ),
+        (
             changed(
                 "kernel",
                 "kernel __attribute__((reqd_work_group_size(8, 8, 1)))",

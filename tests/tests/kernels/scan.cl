@@ -1,5 +1,5 @@
 /* A prefix sum in each group of four waves, through local memory. */
-PEERLANE_LAUNCH(.input_bytes_per_item = 4, .output_bytes_per_item = 8);
+PEERLANE_LAUNCH(.input_bytes_per_item = 4, .output_bytes_per_item = 8, .whole_groups = true);
 
 kernel void scan(global const int *in, global long *out, global const void *parameters,
         global void *state, global const peerlane_frame *frame)

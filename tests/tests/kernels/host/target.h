@@ -1,4 +1,5 @@
-/* The six functions that peerlane_kernel.h needs of a target. runner.c has the first five. */
+/* What peerlane_kernel.h needs of a target. runner.c has the first five functions. */
+#define PL_NEEDS_WHOLE_GROUPS
 unsigned pl_local_id(void);
 unsigned pl_group_id(void);
 unsigned pl_local_size(void);

@@ -73,6 +73,7 @@ fn frames(gpu: &mut Gpu, kernel: &Kernel, input_bytes: u32, inputs: &[u8], param
         block,
         steps: run,
     } = load(gpu, kernel, input_bytes, parameters);
+    let zeroes = gpu.allocate_zeroed_vram(output.size()).unwrap();
     let mut steps = Vec::new();
     let mut results = Vec::new();
     for (sequence, frame) in (FIRST_SEQUENCE..).zip(inputs.chunks(input_bytes as usize)) {
@@ -84,6 +85,7 @@ fn frames(gpu: &mut Gpu, kernel: &Kernel, input_bytes: u32, inputs: &[u8], param
         let (frame, result) = (holding(gpu, frame), vram(gpu, 8 + output.size().0));
         steps.extend([
             copy(frame, input.at(0), input.size()),
+            copy(zeroes, output.at(0), output.size()),
             copy(
                 holding(gpu, &sequence.to_le_bytes()),
                 block.at(SEQUENCE_AT),

@@ -19,11 +19,15 @@ const USER_DATA_0: u32 = 0x2e40;
 const IEEE_ARITHMETIC: u32 = 0xaf0;
 /// Enabled, and from the origin. Bit 6 only lets waves start in any order.
 const PLAIN_INITIATOR: u32 = 5;
+/// With this bit of the initiator, the last group in each dimension has `NUM_THREAD_PARTIAL` items,
+/// the high half of that dimension's register, in place of `NUM_THREAD_FULL`.
+const PARTIAL_TG_EN: u32 = 2;
 
 pub struct Launch {
     pub vmid: u32,
     pub groups: u32,
-    pub group_size: usize,
+    group_size: usize,
+    last_group_size: usize,
     pub local_bytes: usize,
     entry: u64,
     rsrc1: u32,
@@ -42,10 +46,24 @@ impl Launch {
             let unset = || broken!("GPU dispatch", "this job never set register {register:#x}");
             registers.get(&register).copied().ok_or_else(unset)
         };
-        let (rsrc1, rsrc2, group_size) = (get(PGM_RSRC1)?, get(PGM_RSRC2)?, get(NUM_THREAD_X)?);
-        let others = [y, z, get(NUM_THREAD_X + 1)?, get(NUM_THREAD_X + 2)?];
+        let sizes = |dimension: u32| {
+            let word = get(NUM_THREAD_X + dimension)?;
+            let (full, partial) = (bits(word, 15, 0), bits(word, 31, 16));
+            let is_partial = initiator & PARTIAL_TG_EN != 0;
+            // Mesa never leaves it at 0, not even where the last group is whole.
+            require!(
+                !is_partial || (1..=full).contains(&partial),
+                "GPU dispatch",
+                "a partial group has {partial} of {full} work-items in dimension {dimension}"
+            );
+            Ok([full, if is_partial { partial } else { full }])
+        };
+        let (rsrc1, rsrc2) = (get(PGM_RSRC1)?, get(PGM_RSRC2)?);
+        let [group_size, last_group_size] = sizes(0)?;
         require!(
-            initiator & !0x40 == PLAIN_INITIATOR && others == [1; 4] && get(RESOURCE_LIMITS)? == 0,
+            initiator & !(0x40 | PARTIAL_TG_EN) == PLAIN_INITIATOR
+                && [[y, z], sizes(1)?, sizes(2)?] == [[1; 2]; 3]
+                && get(RESOURCE_LIMITS)? == 0,
             "not modelled",
             "a dispatch with initiator {initiator:#x}, more than one dimension, or resource limits"
         );
@@ -69,6 +87,7 @@ impl Launch {
             vmid,
             groups: x,
             group_size: group_size as usize,
+            last_group_size: last_group_size as usize,
             local_bytes,
             entry: join(get(PGM_LO)?, get(PGM_HI)? & 0xff) << 8,
             rsrc1,
@@ -79,8 +98,15 @@ impl Launch {
         })
     }
 
-    pub fn waves_in_group(&self) -> usize {
-        self.group_size.div_ceil(LANES)
+    fn items_in(&self, group: u32) -> usize {
+        match group + 1 == self.groups {
+            true => self.last_group_size,
+            false => self.group_size,
+        }
+    }
+
+    pub fn waves_in(&self, group: u32) -> usize {
+        self.items_in(group).div_ceil(LANES)
     }
 
     pub fn wave(&self, group: u32, index: usize) -> Wave {
@@ -107,7 +133,7 @@ impl Launch {
         wave.set_scalar(
             EXEC,
             2,
-            u64::MAX >> (LANES - LANES.min(self.group_size - first)),
+            u64::MAX >> (LANES - LANES.min(self.items_in(group) - first)),
         );
         wave.vectors[0] = std::array::from_fn(|lane| (first + lane) as u32);
         wave.vectors[1..=bits(self.rsrc2, 12, 11) as usize].fill([0; LANES]);

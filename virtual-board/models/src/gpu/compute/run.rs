@@ -61,10 +61,10 @@ impl Gpu {
 
 impl Runner<'_> {
     async fn run_group(&mut self, launch: &Launch, group: u32) -> Checked {
-        let at_once = SIMDS.min(u64::from(launch.groups) * launch.waves_in_group() as u64);
+        let at_once = SIMDS.min(u64::from(launch.groups) * launch.waves_in(0) as u64);
         self.local = GARBAGE.to_le_bytes().repeat(launch.local_bytes / 4);
         self.instructions = 0;
-        let mut ready: VecDeque<_> = (0..launch.waves_in_group())
+        let mut ready: VecDeque<_> = (0..launch.waves_in(group))
             .map(|index| launch.wave(group, index))
             .collect();
         let mut at_barrier = VecDeque::new();
