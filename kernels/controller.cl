@@ -3,7 +3,8 @@
  *     y = C x + D u,  limited        next x = A x + B u
  *
  * A frame starts with u, and the output is y. By default each channel is a PI controller.
- * On a fault all outputs are 0 and the state stays as it was.
+ * Every output is finite and within the limit. Where that cannot be, the kernel writes nothing and
+ * reports a fault: Peerlane then sends the sink its safe frame, zeroes by default, and stops.
  */
 #include <peerlane_kernel.h>
 
@@ -12,7 +13,7 @@
 typedef struct {
     /* Row by row. */
     double a[N][N], b[N][N], c[N][N], d[N][N];
-    /* No output is larger in magnitude. */
+    /* No output is larger in magnitude. It must be finite, and not negative. */
     double limit;
 } controller_parameters;
 
@@ -32,8 +33,8 @@ PEERLANE_PARAMETERS(controller_parameters,
                     .a = DIAGONAL(1), .b = DIAGONAL(0.125), .c = DIAGONAL(1), .d = DIAGONAL(0.5), .limit = 10);
 PEERLANE_STATE(controller_state);
 
-/* The error word is one of these plus the first channel at fault. */
-enum { FAULT_INPUT_NOT_FINITE = 0x100, FAULT_DIVERGED = 0x200, NO_FAULT = 0x7fffffff };
+/* To the first two, the first channel at fault is added. A matrix that is not finite diverges. */
+enum { FAULT_INPUT_NOT_FINITE = 0x100, FAULT_DIVERGED = 0x200, FAULT_BAD_LIMIT = 0x300, NO_FAULT = 0x7fffffff };
 
 kernel __attribute__((reqd_work_group_size(N, 1, 1)))
 void controller(global const double *in, global double *out, global const controller_parameters *parameters,
@@ -42,11 +43,12 @@ void controller(global const double *in, global double *out, global const contro
     local double u[N], x[N];
     local uint fault;
     uint i = get_local_id(0);
+    double limit = parameters->limit;
 
     u[i] = in[i];
     x[i] = state->x[i];
     if (i == 0)
-        fault = NO_FAULT;
+        fault = isfinite(limit) && limit >= 0 ? NO_FAULT : FAULT_BAD_LIMIT;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     double y = 0, next = 0;
@@ -61,10 +63,9 @@ void controller(global const double *in, global double *out, global const contro
     barrier(CLK_LOCAL_MEM_FENCE);
 
     if (fault != NO_FAULT) {
-        out[i] = 0;
         peerlane_fault(frame, fault);
         return;
     }
-    out[i] = clamp(y, -parameters->limit, parameters->limit);
+    out[i] = clamp(y, -limit, limit);
     state->x[i] = next;
 }

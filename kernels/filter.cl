@@ -8,26 +8,33 @@ typedef struct {
     uint width;
     /* Row by row, each from -32768 to 32767. */
     int weights[9];
-    /* The sum is divided by two to this power, and rounded. */
+    /* The sum is divided by two to this power, at most 31, and rounded. */
     uint shift;
 } filter_parameters;
 
 PEERLANE_LAUNCH(.input_bytes_per_item = 4);
 PEERLANE_PARAMETERS(filter_parameters, .width = 1920, .weights = { 1, 2, 1, 2, 4, 2, 1, 2, 1 }, .shift = 4);
 
-enum { FAULT_NO_WIDTH = 1 };
+enum { FAULT_NO_WIDTH = 1, FAULT_OUT_OF_RANGE = 2 };
 
 kernel void filter(global const uint *in, global uint *out, global const filter_parameters *parameters,
                    global void *state, global const peerlane_frame *frame)
 {
     uint pixels = frame->input_bytes / 4, at = get_global_id(0), width = parameters->width;
 
+    if (at == 0) {
+        bool fits = parameters->shift < 32;
+        for (int tap = 0; tap < 9; tap++)
+            fits &= parameters->weights[tap] == (short)parameters->weights[tap];
+        if (!fits)
+            peerlane_fault(frame, FAULT_OUT_OF_RANGE);
+    }
     /* Bytes that make no whole pixel pass through. */
-    if (at == pixels)
+    if (at == pixels) {
         for (uint byte = 4 * pixels; byte < frame->input_bytes; byte++)
             ((global uchar *)out)[byte] = ((global const uchar *)in)[byte];
-    if (at >= pixels)
         return;
+    }
     if (width == 0) {
         peerlane_fault(frame, FAULT_NO_WIDTH);
         return;

@@ -185,6 +185,33 @@ pub fn documented(name: &'static str) -> Case {
     }
 }
 
+/// Parameters that the examples cannot work with are a fault, and give no NaN.
+fn bad_parameters() -> impl Iterator<Item = Case> {
+    let controller = |(entry, limit, code): (f64, f64, u32)| Case {
+        parameters: [
+            entry.to_le_bytes().repeat(4 * 32 * 32),
+            limit.to_le_bytes().into(),
+        ]
+        .concat(),
+        expected: Some(line(code, &[0; 256])),
+        ..Case::new("controller", [1f64.to_le_bytes().repeat(32)])
+    };
+    let signalling = f64::from_bits(0x7ff0_0000_0000_0001);
+    let limits = [f64::NAN, signalling, -1.0, f64::INFINITY, f64::NEG_INFINITY];
+    let entries = [f64::NAN, f64::INFINITY, f64::MAX];
+    let filter = |(weight, shift): (i32, i32)| Case {
+        parameters: [1, 0, 0, 0, 0, 0, 0, 0, 0, weight, shift]
+            .map(i32::to_le_bytes)
+            .concat(),
+        expected: Some(line(2, &[0; 4])),
+        ..Case::new("filter", [vec![0; 4]])
+    };
+    (limits.map(|it| (1.0, it, 0x300)).into_iter())
+        .chain(entries.map(|it| (it, 1.0, 0x200)))
+        .map(controller)
+        .chain([(32768, 0), (1, 32)].map(filter))
+}
+
 pub fn all() -> Vec<Case> {
     let mut random = Random(7);
     let sharpen = [37, 0, -3, 0, -3, 16, -3, 0, -3, 0, 2]
@@ -198,7 +225,7 @@ pub fn all() -> Vec<Case> {
     .concat();
     let inputs =
         [1.0, 1.0, 1.0, f64::MAX, f64::MAX, f64::MAX, 1.0].map(|scale| random.doubles(32, scale));
-    vec![
+    let cases = [
         documented("filter"),
         documented("controller"),
         random.frames("filter", 4 * 1920 * 2 + 400),
@@ -228,5 +255,6 @@ pub fn all() -> Vec<Case> {
             expected: Some(line(0, &[1; 64])),
             ..Case::new("builtins", [vec![0; 64]])
         },
-    ]
+    ];
+    cases.into_iter().chain(bad_parameters()).collect()
 }
