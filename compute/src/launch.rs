@@ -39,7 +39,11 @@ pub struct Launch {
 impl Launch {
     /// Checks the bytes of the declaration. A kernel that `needs_whole_groups` calls `barrier` or
     /// `get_local_size`, and a short group would silently change its results.
-    pub fn parse(settings: Option<&[u8]>, group_size: u32, needs_whole_groups: bool) -> Result<Self, String> {
+    pub fn parse(
+        settings: Option<&[u8]>,
+        group_size: u32,
+        needs_whole_groups: bool,
+    ) -> Result<Self, String> {
         let settings = settings.ok_or(
             "it does not say how many work-items a frame gets; \
              add a line such as `PEERLANE_LAUNCH(.input_bytes_per_item = 4);`",
@@ -55,7 +59,11 @@ impl Launch {
             // Its code counts on whole groups, which were all that there was.
             [1, a, b, c, d, e] => ([a, b, c, d, e], true),
             [2, a, b, c, d, e, whole_groups] => ([a, b, c, d, e], whole_groups != 0),
-            _ => return Err("it was built for another version of Peerlane; compile it again".into()),
+            _ => {
+                return Err(
+                    "it was built for another version of Peerlane; compile it again".into(),
+                );
+            }
         };
         let items = match (per_item, items) {
             (1.., 0) => Ok(Items::OneForBytes(per_item)),

@@ -14,7 +14,7 @@ mod tests;
 pub use self::compile::{Compiled, Compiler, HEADER, escaped, read_source};
 pub use self::gcn::ARGUMENT_BYTES;
 pub use self::kernel::{
-    BUFFER_ALIGNMENT, Bindings, Error, GUARD, INPUT_AT, INPUT_BYTES_AT, Kernel, NEEDS_WHOLE_GROUPS, OUTPUT_AT, SEQUENCE_AT, read_parameters,
-    state_bytes,
+    BUFFER_ALIGNMENT, Bindings, Error, GUARD, INPUT_AT, INPUT_BYTES_AT, Kernel, NEEDS_WHOLE_GROUPS,
+    OUTPUT_AT, SEQUENCE_AT, read_parameters, state_bytes,
 };
 pub use self::launch::Launch;

@@ -39,14 +39,26 @@ PL_INLINE void pl_run(void *in, void *out, void *parameters, void *state, ulong 
     }
 }
 
+/* Calls `each` with this thread's share of the 16-byte pieces that cover `bytes`. */
+template <uint bytes, class Each> PL_INLINE void pl_for_pieces(Each each)
+{
+    uint step = PL_ONE_BLOCK ? PL_GROUP_SIZE : gridDim.x * PL_GROUP_SIZE;
+#pragma unroll 1
+    for (uint at = (PL_ONE_BLOCK ? 0 : blockIdx.x * PL_GROUP_SIZE) + threadIdx.x; at < (bytes + 15) / 16; at += step)
+        each(at);
+}
+
 /* One frame of a stream. queue.rs has the other side. */
 struct pl_job {
     void *in, *out, *parameters, *state;
+    /* The next frame's output. Clearing it here saves a call of the driver. */
+    uint4 *next;
     ulong sequence;
     uint *error;
 };
 
 PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_once(pl_job job)
 {
+    pl_for_pieces<PL_OUTPUT_BYTES>([&](uint at) { job.next[at] = {}; });
     pl_run(job.in, job.out, job.parameters, job.state, job.sequence, job.error);
 }

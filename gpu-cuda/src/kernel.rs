@@ -15,6 +15,9 @@ pub struct Loaded {
     pub parameters: GpuAddr,
     pub parameter_bytes: usize,
     pub state: GpuAddr,
+    /// Its own, since in a ring a stray access would reach the neighbouring frame.
+    pub input: GpuAddr,
+    pub output: GpuAddr,
     pub shape: Shape,
 }
 
@@ -31,8 +34,12 @@ impl Loaded {
         let alone = source.alone(capability)?;
         let module = gpu.load(&alone.code)?;
         let settings = gpu.constant(module, c"peerlane_launch")?;
-        let launch = Launch::parse(settings.as_deref(), alone.group_size, alone.needs_whole_groups)
-            .map_err(Error::Source)?;
+        let launch = Launch::parse(
+            settings.as_deref(),
+            alone.group_size,
+            alone.needs_whole_groups,
+        )
+        .map_err(Error::Source)?;
         let groups = launch.groups(input_bytes);
         let defaults = gpu
             .constant(module, c"peerlane_parameters")?
@@ -53,7 +60,7 @@ impl Loaded {
             shape,
             [defaults.len(), state_bytes],
         )?)?;
-        let parameters = gpu.allocate(defaults.len())?;
+        let parameters = gpu.allocate_guarded(defaults.len())?;
         gpu.write(stream, &defaults, parameters)?;
         gpu.wait(stream, FRAME_LIMIT)?;
         Ok(Self {
@@ -62,7 +69,9 @@ impl Loaded {
             group_size: alone.group_size,
             parameters,
             parameter_bytes: defaults.len(),
-            state: gpu.allocate(state_bytes)?,
+            state: gpu.allocate_guarded(state_bytes)?,
+            input: gpu.allocate_guarded(input_bytes as usize)?,
+            output: gpu.allocate_guarded(shape.output_bytes as usize)?,
             shape,
         })
     }

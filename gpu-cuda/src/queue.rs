@@ -20,6 +20,7 @@ const BATCHES_IN_A_RING: usize = 4;
 const ENOUGH_BATCHES: usize = 2;
 
 struct Batch {
+    /// None for the copy of a held job's input.
     frames: usize,
     done: Event,
 }
@@ -35,6 +36,9 @@ pub struct Batches {
     compute: Option<Compute>,
     stream: Stream,
     events: Vec<Event>,
+    /// Those that wait to be admitted, and for how many of them the input has come back.
+    held: VecDeque<Job>,
+    copied: usize,
     /// Oldest first: those that are over, those in `batches`, and those that wait for a flush.
     jobs: VecDeque<(Job, Header)>,
     over: usize,
@@ -46,8 +50,8 @@ pub struct Batches {
 
 struct Compute {
     kernel: Loaded,
-    /// Frames go one at a time, so one is enough.
-    output: GpuAddr,
+    /// The next frame's, which is clear, and the one after's.
+    outputs: [GpuAddr; 2],
     /// A word for each inbound slot.
     errors: (Mapping, GpuAddr),
     input_copy_at: Option<u64>,
@@ -66,16 +70,17 @@ impl Batches {
         settings: QueueSettings,
     ) -> Result<Self, GpuError> {
         let slots = settings.layout.slots();
-        let compute = |(kernel, output)| {
+        let compute = |kernel: Loaded| {
+            let second = gpu.allocate_guarded(kernel.shape.output_bytes as usize)?;
             Ok::<_, GpuError>(Compute {
+                outputs: [kernel.output, second],
                 kernel,
-                output: buffers.address(output)?,
                 errors: gpu.allocate_pinned(4 * slots)?,
                 input_copy_at: settings.input_copy_at,
             })
         };
         Ok(Self {
-            compute: kernel.zip(settings.output).map(compute).transpose()?,
+            compute: kernel.map(compute).transpose()?,
             gpu,
             layout: settings.layout,
             inbound: buffers.host(settings.inbound)?,
@@ -83,6 +88,8 @@ impl Batches {
             input: buffers.address(settings.input)?,
             stream,
             events: Vec::new(),
+            held: VecDeque::new(),
+            copied: 0,
             jobs: VecDeque::with_capacity(slots),
             over: 0,
             batches: VecDeque::with_capacity(slots),
@@ -93,10 +100,7 @@ impl Batches {
 
     /// How many of the waiting jobs can go as one, and whether no later one could join them.
     fn next_batch(&self) -> (usize, bool) {
-        let most = match self.compute {
-            Some(_) => 1,
-            None => self.layout.slots().div_ceil(BATCHES_IN_A_RING),
-        };
+        let most = self.layout.slots().div_ceil(BATCHES_IN_A_RING);
         let (first, _) = &self.jobs[self.jobs.len() - self.waiting];
         // Slots are used in turn, so only the end of a ring parts two jobs.
         let last_index = first
@@ -107,70 +111,126 @@ impl Batches {
         (self.waiting.min(most), self.waiting >= most)
     }
 
-    fn queue(&self, frames: usize) -> Result<(), Error> {
-        let (first, stream) = (self.jobs.len() - self.waiting, self.stream);
-        let (Job { input, output }, header) = &self.jobs[first];
-        let last = self.jobs[first + frames - 1].1;
-        let len = (frames - 1) * offset(self.layout.stride().0) + last.length as usize;
-        let (gpu, arrived) = (
-            &self.gpu,
-            GpuAddr(self.input.0 + input.offset_among_frames()),
-        );
-        gpu.upload(
-            stream,
-            &*self.inbound.view(offset(input.frame_offset()), len)?,
-            arrived,
-        )?;
-        let download = |from, at, len| match self.outbound.as_ref().zip(output.as_ref()) {
-            Some((ring, slot)) => gpu.download(
-                stream,
-                from,
-                &*ring.view(offset(slot.frame_offset() + at), len)?,
-            ),
-            None => Ok(()),
-        };
-        let Some(it @ Compute { kernel, .. }) = &self.compute else {
-            return download(arrived, 0, len);
-        };
-        it.input_copy_at
-            .map_or(Ok(()), |at| download(arrived, at, len))?;
-        let error = it.errors.1.0 + 4 * input.index() as u64;
-        let fields = [
-            arrived.0,
-            it.output.0,
-            kernel.parameters.0,
-            kernel.state.0,
-            header.sequence,
-            error,
-        ];
-        let size = [kernel.shape.groups, kernel.group_size];
-        gpu.launch(stream, kernel.once, size, false, &fields)?;
-        download(it.output, 0, kernel.shape.output_bytes as usize)
+    /// Where a job's frame lies in the ring in VRAM.
+    fn arrived(&self, job: &Job) -> GpuAddr {
+        GpuAddr(self.input.0 + job.input.offset_among_frames())
     }
 
-    fn retire_batch(&mut self) -> Result<(), Error> {
-        let Some(&Batch { frames, done }) = self.batches.front() else {
+    fn upload(&self, job: &Job, to: GpuAddr, len: usize) -> Result<(), Error> {
+        let from = self.inbound.view(offset(job.input.frame_offset()), len)?;
+        self.gpu.upload(self.stream, &from, to)
+    }
+
+    /// To `at` in the job's outbound slot, if it has one.
+    fn download(&self, from: GpuAddr, job: &Job, at: u64, len: usize) -> Result<(), Error> {
+        let Some((ring, slot)) = self.outbound.as_ref().zip(job.output.as_ref()) else {
             return Ok(());
+        };
+        let to = ring.view(offset(slot.frame_offset() + at), len)?;
+        self.gpu.download(self.stream, from, &to)
+    }
+
+    /// Into VRAM and out again.
+    fn pass(&self, job: &Job, at: u64, len: usize) -> Result<(), Error> {
+        self.upload(job, self.arrived(job), len)?;
+        self.download(self.arrived(job), job, at, len)
+    }
+
+    /// Queues the kernel and the copies around it.
+    fn launch(&self, it: &Compute, job: &Job, sequence: u64) -> Result<(), Error> {
+        let (kernel, [output, next]) = (&it.kernel, it.outputs);
+        let len = kernel.shape.input_bytes as usize;
+        match it.input_copy_at {
+            // It is the copy in VRAM that has been verified.
+            Some(_) => self
+                .gpu
+                .copy(self.stream, self.arrived(job), kernel.input, len)?,
+            None => self.upload(job, kernel.input, len)?,
+        }
+        let error = it.errors.1.0 + 4 * job.input.index() as u64;
+        let fields = [
+            kernel.input.0,
+            output.0,
+            kernel.parameters.0,
+            kernel.state.0,
+            next.0,
+            sequence,
+            error,
+        ];
+        let size = [kernel.shape.blocks(), kernel.group_size];
+        self.gpu
+            .launch(self.stream, kernel.once, size, false, &fields)?;
+        self.download(output, job, 0, kernel.shape.output_bytes as usize)
+    }
+
+    /// With a kernel, each frame is a batch.
+    fn compute(&mut self, job: Job, is_good: bool) -> Result<(), GpuError> {
+        let header = job.input.header()?;
+        if let Some(it) = self.compute.as_ref().filter(|_| is_good) {
+            self.launch(it, &job, header.sequence)?;
+            self.compute.iter_mut().for_each(|it| it.outputs.reverse());
+        }
+        self.jobs.push_back((job, header));
+        Ok(self.end_batch(1)?)
+    }
+
+    fn end_batch(&mut self, frames: usize) -> Result<(), Error> {
+        let done = self.events.pop().map_or_else(|| self.gpu.event(), Ok)?;
+        self.gpu.record(self.stream, done)?;
+        if self.batches.is_empty() {
+            self.since = Instant::now();
+        }
+        self.batches.push_back(Batch { frames, done });
+        Ok(())
+    }
+
+    fn retire_batch(&mut self) -> Result<bool, Error> {
+        let Some(&Batch { frames, done }) = self.batches.front() else {
+            return Ok(false);
         };
         // The clock first, or a process that was stopped in between would blame the GPU.
         let now = Instant::now();
-        if self.gpu.has_happened(done)? {
+        let is_over = self.gpu.has_happened(done)?;
+        if is_over {
             self.batches.pop_front();
             self.events.push(done);
+            self.copied += usize::from(frames == 0);
             (self.over, self.since) = (frames, Instant::now());
         } else if now - self.since > FRAME_LIMIT {
             return Err(Error::Hung(FRAME_LIMIT));
         }
-        Ok(())
+        Ok(is_over)
     }
 }
 
 impl ring::Queue for Batches {
     fn submit(&mut self, job: Job) -> Result<(), GpuError> {
         let header = job.input.header()?;
-        self.jobs.push_back((job, header));
-        self.waiting += 1;
+        match self.compute.as_ref().map(|it| it.input_copy_at) {
+            Some(None) => self.compute(job, true)?,
+            Some(Some(at)) => {
+                self.pass(&job, at, header.length as usize)?;
+                self.held.push_back(job);
+                self.end_batch(0)?;
+            }
+            None => {
+                self.jobs.push_back((job, header));
+                self.waiting += 1;
+            }
+        }
         Ok(())
+    }
+
+    fn held(&mut self) -> Result<Option<&Job>, GpuError> {
+        Ok(self.held.front().filter(|_| self.copied > 0))
+    }
+
+    fn admit(&mut self, is_good: bool) -> Result<(), GpuError> {
+        let Some(job) = self.held.pop_front_if(|_| self.copied > 0) else {
+            return Ok(());
+        };
+        self.copied -= 1;
+        self.compute(job, is_good)
     }
 
     fn flush(&mut self) -> Result<(), GpuError> {
@@ -179,22 +239,18 @@ impl ring::Queue for Batches {
             if !is_full && self.batches.len() >= ENOUGH_BATCHES {
                 break;
             }
-            let done = self.events.pop().map_or_else(|| self.gpu.event(), Ok)?;
-            self.queue(frames)?;
-            self.gpu.record(self.stream, done)?;
-            if self.batches.is_empty() {
-                self.since = Instant::now();
-            }
-            self.batches.push_back(Batch { frames, done });
+            let first = self.jobs.len() - self.waiting;
+            let last = self.jobs[first + frames - 1].1;
+            let len = (frames - 1) * offset(self.layout.stride().0) + last.length as usize;
+            self.pass(&self.jobs[first].0, 0, len)?;
+            self.end_batch(frames)?;
             self.waiting -= frames;
         }
         Ok(())
     }
 
     fn poll(&mut self) -> Result<Option<Job>, GpuError> {
-        if self.over == 0 {
-            self.retire_batch()?;
-        }
+        while self.over == 0 && self.retire_batch()? {}
         let Some((mut job, mut header)) = self.jobs.pop_front_if(|_| self.over > 0) else {
             return Ok(None);
         };

@@ -19,20 +19,11 @@ PL_INLINE void meet(loop_state *page, uint &due)
     __syncthreads();
 }
 
-/* Calls `each` with this thread's share of the 16-byte pieces that cover `bytes`. */
-template <uint bytes, class Each> PL_INLINE void for_pieces(Each each)
-{
-    uint step = PL_ONE_BLOCK ? PL_GROUP_SIZE : gridDim.x * PL_GROUP_SIZE;
-#pragma unroll 1
-    for (uint at = (PL_ONE_BLOCK ? 0 : blockIdx.x * PL_GROUP_SIZE) + threadIdx.x; at < (bytes + 15) / 16; at += step)
-        each(at);
-}
-
 PL_INLINE void verify(const settings &given, mailbox &post, const uint4 *input)
 {
     constexpr uint words = PL_INPUT_BYTES / 4;
     const uint *file = given.reference_frames ? given.reference + post.sequence % given.reference_frames * words : 0;
-    for_pieces<PL_INPUT_BYTES>([&](uint at) {
+    pl_for_pieces<PL_INPUT_BYTES>([&](uint at) {
         uint found[] = { input[at].x, input[at].y, input[at].z, input[at].w };
         for (uint lane = 0, word = 4 * at; lane < 4; lane++, word++)
             if (word < words && found[lane] != (file ? file[word] : uint(post.sequence) * words + word))
@@ -51,11 +42,13 @@ PL_INLINE uint mixed(uint word, uint index, uint sequence)
     return bits ^ bits >> 13;
 }
 
-PL_INLINE void send(mailbox &post, const uint4 *output)
+/* Leaves zeroes, so that what the kernel does not write next time is not this frame's. */
+PL_INLINE void send(mailbox &post, uint4 *output)
 {
     uint digest = 0;
-    for_pieces<PL_OUTPUT_BYTES>([&](uint at) {
+    pl_for_pieces<PL_OUTPUT_BYTES>([&](uint at) {
         uint4 piece = post.output_slot[at] = output[at];
+        output[at] = {};
         uint made[] = { piece.x, piece.y, piece.z, piece.w };
         for (uint lane = 0, word = 4 * at; lane < 4 && PL_VERIFIES; lane++, word++)
             digest += word < PL_OUTPUT_BYTES / 4 ? mixed(made[lane], word, post.sequence) : 0;
@@ -66,11 +59,8 @@ PL_INLINE void send(mailbox &post, const uint4 *output)
 
 PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_resident(const __grid_constant__ settings given)
 {
-    /* Small frames stay in the one block's own memory. */
-    __shared__ uint4 near_input[PL_ONE_BLOCK ? (PL_INPUT_BYTES + 15) / 16 : 1];
-    __shared__ uint4 near_output[PL_ONE_BLOCK ? (PL_OUTPUT_BYTES + 15) / 16 : 1];
     __shared__ mailbox near_post;
-    uint4 *input = PL_ONE_BLOCK ? near_input : given.input, *output = PL_ONE_BLOCK ? near_output : given.output;
+    uint4 *input = given.input, *output = given.output;
     mailbox &post = PL_ONE_BLOCK ? near_post : given.page->post;
     bool is_control_thread = blockIdx.x == 0 && threadIdx.x == 0;
     control_thread control = { .given = given, .renewed = nanoseconds(), .end = given.wanted ? ending::none : ending::finished };
@@ -81,13 +71,12 @@ PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_resident(const __grid_constant
         if (PL_ONE_BLOCK)
             __syncthreads();
         const uint4 *slot = post.input_slot;
-        uint4 *room = post.output_slot;
         order what = is_control_thread ? control.wait() : order::run;
 
         if (PL_ONE_BLOCK) {
             /* A small frame is judged while it is on its way. */
             if (__syncthreads_and(what == order::run))
-                for_pieces<PL_INPUT_BYTES>([&](uint at) {
+                pl_for_pieces<PL_INPUT_BYTES>([&](uint at) {
                     uint4 piece = load(slot + at);
                     if (at == 0)
                         post.what = control.judge(post);
@@ -103,20 +92,18 @@ PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_resident(const __grid_constant
         what = post.what;
         if (what == order::run) {
             if (!PL_ONE_BLOCK)
-                for_pieces<PL_INPUT_BYTES>([&](uint at) { input[at] = load(post.input_slot + at); });
+                pl_for_pieces<PL_INPUT_BYTES>([&](uint at) { input[at] = load(post.input_slot + at); });
             if (PL_VERIFIES)
                 verify(given, post, input);
             if (PL_VERIFIES || !PL_ONE_BLOCK)
                 meet(given.page, due);
-            if (PL_ONE_BLOCK && !PL_VERIFIES) {
-                pl_run(input, room, given.parameters, given.state, post.sequence, &post.error);
-            } else if (post.wrong == nothing_wrong) {
+            if (post.wrong == nothing_wrong) {
                 pl_run(input, output, given.parameters, given.state, post.sequence, &post.error);
                 meet(given.page, due);
                 send(post, output);
             }
         } else if (what == order::take_parameters) {
-            for_pieces<PL_PARAMETER_BYTES>([&](uint at) { given.parameters[at] = load(given.staged + at); });
+            pl_for_pieces<PL_PARAMETER_BYTES>([&](uint at) { given.parameters[at] = load(given.staged + at); });
         } else if (what == order::end) {
             break;
         }

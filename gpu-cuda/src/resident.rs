@@ -15,8 +15,6 @@ use crate::kernel::Loaded;
 const LEASE: Duration = Duration::from_secs(10);
 /// Room for `loop_state`.
 const STATE_BYTES: usize = 8192;
-/// How much of a frame is worth another block's help in moving it.
-const BYTES_FOR_A_BLOCK: u32 = 4096;
 const NANOSECONDS: u64 = 1_000_000_000;
 
 struct Launched {
@@ -67,8 +65,8 @@ pub fn launch(
         staged_at.0,
         kernel.parameters.0,
         kernel.state.0,
-        find(run.source.input.frame(0))?,
-        find(run.output.frame(0))?,
+        kernel.input.0,
+        kernel.output.0,
         gpu.allocate(STATE_BYTES)?.0,
         run.reference.map_or(Ok(0), |(at, _)| find(at))?,
         run.reference.map_or(0, |(_, frames)| frames.into()),
@@ -76,13 +74,7 @@ pub fn launch(
         LEASE.as_secs() * NANOSECONDS,
         run.overrun.into(),
     ];
-    let blocks = match shape.input_bytes.max(shape.output_bytes) {
-        _ if shape.takes_one_block() => 1,
-        bytes => bytes
-            .div_ceil(BYTES_FOR_A_BLOCK)
-            .max(shape.groups)
-            .min(device.multiprocessors),
-    };
+    let blocks = shape.blocks().min(device.multiprocessors);
     let (ended, control) = (gpu.event()?, Block(control));
     gpu.launch(
         stream,

@@ -28,8 +28,8 @@ const OPTIONS: [&str; 4] = [
     "-diag-suppress=144,2361",
 ];
 const USUAL_GROUP_SIZE: u32 = 256;
-/// The largest frames that one block keeps in its shared memory.
-const NEAR_BYTES: u32 = 2048;
+/// How much of a frame is worth another block's help in moving it.
+const BYTES_FOR_A_BLOCK: u32 = 4096;
 
 /// A kernel's text.
 #[derive(Clone, Debug)]
@@ -58,8 +58,10 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub(crate) fn takes_one_block(self) -> bool {
-        self.groups == 1 && self.input_bytes.max(self.output_bytes) <= NEAR_BYTES
+    /// How many blocks have work with a frame.
+    pub(crate) fn blocks(self) -> u32 {
+        let bytes = self.input_bytes.max(self.output_bytes);
+        bytes.div_ceil(BYTES_FOR_A_BLOCK).max(self.groups)
     }
 }
 
@@ -141,7 +143,7 @@ impl Source {
             format!("INPUT_BYTES={}u", shape.input_bytes),
             format!("OUTPUT_BYTES={}u", shape.output_bytes),
             format!("VERIFIES={}", shape.verifies),
-            format!("ONE_BLOCK={}", shape.takes_one_block()),
+            format!("ONE_BLOCK={}", shape.blocks() == 1),
             format!("PARAMETER_BYTES={parameter_bytes}u"),
             format!("STATE_BYTES={state_bytes}u"),
         ];

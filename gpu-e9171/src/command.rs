@@ -14,6 +14,8 @@ use crate::{Buffer, Error, MAX_COMMANDS, MAX_JOBS, Place};
 pub enum Command {
     /// Copies `len` bytes, at any alignment. The two ranges must not overlap.
     Copy { from: Place, to: Place, len: u64 },
+    /// Sets `len` bytes to one value.
+    Fill { at: Place, byte: u8, len: u64 },
     /// Writes a little-endian word, a multiple of four bytes into its buffer.
     Flag { at: Place, value: u32 },
 }
@@ -26,11 +28,11 @@ impl Command {
         usize::try_from(packets).unwrap_or(usize::MAX)
     }
 
-    /// How many bytes it copies.
+    /// How many bytes it copies or fills.
     #[inline]
     pub fn bytes(&self) -> u64 {
         match *self {
-            Self::Copy { len, .. } => len,
+            Self::Copy { len, .. } | Self::Fill { len, .. } => len,
             Self::Flag { .. } => 0,
         }
     }
@@ -95,7 +97,7 @@ impl CommandBuffers {
     pub fn touched_by(&mut self, commands: &[Command]) -> &[BoListEntry] {
         let places = commands.iter().flat_map(|command| match command {
             Command::Copy { from, to, .. } => [from, to],
-            Command::Flag { at, .. } => [at, at],
+            Command::Fill { at, .. } | Command::Flag { at, .. } => [at, at],
         });
         self.touched.clear();
         self.touched.push(self.buffer.listed());
@@ -117,6 +119,14 @@ impl CommandBuffers {
     }
 }
 
+/// The offset and the length of each packet's share.
+fn parts(len: u64) -> impl Iterator<Item = (u64, u32)> {
+    (0..len).step_by(sdma::MAX_COPY as usize).map(move |done| {
+        let rest = u32::try_from(len - done).unwrap_or(u32::MAX);
+        (done, rest.min(sdma::MAX_COPY))
+    })
+}
+
 /// Replaces `packets` with those for `commands`: at least one, at most [`MAX_COMMANDS`].
 fn encode(space: SpaceId, commands: &[Command], packets: &mut Vec<Packet>) -> Result<(), Error> {
     packets.clear();
@@ -134,10 +144,18 @@ fn encode(space: SpaceId, commands: &[Command], packets: &mut Vec<Packet>) -> Re
                 if from.0.abs_diff(to.0) < len {
                     return Err(Error::Overlap);
                 }
-                for done in (0..len).step_by(sdma::MAX_COPY as usize) {
-                    let rest = u32::try_from(len - done).unwrap_or(u32::MAX);
-                    let (from, to) = (GpuAddr(from.0 + done), GpuAddr(to.0 + done));
-                    push(sdma::copy(from, to, rest.min(sdma::MAX_COPY)))?;
+                for (done, len) in parts(len) {
+                    push(sdma::copy(
+                        GpuAddr(from.0 + done),
+                        GpuAddr(to.0 + done),
+                        len,
+                    ))?;
+                }
+            }
+            Command::Fill { at, byte, len } => {
+                let at = at.resolve(space, len)?;
+                for (done, len) in parts(len) {
+                    push(sdma::fill(GpuAddr(at.0 + done), byte, len))?;
                 }
             }
             Command::Flag { at, value } => {

@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use compute::BUFFER_ALIGNMENT;
 use compute::gcn::CodeObject;
 use pcie::{Mapping, PciAddress, Size};
 
@@ -19,6 +20,8 @@ use crate::{Buffer, Command, Error, Job, Place, Program, Shader, Step, discover,
 const COPY_LIMIT: Duration = Duration::from_secs(15);
 /// How much [`Gpu::read`] and [`Gpu::write`] move at a time, through a shared buffer.
 const STAGING_BYTES: usize = 256 << 10;
+/// How much one job fills.
+const FILL_BYTES: u32 = 128 << 20;
 
 /// A GPU address space with three ordered queues: two of copy jobs, and one of programs.
 ///
@@ -75,12 +78,35 @@ impl Gpu {
     /// Allocates VRAM that is sure to be zero, behind all earlier copy jobs.
     pub fn allocate_zeroed_vram(&mut self, size: Size) -> Result<Buffer, Error> {
         let buffer = self.allocate_vram(size)?;
-        let zeroes = vec![0; STAGING_BYTES];
-        for done in (0..size.0).step_by(STAGING_BYTES) {
-            let left = usize::try_from(size.0 - done).unwrap_or(usize::MAX);
-            self.write(buffer.at(done), &zeroes[..left.min(STAGING_BYTES)])?;
+        self.fill(buffer, 0).map(|()| buffer)
+    }
+
+    /// Allocates zeroed VRAM for a kernel, in whole words and far from all other memory. It ends
+    /// as near to an unmapped page as its alignment allows, so that an overrun faults.
+    pub(crate) fn allocate_guarded(&mut self, bytes: u64) -> Result<Buffer, Error> {
+        let size = Size(bytes.max(1).next_multiple_of(4));
+        let padded = size.0.next_multiple_of(BUFFER_ALIGNMENT);
+        self.space.leave_guard();
+        let pages = self.allocate_zeroed_vram(Size(padded.next_multiple_of(memory::PAGE.0)))?;
+        self.space.leave_guard();
+        let address = pages.at(pages.size.0 - padded).address();
+        Ok(Buffer {
+            address,
+            size,
+            ..pages
+        })
+    }
+
+    /// Sets every byte of a buffer, behind all earlier copy jobs, and waits.
+    pub(crate) fn fill(&mut self, buffer: Buffer, byte: u8) -> Result<(), Error> {
+        for done in (0..buffer.size.0).step_by(FILL_BYTES as usize) {
+            let (at, len) = (
+                buffer.at(done),
+                (buffer.size.0 - done).min(FILL_BYTES.into()),
+            );
+            self.now(Command::Fill { at, byte, len })?;
         }
-        Ok(buffer)
+        Ok(())
     }
 
     /// Allocates zeroed system memory that the CPU shares with the GPU.
@@ -273,7 +299,11 @@ impl Gpu {
     }
 
     fn copy_now(&mut self, from: Place, to: Place, len: u64) -> Result<(), Error> {
-        let job = self.submit(&[Command::Copy { from, to, len }])?;
+        self.now(Command::Copy { from, to, len })
+    }
+
+    fn now(&mut self, command: Command) -> Result<(), Error> {
+        let job = self.submit(&[command])?;
         let done = self.wait(job, COPY_LIMIT)?;
         done.then_some(()).ok_or(Error::Timeout(COPY_LIMIT))
     }

@@ -3,6 +3,7 @@
 use std::os::fd::BorrowedFd;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use compute::GUARD;
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::unistd::{Whence, lseek};
@@ -11,7 +12,7 @@ use pcie::{GpuAddr, Mapping, Size};
 use crate::drm::{Drm, Handle};
 use crate::{Error, abi};
 
-const PAGE: Size = Size::kib(4);
+pub const PAGE: Size = Size::kib(4);
 /// Buffers start at multiples of this, for the TLB's sake, and at least this far apart, so that
 /// an overrun faults.
 const SPACING: Size = Size::mib(2);
@@ -135,6 +136,12 @@ impl AddressSpace {
 
     pub fn list(&self) -> &[abi::BoListEntry] {
         &self.list
+    }
+
+    /// Keeps the next buffer [`GUARD`] away from the last.
+    pub fn leave_guard(&mut self) {
+        let end = self.buffers.last().map_or(0, |it| it.address.0 + it.size.0);
+        self.free_from = GpuAddr((end + GUARD.0).next_multiple_of(SPACING.0));
     }
 
     pub fn allocate_vram(&mut self, drm: &Drm, size: Size, access: u32) -> Result<Buffer, Error> {

@@ -11,6 +11,7 @@ pub type Packet = [u32; 8];
 const NOP: u32 = 0;
 const COPY_LINEAR: u32 = 1;
 const FENCE: u32 = 5;
+const CONSTANT_FILL: u32 = 11;
 
 /// The largest power of two that fits a copy's 22-bit count.
 pub const MAX_COPY: u32 = 2 << 20;
@@ -28,6 +29,12 @@ pub fn copy(from: GpuAddr, to: GpuAddr, len: u32) -> Packet {
     let (from, to) = (halves(from), halves(to));
     let no_swap = 0;
     [NOP, COPY_LINEAR, len, no_swap, from.0, from.1, to.0, to.1]
+}
+
+/// Sets 1 to [`MAX_COPY`] bytes, as amdgpu clears a buffer.
+pub fn fill(at: GpuAddr, byte: u8, len: u32) -> Packet {
+    let ((low, high), word) = (halves(at), u32::from_le_bytes([byte; 4]));
+    [NOP, CONSTANT_FILL, low, high, word, len, NOP, NOP]
 }
 
 /// Writes an aligned little-endian word, after all earlier packets.

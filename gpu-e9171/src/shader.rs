@@ -27,7 +27,12 @@ impl Shader {
     }
 
     /// Packets that set every register that a dispatch depends on, and start it.
-    pub(crate) fn dispatch(self, space: SpaceId, arguments: GpuAddr, groups: Groups) -> Result<Vec<u32>, Error> {
+    pub(crate) fn dispatch(
+        self,
+        space: SpaceId,
+        arguments: GpuAddr,
+        groups: Groups,
+    ) -> Result<Vec<u32>, Error> {
         let entry = self.buffer.at(self.entry).resolve(space, 4)?;
         let packet = GpuAddr(arguments.0 + DISPATCH_PACKET_AT as u64);
         let (every_unit, no_limits, no_scratch) = (u32::MAX, 0, 0);

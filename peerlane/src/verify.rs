@@ -1,7 +1,9 @@
 //! Comparing every byte of a frame with what it should be. A loop's GPU does the same by itself.
 
+use std::collections::VecDeque;
+
 use pcie::{Le32, Region, Size};
-use ring::{Header, Slot, WIPE_BYTE};
+use ring::{Header, Job, Queue, Slot, WIPE_BYTE};
 
 use crate::error::Error;
 use crate::files::FrameFile;
@@ -22,6 +24,8 @@ pub struct Verifier {
     chunks: [Vec<u8>; 2],
     /// Frames that the contents show to be missing, and the sequence numbers do not.
     skipped: u64,
+    /// The first wrong byte of each frame that has been screened and has yet to come back.
+    screened: VecDeque<Option<usize>>,
     pub corrupt: u64,
 }
 
@@ -37,6 +41,7 @@ impl Verifier {
             input_at: 0,
             chunks: [vec![0; CHUNK], vec![0; CHUNK]],
             skipped: 0,
+            screened: VecDeque::new(),
             corrupt: 0,
         })
     }
@@ -65,13 +70,32 @@ impl Verifier {
         Ok(())
     }
 
+    /// Judges at `most` so many frames that the GPU holds back from its kernel. Says if there were any.
+    pub fn screen(&mut self, gpu: &mut dyn Queue, dropped: u64, most: u64) -> Result<bool, Error> {
+        let mut count = 0;
+        while count < most
+            && let Some(Job {
+                input,
+                output: Some(copy),
+            }) = gpu.held()?
+        {
+            let error = self.judge(input.header()?, copy, dropped)?;
+            self.screened.push_back(error);
+            gpu.admit(error.is_none())?;
+            gpu.flush()?;
+            count += 1;
+        }
+        Ok(count > 0)
+    }
+
     /// Whether the frame in a full slot is good.
     pub fn accept(&mut self, slot: &Slot, dropped: u64) -> Result<bool, Error> {
-        let (header, frame) = (
-            slot.header()?,
-            slot.room()?.part(self.input_at, self.length)?,
-        );
-        let Some(offset) = self.first_error(header, &frame, dropped)? else {
+        let header = slot.header()?;
+        let error = match self.screened.pop_front() {
+            Some(error) => error,
+            None => self.judge(header, slot, dropped)?,
+        };
+        let Some(offset) = error else {
             return Ok(true);
         };
         self.corrupt += 1;
@@ -82,6 +106,11 @@ impl Verifier {
             );
         }
         Ok(false)
+    }
+
+    fn judge(&mut self, header: Header, slot: &Slot, dropped: u64) -> Result<Option<usize>, Error> {
+        let frame = slot.room()?.part(self.input_at, self.length)?;
+        self.first_error(header, &frame, dropped)
     }
 
     /// The offset of the first wrong byte, if there is one.

@@ -97,7 +97,8 @@ pub struct QueueSettings {
     pub output: Option<Location>,
     /// How frames get into `input`.
     pub delivery: Delivery,
-    /// Where an outbound slot is to hold, behind a kernel's output, the input that it was made from.
+    /// Where an outbound slot is to hold, behind a kernel's output, the input that it is made from.
+    /// The kernel then gets no frame before [`Queue::admit`].
     pub input_copy_at: Option<u64>,
     /// Whether `input` is to be filled with [`WIPE_BYTE`] before each frame arrives.
     pub wipes: bool,
@@ -133,6 +134,16 @@ pub trait Queue: Send {
 
     /// The oldest job, once it is over and the GPU is known to be sound.
     fn poll(&mut self) -> Result<Option<Job>, GpuError>;
+
+    /// The oldest job that waits for [`admit`](Self::admit), once its output's slot holds its input.
+    fn held(&mut self) -> Result<Option<&Job>, GpuError> {
+        Ok(None)
+    }
+
+    /// Lets that job go on. Unless it `is_good`, it passes the kernel by and has no real output.
+    fn admit(&mut self, _is_good: bool) -> Result<(), GpuError> {
+        Ok(())
+    }
 
     /// Gives the kernel these for the frames to come. They are as long as its defaults.
     fn set_parameters(&mut self, bytes: Vec<u8>) -> Result<(), GpuError>;

@@ -6,10 +6,12 @@ use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 use std::time::{Duration, Instant};
 
+use compute::BUFFER_ALIGNMENT;
 use cudarc::driver::sys::{self, CUresult};
 use pcie::{GpuAddr, Mapping, Region};
 
 use super::call::check;
+use super::pages::Pages;
 use crate::{Device, Error};
 
 /// How long the GPU may take over one frame.
@@ -36,6 +38,7 @@ pub struct Context {
     device: Device,
     streams: RefCell<Vec<Stream>>,
     pinned: RefCell<Vec<Mapping>>,
+    guarded: RefCell<Vec<Pages>>,
 }
 
 impl Context {
@@ -72,8 +75,10 @@ impl Drop for Context {
     fn drop(&mut self) {
         let hangs = |stream| matches!(self.wait(stream, ENDING_LIMIT), Err(Error::Hung(_)));
         if self.streams.take().into_iter().any(hangs) {
-            std::mem::forget(self.pinned.take());
-        } else if let Err(error) = call!("close", sys::cuCtxDestroy_v2(self.handle.0)) {
+            return std::mem::forget((self.pinned.take(), self.guarded.take()));
+        }
+        self.guarded.take();
+        if let Err(error) = call!("close", sys::cuCtxDestroy_v2(self.handle.0)) {
             log::debug!("{error}");
         }
     }
@@ -89,6 +94,7 @@ impl Context {
             device,
             streams: RefCell::default(),
             pinned: RefCell::default(),
+            guarded: RefCell::default(),
         })
     }
 
@@ -123,9 +129,23 @@ impl Context {
     pub(crate) fn allocate(&self, len: usize) -> Result<GpuAddr, Error> {
         let len = len.max(1).next_multiple_of(16);
         let address = call!(self, "allocate VRAM", out => sys::cuMemAlloc_v2(out, len))?;
+        self.clear(address, len).map(|()| GpuAddr(address))
+    }
+
+    /// The same for a kernel, far from all other memory. It ends as near to an unmapped page as its
+    /// alignment allows, so that an overrun faults.
+    pub(crate) fn allocate_guarded(&self, len: usize) -> Result<GpuAddr, Error> {
+        let padded = (len.max(1) as u64).next_multiple_of(BUFFER_ALIGNMENT);
+        let pages = self.within(|| Pages::new(self.device.handle, padded))?;
+        let (start, len) = (pages.start, pages.len);
+        self.guarded.borrow_mut().push(pages);
+        self.clear(start, len)?;
+        Ok(GpuAddr(start + len as u64 - padded))
+    }
+
+    fn clear(&self, address: u64, len: usize) -> Result<(), Error> {
         call!(self, "clear VRAM", sys::cuMemsetD8_v2(address, 0, len))?;
-        call!(self, "clear VRAM", sys::cuCtxSynchronize())?;
-        Ok(GpuAddr(address))
+        call!(self, "clear VRAM", sys::cuCtxSynchronize())
     }
 
     pub(crate) fn stream(&self) -> Result<Stream, Error> {
@@ -171,6 +191,21 @@ impl Context {
             self,
             "copy from VRAM",
             sys::cuMemcpyDtoHAsync_v2(start, from.0, len, stream.0)
+        )
+    }
+
+    /// Queues a copy within VRAM.
+    pub(crate) fn copy(
+        &self,
+        stream: Stream,
+        from: GpuAddr,
+        to: GpuAddr,
+        len: usize,
+    ) -> Result<(), Error> {
+        call!(
+            self,
+            "copy within VRAM",
+            sys::cuMemcpyDtoDAsync_v2(to.0, from.0, len, stream.0)
         )
     }
 

@@ -5,5 +5,6 @@
 mod call;
 mod context;
 mod devices;
+mod pages;
 
 pub use context::{Context, Event, FRAME_LIMIT, Function, Stream};

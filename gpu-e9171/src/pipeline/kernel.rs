@@ -15,6 +15,7 @@ pub struct Loaded {
     pub steps: [Step; 3],
     pub arguments: Place,
     pub error: Place,
+    pub input_bytes: u32,
     pub output_bytes: u32,
     /// What it reads its parameters from. Only the GPU changes them, between two frames.
     pub parameters: Buffer,
@@ -33,11 +34,10 @@ impl Loaded {
         timeout: Duration,
     ) -> Result<Self, GpuError> {
         let control = (gpu.import(dma_buf)?, Block(control.clone()));
-        let in_words = |bytes: u64| Size(bytes.max(1).next_multiple_of(4));
-        let size = in_words(kernel.default_parameters().len() as u64);
-        let (parameters, staged) = (gpu.allocate_vram(size)?, gpu.allocate_shared(size)?);
+        let parameters = gpu.allocate_guarded(kernel.default_parameters().len() as u64)?;
+        let state = gpu.allocate_guarded(kernel.state_bytes().into())?;
+        let staged = gpu.allocate_shared(parameters.size())?;
         gpu.write(parameters.at(0), kernel.default_parameters())?;
-        let state = gpu.allocate_zeroed_vram(in_words(kernel.state_bytes().into()))?;
         let page = gpu.allocate_zeroed_vram(Size::kib(4))?;
         let (arguments, error) = (page.at(0), page.at(ARGUMENT_BYTES as u64));
         let bindings = Bindings {
@@ -60,6 +60,7 @@ impl Loaded {
             ),
             arguments,
             error,
+            input_bytes,
             output_bytes: kernel.output_bytes(input_bytes).map_err(unfit)?,
             parameters,
             staged,

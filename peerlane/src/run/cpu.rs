@@ -278,6 +278,15 @@ impl Scheduler {
         Ok(self.in_gpu > before)
     }
 
+    /// Verifies the frames that wait for the kernel.
+    fn screen(&mut self) -> Result<bool, Error> {
+        let Stages { source, gpu, .. } = &mut self.stages;
+        match self.verifier.as_mut().filter(|_| self.in_gpu > 0) {
+            Some(it) => it.screen(&mut **gpu, source.losses().dropped, self.reads_per_poll),
+            None => Ok(false),
+        }
+    }
+
     /// Gives the first sink the frames that have come back, if they are good.
     fn deliver(&mut self) -> Result<bool, Error> {
         if self.returned.is_empty() {
@@ -343,7 +352,7 @@ impl Driver for Scheduler {
             }
         }
         // Every device has its work before the CPU spends time on a frame.
-        moved |= self.deliver()?;
+        moved |= self.screen()? | self.deliver()?;
         if self.frames == self.wanted && self.has_passed_all_on() {
             return Ok(Activity::Done);
         }

@@ -7,6 +7,7 @@ mod cases;
 mod compile;
 mod results;
 mod rules;
+mod runs;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -53,8 +54,12 @@ fn source_with(body: &str) -> String {
 }
 
 fn kernel_with(body: &str) -> Vec<u8> {
+    kernel_of(&source_with(body))
+}
+
+fn kernel_of(text: &str) -> Vec<u8> {
     let scratch = TempDir::new().unwrap();
     let source = scratch.path().join("k.cl");
-    fs::write(&source, source_with(body)).unwrap();
+    fs::write(&source, text).unwrap();
     compiled(&source).0
 }

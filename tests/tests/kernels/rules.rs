@@ -52,6 +52,6 @@ fn an_instruction_that_the_model_lacks_stops_it_by_name() {
 
 #[test]
 fn local_memory_has_bounds() {
-    let body = "volatile local uint words[128]; words[get_local_id(0)] = 1; *out = words[*in];";
+    let body = "volatile local uint words[128]; words[4 * get_local_id(0)] = 1; *out = words[*in];";
     run(kernel_with(body)).breaks("GPU local memory", "at byte 512, and its group has 512");
 }

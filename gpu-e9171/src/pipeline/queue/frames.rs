@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use pcie::Le32;
-use ring::{Delivery, GpuError, Header, Job, Location, QueueSettings, WIPE_BYTE};
+use ring::{Delivery, GpuError, Header, Job, Location, QueueSettings, Slot, WIPE_BYTE};
 
 use super::jobs::{JOB_LIMIT, Jobs};
 use super::launches::Launches;
@@ -11,9 +11,6 @@ use super::read_back::ReadBack;
 use crate::pipeline::buffers::Buffers;
 use crate::pipeline::kernel::Loaded;
 use crate::{Buffer, Command, Gpu, Place};
-
-/// The most that one job can wipe.
-const WIPE_STEP: u32 = 128 << 20;
 
 struct Running {
     job: Job,
@@ -36,6 +33,8 @@ pub struct Frames {
     /// Whether frames have arrived with no job that would tell of a reset.
     owes_check: bool,
     commands: Vec<Command>,
+    /// Those that wait to be admitted, each with the ticket of its input's copy.
+    held: VecDeque<(Job, u64)>,
     running: VecDeque<Running>,
 }
 
@@ -57,15 +56,8 @@ impl Frames {
             )?),
             _ => None,
         };
-        for offset in (0..all)
-            .step_by(WIPE_STEP as usize)
-            .filter(|_| settings.wipes)
-        {
-            gpu.submit(&Vec::from_iter(wipe(
-                input.at(offset),
-                (all - offset).min(WIPE_STEP.into()),
-            )))?;
-            gpu.finish(JOB_LIMIT)?;
+        if settings.wipes {
+            gpu.fill(input, WIPE_BYTE)?;
         }
         let kernel = kernel
             .map(|it| Launches::new(&mut gpu, it, layout))
@@ -86,72 +78,77 @@ impl Frames {
             settings,
             owes_check: false,
             commands: Vec::new(),
+            held: VecDeque::new(),
             running: VecDeque::with_capacity(layout.slots()),
         })
     }
 
-    /// Queues all of a frame's work, and gives the ticket of the last. The header becomes the output's.
+    /// Where a frame lies in VRAM, and where in the host's memory if it has to be fetched from there.
+    fn places(&self, input: &Slot) -> (Place, Option<Place>) {
+        let in_host = input
+            .has_room()
+            .then(|| self.inbound.at(input.frame_offset()));
+        (self.input.at(input.offset_among_frames()), in_host)
+    }
+
+    /// Where its output goes in the host's memory.
+    fn room(&self, job: &Job) -> Option<Place> {
+        let slot = job.output.as_ref().filter(|slot| slot.has_room())?;
+        Some(self.outbound?.at(slot.frame_offset()))
+    }
+
+    /// Queues a frame's work, and gives the ticket of the last. The header becomes the output's.
     #[inline(never)]
-    fn queue(&mut self, Job { input, output }: &Job, header: &mut Header) -> Result<u64, GpuError> {
-        let copy = |from, to, len| Command::Copy { from, to, len };
-        let (arrived, len) = (
-            self.input.at(input.offset_among_frames()),
-            header.length.into(),
-        );
-        let mut result = arrived;
-        let outbound = output
-            .as_ref()
-            .zip(self.outbound)
-            .filter(|(slot, _)| slot.has_room());
-        let room = outbound.map(|(slot, ring)| ring.at(slot.frame_offset()));
+    fn queue(&mut self, job: &Job, header: &mut Header, is_good: bool) -> Result<u64, GpuError> {
+        let ((arrived, in_host), room) = (self.places(&job.input), self.room(job));
+        // A frame that was held is in VRAM already, and it is that copy which has been verified.
+        let in_host = in_host.filter(|_| self.settings.input_copy_at.is_none());
+        let (mut frame, len) = (in_host.unwrap_or(arrived), u64::from(header.length));
         let commands = &mut self.commands;
         commands.clear();
-        if input.has_room() {
-            commands.push(copy(self.inbound.at(input.frame_offset()), arrived, len));
-        }
-        if let Some(frames) = self.output {
-            result = frames.at(output.as_ref().unwrap_or(input).offset_among_frames());
+        if is_good {
             if let Some(kernel) = &mut self.kernel {
-                let input_copy = room.zip(self.settings.input_copy_at);
-                commands.extend(input_copy.map(|(room, at)| copy(arrived, room.plus(at), len)));
-                let places = [self.inbound.at(input.header_offset()), arrived, result];
-                kernel.queue(&mut self.jobs, commands, places, input.index())?;
+                let places = [self.inbound.at(job.input.header_offset()), frame];
+                frame = kernel.queue(&mut self.jobs, commands, places, job.input.index())?;
                 header.length = kernel.loaded.output_bytes;
-            } else {
-                commands.push(copy(arrived, result, len));
+            } else if let Some(from) = in_host {
+                commands.push(copy(from, arrived, len));
+                frame = arrived;
+            }
+            let for_sink = self.output.zip(job.output.as_ref());
+            let for_sink = for_sink.map(|(ring, slot)| ring.at(slot.offset_among_frames()));
+            for to in for_sink.into_iter().chain(room) {
+                commands.push(copy(frame, to, header.length.into()));
+                frame = to;
             }
         }
-        if let Some(room) = room {
-            commands.push(copy(result, room, header.length.into()));
-        }
         if self.settings.wipes {
-            commands.extend(wipe(arrived, len));
+            let (at, byte, len) = (arrived, WIPE_BYTE, len.next_multiple_of(4));
+            commands.push(Command::Fill { at, byte, len });
         }
         self.jobs.add(commands)
     }
-}
 
-/// Writes one word, and doubles it until it covers `len` bytes.
-fn wipe(at: Place, len: u64) -> impl Iterator<Item = Command> {
-    let value = u32::from_le_bytes([WIPE_BYTE; 4]);
-    let steps = (2..u64::BITS).map(|power| 1 << power);
-    let copies = steps
-        .take_while(move |&done| done < len)
-        .map(move |done| Command::Copy {
-            from: at,
-            to: at.plus(done),
-            len: done.min(len - done),
-        });
-    [Command::Flag { at, value }].into_iter().chain(copies)
-}
+    /// Queues only the copy of the frame that the CPU is to verify.
+    #[inline(never)]
+    fn hold(&mut self, job: Job, to: Place) -> Result<(), GpuError> {
+        let ((arrived, in_host), len) =
+            (self.places(&job.input), job.input.header()?.length.into());
+        self.commands.clear();
+        self.commands
+            .extend(in_host.map(|from| copy(from, arrived, len)));
+        self.commands.push(copy(arrived, to, len));
+        self.held.push_back((job, self.jobs.add(&self.commands)?));
+        Ok(())
+    }
 
-impl ring::Queue for Frames {
-    fn submit(&mut self, job: Job) -> Result<(), GpuError> {
+    #[inline]
+    fn start(&mut self, job: Job, is_good: bool) -> Result<(), GpuError> {
         let mut header = job.input.header()?;
-        let stays = job.output.is_none() && self.output.is_none() && !self.settings.wipes;
+        let stays = job.output.is_none() && self.kernel.is_none() && !self.settings.wipes;
         let ticket = match stays && !job.input.has_room() {
             true => None,
-            false => Some(self.queue(&job, &mut header)?),
+            false => Some(self.queue(&job, &mut header, is_good)?),
         };
         self.owes_check |= ticket.is_none() && matches!(self.settings.delivery, Delivery::Pushed);
         self.running.push_back(Running {
@@ -160,6 +157,32 @@ impl ring::Queue for Frames {
             ticket,
         });
         Ok(())
+    }
+}
+
+fn copy(from: Place, to: Place, len: u64) -> Command {
+    Command::Copy { from, to, len }
+}
+
+impl ring::Queue for Frames {
+    fn submit(&mut self, job: Job) -> Result<(), GpuError> {
+        let copy_at = self.settings.input_copy_at;
+        match copy_at.and_then(|at| Some(self.room(&job)?.plus(at))) {
+            Some(to) => self.hold(job, to),
+            None => self.start(job, true),
+        }
+    }
+
+    fn held(&mut self) -> Result<Option<&Job>, GpuError> {
+        match self.held.front() {
+            Some((job, ticket)) if self.jobs.is_done(*ticket)? => Ok(Some(job)),
+            _ => Ok(None),
+        }
+    }
+
+    fn admit(&mut self, is_good: bool) -> Result<(), GpuError> {
+        let oldest = self.held.pop_front();
+        oldest.map_or(Ok(()), |(job, _)| self.start(job, is_good))
     }
 
     fn flush(&mut self) -> Result<(), GpuError> {
@@ -200,7 +223,7 @@ impl ring::Queue for Frames {
 
     fn copy(&mut self, from: Location, to: Location, len: u64) -> Result<u64, GpuError> {
         let (from, to) = (self.buffers.place(from)?, self.buffers.place(to)?);
-        self.jobs.add(&[Command::Copy { from, to, len }])
+        self.jobs.add(&[copy(from, to, len)])
     }
 
     fn has_copied(&mut self, ticket: u64) -> Result<bool, GpuError> {

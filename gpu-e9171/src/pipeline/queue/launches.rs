@@ -1,4 +1,6 @@
 //! Running a user's kernel on each frame.
+//!
+//! It works in buffers of its own: in a ring, a stray access would reach the neighbouring frame.
 
 use compute::{INPUT_AT, INPUT_BYTES_AT, OUTPUT_AT};
 use pcie::{Le32, Mapping, Size};
@@ -11,6 +13,8 @@ use crate::{Buffer, Command, Gpu, Place, Program, Step};
 pub struct Launches {
     pub loaded: Loaded,
     program: Program,
+    input: Buffer,
+    output: Buffer,
     /// New parameters that wait to be staged, and the job that reads the staged ones.
     pub parameters: Option<Vec<u8>>,
     staging: u64,
@@ -23,7 +27,14 @@ impl Launches {
         let heartbeat = Step::Timestamp {
             at: loaded.word(control::HEARTBEAT),
         };
+        let input = gpu.allocate_guarded(loaded.input_bytes.into())?;
+        let output = gpu.allocate_guarded(loaded.output_bytes.into())?;
+        for (at, frame) in [(INPUT_AT, input), (OUTPUT_AT, output)] {
+            gpu.write(loaded.arguments.plus(at), &frame.address().0.to_le_bytes())?;
+        }
         Ok(Self {
+            input,
+            output,
             program: gpu.assemble(&[&[heartbeat][..], &loaded.steps].concat())?,
             loaded,
             parameters: None,
@@ -32,14 +43,15 @@ impl Launches {
         })
     }
 
-    /// Queues `before`, and then the kernel. Leaves in it the start of the job that must follow.
+    /// Queues the kernel on a `frame`, and says where its output will be. Leaves in the empty
+    /// `commands` the start of the job that must follow.
     pub fn queue(
         &mut self,
         jobs: &mut Jobs,
-        before: &mut Vec<Command>,
-        [header, input, output]: [Place; 3],
+        commands: &mut Vec<Command>,
+        [header, frame]: [Place; 2],
         slot: usize,
-    ) -> Result<(), GpuError> {
+    ) -> Result<Place, GpuError> {
         let copy = |from, to, len| Command::Copy { from, to, len };
         let Loaded {
             arguments,
@@ -47,27 +59,28 @@ impl Launches {
             ref staged,
             error,
             timeout,
+            input_bytes,
             ..
         } = self.loaded;
-        before.push(copy(header, arguments.plus(INPUT_BYTES_AT), HEADER_BYTES));
-        for (offset, frame) in [(INPUT_AT, input), (OUTPUT_AT, output)] {
-            before.extend([0, 4].map(|half| Command::Flag {
-                at: arguments.plus(offset + half),
-                value: (frame.address().0 >> (8 * half) & 0xffff_ffff) as u32,
-            }));
-        }
+        let (at, len) = (self.output.at(0), self.output.size().0);
+        commands.extend([
+            copy(header, arguments.plus(INPUT_BYTES_AT), HEADER_BYTES),
+            copy(frame, self.input.at(0), input_bytes.into()),
+            // What the kernel does not write must not be an older frame's.
+            Command::Fill { at, byte: 0, len },
+        ]);
         let is_free = jobs.is_done(self.staging)?;
         let change = self.parameters.take_if(|_| is_free);
         if let Some(bytes) = &change {
             staged.1.write_bytes(0, bytes)?;
-            before.push(copy(staged.0.at(0), parameters.at(0), parameters.size().0));
+            commands.push(copy(staged.0.at(0), parameters.at(0), parameters.size().0));
         }
-        let job = jobs.add(before)?;
+        let job = jobs.add(commands)?;
         self.staging = change.map_or(self.staging, |_| job);
         jobs.add_kernel(self.program, timeout)?;
-        before.clear();
-        before.push(copy(error, self.errors.0.at(4 * slot as u64), 4));
-        Ok(())
+        commands.clear();
+        commands.push(copy(error, self.errors.0.at(4 * slot as u64), 4));
+        Ok(at)
     }
 
     /// Fails if the kernel did, on the frame that has come back in this slot.
