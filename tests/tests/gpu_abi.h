@@ -61,3 +61,15 @@ static struct packet fence_packet(uint64_t at, uint32_t value)
 	SET(packet, FENCE_DATA_data, value);
 	return packet;
 }
+
+static struct packet fill_packet(uint64_t at, uint32_t value, uint32_t len)
+{
+	struct packet packet = idle_packet();
+
+	SET(packet, CONSTANT_FILL_HEADER_op, SDMA_OP_CONST_FILL);
+	SET(packet, CONSTANT_FILL_DST_ADDR_LO_dst_addr_31_0, at);
+	SET(packet, CONSTANT_FILL_DST_ADDR_HI_dst_addr_63_32, at >> 32);
+	SET(packet, CONSTANT_FILL_DATA_src_data_31_0, value);
+	SET(packet, CONSTANT_FILL_COUNT_count, len);
+	return packet;
+}

@@ -138,7 +138,7 @@ fn module_interface() {
     claim(ring::control::Abort::Hung as u32, "PEERLANE_ABORT_HUNG");
 }
 
-/// `copy_packet`, `fence_packet` and `idle_packet` are built from the driver's field macros.
+/// `copy_packet` and the others are built from the driver's field macros.
 fn sdma_packets() {
     let (from, to) = (GpuAddr(0xa_1234_5671), GpuAddr(0x5_89ab_cdec));
     let copy = |len| {
@@ -149,8 +149,12 @@ fn sdma_packets() {
         sdma::fence(to, 0xf1e2_d3c4),
         format!("fence_packet({}, 0xf1e2d3c4)", to.0),
     );
+    let fill = (
+        sdma::fill(to, 0xa5, 4100),
+        format!("fill_packet({}, 0xa5a5a5a5, 4100)", to.0),
+    );
     let idle = (sdma::IDLE, "idle_packet()".to_owned());
-    for (packet, call) in [copy(1), copy(4097), copy(sdma::MAX_COPY), fence, idle] {
+    for (packet, call) in [copy(1), copy(4097), copy(sdma::MAX_COPY), fence, fill, idle] {
         for (index, word) in packet.iter().enumerate() {
             claim(word, &format!("{call}.word[{index}]"));
         }
@@ -183,7 +187,7 @@ fn pm4_packets() {
             ],
         ),
         (
-            pm4::dispatch(9),
+            pm4::dispatch(9, false),
             &[
                 "PACKET3_COMPUTE(PACKET3_DISPATCH_DIRECT, 3)",
                 "9",
@@ -229,6 +233,8 @@ fn pm4_packets() {
             &["PACKET3(PACKET3_INDIRECT_BUFFER, 12)"],
         ),
     ];
+    let partial = "INITIATOR | COMPUTE_DISPATCH_INITIATOR__PARTIAL_TG_EN_MASK";
+    claim(pm4::dispatch(9, true)[4], partial);
     for (packet, expressions) in packets {
         for (word, expression) in packet.iter().zip(expressions) {
             claim(word, &format!("(uint32_t)({expression})"));
