@@ -28,8 +28,8 @@ const OPTIONS: [&str; 4] = [
     "-diag-suppress=144,2361",
 ];
 const USUAL_GROUP_SIZE: u32 = 256;
-/// The largest frames that one block keeps in its shared memory.
-const NEAR_BYTES: u32 = 2048;
+/// How much of a frame is worth another block's help in moving it.
+const BYTES_FOR_A_BLOCK: u32 = 4096;
 
 /// A kernel's text.
 #[derive(Clone, Debug)]
@@ -51,13 +51,17 @@ pub struct Shape {
     pub output_bytes: u32,
     /// How many work-groups run.
     pub groups: u32,
+    /// How many work-items they have in all.
+    pub items: u32,
     /// Whether a loop compares each input with what is due, and digests each output.
     pub verifies: bool,
 }
 
 impl Shape {
-    pub(crate) fn takes_one_block(self) -> bool {
-        self.groups == 1 && self.input_bytes.max(self.output_bytes) <= NEAR_BYTES
+    /// How many blocks have work with a frame.
+    pub(crate) fn blocks(self) -> u32 {
+        let bytes = self.input_bytes.max(self.output_bytes);
+        bytes.div_ceil(BYTES_FOR_A_BLOCK).max(self.groups)
     }
 }
 
@@ -66,6 +70,7 @@ pub struct Alone {
     pub code: Vec<u8>,
     pub name: String,
     pub group_size: u32,
+    pub needs_whole_groups: bool,
 }
 
 impl Source {
@@ -114,6 +119,7 @@ impl Source {
                 code,
                 name: name.to_owned(),
                 group_size,
+                needs_whole_groups: ptx.contains(compute::NEEDS_WHOLE_GROUPS),
             }),
             _ => Err(Error::Source(
                 "a work-group has 1 to 1024 work-items; change reqd_work_group_size".into(),
@@ -133,10 +139,11 @@ impl Source {
             format!("KERNEL={}", alone.name),
             format!("GROUP_SIZE={}u", alone.group_size),
             format!("GROUPS={}u", shape.groups),
+            format!("ITEMS={}u", shape.items),
             format!("INPUT_BYTES={}u", shape.input_bytes),
             format!("OUTPUT_BYTES={}u", shape.output_bytes),
             format!("VERIFIES={}", shape.verifies),
-            format!("ONE_BLOCK={}", shape.takes_one_block()),
+            format!("ONE_BLOCK={}", shape.blocks() == 1),
             format!("PARAMETER_BYTES={parameter_bytes}u"),
             format!("STATE_BYTES={state_bytes}u"),
         ];
