@@ -169,7 +169,7 @@ pub trait Queue: Send {
 pub struct LoopSettings {
     /// Its source.
     pub source: SourceHandshake,
-    /// The one slot in VRAM that the kernel writes. No card reads it, so a late kernel does no harm.
+    /// The one slot in VRAM from which the sinks are served. No card reads it itself.
     pub output: RingAt,
     /// Each gets every frame.
     pub sinks: Vec<SinkHandshake>,

@@ -160,7 +160,7 @@ pub enum Arrival {
 /// A source, for a GPU to drive.
 #[derive(Clone, Debug)]
 pub struct SourceHandshake {
-    /// The ring in VRAM from whose frames the kernel reads. Phase n uses slot n, modulo its slots.
+    /// The ring in VRAM in which frames arrive. Phase n uses slot n, modulo its slots.
     pub input: RingAt,
     /// See [`Arrival`].
     pub arrival: Arrival,

@@ -104,6 +104,6 @@ impl ring::Gpu for Backend {
         let kernel = self
             .kernel
             .ok_or(GpuError::Unsupported("loop without a kernel"))?;
-        resident::launch(self.gpu, &self.buffers, kernel, settings)
+        resident::launch(self.gpu, self.buffers, kernel, settings)
     }
 }

@@ -4,17 +4,19 @@ use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
 use compute::{ARGUMENT_BYTES, Bindings, Kernel};
-use pcie::{GpuAddr, Mapping, Size};
+use pcie::{Mapping, Size};
 use ring::GpuError;
 use ring::control::{Alarm, Block};
 
 use crate::{Buffer, Gpu, Place, Step};
 
 pub struct Loaded {
-    /// Runs it on the frames that `arguments` names.
+    /// Runs it on `input` and `output`. In a ring, a stray access would reach the neighbouring frame.
     pub steps: [Step; 3],
     pub arguments: Place,
     pub error: Place,
+    pub input: Buffer,
+    pub output: Buffer,
     pub input_bytes: u32,
     pub output_bytes: u32,
     /// What it reads its parameters from. Only the GPU changes them, between two frames.
@@ -34,6 +36,10 @@ impl Loaded {
         timeout: Duration,
     ) -> Result<Self, GpuError> {
         let control = (gpu.import(dma_buf)?, Block(control.clone()));
+        let unfit = |error: compute::Error| GpuError::Driver(error.into());
+        let output_bytes = kernel.output_bytes(input_bytes).map_err(unfit)?;
+        let input = gpu.allocate_guarded(input_bytes.into())?;
+        let output = gpu.allocate_guarded(output_bytes.into())?;
         let parameters = gpu.allocate_guarded(kernel.default_parameters().len() as u64)?;
         let state = gpu.allocate_guarded(kernel.state_bytes().into())?;
         let staged = gpu.allocate_shared(parameters.size())?;
@@ -42,15 +48,14 @@ impl Loaded {
         let (arguments, error) = (page.at(0), page.at(ARGUMENT_BYTES as u64));
         let bindings = Bindings {
             block: arguments.address(),
-            input: GpuAddr(0),
-            output: GpuAddr(0),
+            input: input.address(),
+            output: output.address(),
             parameters: parameters.address(),
             state: state.address(),
             error: error.address(),
             input_bytes,
             sequence: 0,
         };
-        let unfit = |error: compute::Error| GpuError::Driver(error.into());
         gpu.write(arguments, &kernel.arguments(&bindings).map_err(unfit)?)?;
         Ok(Self {
             steps: Step::launch(
@@ -61,7 +66,9 @@ impl Loaded {
             arguments,
             error,
             input_bytes,
-            output_bytes: kernel.output_bytes(input_bytes).map_err(unfit)?,
+            output_bytes,
+            input,
+            output,
             parameters,
             staged,
             control,

@@ -28,6 +28,7 @@ pub struct Sender {
     rejected: u64,
     checksum: Option<Checksum>,
     safe_frame: Option<SafeFrame>,
+    has_started: bool,
     timeout: Timeout,
 }
 
@@ -41,6 +42,7 @@ impl Sender {
             taken: None,
             checksum: None,
             safe_frame,
+            has_started: false,
             timeout: Timeout::new(controls.timeout),
             queue,
             controls,
@@ -123,6 +125,7 @@ impl FrameSink for Sender {
 
     fn start(&mut self) -> Result<(), Error> {
         self.controls.start()?;
+        self.has_started = true;
         self.taken = self.controls.ready()?;
         self.checksum = self
             .controls
@@ -170,7 +173,7 @@ impl FrameSink for Sender {
     }
 
     fn send_safe_frame(&mut self, gpu: &mut dyn Queue) -> Result<bool, Error> {
-        let Some(frame) = self.safe_frame.take() else {
+        let Some(frame) = self.safe_frame.take_if(|_| self.has_started) else {
             return Ok(false);
         };
         // It takes the place of those that the design has not been told of.

@@ -54,11 +54,14 @@ fn exactly_the_items_that_were_asked_for_run() {
 }
 
 #[test]
-fn what_a_stream_s_kernel_does_not_write_is_zero() {
+fn what_a_kernel_does_not_write_is_zero() {
     let body = "if (i % 7 == (uint)frame->sequence % 7) out[i] = 1;";
     let due = frames(FRAMES, |number, at| (at % 7 == number % 7).into());
     let board = Board::new().file("k", kernel(WORDS, body)).file("due", due);
-    run(board, &streams("--kernel k"));
+    run(
+        board,
+        &[&streams("--kernel k")[..], &["loop --kernel k".into()]].concat(),
+    );
 }
 
 #[test]
@@ -82,28 +85,25 @@ fn a_frame_that_fails_verification_does_not_reach_the_state() {
 #[test]
 fn one_word_past_any_buffer_is_a_page_fault() {
     let (mut board, mut commands) = (Board::new(), Vec::new());
-    for (name, stray, commands_of_it) in [
-        ("output", "out[512] = 1", &["stream"][..]),
-        ("input", "*out = in[512]", &["stream"]),
-        ("far", "out[1 << 20] = 1", &["stream"]),
-        ("state", "state[32] = 1", &["stream", "loop"]),
-        ("parameters", "*out = parameters[32]", &["stream", "loop"]),
+    for (name, stray) in [
+        ("output", "out[512] = 1"),
+        ("input", "*out = in[512]"),
+        ("far", "out[1 << 20] = 1"),
+        ("state", "state[32] = 1"),
+        ("parameters", "*out = parameters[32]"),
     ] {
         board = board.file(
             name,
             kernel(1, &format!("if (frame->sequence == 3) {stray};")),
         );
-        commands.extend(
-            commands_of_it
-                .iter()
-                .map(|it| format!("{it} --kernel {name}")),
-        );
+        commands.extend(["stream", "loop"].map(|it| format!("{it} --kernel {name}")));
     }
     commands.extend(streams("--kernel output"));
     for said in run(board, &commands).json() {
         let error = said["error"].as_str().unwrap_or_default();
         assert!(error.contains("GPU page fault"), "{said}");
         assert!(said["frames"].as_u64().unwrap() <= 3, "{said}");
+        assert_eq!(said["safe_frame"], true, "{said}");
     }
 }
 

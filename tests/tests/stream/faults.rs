@@ -80,7 +80,6 @@ fn an_overrun_loses_frames_counts_them_and_delivers_no_torn_one() {
     said[4..6]
         .iter()
         .for_each(|slow_enough| slow_enough.is_clean(30));
-    assert_eq!(run.stderr.matches("without source.dropped").count(), 1);
     said[6].fails(1, "the source overwrote every frame");
     assert_eq!(judged_by_board(&run), [6 * 30, 0]);
 }
@@ -114,12 +113,27 @@ fn a_design_that_does_not_do_as_described_is_named() {
     let board = designs.iter().fold(board(), |board, (name, text)| {
         with_design(board, name, text)
     });
-    let script = format!("for it in {names} mm st; do stream $it --frames 6 --frame-size 8K; done");
-    let ([mm, st, sink, short, no_queue, wrong_bar, after_mm, after_st], _) =
-        streams(board, &script);
+    let script = format!(
+        "for it in idle-sink {names} mm st; do stream $it --frames 6 --frame-size 8K; done"
+    );
+    let (
+        [
+            sink,
+            mm,
+            st,
+            stale_sink,
+            short,
+            no_queue,
+            wrong_bar,
+            after_mm,
+            after_st,
+        ],
+        _,
+    ) = streams(board, &script);
     mm.fails(1, "the source was silent for 100ms");
     st.fails(1, "the source was silent for 100ms");
     sink.fails(1, "the sink took no frame for 100ms");
+    stale_sink.fails(1, "sink.ready stayed at 1");
     short.fails(1, "a packet of 1000 bytes where one of 4096 was due");
     no_queue.fails(2, "the design has 512 queues");
     wrong_bar.fails(2, "BAR 4");

@@ -1,8 +1,6 @@
 //! Running a user's kernel on each frame.
-//!
-//! It works in buffers of its own: in a ring, a stray access would reach the neighbouring frame.
 
-use compute::{INPUT_AT, INPUT_BYTES_AT, OUTPUT_AT};
+use compute::INPUT_BYTES_AT;
 use pcie::{Le32, Mapping, Size};
 use ring::{GpuError, HEADER_BYTES, Layout, control};
 
@@ -13,8 +11,6 @@ use crate::{Buffer, Command, Gpu, Place, Program, Step};
 pub struct Launches {
     pub loaded: Loaded,
     program: Program,
-    input: Buffer,
-    output: Buffer,
     /// New parameters that wait to be staged, and the job that reads the staged ones.
     pub parameters: Option<Vec<u8>>,
     staging: u64,
@@ -27,14 +23,7 @@ impl Launches {
         let heartbeat = Step::Timestamp {
             at: loaded.word(control::HEARTBEAT),
         };
-        let input = gpu.allocate_guarded(loaded.input_bytes.into())?;
-        let output = gpu.allocate_guarded(loaded.output_bytes.into())?;
-        for (at, frame) in [(INPUT_AT, input), (OUTPUT_AT, output)] {
-            gpu.write(loaded.arguments.plus(at), &frame.address().0.to_le_bytes())?;
-        }
         Ok(Self {
-            input,
-            output,
             program: gpu.assemble(&[&[heartbeat][..], &loaded.steps].concat())?,
             loaded,
             parameters: None,
@@ -60,12 +49,14 @@ impl Launches {
             error,
             timeout,
             input_bytes,
+            input,
+            output,
             ..
         } = self.loaded;
-        let (at, len) = (self.output.at(0), self.output.size().0);
+        let (at, len) = (output.at(0), output.size().0);
         commands.extend([
             copy(header, arguments.plus(INPUT_BYTES_AT), HEADER_BYTES),
-            copy(frame, self.input.at(0), input_bytes.into()),
+            copy(frame, input.at(0), input_bytes.into()),
             // What the kernel does not write must not be an older frame's.
             Command::Fill { at, byte: 0, len },
         ]);

@@ -33,8 +33,9 @@ typedef struct {
     ring in, out;
     /* In the control block. */
     global ulong *stats, *histogram, *skipped;
-    /* Among the arguments of the user's kernel. */
-    global ulong *input_argument, *output_argument, *sequence_argument;
+    /* Those of the user's kernel. */
+    global const uint *input, *output;
+    global ulong *sequence_argument;
     global const uint *reference, *completions;
     ulong wanted, hertz;
     /* In ticks, or NEVER. */
@@ -210,7 +211,7 @@ PL_INLINE uint first_word(global const state *b) { return (b->number + b->unnumb
 /* A frame that a source without records drops leaves no gap in our numbers, but one in the counter. */
 PL_INLINE void follow_counter(global state *b)
 {
-    global const uint *frame = frame_of(&b->s.in, b->m.source_phase);
+    global const uint *frame = b->s.input;
     uint words = b->s.in.words, ahead = frame[0] - first_word(b);
     if (words > 1 && (int)ahead > 0 && ahead % words == 0 && frame[words - 1] == frame[0] + words - 1)
         b->unnumbered += ahead / words;
@@ -248,7 +249,7 @@ PL_INLINE uint judge(global state *b)
     return verdict == RUN && is_late ? end(b, LATE) : verdict;
 }
 
-/* Decides what becomes of the frame that has arrived, and points the user's kernel at it. */
+/* Decides what becomes of the frame that has arrived, and tells the user's kernel its number. */
 TOGETHER void admit(global state *b)
 {
     global const settings *s = &b->s;
@@ -263,8 +264,6 @@ TOGETHER void admit(global state *b)
     b->m.computed = false;
     b->m.fetched = s->first_made + b->number + !b->lags;
     *s->sequence_argument = b->m.sequence = b->seen = b->first_sequence + b->number;
-    *s->input_argument = (ulong)frame_of(&s->in, b->m.source_phase);
-    *s->output_argument = (ulong)s->out.frames;
 }
 
 #define EACH_WORD(at, ring) \
@@ -272,7 +271,7 @@ TOGETHER void admit(global state *b)
 
 TOGETHER void compare(global state *b)
 {
-    global const uint *frame = frame_of(&b->s.in, b->m.source_phase);
+    global const uint *frame = b->s.input;
     global const uint *file = b->s.reference + (ulong)b->reference_frame * b->s.in.words;
     uint first = first_word(b), has_file = b->s.reference_frames, wrong = NOTHING_WRONG;
     EACH_WORD(at, b->s.in)
@@ -291,7 +290,7 @@ TOGETHER void wipe(global state *b)
 
 TOGETHER void digest(global state *b)
 {
-    global const uint *frame = b->s.out.frames;
+    global const uint *frame = b->s.output;
     uint sum = 0;
     EACH_WORD(at, b->s.out)
         sum += frame[at];

@@ -19,13 +19,19 @@ struct Launched {
 
 pub fn launch(
     mut gpu: Gpu,
-    buffers: &Buffers,
+    mut buffers: Buffers,
     kernel: Loaded,
     settings: &LoopSettings,
 ) -> Result<Resident, GpuError> {
-    let shaders = Shaders::load(&mut gpu, buffers, &kernel, settings)?;
-    let script = Script::new(buffers, shaders.page, kernel.control.0);
-    let program = gpu.assemble(&Builder::steps(script, &kernel, &shaders, settings)?)?;
+    let frames = [kernel.input, kernel.output].map(|it| buffers.add(it));
+    let shaders = Shaders::load(&mut gpu, &buffers, &kernel, settings)?;
+    let script = Script::new(&buffers, shaders.page, kernel.control.0);
+    let program = gpu.assemble(&Builder::steps(
+        script,
+        (&kernel, frames),
+        &shaders,
+        settings,
+    )?)?;
     Ok(Resident {
         control: kernel.control.1.clone(),
         staged: kernel.staged.1.clone(),

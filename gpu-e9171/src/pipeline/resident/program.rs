@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! round:    wait for room at the sink, and then for a frame; fetch it
-//!           admit: count what was lost, and point the kernel at the frame
+//!           admit: count what was lost, and work out when the frame is late
 //!           the user's kernel
 //!           send and publish the output, unless it is late or there has been a page fault
 //! release:  hand the slot back
@@ -24,22 +24,21 @@ use crate::pipeline::kernel::Loaded;
 use crate::{Error, Label, Step, Test};
 
 /// The endings that the command processor finds for itself, and after which it sends the safe frame.
-const TRIPS: [Ending; 4] = [
+const TRIPS: &[Ending] = &[
     Ending::Silent,
     Ending::Late,
     Ending::SourceStuck,
     Ending::KernelFault,
+    Ending::PageFault,
 ];
 /// Those after which it cannot, or is not to.
-const STOPS: [Ending; 4] = [
-    Ending::Aborted,
-    Ending::DmaError,
-    Ending::PageFault,
-    Ending::SinkStuck,
-];
+const STOPS: &[Ending] = &[Ending::Aborted, Ending::DmaError, Ending::SinkStuck];
 
 pub struct Builder<'a> {
     kernel: &'a Loaded,
+    /// Its own frames.
+    input: Location,
+    output: Location,
     shaders: &'a Shaders,
     run: &'a LoopSettings,
     /// The one whose progress and counters are followed.
@@ -48,24 +47,29 @@ pub struct Builder<'a> {
     exits: [Label; 16],
     /// For an ending that a shader has set.
     ended: Label,
+    /// For a page fault on the way to the sinks.
+    copy_faulted: Label,
     last: Label,
 }
 
 impl Builder<'_> {
     pub fn steps(
         mut script: Script,
-        kernel: &Loaded,
+        (kernel, [input, output]): (&Loaded, [Location; 2]),
         shaders: &Shaders,
         run: &LoopSettings,
     ) -> Result<Vec<Step>, Error> {
         let no_sink = SinkHandshake::default();
         let builder = Builder {
             kernel,
+            input,
+            output,
             shaders,
             run,
             sink: run.sinks.first().unwrap_or(&no_sink),
             exits: std::array::from_fn(|_| script.label()),
             ended: script.label(),
+            copy_faulted: script.label(),
             last: script.label(),
         };
         builder.gate(&mut script);
@@ -117,7 +121,7 @@ impl Builder<'_> {
         let (release, unusual) = (script.label(), script.label());
         let round = script.here();
         // What the kernel does not write must not be an older frame's.
-        let (from, to) = (shaders.zeroes.at(0), script.find(self.run.output.frame(0)));
+        let (from, to) = (shaders.zeroes.at(0), self.kernel.output.at(0));
         script.add(&[Step::Copy {
             from,
             to,
@@ -214,6 +218,12 @@ impl Builder<'_> {
             }
             let watch = self.watch(DUE, self.or_late(limits.source, Ending::SourceStuck));
             watch.transfer(script, transfer, self.exit(Ending::DmaError));
+            let ring = self.run.source.input;
+            script.ops(&[Op::Copy(
+                ring.frame(phase),
+                self.input,
+                ring.frame_bytes.into(),
+            )]);
         });
     }
 
@@ -248,11 +258,20 @@ impl Builder<'_> {
         watch.until(script, None, !Condition::is(COMPUTED, 0));
     }
 
+    fn sinks_reading(
+        &self,
+        frame: Location,
+        takes_it: fn(&&SinkHandshake) -> bool,
+    ) -> Vec<SinkHandshake> {
+        let sinks = self.run.sinks.iter().filter(takes_it);
+        Vec::from_iter(sinks.map(|it| it.reading(self.run.output.frame(0), frame)))
+    }
+
     fn give_result(&self, script: &mut Script) {
-        let sinks = &self.run.sinks;
+        let sinks = &self.sinks_reading(self.output, |_| true);
         script.add(self.shaders.digest.as_slice().as_flattened());
         sinks.iter().for_each(|it| script.ops(it.stage.as_slice()));
-        self.check_pages(script);
+        self.check_pages(script, self.exit(Ending::PageFault));
         script.add(&[Step::JumpIf {
             at: self.kernel.error,
             test: Test::NotEqual(0),
@@ -289,22 +308,21 @@ impl Builder<'_> {
             !it.copies.is_empty() || it.send.done.is_none() && !it.send.start.is_empty()
         };
         if in_phase(sinks, phase).any(copies) {
-            self.check_pages(script);
+            self.check_copies(script);
         }
         in_phase(sinks, phase).for_each(|it| script.ops(&it.publish));
     }
 
     /// Runs no shader, since the user's kernel may be filling the GPU.
     fn give_safe_frame(&self, script: &mut Script, frame: Location, aborted: Option<Label>) {
-        let cards = self.run.sinks.iter().filter(|it| it.is_card);
-        let cards = Vec::from_iter(cards.map(|it| it.reading(self.run.output.frame(0), frame)));
+        let cards = self.sinks_reading(frame, |it| it.is_card);
         let watch = Watch {
             due: SAFE_DUE,
             overdue: self.last,
             aborted,
         };
         cards.iter().for_each(|it| script.ops(it.stage.as_slice()));
-        self.check_pages(script);
+        self.check_copies(script);
         script.switch(SINK_PHASE, self.shaders.sink_phases, |script, phase| {
             for Wait(fetch, holds) in in_phase(&cards, phase).filter_map(|it| it.room) {
                 watch.until(script, fetch, holds);
@@ -329,24 +347,36 @@ impl Builder<'_> {
 
     /// An access that faults goes to a dummy page, and the job goes on. The module sets its word
     /// before amdgpu clears the status, so in this order one of the two shows the fault.
-    fn check_pages(&self, script: &mut Script) {
+    fn check_pages(&self, script: &mut Script, faulted: Label) {
         let at = script.find(FAULT_STATUS);
         script.add(&[Step::FaultStatus { at }]);
         for word in [FAULT_STATUS, control(control::PAGE_FAULT)] {
-            script.jump_if(!Condition::is(word, 0), self.exit(Ending::PageFault));
+            script.jump_if(!Condition::is(word, 0), faulted);
         }
+    }
+
+    /// The GPU records only its first fault, so after the kernel's own the safe frame goes unchecked.
+    fn check_copies(&self, script: &mut Script) {
+        let checked = script.label();
+        script.jump_if(Condition::is(ENDING, Ending::PageFault as u32), checked);
+        self.check_pages(script, self.copy_faulted);
+        script.place(checked);
     }
 
     fn endings(&self, script: &mut Script) {
         let (limits, aborted, trip) = (self.run.limits, self.exit(Ending::Aborted), script.label());
         let set = |script: &mut Script, why: Ending| script.ops(&[Op::Write(ENDING, why as u32)]);
         for (endings, then) in [(TRIPS, trip), (STOPS, self.last)] {
-            for why in endings {
+            for &why in endings {
                 script.place(self.exit(why));
                 set(script, why);
                 script.jump(then);
             }
         }
+        script.place(self.copy_faulted);
+        set(script, Ending::PageFault);
+        script.jump(self.last);
+
         script.place(self.exit(Ending::KernelHung));
         set(
             script,

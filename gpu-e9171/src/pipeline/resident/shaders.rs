@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
+use compute::SEQUENCE_AT;
 use compute::gcn::CodeObject;
-use compute::{INPUT_AT, OUTPUT_AT, SEQUENCE_AT};
 use pcie::{Le32, Le64, Size};
 use ring::handshake::{Arrival, Progress, mailbox};
 use ring::{GpuError, Location, LoopSettings, RingAt, WIPE_BYTE, control};
@@ -72,7 +72,8 @@ struct Settings {
     stats: Le64,
     histogram: Le64,
     skipped: Le64,
-    arguments: [Le64; 3],
+    frames: [Le64; 2],
+    sequence_argument: Le64,
     reference: Le64,
     completions: Le64,
     wanted: Le64,
@@ -157,8 +158,8 @@ impl Settings {
             stats: pointer(kernel.word(control::STATS)),
             histogram: pointer(kernel.word(control::HISTOGRAM)),
             skipped: pointer(kernel.word(control::SKIPPED)),
-            arguments: [INPUT_AT, OUTPUT_AT, SEQUENCE_AT]
-                .map(|at| pointer(kernel.arguments.plus(at))),
+            frames: [kernel.input, kernel.output].map(|it| pointer(it.at(0))),
+            sequence_argument: pointer(kernel.arguments.plus(SEQUENCE_AT)),
             wanted: run.frames.into(),
             overrun: run.overrun.into(),
             verifies: u32::from(run.verifies).into(),
