@@ -65,6 +65,11 @@ pub enum Fault {
     )]
     Silent(Duration),
     #[error(
+        "the GPU hung for {0:.1?}, so the module stopped the sink, and has the GPU reset unless it \
+         goes on; see dmesg, and keep other programs off the GPU"
+    )]
+    Stalled(Duration),
+    #[error(
         "for {0:?} every frame was overwritten or corrupt; slow the source down, give it more \
          buffers, or check what --verify expects"
     )]

@@ -144,8 +144,8 @@ pub enum Error {
     )]
     Late(Duration),
     #[error(
-        "nobody drove the run for {0:?}, so the module stopped the sink; see what held up the \
-         process or the GPU. The limit follows from any deadline, and from sink.timeout_seconds"
+        "nobody drove the run for {0:.1?}, so the module stopped the sink; see what held up the \
+         process. The limit follows from any deadline, and from sink.timeout_seconds"
     )]
     Stalled(Duration),
     #[error(

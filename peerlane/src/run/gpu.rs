@@ -154,6 +154,9 @@ impl Supervised {
         Err(match ending {
             Ending::Finished => return Ok(()),
             Ending::KernelFault => GpuError::KernelFault { code, sequence }.into(),
+            Ending::Aborted if self.resident.control.has(Alarm::Stalled)? => {
+                Fault::Stalled(self.pulse().limit).into()
+            }
             Ending::Aborted => Fault::Aborted.into(),
             Ending::Overrun => Fault::Overrun.into(),
             Ending::BadInput => Fault::BadInput(sequence).into(),
@@ -207,7 +210,7 @@ impl Driver for Supervised {
             return self.explain(ending, &status).map(|()| Activity::Done);
         }
         if self.resident.control.has(Alarm::Stalled)? {
-            return Err(GpuError::Hung(self.pulse().limit).into());
+            return Err(Fault::Stalled(self.pulse().limit).into());
         }
         let beats = std::mem::replace(&mut self.heartbeat, status.heartbeat) != status.heartbeat;
         if beats {

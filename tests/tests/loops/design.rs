@@ -92,10 +92,9 @@ fn frames_of_many_descriptors_and_a_smaller_output_pass_in_every_way() {
 /// amdgpu's own limit for a compute job is 60 s.
 #[test]
 fn input_that_pauses_for_longer_than_the_default_job_timeout_causes_no_reset() {
-    let ([said], run) = runs(
-        board().model("camera-pause=70"),
-        "loop mm --frames 20 --verify",
-    );
+    let triggered = edited(MM, "timeout_seconds = 5", "timeout_seconds = inf");
+    let board = with_design(board(), "triggered", &triggered).model("camera-pause=70");
+    let ([said], run) = runs(board, "loop triggered --frames 20 --verify");
     said.is_clean_on("direct-push", 20);
     assert!(said.json["seconds"].as_f64().unwrap() > 70.0);
     assert_eq!(run.report["gpu"]["resets"], 0);
@@ -134,14 +133,16 @@ fn an_overrun_is_counted_whatever_it_does_and_no_torn_frame_gets_through() {
     for [wait, skip, stop] in said.as_chunks().0 {
         for said in [wait, skip] {
             let [frames, lost, corrupt] = said.counts();
-            assert!(
-                said.status == 1 && frames == 100 && lost > 0 && corrupt == 0,
-                "{said:?}"
-            );
+            assert!(frames == 100 && lost > 0 && corrupt == 0, "{said:?}");
         }
+        assert_eq!((wait.status, number(&wait.json["skipped"])), (1, 0));
+        // What the source drops, nothing has passed over.
+        let dropped = skip.counts()[1] - number(&skip.json["skipped"]);
+        assert_eq!(skip.status, u64::from(dropped > 0), "{skip:?}");
         stop.fails(1, "a frame was lost");
         assert!(stop.counts()[0] < 100 && stop.counts()[1] > 0);
     }
+    assert_eq!(said[1].status, 0);
 }
 
 #[test]
@@ -153,9 +154,9 @@ fn a_faulty_design_ends_the_loop_with_its_cause() {
     );
     let deaf = edited(MM, "0xff_f050, value = 1", "0xff_f050, value = 0") + "timeout_seconds = 0.1";
     let board = with_design(with_design(board(), "short", &short), "deaf", &deaf);
-    // The first three descriptors are the probe's.
-    let script = "loop mm; loop short; loop deaf; loop mm --frames 3 --verify";
-    let ([dma, packets, sink, after], _) = runs(board.model("qdma-error=9"), script);
+    // The deaf sink's run takes 11 descriptors, and a probe takes three.
+    let script = "loop deaf; loop mm; loop short; loop mm --frames 3 --verify";
+    let ([sink, dma, packets, after], _) = runs(board.model("qdma-error=20"), script);
     dma.fails(1, "the QDMA reported");
     packets.fails(1, "wrong length");
     sink.fails(1, "the sink took no frame");

@@ -34,7 +34,8 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
     assert_eq!(foreign.counts(), [8, 0, 0]);
     next.is_clean_on("direct-push", 5);
     unpatched.fails(1, "amdgpu-fault patches");
-    assert_eq!(judged_by("output", &run), [7 * 8 + 5, 0]);
-    assert_eq!(judged_by("output_card", &run), [2 * 8, 0]);
+    // Each ends with its safe frame.
+    assert_eq!(judged_by("output", &run), [7 * 9 + 5, 0]);
+    assert_eq!(judged_by("output_card", &run), [2 * 9, 0]);
     assert_eq!(run.report["gpu"]["resets"], 0);
 }

@@ -116,5 +116,5 @@ fn a_fault_ends_the_loop_and_a_job_timeout_keeps_it_from_starting() {
     refused.fails(1, "after 60s");
     refused.fails(1, "lockup_timeout=10000,-1,10000,10000");
     stream.is_clean_on("direct-push", 5);
-    assert_eq!(judged_by("output", &run), [6 + 5, 0]);
+    assert_eq!(judged_by("output", &run), [6 + 1 + 5, 0]);
 }
