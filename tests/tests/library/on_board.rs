@@ -53,8 +53,9 @@ const PIXELS: u32 = 4000;
 /// One boot for two tests, with `---` between their outputs.
 static STREAMED: LazyLock<Run> = LazyLock::new(|| {
     let (no_sink, _) = MM.split_once("[sink]").unwrap();
+    let [mm, st] = [MM, ST].map(|it| format!("{it}timeout_seconds = 60\n"));
     let mut board = Board::new().config(&config(4 * PIXELS as usize, MM));
-    for (name, design) in [("mm", MM), ("st", ST), ("no-sink", no_sink)] {
+    for (name, design) in [("mm", &*mm), ("st", &st), ("no-sink", no_sink)] {
         board = board.file(&format!("{name}.toml"), config(4096, design));
     }
     let script = "./library_checks && ./streams; echo $? ---

@@ -118,3 +118,19 @@ fn a_fault_ends_the_loop_and_a_job_timeout_keeps_it_from_starting() {
     stream.is_clean_on("direct-push", 5);
     assert_eq!(judged_by("output", &run), [6 + 1 + 5, 0]);
 }
+
+/// Linux opens the hardware watchdog under the same lock as `cpu_dma_latency`.
+#[test]
+fn a_run_that_waits_for_the_last_ones_gpu_holds_up_no_other_device() {
+    let script = r#"
+        now() { cut -d' ' -f1 /proc/uptime | tr -d .; }
+        loop mm --frames 1 >/dev/null
+        (run loop mm --params hangs) & until [ $(shown) = 3 ]; do sleep 0.01; done
+        kill -KILL $!; sleep 0.1
+        (run stream mm --frames 5) & sleep 0.1
+        before=$(now); : </dev/cpu_dma_latency; echo centiseconds $(($(now) - before))
+        wait $!; ended; echo centiseconds $(($(now) - before))"#;
+    let (_, run) = runs::<1>(board().file("hangs", parameters(0, 4, 0)), script);
+    let waited = noted(&run, "centiseconds");
+    assert!(waited[0] < 5 && waited[1] > 100, "{waited:?}");
+}

@@ -9,7 +9,7 @@ use peerlane::stream::Misuse;
 use peerlane::{Board, Counts, Error, Expected, Frame, LiveStream, Route, Size};
 
 const WAIT: Duration = Duration::from_secs(5);
-/// Longer than the source, the sink or a kernel may keep us waiting.
+/// Longer than the source or a kernel may keep us waiting, and than a sink waits by default.
 const ABSENCE: Duration = Duration::from_secs(6);
 const FILTER: &str = "/usr/share/peerlane/kernels/filter.hsaco";
 const WORDS: u32 = 300;
@@ -17,6 +17,7 @@ const WORDS: u32 = 300;
 const FRAMES: u64 = 12;
 const DESIGN_BAR: u8 = 2;
 const SCRATCH: u64 = 0xff_f004;
+const OUTPUT_ENABLE: u64 = 0xff_f050;
 const OUTPUT_COUNT: u64 = 0xff_f068;
 
 fn main() {
@@ -35,6 +36,7 @@ fn main() {
         board.load_kernel(FILTER).unwrap();
         gives_every_frame(&board, 1);
     }
+    a_program_that_stays_away_has_its_sink_stopped();
     a_frame_in_hand_holds_still();
     the_sink_gets_a_frame_when_it_is_released();
     registers_serve_another_thread();
@@ -92,6 +94,16 @@ fn gives_every_frame(board: &Board, shift: u32) {
     assert!(stream.next(WAIT).unwrap().is_none());
     assert!(stream.next(WAIT).unwrap().is_none());
     assert_eq!(stops_cleanly(stream), FRAMES);
+}
+
+fn a_program_that_stays_away_has_its_sink_stopped() {
+    let mut stream = Board::open().unwrap().start().unwrap();
+    let registers = stream.registers(DESIGN_BAR).unwrap();
+    next(&mut stream);
+    assert_eq!(registers.read(OUTPUT_ENABLE).unwrap(), 1);
+    thread::sleep(ABSENCE);
+    assert_eq!(registers.read(OUTPUT_ENABLE).unwrap(), 0);
+    assert!(matches!(stream.next(WAIT), Err(Error::Stalled(_))));
 }
 
 fn a_frame_in_hand_holds_still() {
