@@ -119,7 +119,7 @@ fn a_fault_ends_the_loop_and_a_job_timeout_keeps_it_from_starting() {
     assert_eq!(judged_by("output", &run), [6 + 1 + 5, 0]);
 }
 
-/// Linux opens the hardware watchdog under the same lock as `cpu_dma_latency`.
+/// Linux opens the hardware watchdog under the same lock as `vga_arbiter`.
 #[test]
 fn a_run_that_waits_for_the_last_ones_gpu_holds_up_no_other_device() {
     let script = r#"
@@ -128,7 +128,7 @@ fn a_run_that_waits_for_the_last_ones_gpu_holds_up_no_other_device() {
         (run loop mm --params hangs) & until [ $(shown) = 3 ]; do sleep 0.01; done
         kill -KILL $!; sleep 0.1
         (run stream mm --frames 5) & sleep 0.1
-        before=$(now); : </dev/cpu_dma_latency; echo centiseconds $(($(now) - before))
+        before=$(now); : </dev/vga_arbiter; echo centiseconds $(($(now) - before))
         wait $!; ended; echo centiseconds $(($(now) - before))"#;
     let (_, run) = runs::<1>(board().file("hangs", parameters(0, 4, 0)), script);
     let waited = noted(&run, "centiseconds");

@@ -79,23 +79,17 @@ fn a_count_from_an_earlier_run_is_not_taken_for_new_frames() {
     rest.iter().chain([&first]).for_each(|it| it.is_clean(1));
 }
 
-/// At these rates the buffers first fill up during the pause, and again soon after it.
+/// The stream is stopped twice, until all four buffers are full: in the pause before frame 8,
+/// and while the camera writes frame 13 over frame 9.
 #[test]
 fn a_camera_that_has_paused_is_not_trusted_to_wait() {
-    let unread = &MM[..MM.find("[sink]").unwrap()];
-    let (mut board, mut script) = (Board::new().model("camera-pause=1"), String::new());
-    for period in (1_450_000..1_700_000).step_by(50_000) {
-        let pace = format!("start = [{{ register = 0xff_f018, value = {period} }},");
-        board = with_design(
-            board,
-            &period.to_string(),
-            &edited(unread, "start = [", &pace),
-        );
-        script += &format!("stream {period} --frames 20 --verify\n");
-    }
-    for said in streams::<5>(board, &script).0 {
-        assert!(matches!(said.counts(), [20, 1..100, 0]), "{said:?}");
-    }
+    let board = with_design(Board::new(), "unread", &MM[..MM.find("[sink]").unwrap()]);
+    let script = "
+        hold() { until [ $(wc -c <out) -ge $(($1 << 18)) ]; do sleep 0.005; done; kill -STOP $!; sleep $2; kill -CONT $!; }
+        touch out; peerlane --json stream --config unread.toml --frame-size 256K --frames 12 --verify --output out &
+        hold 4 0.6; hold 9 0.43; wait $!; ended";
+    let ([said], _) = streams(board.model("camera-fps=10").model("camera-pause=1"), script);
+    assert!(matches!(said.counts(), [12, 1..6, 0]), "{said:?}");
 }
 
 /// Each run is stopped at another moment of the camera's period.
