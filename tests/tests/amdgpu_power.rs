@@ -41,6 +41,17 @@ fn with_amdgpus_own_default_an_idle_link_slows_down() {
 }
 
 #[test]
+fn without_amdgpu_conf_the_gpu_starts_and_every_route_streams() {
+    let script = "set -e; rm /etc/modprobe.d/amdgpu.conf
+        peerlane apply; modprobe amdgpu; modprobe peerlane
+        for route in bounce direct-pull direct-push; do
+            peerlane stream --route $route --frame-size 64K --frames 5 --verify
+        done";
+    let run = Board::new().flag("--bare").run(script).exits(0);
+    assert_eq!(run.report["output"]["good"], 15);
+}
+
+#[test]
 fn a_rom_read_through_registers_is_whole_and_the_smu_refuses_a_harmful_one() {
     let script = "od -An -v -tu1 /sys/kernel/debug/dri/0001:03:00.0/amdgpu_vbios";
     let run = Board::new()
