@@ -44,13 +44,18 @@ impl Finding {
         }
     }
 
+    /// The same, as something that will not work.
+    pub fn into_error(self) -> Self {
+        Self::error(self.message, self.fix)
+    }
+
     /// Whether it will not work.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
 
     /// The first error among `findings`, or else all of them.
-    pub(crate) fn only_warnings(mut findings: Vec<Self>) -> Result<Vec<Self>, Self> {
+    pub fn only_warnings(mut findings: Vec<Self>) -> Result<Vec<Self>, Self> {
         match findings.iter().position(Self::is_error) {
             Some(first) => Err(findings.remove(first)),
             None => Ok(findings),

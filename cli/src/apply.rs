@@ -1,12 +1,10 @@
 //! `peerlane apply`.
 
-use std::path::PathBuf;
-
 use board_t1040::apply::Applied;
-use board_t1040::setup::{Board, DEFAULT_PLAN};
 use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};
+use crate::planned::Planned;
 use crate::report::with_findings;
 
 /// Set the LAWs, the windows and the switch as planned; run at boot, before amdgpu loads
@@ -16,13 +14,12 @@ pub struct Args {
     /// Print each write and make none
     #[arg(long)]
     dry_run: bool,
-    /// The plan
-    #[arg(long, value_name = "FILE", default_value = DEFAULT_PLAN)]
-    plan: PathBuf,
+    #[command(flatten)]
+    planned: Planned,
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
-    let mut board = Board::open(&args.plan)?;
+    let (mut board, stale) = args.planned.open()?;
     let Applied { writes, warnings } = if args.dry_run {
         board.dry_run()
     } else {
@@ -36,5 +33,5 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         count => format!("{controller} is set up, with {count} writes\n"),
     };
     let json = json!({ "dry_run": args.dry_run, "writes": writes });
-    Ok(with_findings(text, json, &warnings))
+    Ok(with_findings(text, json, &[stale, warnings].concat()))
 }

@@ -1,13 +1,12 @@
 //! `peerlane fpga`.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-use board_t1040::setup::{Board, DEFAULT_PLAN};
-use peerlane::config::{Config, DEFAULT_PATH};
+use peerlane::config::Config;
 use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};
+use crate::planned::Planned;
 use crate::report::with_findings;
 
 const EXAMPLE: &str =
@@ -19,9 +18,8 @@ const EXAMPLE: &str =
 pub struct Args {
     #[command(subcommand)]
     step: Step,
-    /// The plan
-    #[arg(long, global = true, value_name = "FILE", default_value = DEFAULT_PLAN)]
-    plan: PathBuf,
+    #[command(flatten)]
+    planned: Planned,
 }
 
 #[derive(clap::Subcommand)]
@@ -36,9 +34,6 @@ enum Step {
     /// Pulse fpga.reset if it is set, find the FPGA again, and check its BARs and ACS
     #[command(after_help = EXAMPLE)]
     Attach {
-        /// The configuration
-        #[arg(long, value_name = "FILE", default_value = DEFAULT_PATH)]
-        config: PathBuf,
         /// How long to wait for the card to answer
         #[arg(long, value_name = "SECONDS", default_value_t = 5)]
         timeout: u16,
@@ -48,18 +43,19 @@ enum Step {
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
     match &args.step {
         Step::Detach { force } => {
-            let fpga = Board::open(&args.plan)?.detach_fpga(*force)?;
+            let (mut board, stale) = args.planned.open()?;
+            let fpga = board.detach_fpga(*force)?;
             let state = fpga.map_or("the FPGA is off the bus already".into(), |address| {
                 format!("{address} is off the bus")
             });
             let text = format!("{state}; load the bitstream, then run `peerlane fpga attach`");
-            Ok(with_findings(text, json!({ "fpga": fpga }), &[]))
+            Ok(with_findings(text, json!({ "fpga": fpga }), &stale))
         }
-        Step::Attach { config, timeout } => {
-            let reset = Config::load(config)?.fpga.reset;
-            let mut board = Board::open(&args.plan)?;
+        Step::Attach { timeout } => {
+            let reset = Config::load(&args.planned.config)?.fpga.reset;
+            let (mut board, stale) = args.planned.open()?;
             let fpga = board.attach_fpga(reset.as_ref(), Duration::from_secs((*timeout).into()))?;
-            let findings = board.state()?.findings(board.plan());
+            let findings = [stale, board.state()?.findings_for_a_run(board.plan())].concat();
             let text = format!("the FPGA is at {fpga}\n");
             Ok(with_findings(text, json!({ "fpga": fpga }), &findings))
         }

@@ -12,6 +12,7 @@ mod machine;
 mod manual;
 mod outcome;
 mod plan;
+mod planned;
 mod report;
 mod run;
 mod selftest;

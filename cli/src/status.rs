@@ -1,7 +1,6 @@
 //! `peerlane status`.
 
 use std::fmt::Display;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use board_t1040::Finding;
@@ -10,22 +9,22 @@ use board_t1040::errors::Errors;
 use board_t1040::linux::bridges::Role;
 use board_t1040::plan::Plan;
 use board_t1040::registers::Programmed;
-use board_t1040::setup::{Board, DEFAULT_PLAN, SetupError};
+use board_t1040::setup::{Board, SetupError};
 use pcie::{BusAddr, FoundBar, Function, PciAddress, Span};
 use peerlane::health::{self, Kind, Run};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};
+use crate::planned::Planned;
 use crate::report::{table, with_findings};
 
 /// Show a running stream's counters, and the LAWs, windows, link and BARs beside the plan
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  peerlane status")]
 pub struct Args {
-    /// The plan
-    #[arg(long, value_name = "FILE", default_value = DEFAULT_PLAN)]
-    plan: PathBuf,
+    #[command(flatten)]
+    planned: Planned,
 }
 
 /// A memory BAR or a bridge window below the root port.
@@ -41,7 +40,8 @@ struct Found {
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
-    Ok(status(&Board::open(&args.plan)?)?)
+    let (board, stale) = args.planned.look()?;
+    Ok(status(&board, stale)?)
 }
 
 fn places(function: &Function, plan: &Plan) -> Vec<Found> {
@@ -147,15 +147,14 @@ fn describe(run: &Run) -> String {
     )
 }
 
-/// A warning, since a script may take the exit status for the hardware's alone.
 fn ill_health(run: &Run) -> Option<Finding> {
     match run.state {
         health::State::Flowing | health::State::Waiting => None,
-        health::State::Stalled => Some(Finding::warning(
+        health::State::Stalled => Some(Finding::error(
             "no good frame has come through for a second, although the source offers some",
             "look at the sink, and at Linux's log for the GPU",
         )),
-        health::State::Unresponsive => Some(Finding::warning(
+        health::State::Unresponsive => Some(Finding::error(
             format!(
                 "process {} has not updated its counters for {} ms",
                 run.pid, run.age_milliseconds
@@ -165,7 +164,7 @@ fn ill_health(run: &Run) -> Option<Finding> {
     }
 }
 
-fn status(board: &Board) -> Result<Outcome, SetupError> {
+fn status(board: &Board, stale: Vec<Finding>) -> Result<Outcome, SetupError> {
     let (state, plan) = (board.state()?, board.plan());
     let errors =
         Errors::read(board.hardware(), plan.pex).map_err(Error::io("read the error registers"))?;
@@ -180,7 +179,9 @@ fn status(board: &Board) -> Result<Outcome, SetupError> {
         .collect();
 
     let names = errors.names.join(", ");
-    let mut findings = state.findings(plan);
+    // Others may go on in spite of these, but they are no all-clear.
+    let mut findings = Vec::from_iter(stale.into_iter().map(Finding::into_error));
+    findings.extend(state.findings_for_a_run(plan));
     if errors.are_notable() {
         findings.push(Finding::warning(
             format!("the controller has latched errors: {names}"),
@@ -189,6 +190,7 @@ fn status(board: &Board) -> Result<Outcome, SetupError> {
     }
     let running = health::running().map_err(Error::io("read the running stream's counters"))?;
     findings.extend(running.as_ref().and_then(ill_health));
+    findings.sort_by_key(|finding| finding.severity);
     let link_text = link.zip(payload).map_or("down".into(), |(link, bytes)| {
         format!("{link}, {bytes}-byte payloads")
     });

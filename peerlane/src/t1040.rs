@@ -1,5 +1,8 @@
 //! The machine that a run is on unless it is told of another. No other file knows it.
 
+use std::sync::{Mutex, PoisonError};
+
+use board_t1040::Finding;
 use board_t1040::setup::{self, SetupError};
 use config::Config;
 
@@ -8,12 +11,21 @@ use crate::error::Error;
 use crate::options::Options;
 use crate::run::Pipeline;
 
-fn locate(with_fpga: bool) -> Result<Machine, Error> {
-    let (gpu, fpga) = match with_fpga {
-        true => setup::ready().map(|it| (it.gpu, Some(it.fpga)))?,
-        false => (setup::ready_gpu()?, None),
-    };
-    Ok(Machine { gpu, fpga })
+fn locate(config: &Config, with_fpga: bool) -> Result<Machine, Error> {
+    // A process that makes many runs says it once.
+    static SAID: Mutex<Vec<Finding>> = Mutex::new(Vec::new());
+
+    let ready = setup::ready(config, with_fpga)?;
+    let mut said = SAID.lock().unwrap_or_else(PoisonError::into_inner);
+    for finding in ready.stale.iter().filter(|it| !said.contains(it)) {
+        log::warn!("{finding}");
+    }
+    *said = ready.stale;
+    Ok(Machine {
+        gpu: ready.gpu,
+        fpga: ready.fpga,
+        has_ram_behind_vram: ready.has_ram_behind_vram,
+    })
 }
 
 impl Pipeline {

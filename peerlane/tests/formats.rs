@@ -73,6 +73,8 @@ fn a_configuration_of_format_1_opens() {
         ),
         (48, 40, Some(1))
     );
+    let plan = load_plan(&fixture("format-1/plan.json")).unwrap();
+    assert_eq!(plan.changed_keys(&request), []);
     assert_eq!(request.fpga.bars[1].to_string(), "16 MiB prefetchable");
 }
 

@@ -245,7 +245,7 @@ fn an_fpga_that_never_answers_is_an_error() {
         .model("fpga=absent")
         .config(&config(&["fpga.loaded_late = true"]));
     let run = late
-        .run("grep -q amdgpu /proc/modules && peerlane fpga attach --timeout 1 --json")
+        .run("grep -q amdgpu /proc/modules && ! peerlane status && peerlane fpga attach --timeout 1 --json")
         .exits(1);
     assert!(has_error(
         &objects::<1>(&run)[0],

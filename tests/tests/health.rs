@@ -92,6 +92,13 @@ fn status_follows_a_run_and_the_watchdog_is_fed_only_while_it_is_healthy() {
     assert!(number(&running(2)["lost"]) > 50);
     let findings = |n: usize| looks[n]["status"]["findings"].as_array().map(Vec::len);
     assert_eq!([0, 1, 3].map(findings), [0, 1, 1].map(Some));
+    // An error is exit status 1.
+    for unhealthy in [1, 3] {
+        assert_eq!(
+            looks[unhealthy]["status"]["findings"][0]["severity"],
+            "error"
+        );
+    }
     assert_eq!(*running(5), Value::Null);
     assert!(run.stdout.contains("Running: a stream on direct-push in"));
 }

@@ -102,6 +102,7 @@ fn the_switch_is_put_back_after_any_failure_and_left_alone_unless_asked() {
         "{WIDEN}
         ./apply_interrupted fail || exit
         sed 's/\\(clear_redirect\\|match_payload\\)\": true/\\1\": false/' /etc/peerlane/plan.json >off.json
+        sed -i 's/ = true/ = false/' /etc/peerlane.toml
         peerlane apply --json --plan off.json"
     );
     let run = unwilling_board()

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::audit::RUN_APPLY;
+use super::audit::{RUN_APPLY, absent_fpga};
 use super::error::Error;
 use super::fabric::Fabric;
 use super::hardware::Hardware;
@@ -151,7 +151,7 @@ impl State {
         findings.extend(differences("inbound", &planned, &found));
         if plan.has_ram_behind_vram() {
             findings.push(Finding::warning(
-                "RAM lies behind the VRAM BAR's bus address, so if ACS comes on during a direct run, wrong frames are passed on",
+                "the plan has RAM behind the VRAM BAR's bus address, so only the bounce route is allowed",
                 "plan again, and boot the new board.dtb",
             ));
         }
@@ -219,5 +219,15 @@ impl State {
         }
         findings.sort_by_key(|finding| finding.severity);
         findings
+    }
+
+    /// The same, with an error for each thing that `apply` lets by and a run does not.
+    pub fn findings_for_a_run(&self, plan: &Plan) -> Vec<Finding> {
+        let fatal = [Some(absent_fpga(plan)), self.fabric.payload_finding(plan)];
+        let judged = |it: Finding| match fatal.iter().flatten().any(|fatal| *fatal == it) {
+            true => it.into_error(),
+            false => it,
+        };
+        self.findings(plan).into_iter().map(judged).collect()
     }
 }

@@ -11,6 +11,7 @@ pub mod fpga;
 mod hardware;
 mod journal;
 mod peers;
+mod stale;
 mod switch;
 
 pub use audit::absent_fpga;

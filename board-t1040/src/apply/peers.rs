@@ -75,10 +75,6 @@ impl Fabric {
 
     /// What in the switch would keep the FPGA and the GPU apart, or break their packets.
     pub(super) fn peer_findings(&self, plan: &Plan) -> Vec<Finding> {
-        let fix = |is_set: bool, key: &str| match is_set {
-            true => RUN_APPLY.to_owned(),
-            false => format!("set switch.{key} = true, plan again and {RUN_APPLY}"),
-        };
         let ports = self.redirecting_ports(plan);
         let ports: Vec<_> = ports.map(|(port, _)| port.address.to_string()).collect();
         let redirection = (!ports.is_empty()).then(|| {
@@ -94,12 +90,20 @@ impl Fabric {
                 ),
             )
         });
-        let payload = PayloadMismatch::among(&Vec::from_iter(self.all())).map(|mismatch| {
-            Finding::warning(
-                mismatch.to_string(),
-                fix(plan.switch.match_payload, "match_payload"),
-            )
-        });
+        let payload = self.payload_finding(plan);
         redirection.into_iter().chain(payload).collect()
+    }
+
+    pub(super) fn payload_finding(&self, plan: &Plan) -> Option<Finding> {
+        let mismatch = PayloadMismatch::among(&Vec::from_iter(self.all()))?;
+        let fix = fix(plan.switch.match_payload, "match_payload");
+        Some(Finding::warning(mismatch.to_string(), fix))
+    }
+}
+
+fn fix(is_set: bool, key: &str) -> String {
+    match is_set {
+        true => RUN_APPLY.to_owned(),
+        false => format!("set switch.{key} = true, plan again and {RUN_APPLY}"),
     }
 }

@@ -2,6 +2,7 @@
 
 mod configured;
 mod cutoff;
+mod keys;
 mod layout;
 mod overlay;
 mod planned;
@@ -12,13 +13,16 @@ mod site;
 mod traffic;
 mod validate;
 
+use std::collections::BTreeMap;
+
 use pcie::Size;
 
 pub use cutoff::Cutoff;
+pub use keys::Change;
 pub use layout::{Origin, PlannedLaw};
 pub use planned::{Plan, PlannedFpga, PlannedGpu, VERSION};
 pub use pool::{Pool, PoolPath};
-pub use refusal::{Change, Limit, Refusal};
+pub use refusal::{Limit, Refusal};
 pub use request::{Device, FPGA, GPU, MOST_DEVICES, Request, SwitchControl, VRAM};
 pub use traffic::Traffic;
 
@@ -37,7 +41,7 @@ const MOST_REPAIRS: usize = 10_000;
 
 /// Plans for `request` on the board that `map` describes, or says which limit stops it.
 pub fn plan(map: &AddressMap, request: &Request) -> Result<Plan, Refusal> {
-    attempt(map, request).map_err(|refusal| {
+    let mut plan = attempt(map, request).map_err(|refusal| {
         let mut next = refusal.nearest.clone();
         for _ in 0..MOST_REPAIRS {
             let Some(nearer) = next else { break };
@@ -47,7 +51,9 @@ pub fn plan(map: &AddressMap, request: &Request) -> Result<Plan, Refusal> {
             }
         }
         refusal.settled(request, None)
-    })
+    })?;
+    plan.record(request);
+    Ok(plan)
 }
 
 fn attempt(map: &AddressMap, request: &Request) -> Result<Plan, Refusal> {
@@ -110,6 +116,7 @@ fn assemble(site: &Site, request: &Request, pool: Pool, layout: Layout) -> Plan 
     });
     Plan {
         version: VERSION,
+        keys: BTreeMap::new(),
         ram: request.ram,
         pex: site.pex,
         ranges: vec![layout.memory, layout.prefetchable, site.io_range()],

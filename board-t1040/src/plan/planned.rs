@@ -1,5 +1,7 @@
 //! A plan, and what follows from it.
 
+use std::collections::BTreeMap;
+
 use pcie::{Bar, BusAddr, CpuAddr, PciAddress, Size, Span};
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +22,9 @@ pub const VERSION: u32 = 1;
 pub struct Plan {
     /// The format: [`VERSION`].
     pub version: u32,
+    /// The keys of the configuration that it was made from, in TOML.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub keys: BTreeMap<String, String>,
     /// The RAM that Linux must see.
     pub ram: Size,
     /// The controller's node.

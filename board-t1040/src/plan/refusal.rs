@@ -1,10 +1,10 @@
 //! Why there is no plan, and the nearest request that has one.
 
-use derive_more::Display;
 use itertools::{Itertools, chain};
-use pcie::{Bar, Size};
+use pcie::Size;
 use serde::Serialize;
 
+use super::keys::Change;
 use super::request::Request;
 use crate::atmu::Space;
 use crate::linux::bridges::space_of;
@@ -31,16 +31,6 @@ pub enum Limit {
     Ram,
     /// The pool cannot be one inbound window there.
     InboundWindow,
-}
-
-/// One key of the nearest request.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Display)]
-#[display("{key} = {value}")]
-pub struct Change {
-    /// The key in the configuration.
-    pub key: String,
-    /// Its new value, in TOML.
-    pub value: String,
 }
 
 /// No plan.
@@ -131,31 +121,15 @@ fn bar_keys() -> impl Iterator<Item = String> {
     chain(["switch.bars".into(), "fpga.bars".into()], devices)
 }
 
-/// Every key that a repair may change.
+/// With the one key of `[stream]` that a repair may change.
 fn settings(request: &Request) -> Vec<Change> {
-    fn change(key: &str, value: Option<impl ToString>) -> Change {
-        Change {
-            key: key.to_owned(),
-            value: value.map_or("(left out)".into(), |it| format!("{:?}", it.to_string())),
-        }
-    }
     let route = match request.fpga_reaches_vram {
         true => "direct-push",
         false => "direct-pull",
     };
-    let mut settings = vec![
-        change("board.ram", Some(request.ram)),
-        change("pool.size", Some(request.pool_size)),
-        change("pool.address", request.pool_address),
-        change("pool.bus_address", request.pool_bus_address),
-        change("gpu.vram_bar", Some(request.vram_bar)),
-        change("stream.route", Some(route)),
-    ];
-    let devices = request.devices.iter().map(|device| &device.bars);
-    let lists = bar_keys().zip(chain([&request.switch_bars, &request.fpga.bars], devices));
-    settings.extend(lists.map(|(key, bars)| Change {
-        key,
-        value: format!("{:?}", Vec::from_iter(bars.iter().map(Bar::to_string))),
-    }));
-    settings
+    let route = Change {
+        key: "stream.route".into(),
+        value: format!("{route:?}"),
+    };
+    chain(request.keys(), [route]).collect()
 }

@@ -88,7 +88,7 @@ pub struct Device {
 
 impl Device {
     /// The first bus address that its DMA cannot drive.
-    pub(super) fn reach(&self) -> u64 {
+    pub(crate) fn reach(&self) -> u64 {
         1u64.checked_shl(self.dma_bits.into()).unwrap_or(u64::MAX)
     }
 }

@@ -23,12 +23,11 @@ pub(super) struct Site {
     pub others_use_offset: Option<bool>,
 }
 
-fn is_called(controller: &Controller, name: &str) -> bool {
+/// Whether `name` is that of a controller's `node`, or its name in the manual.
+pub(super) fn is_called(node: &str, pex: Option<Pex>, name: &str) -> bool {
     let name = name.trim().trim_start_matches('/');
-    controller.name.eq_ignore_ascii_case(name)
-        || controller
-            .pex
-            .is_some_and(|pex| pex.to_string().eq_ignore_ascii_case(name))
+    node.eq_ignore_ascii_case(name)
+        || pex.is_some_and(|pex| pex.to_string().eq_ignore_ascii_case(name))
 }
 
 impl Site {
@@ -42,7 +41,9 @@ impl Site {
                     .into(),
             ));
         }
-        let found = plannable.iter().find(|c| is_called(c, &request.controller));
+        let found = plannable
+            .iter()
+            .find(|c| is_called(&c.name, c.pex, &request.controller));
         let Some((controller, pex)) = found.and_then(|&c| Some((c.clone(), c.pex?))) else {
             let message = format!(
                 "the base tree has no controller {:?}; choose one of {}",

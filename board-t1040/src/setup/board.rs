@@ -4,7 +4,7 @@ use std::fs::{File, TryLockError};
 use std::io;
 use std::path::Path;
 
-use config::FileError;
+use config::{Config, FileError};
 use pcie::PciAddress;
 
 use super::files::{BOOTED_TREE, DEFAULT_PLAN, load_plan, load_tree};
@@ -13,12 +13,16 @@ use crate::apply::{self, Applied, Live, State, compare_tree};
 use crate::plan::Plan;
 
 /// The two ends of a stream, on a board whose plan is applied.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ready {
-    /// The FPGA's function.
-    pub fpga: PciAddress,
+    /// The FPGA's function, if it was asked for.
+    pub fpga: Option<PciAddress>,
     /// The GPU's function.
     pub gpu: PciAddress,
+    /// See [`Plan::has_ram_behind_vram`].
+    pub has_ram_behind_vram: bool,
+    /// The keys of the configuration that the plan is stale for, but does no harm.
+    pub stale: Vec<Finding>,
 }
 
 /// Why the board is not, or could not be, set up.
@@ -73,6 +77,11 @@ impl Board {
         Ok(State::read(&self.hardware, &self.plan)?)
     }
 
+    /// In what the plan is stale for `config`.
+    pub fn stale_keys(&self, config: &Config) -> Result<Vec<Finding>, SetupError> {
+        Ok(self.state()?.fabric.stale_keys(&self.plan, config))
+    }
+
     /// Keeps other Peerlane commands from changing the board until it is dropped, or we die.
     pub(super) fn lock() -> Result<File, apply::Error> {
         let failed = apply::Error::io("lock the board");
@@ -99,25 +108,24 @@ impl Board {
     }
 }
 
-/// Proves, without touching a BAR, that the plan is applied.
-pub fn ready() -> Result<Ready, SetupError> {
+/// Proves, without touching a BAR, that the plan is applied and will do for `config`. Without
+/// `with_fpga`, it does not matter what has become of the FPGA.
+pub fn ready(config: &Config, with_fpga: bool) -> Result<Ready, SetupError> {
     let board = Board::open(Path::new(DEFAULT_PLAN))?;
     let (state, plan) = (board.state()?, board.plan());
-    Finding::only_warnings(state.findings(plan))?;
-    let fpga = state
-        .fabric
-        .fpga(plan)?
-        .ok_or_else(|| apply::absent_fpga(plan))?;
+    let stale = Finding::only_warnings(state.fabric.stale_keys(plan, config))?;
+    let fpga = if with_fpga {
+        Finding::only_warnings(state.findings(plan))?;
+        let fpga = state.fabric.fpga(plan)?;
+        Some(fpga.ok_or_else(|| apply::absent_fpga(plan))?.address)
+    } else {
+        Finding::only_warnings(state.window_faults(plan))?;
+        None
+    };
     Ok(Ready {
-        fpga: fpga.address,
+        fpga,
         gpu: state.fabric.gpu(plan)?.address,
+        has_ram_behind_vram: plan.has_ram_behind_vram(),
+        stale,
     })
-}
-
-/// The same for the GPU alone, whatever has become of the FPGA. Gives its function.
-pub fn ready_gpu() -> Result<PciAddress, SetupError> {
-    let board = Board::open(Path::new(DEFAULT_PLAN))?;
-    let (state, plan) = (board.state()?, board.plan());
-    Finding::only_warnings(state.window_faults(plan))?;
-    Ok(state.fabric.gpu(plan)?.address)
 }

@@ -4,5 +4,5 @@ mod board;
 mod files;
 mod fpga;
 
-pub use board::{Board, Ready, SetupError, ready, ready_gpu};
+pub use board::{Board, Ready, SetupError, ready};
 pub use files::{BOOTED_TREE, DEFAULT_PLAN, load_plan, load_tree};

@@ -4,6 +4,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
+use config::Config;
 use gpu_e9171::{Command, Gpu, JOB_LIMIT};
 use nix::sys::prctl::{get_timerslack, set_timerslack};
 use pcie::{Region, Size};
@@ -22,7 +23,7 @@ pub fn run(
     transfer_time: Duration,
     counts: Counts,
 ) -> Result<(Lap, Latencies), Error> {
-    let mut gpu = Gpu::open(board_t1040::setup::ready_gpu()?)?;
+    let mut gpu = Gpu::open(board_t1040::setup::ready(&Config::default(), false)?.gpu)?;
     let ((staging, mapping), vram) = (gpu.allocate_shared(size)?, gpu.allocate_vram(size)?);
     #[allow(unsafe_code)]
     // SAFETY: this thread alone has the slot and the staging buffer, and no device works on either.

@@ -6,7 +6,7 @@ mod svg;
 use std::path::PathBuf;
 
 use board_t1040::Finding;
-use board_t1040::plan::{Limit, Refusal, plan};
+use board_t1040::plan::{Limit, Refusal, Request, plan};
 use board_t1040::setup::load_tree;
 use pcie::Size;
 use peerlane::config::ConfigFile;
@@ -71,11 +71,14 @@ fn refuse(args: &Args, file: &ConfigFile, refusal: &Refusal) -> Failure {
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
     let file = ConfigFile::read(&args.config)?;
     let mut config = file.parse()?;
+    let as_written = Request::from(&config);
     config.board.ram = args.ram.unwrap_or(config.board.ram);
     config.stream.frame_rate = args.frame_rate.or(config.stream.frame_rate);
     let (base, base_map) = load_tree(&args.dtb)?;
 
     let mut plan = plan(&base_map, &(&config).into()).map_err(|it| refuse(args, &file, &it))?;
+    // `--ram` stands in for its key, and does not make the plan stale for this file.
+    plan.record(&as_written);
     config
         .check(config.stream.frame_size)
         .map_err(|error| file.fault(error.table, &error))?;

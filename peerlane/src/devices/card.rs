@@ -28,7 +28,7 @@ impl RingCard {
     /// A card answers to its BARs only once it has been taken.
     fn check_fabric(&self, setup: &mut Setup) -> Result<(), Error> {
         let (card, fpga) = (&self.0, setup.fpga()?);
-        let (address, gpu) = (fpga.card(card).address(), fpga.gpu);
+        let (address, gpu) = (fpga.card(card).address(), fpga.machine.gpu);
         let topology = survey([address])?;
         let names = ["the GPU's writes to it", "the GPU's reads of it"];
         let mut checked = check_requests(

@@ -1,5 +1,6 @@
 //! Where the cards are, and whether the switch joins them. Nothing is remembered: ACS can change.
 
+use config::Config;
 use pcie::{Access, PciAddress, Topology, Verdict};
 use platform::Device;
 
@@ -12,10 +13,12 @@ pub struct Machine {
     pub gpu: PciAddress,
     /// The FPGA, if it was asked for.
     pub fpga: Option<PciAddress>,
+    /// Whether a transfer to VRAM that the switch redirects would succeed, in RAM.
+    pub has_ram_behind_vram: bool,
 }
 
-/// Proves that a machine is set up, with its FPGA or without. It is called at every start.
-pub type Locate = fn(with_fpga: bool) -> Result<Machine, Error>;
+/// Proves that a machine is set up for `config`, with its FPGA or without. It is called at every start.
+pub type Locate = fn(config: &Config, with_fpga: bool) -> Result<Machine, Error>;
 
 /// The functions as they are now, once the payload sizes on the way to these `cards` agree.
 ///
@@ -29,6 +32,14 @@ pub fn survey(cards: impl IntoIterator<Item = PciAddress>) -> Result<Topology, E
 }
 
 impl Machine {
+    /// Refuses all traffic between peers where ACS coming on would pass wrong frames for good ones.
+    pub(crate) fn check_direct(self) -> Result<(), Obstacle> {
+        match self.has_ram_behind_vram {
+            true => Err(Obstacle::RamBehindVram),
+            false => Ok(()),
+        }
+    }
+
     pub(crate) fn survey(self) -> Result<Topology, Error> {
         let look = || survey(self.fpga.into_iter().chain([self.gpu]));
         let topology = look()?;

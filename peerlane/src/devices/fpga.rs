@@ -9,6 +9,7 @@ use pcie::PciAddress;
 use platform::Device;
 
 use super::controls::Controls;
+use super::fabric::Machine;
 use crate::error::Error;
 use crate::spec::Spec;
 
@@ -21,18 +22,18 @@ pub struct Fpga {
     cards: BTreeMap<PciAddress, Device>,
     pub device: Device,
     pub dma_bar: u8,
-    pub gpu: PciAddress,
+    pub machine: Machine,
 }
 
 impl Fpga {
-    pub fn open(address: PciAddress, gpu: PciAddress, dma_bar: u8) -> Result<Self, Error> {
+    pub fn open(address: PciAddress, machine: Machine, dma_bar: u8) -> Result<Self, Error> {
         Ok(Self {
             queues: Vec::new(),
             qdma: None,
             cards: BTreeMap::new(),
             device: Device::open(address)?,
             dma_bar,
-            gpu,
+            machine,
         })
     }
 

@@ -53,7 +53,7 @@ impl Links {
     }
 
     /// Fails if a port has begun to redirect.
-    pub fn check_ports(&self) -> Result<(), Error> {
+    fn check_ports(&self) -> Result<(), Error> {
         for (port, config, acs) in &self.ports {
             let control = read16(config, acs.control_offset);
             if control != u16::MAX && control & !acs.control & Acs::REDIRECTION != 0 {

@@ -209,7 +209,7 @@ impl<'a> Setup<'a> {
         let fpga = self.fpga()?;
         let vram = card
             .map_or(&fpga.device, |it| fpga.card(it))
-            .pin_vram(fpga.gpu, dma_buf)?;
+            .pin_vram(fpga.machine.gpu, dma_buf)?;
         log::debug!("a buffer of VRAM is pinned as {vram} on the bus");
         // An address that the card cut short would lie in DDR.
         match u128::from(vram.end()) > 1 << bits.min(64) {

@@ -256,6 +256,12 @@ pub enum Obstacle {
     )]
     BeyondReach { vram: Span<BusAddr>, bits: u8 },
     #[error(
+        "the plan, of an earlier release, has RAM behind the VRAM BAR, where a redirected transfer \
+         would pass for a good one; run `peerlane plan` again, install its plan.json and boot its \
+         board.dtb"
+    )]
+    RamBehindVram,
+    #[error(
         "the probe's pattern did not come back (wrong from byte {0}); the switch loses \
          requests between its ports, or direct.scratch is not memory"
     )]
@@ -272,7 +278,10 @@ impl Obstacle {
             | Self::NoWindow
             | Self::Unsupported(_)
             | Self::OutsideWindow { .. } => true,
-            Self::Fabric { .. } | Self::BeyondReach { .. } | Self::PatternLost(_) => false,
+            Self::Fabric { .. }
+            | Self::BeyondReach { .. }
+            | Self::RamBehindVram
+            | Self::PatternLost(_) => false,
             Self::Failed(error) => error.is_bad_input(),
         }
     }

@@ -7,7 +7,7 @@ use platform::{Device, VRAM_BAR};
 use ring::Slot;
 
 use super::registers::{Bars, Registers};
-use crate::devices::{BusFrames, Fpga, check_requests, survey};
+use crate::devices::{BusFrames, Fpga, Machine, check_requests, survey};
 use crate::error::{Error, Misuse};
 use crate::sink::Results;
 
@@ -70,7 +70,7 @@ impl Taken {
         let topology = survey([address])?;
         let frames = match memory {
             Memory::Pool => in_pool(&device, results)?,
-            Memory::Vram => in_vram(&device, fpga.gpu, results, &topology)?,
+            Memory::Vram => in_vram(&device, fpga.machine, results, &topology)?,
         };
         // An address that the card cut short would be someone else's.
         if u128::from(frames.end()) > 1 << bits {
@@ -102,14 +102,15 @@ fn in_pool(card: &Device, results: &Results) -> Result<Span<BusAddr>, Error> {
 /// The pin is the card's own, so it lasts until that card's DMA has stopped.
 fn in_vram(
     card: &Device,
-    gpu: PciAddress,
+    machine: Machine,
     results: &Results,
     topology: &Topology,
 ) -> Result<Span<BusAddr>, Error> {
     let dma_buf = results.vram.as_ref().ok_or(Misuse::NotInVram)?;
-    let address = card.address();
+    let (address, gpu) = (card.address(), machine.gpu);
     let names = ["its writes to VRAM", "its reads of VRAM"];
     check_requests(topology, (address, gpu), VRAM_BAR, names)
+        .and(machine.check_direct())
         .map_err(|obstacle| Error::Peer(address, Box::new(obstacle)))?;
     Ok(card.pin_vram(gpu, dma_buf)?)
 }

@@ -148,7 +148,7 @@ impl LiveStream {
             .and_then(|it| it.owner.fpga())
             .ok_or(Misuse::Stopped)?;
         let (_, results) = self.results.as_ref().ok_or(Misuse::NoResults)?;
-        let ours = [fpga.device.address(), fpga.gpu];
+        let ours = [fpga.device.address(), fpga.machine.gpu];
         if ours.contains(&address) || self.peers.iter().any(|it| it.address() == address) {
             return Err(Misuse::NotAPeer(address).into());
         }

@@ -18,7 +18,7 @@ impl Ceiling {
     /// For the links as they are trained now. `None` if one of them does not tell.
     pub(crate) fn of(
         topology: &Topology,
-        Machine { fpga, gpu }: Machine,
+        Machine { fpga, gpu, .. }: Machine,
         route: Route,
     ) -> Option<Self> {
         let path = match route {

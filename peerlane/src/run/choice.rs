@@ -40,7 +40,7 @@ pub fn open(mut plan: Plan, locate: Locate) -> Result<Running, Error> {
         ));
     }
     let spec = &plan.spec;
-    let machine = locate(spec.uses_fpga())?;
+    let machine = locate(&spec.config, spec.uses_fpga())?;
     let topology = machine.survey()?;
     let attempt = |route| attempt(&plan, machine, &topology, route);
     match spec.config.stream.route {
@@ -77,6 +77,9 @@ fn attempt(
 ) -> Result<Running, Error> {
     let spec = &plan.spec;
     check_route(spec, plan.combination, route)?;
+    if route != Route::Bounce {
+        machine.check_direct().map_err(|it| it.on(route))?;
+    }
     let links = |fpga| {
         let cards = spec
             .config
@@ -126,7 +129,7 @@ fn build(
             .map_err(|it| it.on(route))?;
     }
     let mut owner = match machine.fpga {
-        Some(fpga) => Owner::Fpga(Fpga::open(fpga, machine.gpu, spec.config.fpga.dma_bar)?.into()),
+        Some(fpga) => Owner::Fpga(Fpga::open(fpga, machine, spec.config.fpga.dma_bar)?.into()),
         None => Owner::Pool(Pool::open()?),
     };
     // The board may have been booted with another configuration.

@@ -16,7 +16,6 @@ pub struct Monitor {
     /// Absent without an FPGA.
     pub links: Option<Links>,
     publisher: Publisher,
-    kind: Kind,
 }
 
 impl Monitor {
@@ -24,7 +23,6 @@ impl Monitor {
         Self {
             links,
             publisher: Publisher::start(kind, route, frame_size),
-            kind,
         }
     }
 
@@ -36,14 +34,10 @@ impl Monitor {
             return Ok(());
         }
         let has_moved = self.publisher.publish(driver.counts(), now);
-        match (self.links.as_ref().zip(fpga), has_moved, self.kind) {
-            // A loop's doorbells or statuses would be redirected too, and stop it.
-            (None, ..) | (_, true, Kind::Loop) => Ok(()),
-            // A plan without a cutoff can have RAM behind a peer's bus address, where redirected
-            // transfers succeed.
-            (Some((links, _)), true, Kind::Stream) => links.check_ports(),
+        match self.links.as_ref().zip(fpga) {
             // A dead card, or a queue that has failed, can look like a source that pauses.
-            (Some((links, fpga)), false, _) => links.check().and_then(|()| fpga.check()),
+            Some((links, fpga)) if !has_moved => links.check().and_then(|()| fpga.check()),
+            _ => Ok(()),
         }
     }
 }

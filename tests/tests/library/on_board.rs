@@ -127,3 +127,19 @@ fn a_third_card_reads_the_results_at_their_bus_addresses() {
     assert!(refused.contains("let the peer read the pool"));
     assert_eq!(run.report["output_card"]["good"], 40);
 }
+
+#[test]
+fn a_plan_with_ram_behind_the_vram_bar_lets_no_card_reach_vram() {
+    let config = include_str!("../../../examples/virtual-vision.toml")
+        .replace("[fpga]", "[fpga]\ndma_bits = 32")
+        .replace("[stream]", "[stream]\nroute = 'direct-push'");
+    // Earlier releases made no cutoff.
+    let script = "sed -i /cutoff/d /etc/peerlane/plan.json
+        peerlane apply >&2; modprobe amdgpu; modprobe peerlane
+        WITH_KERNEL=1 ./peer bounce vram 0
+        peerlane --json loop --frames 3 --kernel /usr/share/peerlane/kernels/filter.hsaco";
+    let board = Board::new().model("cards=vision").ram("8G").flag("--bare");
+    let board = board.copy(for_the_board("tests/tests/library/peer.c"));
+    let run = board.config(&config).run(script).exits(1);
+    assert_eq!(run.stdout.matches("RAM behind the VRAM BAR").count(), 2);
+}

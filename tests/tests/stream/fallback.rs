@@ -103,7 +103,7 @@ fn a_payload_mismatch_is_named_before_any_transfer() {
             while [ $(byte $at) != 16 ]; do at=$(byte at+1); done
             poke at+8 $(($(byte at+8) & 0x1f | 0x20))
         done
-        {EACH_ROUTE}; stream mm"
+        {EACH_ROUTE}; stream mm; peerlane status >&2; [ $? = 1 ]"
     );
     let (said, run) = streams::<4>(board().model("fpga-payload=128"), &script);
     for said in said {

@@ -15,9 +15,9 @@ type Outcome = Result<(), Box<dyn Error>>;
 
 /// Starts a job that only the abort word can end, and waits to be killed.
 fn hold(gpu_first: bool) -> Outcome {
-    let board = board_t1040::setup::ready()?;
+    let board = board_t1040::setup::ready(&Config::default(), true)?;
     let early = gpu_first.then(|| Gpu::open(board.gpu)).transpose()?;
-    let device = Device::open(board.fpga)?;
+    let device = Device::open(board.fpga.ok_or("no FPGA")?)?;
     let mut gpu = early.map_or_else(|| Gpu::open(board.gpu), Ok)?;
     let block = device.export(0, control::SIZE)?;
     let at = gpu.import(&block)?.at(control::ABORT.into());
