@@ -3,4 +3,5 @@
 pub mod bench;
 pub mod doctor;
 pub mod init;
+mod runs;
 pub mod selftest;

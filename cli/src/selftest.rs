@@ -16,7 +16,7 @@ use crate::run::catch_stop_signals;
 #[derive(clap::Args)]
 #[command(after_help = "\
 It stops at the first failure, with exit status 1. A route that the switch or the design rules out
-is a warning. The last steps start your design and feed its sink, as `peerlane stream` does.
+is a warning. The last steps start your design's source, and only with --sink its sink.
 
 Examples:
   peerlane selftest
@@ -38,8 +38,11 @@ pub struct Args {
     /// Compare the design's frames with a 32-bit little-endian counter, or with those in a file
     #[arg(long, value_name = "REFERENCE_FILE")]
     verify: Option<Option<PathBuf>>,
-    /// Leave the design's sink alone, as for one that drives machinery
+    /// Also start the design's sink and feed it the frames. Whatever it drives will move
     #[arg(long)]
+    sink: bool,
+    /// Earlier releases needed this to leave the sink out
+    #[arg(long, hide = true, conflicts_with = "sink")]
     no_sink: bool,
 }
 
@@ -51,7 +54,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         until: args.until,
         frames: args.frames,
         verify: verify.map(|file| file.map_or(Expected::Counter, Expected::File)),
-        sink: !args.no_sink,
+        sink: args.sink,
     };
     let selftest = Selftest::prepare(options).map_err(blame)?;
     let signal = catch_stop_signals()?;
@@ -97,7 +100,11 @@ fn outcome(summary: &Summary) -> Outcome {
     }
 
     let report = summary.report.display().to_string();
-    let json = json!({ "report": report, "steps": summary.steps });
+    let json = json!({
+        "report": report,
+        "steps": summary.steps,
+        "sink_left_out": summary.sink_left_out,
+    });
     let mut outcome = with_findings(text, json, &summary.findings());
     outcome.text += &format!("{} The report is {report}\n", summary.conclusion());
     outcome

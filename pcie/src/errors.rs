@@ -55,6 +55,13 @@ pub(crate) const CORRECTABLE: [ErrorBit; 5] = [
     bit(12, "Timeout", "a replay timeout", SIGNAL),
 ];
 
+impl ErrorBit {
+    /// Whether a packet was lost or spoiled, and not sent again.
+    pub fn is_uncorrectable(&self) -> bool {
+        UNCORRECTABLE.contains(self)
+    }
+}
+
 impl Function {
     /// The errors that it has recorded since they were last cleared, the uncorrectable first.
     pub fn recorded_errors(&self) -> Vec<ErrorBit> {

@@ -87,6 +87,15 @@ fn results_repeat_and_a_stopped_design_makes_no_frame() {
 }
 
 #[test]
+fn a_gpu_that_hangs_in_a_probe_fails_the_benchmark() {
+    // The baseline makes 4 copies alone and 4 together, at each size.
+    let script = SHELL.to_owned() + "bench --frame-size 32K,64K --route direct-pull";
+    let ([said], run) = said_in(Board::new().model("gpu-hang=16"), &script);
+    said.fails(1, "preparing and probing it failed");
+    assert_eq!(run.report["gpu"]["resets"], 1);
+}
+
+#[test]
 fn a_plot_that_cannot_be_written_is_refused_before_anything_is_measured() {
     let output = peerlane()
         .args(["bench", "--svg", "/nowhere/plot.svg"])

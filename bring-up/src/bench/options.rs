@@ -36,6 +36,8 @@ pub struct Options {
     /// Runs an MM source, whose own pace and handshake then count. Otherwise it stays stopped, and
     /// its buffers are read over and over. An ST source always runs.
     pub live: bool,
+    /// Has the routes pass their frames on to the design's sink. That makes it `live` too.
+    pub sink: bool,
 }
 
 impl Default for Options {
@@ -45,6 +47,7 @@ impl Default for Options {
             frame_sizes: SIZES.to_vec(),
             amount: USUAL_AMOUNT,
             live: false,
+            sink: false,
         }
     }
 }
@@ -67,6 +70,8 @@ pub struct Report {
     pub results: Vec<Measurement>,
     /// What was left out.
     pub skipped: Vec<Skipped>,
+    /// Whether the design has a sink that was neither started nor fed.
+    pub sink_left_out: bool,
     /// What cut it short, if anything did.
     pub failure: Option<Error>,
 }

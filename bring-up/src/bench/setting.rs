@@ -7,12 +7,11 @@ use pcie::{Size, Span};
 use config::design::{CardMemory, Direct, Mode};
 use config::{Config, Route};
 
-/// The user's, without a sink. Unless `live`, an MM source is only ever stopped.
-pub fn one_way(config: &Config, route: Route, frame_size: Size, live: bool) -> Config {
+/// The user's. Unless `live`, an MM source is only ever stopped.
+pub fn of(config: &Config, route: Route, frame_size: Size, live: bool) -> Config {
     let mut config = config.clone();
     config.stream.route = route;
     config.stream.frame_size = frame_size;
-    config.sink = None;
     if let Some(source) = config.source.as_mut().filter(|_| !live)
         && let Mode::MemoryMapped(memory) = &mut source.mode
     {

@@ -60,6 +60,22 @@ impl BusErrors {
         }
         notes.findings.len() - earlier
     }
+
+    /// Fails on a new error that lost or spoiled a packet, unless a probe that failed accounts for it.
+    pub fn judge(&self, before: &Self, has_probe_failed: bool, notes: &mut Notes) -> Checked {
+        let count = self.note_new(before, notes);
+        let mut new = self
+            .functions
+            .iter()
+            .filter(|it| !before.functions.contains(it));
+        match new.find(|(_, bit)| bit.is_uncorrectable() && !has_probe_failed) {
+            Some((address, bit)) => Err(Halt::failed(
+                format!("{address} had an uncorrectable error, so frames may have been wrong"),
+                format!("check {}; reboot to clear it", bit.suspect),
+            )),
+            None => Ok(format!("{count} new")),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -69,10 +85,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_what_is_new_is_a_finding() {
+    fn only_what_is_new_is_a_finding_and_only_what_is_uncorrectable_fails() {
         let with = |names: &[&'static str], uncorrectable| {
             let function = Function {
                 uncorrectable,
+                correctable: u32::from(names.len() > 1),
                 ..Function::default()
             };
             let bits = function.recorded_errors().into_iter();
@@ -91,8 +108,13 @@ mod tests {
         );
         let mut notes = Notes::default();
         assert_eq!(now.note_new(&now, &mut notes), 0);
-        assert_eq!(now.note_new(&before, &mut notes), 2);
+        assert_eq!(now.note_new(&before, &mut notes), 3);
         assert!(notes.findings[0].message.ends_with("PCT"));
         assert!(notes.findings[1].message.ends_with("(CmpltTO)"));
+
+        assert!(now.judge(&before, false, &mut notes).is_err());
+        assert!(now.judge(&before, true, &mut notes).is_ok());
+        let mild = with(&["PCT", "ICCA"], 1 << 5);
+        assert_eq!(mild.judge(&before, false, &mut notes).unwrap(), "2 new");
     }
 }

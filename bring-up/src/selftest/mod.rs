@@ -31,6 +31,7 @@ use peerlane::device::{self, Device};
 use peerlane::stream::{self, Stream};
 use strum::VariantArray;
 
+use crate::runs::leave_sink_out;
 pub use options::{Error, Options, Progress};
 pub use record::{Observation, Record, Verdict};
 use report::Report;
@@ -44,6 +45,8 @@ pub struct Summary {
     pub report: PathBuf,
     /// The steps that were taken. Only the last can have failed.
     pub steps: Vec<Record>,
+    /// Whether the design has a sink that was neither started nor fed.
+    pub sink_left_out: bool,
 }
 
 impl Summary {
@@ -67,9 +70,13 @@ impl Summary {
             names if names.is_empty() => names,
             names => format!(" Ruled out: {names}."),
         };
+        let sink = match self.sink_left_out {
+            true => " The sink was left out; --sink starts and feeds it.",
+            false => "",
+        };
         match with(Verdict::Failed).next() {
-            Some(step) => format!("Step {step} failed.{ruled_out}{not_run}"),
-            None => format!("No step failed.{ruled_out}{not_run}"),
+            Some(step) => format!("Step {step} failed.{ruled_out}{not_run}{sink}"),
+            None => format!("No step failed.{ruled_out}{not_run}{sink}"),
         }
     }
 }
@@ -79,6 +86,7 @@ pub struct Selftest {
     options: Options,
     config: Config,
     plan: Plan,
+    sink_left_out: bool,
 }
 
 impl Selftest {
@@ -88,7 +96,7 @@ impl Selftest {
         config
             .check(config.stream.frame_size)
             .map_err(stream::Error::from)?;
-        config.sink = config.sink.filter(|_| options.sink);
+        let sink_left_out = !options.sink && leave_sink_out(&mut config)?;
         if config.source.is_some() {
             Stream::prepare(config.clone(), routes::stream_options(&options))?;
         }
@@ -96,6 +104,7 @@ impl Selftest {
             plan: load_plan(Path::new(DEFAULT_PLAN))?,
             options,
             config,
+            sink_left_out,
         })
     }
 
@@ -107,6 +116,7 @@ impl Selftest {
         let mut summary = Summary {
             report: report.path.clone(),
             steps: Vec::new(),
+            sink_left_out: self.sink_left_out,
         };
         let mut runner = Runner::new(&self.config, &self.options);
         for &step in Step::VARIANTS {

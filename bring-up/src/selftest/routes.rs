@@ -3,12 +3,13 @@
 use std::ops::ControlFlow;
 
 use fpga_xilinx::Error as QdmaError;
-use peerlane::GpuError;
 
 use super::options::{Options, Progress};
 use super::path::Reachable;
 use super::record::{Checked, Halt, Notes};
 use super::{dma, gpu};
+use crate::runs::is_hang;
+use board_t1040::Finding;
 use config::{Config, Route};
 use peerlane::stream::{self, Counts, Error, Obstacle, Report, Stream};
 
@@ -28,6 +29,9 @@ pub struct Routes<'a> {
     config: &'a Config,
     options: &'a Options,
     has_one_passed: bool,
+    pub has_probe_failed: bool,
+    /// What the source lost on the last route that started, which is the best for `auto`.
+    loss: Option<Finding>,
 }
 
 impl<'a> Routes<'a> {
@@ -36,10 +40,12 @@ impl<'a> Routes<'a> {
             config,
             options,
             has_one_passed: false,
+            has_probe_failed: false,
+            loss: None,
         }
     }
 
-    /// A route that is ruled out fails only if the user's stream would then have none.
+    /// A route that is ruled out, or loses frames, fails only if the user's stream would too.
     pub fn try_out(
         &mut self,
         route: Route,
@@ -69,7 +75,19 @@ impl<'a> Routes<'a> {
                     "follow the fix in the warning for one of them",
                 ))
             }
-            result => result,
+            Err(Halt(finding)) if finding.is_error() => Err(Halt(finding)),
+            result => {
+                let chosen = self.config.stream.route;
+                let is_settled = route == chosen || (chosen, route) == (Route::Auto, LAST);
+                let Some(Finding { message, fix, .. }) = self.loss.take_if(|_| is_settled) else {
+                    return result;
+                };
+                notes.findings.extend(result.err().map(|Halt(it)| it));
+                Err(Halt::failed(
+                    format!("{message}, which a stream takes"),
+                    fix,
+                ))
+            }
         }
     }
 
@@ -91,7 +109,7 @@ impl<'a> Routes<'a> {
     }
 
     fn did_not_start(
-        &self,
+        &mut self,
         error: Error,
         reachable: &impl Fn() -> Checked<Reachable>,
         notes: &mut Notes,
@@ -117,6 +135,7 @@ impl<'a> Routes<'a> {
             _ => return halt,
         };
         if was_probed {
+            self.has_probe_failed = true;
             notes.confirm(ROUTES_AS_SET, false);
             if let Err(fault) = self.recover(reachable, notes) {
                 return fault;
@@ -148,7 +167,7 @@ impl<'a> Routes<'a> {
         })
     }
 
-    fn judge(&self, report: Report, notes: &mut Notes) -> Checked {
+    fn judge(&mut self, report: Report, notes: &mut Notes) -> Checked {
         let Counts {
             frames,
             lost,
@@ -156,10 +175,11 @@ impl<'a> Routes<'a> {
         } = report.counts;
         let (route, size) = (report.route, self.config.stream.frame_size);
         let slower = "slow the source down, use smaller frames, or take a faster route";
+        self.loss = None;
         match &report.failure {
             Some(Error::Overrun(_)) => {
-                let message =
-                    format!("{route} is too slow to fetch any frame of the source in time");
+                let message = format!("no frame of the source was fetched in time on {route}");
+                self.loss = Some(Finding::warning(&message, slower));
                 return Err(Halt::ruled_out(message, slower));
             }
             Some(error) => return Err(Halt::of(error)),
@@ -173,7 +193,9 @@ impl<'a> Routes<'a> {
             ));
         }
         if lost > 0 {
-            notes.warn(format!("the source lost {lost} frames on {route}"), slower);
+            let message = format!("the source lost {lost} frames on {route}");
+            self.loss = Some(Finding::warning(&message, slower));
+            notes.warn(message, slower);
         }
         if route != Route::Bounce {
             notes.confirm(ROUTES_AS_SET, true);
@@ -186,18 +208,5 @@ impl<'a> Routes<'a> {
         Ok(format!(
             "{frames} frames of {size}, {checked}, {lost} lost, {rate:.0} MB/s"
         ))
-    }
-}
-
-/// Whether an engine has stopped, which no switch setting excuses.
-fn is_hang(error: &Error) -> bool {
-    use gpu_e9171::Error::{PageFault, Reset, Timeout};
-    match error {
-        Error::Gpu(GpuError::Driver(it)) => matches!(
-            it.downcast_ref(),
-            Some(Reset | Timeout(_) | PageFault { .. })
-        ),
-        Error::Gpu(GpuError::Hung(_)) | Error::Qdma(QdmaError::Stalled { .. }) => true,
-        _ => false,
     }
 }

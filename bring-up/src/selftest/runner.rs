@@ -9,6 +9,7 @@ use super::record::{Checked, Halt, Notes, Record};
 use super::routes::Routes;
 use super::step::Step;
 use super::{compute, dma, fpga, gpu, path, report, survey};
+use board_t1040::Finding;
 use board_t1040::setup::{Board, DEFAULT_PLAN};
 use config::{Config, Route};
 
@@ -94,6 +95,8 @@ impl<'a> Runner<'a> {
             }
             Step::Switch => {
                 let state = board.state()?;
+                let stale = state.fabric.stale_keys(plan, config);
+                notes.findings = Finding::only_warnings(stale).map_err(Halt)?;
                 let detail = path::switch(&state, plan)?;
                 survey::switch(&state, plan, notes);
                 Ok(detail)
@@ -111,7 +114,7 @@ impl<'a> Runner<'a> {
             Step::Errors => {
                 let now = BusErrors::read(board)?;
                 let before = self.errors_at_start.as_ref().unwrap_or(&now);
-                Ok(format!("{} new", now.note_new(before, notes)))
+                now.judge(before, self.routes.has_probe_failed, notes)
             }
         }
     }

@@ -23,7 +23,7 @@ Examples:
   peerlane bench --route direct-push --frame-size 4K,1M --live
   peerlane bench --gpu cuda
 
-Frames go one way, from the FPGA into VRAM. Run it on an otherwise idle board.
+Without --sink, frames go one way, from the FPGA into VRAM. Run it on an otherwise idle board.
 The exit status is 1 if a measurement failed.")]
 pub struct Args {
     /// bounce, direct-pull or direct-push [default: all that work]
@@ -38,6 +38,9 @@ pub struct Args {
     /// Run an MM source, with its own pace and handshake, and do not just read its buffers
     #[arg(long)]
     live: bool,
+    /// Also start the design's sink and feed it, at every size. Whatever it drives will move. Implies --live
+    #[arg(long)]
+    sink: bool,
     /// Plot the results in this file
     #[arg(long, value_name = "FILE")]
     pub svg: Option<PathBuf>,
@@ -57,6 +60,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         frame_sizes,
         amount: args.amount,
         live: args.live,
+        sink: args.sink,
     };
     let cannot_write = |path, error| FileError::new(path, format!("cannot write it: {error}"));
     // A bad name is found before the measurements are made.
@@ -78,9 +82,16 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
 
     let mut outcome = Outcome {
         text: table::write(&report.results, &report.skipped),
-        json: json!({ "results": report.results, "skipped": report.skipped }),
+        json: json!({
+            "results": report.results,
+            "skipped": report.skipped,
+            "sink_left_out": report.sink_left_out,
+        }),
         fine: true,
     };
+    if report.sink_left_out {
+        outcome.text += "\nLeft out: the sink; --sink starts and feeds it";
+    }
     if let Some(error) = &report.failure {
         outcome.fail(error);
     }

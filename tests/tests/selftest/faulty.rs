@@ -66,7 +66,7 @@ fn a_dma_error_the_stock_amdgpu_and_a_stall_each_fail_their_step() {
 fn a_hung_gpu_and_a_corrupt_frame_fail_but_a_switch_that_loses_requests_does_not() {
     let board = board().model("gpu-hang=0").model("flip-camera=3");
     let script = "
-        selftest hung; selftest by-sink; selftest by-us --no-sink --verify
+        selftest hung; selftest by-sink --sink; selftest by-us --verify
         selftest unchecked --no-sink";
     let (said, run) = selftests(board.model("peers=dropped"), script);
     said["hung"].fails_at("sdma", "was reset");
@@ -88,20 +88,33 @@ fn a_hung_gpu_and_a_corrupt_frame_fail_but_a_switch_that_loses_requests_does_not
 }
 
 #[test]
-fn redirection_and_a_source_that_outruns_the_slot_are_warnings() {
+fn redirection_is_a_warning_and_lost_frames_fail_on_the_route_that_a_stream_takes() {
     let board = board()
         .ram("4G")
         .option("--acs", "on")
-        .model("camera-fps=5000");
+        .model("camera-fps=8000");
     let board = board.file("pull.toml", config_for("direct-pull"));
+    let board = board
+        .file("bounce.toml", config_for("bounce"))
+        .file("slow.toml", edited(&config(MM), "64 KiB", "4 KiB"));
     let (said, _) = selftests(
         board,
-        "selftest pull --config pull.toml; frames=20 selftest auto",
+        "selftest pull --config pull.toml; frames=100 selftest auto
+        selftest slow --config slow.toml
+        frames=100 selftest bounce --config bounce.toml",
     );
-    said["auto"].passes_without(&DIRECT);
+    said["slow"].passes_without(&DIRECT);
+    said["auto"].fails_at("direct-push", "frames on bounce, which a stream takes");
+    said["bounce"].fails_at("bounce", "frames on bounce, which a stream takes");
     said["auto"].finds("warning", "are redirected");
-    said["auto"].finds("warning", "frames on bounce");
     said["pull"].fails_at("direct-pull", "stream.route is direct-pull");
+}
+
+#[test]
+fn frames_lost_on_a_route_that_a_stream_does_not_take_are_a_warning() {
+    let (said, _) = selftests(board().model("camera-fps=8000"), "frames=100 selftest it");
+    said["it"].passes_without(&[]);
+    said["it"].finds("warning", "frames on bounce");
 }
 
 #[test]

@@ -15,11 +15,11 @@ const SCRIPT: &str = r##"
 
     echo '# the password is sesame' >>/etc/peerlane.toml
     rm peerlane-selftest-*; echo earlier >peerlane-selftest-1.txt
-    selftest ready --verify
+    selftest ready --verify --sink
     selftest replacing --report peerlane-selftest-1.txt
     peerlane --json doctor --lspci peerlane-selftest-2.txt --from 04:00.0 --to 03:00.0; ended doctor
     grep -hv '^[0-9a-f]*0: ' peerlane-selftest-* | sed 's/^/> /'
-    selftest st --config st.toml; selftest plain --config plain.toml
+    selftest st --config st.toml --sink; selftest plain --config plain.toml --sink
     selftest no-design --config none.toml --until bounce
     mkdir -p /usr/share/peerlane/kernels
     for it in controller filter; do

@@ -21,9 +21,9 @@ pub fn run(
     options: &Options,
     mut progress: impl FnMut(&'static str, Size),
 ) -> Result<(String, Report), Error> {
-    if options.live {
+    if options.live || options.sink {
         return Err(Error::Unsupported(
-            "--live runs an FPGA's source, and --gpu cuda has none; leave it out",
+            "--live runs an FPGA's source and --sink its sink, and --gpu cuda has none; leave it out",
         ));
     }
     // Bad sizes are found before anything is measured, and before the GPU is needed.
@@ -61,8 +61,8 @@ pub fn run(
     }
     let report = Report {
         results,
-        skipped: Vec::new(),
         failure,
+        ..Report::default()
     };
     Ok((name, report))
 }

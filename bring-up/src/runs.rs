@@ -1,0 +1,44 @@
+//! What the self-test and the benchmark share in running the user's design.
+
+use config::Config;
+use fpga_xilinx::Error as QdmaError;
+use pcie::Size;
+use peerlane::{Error, GpuError};
+
+/// Leaves the sink out, since it may drive machinery, and says whether there was one.
+///
+/// A run no longer knows of it then, so here its memory and its queue are kept from the probes.
+pub fn leave_sink_out(config: &mut Config) -> Result<bool, Error> {
+    // It gets no frame, so none is too large for it.
+    config.check(Size(0))?;
+    config.direct.scratch_queue = Some(config.scratch_queue());
+    Ok(config.sink.take().is_some())
+}
+
+/// Whether an engine has stopped, which no switch setting excuses.
+pub fn is_hang(error: &Error) -> bool {
+    use gpu_e9171::Error::{PageFault, Reset, Timeout};
+    match error {
+        Error::Gpu(GpuError::Driver(it)) => matches!(
+            it.downcast_ref(),
+            Some(Reset | Timeout(_) | PageFault { .. })
+        ),
+        Error::Gpu(GpuError::Hung(_)) | Error::Qdma(QdmaError::Stalled { .. }) => true,
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_queue_of_a_sink_that_is_left_out_is_not_taken_for_probes() {
+        let board = include_str!("../../examples/virtual-board.toml");
+        let design = include_str!("../../examples/virtual-design-st.toml");
+        let mut config: Config = toml::from_str(&[board, design].concat()).unwrap();
+        let queue = config.sink.as_ref().unwrap().queue;
+        assert!(leave_sink_out(&mut config).unwrap());
+        assert_ne!(config.scratch_queue(), queue);
+    }
+}
