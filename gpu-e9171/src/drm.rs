@@ -194,6 +194,18 @@ impl Drm {
         })
     }
 
+    /// Holds the highest clocks until `context` goes, which is with the render node.
+    pub fn hold_peak_clocks(&self, context: Context) -> Result<(), Errno> {
+        let input = abi::CtxIn {
+            op: abi::CTX_OP_SET_STABLE_PSTATE,
+            flags: abi::CTX_STABLE_PSTATE_PEAK,
+            ctx_id: context.id,
+            ..Default::default()
+        };
+        // SAFETY: the request holds no address.
+        unsafe { self.call(abi::Ctx { input }) }.map(drop)
+    }
+
     /// The `CTX_QUERY2_FLAGS` of a context.
     pub fn context_flags(&self, context: Context) -> Result<u64, Errno> {
         let input = abi::CtxIn {

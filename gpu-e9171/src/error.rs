@@ -53,6 +53,11 @@ pub enum Error {
     NoCompute(PciAddress),
     #[error("cannot open {}: {cause}; run as root or in the group that owns it", path.display())]
     Open { path: PathBuf, cause: io::Error },
+    #[error(
+        "the running amdgpu would hold the clocks in a way that a reset does not survive; build \
+         Linux with the patches in amdgpu-clocks, or write `high` to {0}"
+    )]
+    UnpatchedClocks(String),
     #[error("cannot allocate {0} of VRAM; ask for at least a byte and no more than is free")]
     NoVram(Size),
     #[error(

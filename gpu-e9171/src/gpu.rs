@@ -1,7 +1,7 @@
 //! An open GPU.
 
 use std::collections::VecDeque;
-use std::fs::File;
+use std::fs::{self, File};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -132,6 +132,26 @@ impl Gpu {
         let info = self.drm.device_info();
         let info = info.map_err(|cause| Error::system("ask for the clock's rate", cause))?;
         Ok(u64::from(info.gpu_counter_freq) * 1000)
+    }
+
+    /// Holds the highest clocks until this `Gpu` is dropped or its process ends, however it does.
+    ///
+    /// A level that the user has forced stays: amdgpu would not give it back, but go to `auto`.
+    pub fn hold_clocks_high(&self) -> Result<(), Error> {
+        let address = self.address;
+        let file = format!("/sys/bus/pci/devices/{address}/power_dpm_force_performance_level");
+        let is_at = |level| fs::read_to_string(&file).is_ok_and(|it| it.trim() == level);
+        // Without power management there is no such file, and the clocks never change.
+        if !is_at("auto") {
+            return Ok(());
+        }
+        let context = self.drm.create_context(Engine::Compute);
+        let held = context.and_then(|it| self.drm.hold_peak_clocks(it));
+        held.map_err(|cause| Error::system("hold the clocks high", cause))?;
+        match is_at("profile_peak") {
+            true => Err(Error::UnpatchedClocks(file)),
+            false => Ok(()),
+        }
     }
 
     /// Puts the code of a kernel or a shader into VRAM.

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod cards;
+mod clocks;
 mod combinations;
 mod design;
 mod files;

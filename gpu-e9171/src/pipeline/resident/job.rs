@@ -23,6 +23,7 @@ pub fn launch(
     kernel: Loaded,
     settings: &LoopSettings,
 ) -> Result<Resident, GpuError> {
+    gpu.hold_clocks_high()?;
     let shaders = Shaders::load(&mut gpu, buffers, &kernel, settings)?;
     let script = Script::new(buffers, shaders.page, kernel.control.0);
     let program = gpu.assemble(&Builder::steps(script, &kernel, &shaders, settings)?)?;

@@ -1,6 +1,7 @@
 //! Checks of `gpu-e9171`.
 
 use std::time::Duration;
+use std::{fs, thread};
 
 use gpu_e9171::{Buffer, Command, Error, Gpu, MAX_JOBS, Place};
 use pcie::{Le32, Size};
@@ -154,4 +155,16 @@ pub fn hang(cards: Cards) {
     assert_fails!(gpu.wait(hung, 30 * SECOND), Error::Reset);
     assert_fails!(gpu.submit(&commands), Error::Reset);
     assert_fails!(bystander.check(), Error::Reset);
+}
+
+/// Holds the clocks, and lets go of the GPU while it is powered down for a reset.
+pub fn close_in_reset(cards: Cards) {
+    let gpu = Gpu::open(cards.gpu).unwrap();
+    gpu.hold_clocks_high().unwrap();
+    let recover = format!("/sys/kernel/debug/dri/{}/amdgpu_gpu_recover", cards.gpu);
+    let reset = thread::spawn(|| fs::read(recover).unwrap());
+    thread::sleep(Duration::from_millis(10));
+    assert!(!reset.is_finished());
+    drop(gpu);
+    reset.join().unwrap();
 }

@@ -70,6 +70,7 @@ fn main() {
             "job-order" => gpu::job_order(cards),
             "page-fault" => gpu::page_fault(cards),
             "hang" => gpu::hang(cards),
+            "close-in-reset" => gpu::close_in_reset(cards),
             "root-only" => module::root_only(cards),
             "one-owner" => module::one_owner(cards),
             "bad-requests" => module::bad_requests(cards),
