@@ -7,6 +7,7 @@ mod layout;
 mod overlay;
 mod planned;
 mod pool;
+mod record;
 mod refusal;
 mod request;
 mod site;
