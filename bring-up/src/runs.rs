@@ -9,8 +9,12 @@ use peerlane::{Error, GpuError};
 ///
 /// A run no longer knows of it then, so here its memory and its queue are kept from the probes.
 pub fn leave_sink_out(config: &mut Config) -> Result<bool, Error> {
-    // It gets no frame, so none is too large for it.
-    config.check(Size(0))?;
+    // It gets no frame, so their size does not matter. The run checks the source.
+    let alone = Config {
+        source: None,
+        ..config.clone()
+    };
+    alone.check(Size(0))?;
     config.direct.scratch_queue = Some(config.scratch_queue());
     Ok(config.sink.take().is_some())
 }

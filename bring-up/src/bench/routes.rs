@@ -67,12 +67,13 @@ fn measure(
     route: Option<Route>,
     frame_size: Size,
 ) -> Result<Measurement, Error> {
-    // What a stopped source's buffers hold is no frame for a sink.
-    let live = options.live || options.sink;
-    let mut config = setting::of(config, route.unwrap_or(Route::Bounce), frame_size, live);
+    let mut config = config.clone();
     if !options.sink || route.is_none() {
         leave_sink_out(&mut config)?;
     }
+    // What a stopped source's buffers hold is no frame for a sink.
+    let live = options.live || options.sink;
+    let mut config = setting::of(config, route.unwrap_or(Route::Bounce), frame_size, live);
     config.stream.slots = route.map_or(Some(1), |_| config.stream.slots);
     let wants_none_yet = peerlane::Options {
         frames: Some(0),

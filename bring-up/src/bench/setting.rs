@@ -8,8 +8,7 @@ use config::design::{CardMemory, Direct, Mode};
 use config::{Config, Route};
 
 /// The user's. Unless `live`, an MM source is only ever stopped.
-pub fn of(config: &Config, route: Route, frame_size: Size, live: bool) -> Config {
-    let mut config = config.clone();
+pub fn of(mut config: Config, route: Route, frame_size: Size, live: bool) -> Config {
     config.stream.route = route;
     config.stream.frame_size = frame_size;
     if let Some(source) = config.source.as_mut().filter(|_| !live)
