@@ -159,12 +159,16 @@ pub fn hang(cards: Cards) {
 
 /// Holds the clocks, and lets go of the GPU while it is powered down for a reset.
 pub fn close_in_reset(cards: Cards) {
+    let recover = format!("/sys/kernel/debug/dri/{}/amdgpu_gpu_recover", cards.gpu);
+    let device = format!("/sys/bus/pci/devices/{}", cards.gpu);
+    let level = || fs::read_to_string(format!("{device}/power_dpm_force_performance_level"));
     let gpu = Gpu::open(cards.gpu).unwrap();
     gpu.hold_clocks_high().unwrap();
-    let recover = format!("/sys/kernel/debug/dri/{}/amdgpu_gpu_recover", cards.gpu);
     let reset = thread::spawn(|| fs::read(recover).unwrap());
     thread::sleep(Duration::from_millis(10));
-    assert!(!reset.is_finished());
+    // amdgpu does not answer during a reset.
+    assert!(level().is_err());
     drop(gpu);
+    assert_eq!(level().unwrap(), "auto\n");
     reset.join().unwrap();
 }
