@@ -1,7 +1,6 @@
 //! `peerlane status`.
 
 use std::fmt::Display;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use board_t1040::Finding;
@@ -10,22 +9,23 @@ use board_t1040::errors::Errors;
 use board_t1040::linux::bridges::Role;
 use board_t1040::plan::Plan;
 use board_t1040::registers::Programmed;
-use board_t1040::setup::{Board, DEFAULT_PLAN, SetupError};
+use board_t1040::setup::{Board, SetupError};
 use pcie::{BusAddr, FoundBar, Function, PciAddress, Span};
 use peerlane::health::{self, Kind, Run};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};
+use crate::planned::Planned;
 use crate::report::{table, with_findings};
+use crate::run::count;
 
 /// Show a running stream's counters, and the LAWs, windows, link and BARs beside the plan
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  peerlane status")]
 pub struct Args {
-    /// The plan
-    #[arg(long, value_name = "FILE", default_value = DEFAULT_PLAN)]
-    plan: PathBuf,
+    #[command(flatten)]
+    planned: Planned,
 }
 
 /// A memory BAR or a bridge window below the root port.
@@ -41,7 +41,8 @@ struct Found {
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
-    Ok(status(&Board::open(&args.plan)?)?)
+    let (board, stale) = args.planned.look()?;
+    Ok(status(&board, stale)?)
 }
 
 fn places(function: &Function, plan: &Plan) -> Vec<Found> {
@@ -142,20 +143,26 @@ fn describe(run: &Run) -> String {
         run.frames,
         run.frame_size,
         Duration::from_millis(run.milliseconds).as_secs_f64(),
-        run.lost,
-        run.corrupt
+        count(run.lost, run.counts_lost),
+        count(run.corrupt, run.counts_corrupt)
     )
 }
 
-/// A warning, since a script may take the exit status for the hardware's alone.
+fn as_json(run: &Run) -> serde_json::Value {
+    let mut json = json!(run);
+    json["lost"] = run.counts_lost.then_some(run.lost).into();
+    json["corrupt"] = run.counts_corrupt.then_some(run.corrupt).into();
+    json
+}
+
 fn ill_health(run: &Run) -> Option<Finding> {
     match run.state {
         health::State::Flowing | health::State::Waiting => None,
-        health::State::Stalled => Some(Finding::warning(
+        health::State::Stalled => Some(Finding::error(
             "no good frame has come through for a second, although the source offers some",
             "look at the sink and the reader of --output, and at Linux's log for the GPU",
         )),
-        health::State::Unresponsive => Some(Finding::warning(
+        health::State::Unresponsive => Some(Finding::error(
             format!(
                 "process {} has not updated its counters for {} ms",
                 run.pid, run.age_milliseconds
@@ -165,7 +172,7 @@ fn ill_health(run: &Run) -> Option<Finding> {
     }
 }
 
-fn status(board: &Board) -> Result<Outcome, SetupError> {
+fn status(board: &Board, stale: Vec<Finding>) -> Result<Outcome, SetupError> {
     let (state, plan) = (board.state()?, board.plan());
     let errors =
         Errors::read(board.hardware(), plan.pex).map_err(Error::io("read the error registers"))?;
@@ -180,7 +187,9 @@ fn status(board: &Board) -> Result<Outcome, SetupError> {
         .collect();
 
     let names = errors.names.join(", ");
-    let mut findings = state.findings(plan);
+    // Others may go on in spite of these, but they are no all-clear.
+    let mut findings = Vec::from_iter(stale.into_iter().map(Finding::into_error));
+    findings.extend(state.findings_for_a_run(plan));
     if errors.are_notable() {
         findings.push(Finding::warning(
             format!("the controller has latched errors: {names}"),
@@ -195,6 +204,7 @@ fn status(board: &Board) -> Result<Outcome, SetupError> {
             "find the cause in its log, make the machine safe, and start the service",
         )
     }));
+    findings.sort_by_key(|finding| finding.severity);
     let link_text = link.zip(payload).map_or("down".into(), |(link, bytes)| {
         format!("{link}, {bytes}-byte payloads")
     });
@@ -239,7 +249,7 @@ fn status(board: &Board) -> Result<Outcome, SetupError> {
         "outbound": state.outbound,
         "inbound": state.inbound,
         "places": found,
-        "running": running,
+        "running": running.as_ref().map(as_json),
     });
     Ok(with_findings(text.join("\n"), json, &findings))
 }

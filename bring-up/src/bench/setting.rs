@@ -7,12 +7,10 @@ use pcie::{Size, Span};
 use config::design::{CardMemory, Direct, Mode};
 use config::{Config, Route};
 
-/// The user's, without a sink. Unless `live`, an MM source is only ever stopped.
-pub fn one_way(config: &Config, route: Route, frame_size: Size, live: bool) -> Config {
-    let mut config = config.clone();
+/// The user's. Unless `live`, an MM source is only ever stopped.
+pub fn of(mut config: Config, route: Route, frame_size: Size, live: bool) -> Config {
     config.stream.route = route;
     config.stream.frame_size = frame_size;
-    config.sink = None;
     if let Some(source) = config.source.as_mut().filter(|_| !live)
         && let Mode::MemoryMapped(memory) = &mut source.mode
     {

@@ -10,4 +10,5 @@ pub mod stream;
 mod summary;
 mod watch;
 
+pub use summary::count;
 pub use watch::catch_stop_signals;

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::outcome::Outcome;
 
-fn count(number: u64, is_known: bool) -> String {
+pub fn count(number: u64, is_known: bool) -> String {
     match (is_known, number) {
         (true, _) => number.to_string(),
         (false, 0) => "unknown".into(),

@@ -10,6 +10,7 @@ use platform::{Device, Failsafe, PoolBuffer, Pulse, StopWrite};
 use ring::control;
 
 use super::controls::Controls;
+use super::fabric::Machine;
 use crate::error::Error;
 use crate::spec::Spec;
 
@@ -29,11 +30,11 @@ pub struct Fpga {
     /// The sinks', and the source's.
     stop_lists: [Vec<Write>; 2],
     pub dma_bar: u8,
-    pub gpu: PciAddress,
+    pub machine: Machine,
 }
 
 impl Fpga {
-    pub fn open(address: PciAddress, gpu: PciAddress, dma_bar: u8) -> Result<Self, Error> {
+    pub fn open(address: PciAddress, machine: Machine, dma_bar: u8) -> Result<Self, Error> {
         let device = Device::open(address)?;
         Ok(Self {
             queues: Vec::new(),
@@ -43,7 +44,7 @@ impl Fpga {
             device,
             stop_lists: Default::default(),
             dma_bar,
-            gpu,
+            machine,
         })
     }
 

@@ -69,11 +69,6 @@ pub enum Fault {
          goes on; see dmesg, and keep other programs off the GPU"
     )]
     Stalled(Duration),
-    #[error(
-        "for {0:?} every frame was overwritten or corrupt; slow the source down, give it more \
-         buffers, or check what --verify expects"
-    )]
-    NoneThrough(Duration),
 }
 
 impl Fault {

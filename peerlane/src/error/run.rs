@@ -129,6 +129,11 @@ pub enum Error {
     )]
     Overrun(Duration),
     #[error(
+        "for {0:?} every frame was overwritten or corrupt; slow the source down, give it more \
+         buffers, or check what --verify expects"
+    )]
+    NoneThrough(Duration),
+    #[error(
         "the source sent a packet of {found} bytes where one of {due} was due; \
          make source.packet_size and the frame size agree with the design"
     )]
@@ -271,6 +276,12 @@ pub enum Obstacle {
     )]
     BeyondReach { vram: Span<BusAddr>, bits: u8 },
     #[error(
+        "the plan, of an earlier release, has RAM behind the VRAM BAR, where a redirected transfer \
+         would pass for a good one; run `peerlane plan` again, install its plan.json and boot its \
+         board.dtb"
+    )]
+    RamBehindVram,
+    #[error(
         "the probe's pattern did not come back (wrong from byte {0}); the switch loses \
          requests between its ports, or direct.scratch is not memory"
     )]
@@ -287,7 +298,10 @@ impl Obstacle {
             | Self::NoWindow
             | Self::Unsupported(_)
             | Self::OutsideWindow { .. } => true,
-            Self::Fabric { .. } | Self::BeyondReach { .. } | Self::PatternLost(_) => false,
+            Self::Fabric { .. }
+            | Self::BeyondReach { .. }
+            | Self::RamBehindVram
+            | Self::PatternLost(_) => false,
             Self::Failed(error) => error.is_bad_input(),
         }
     }

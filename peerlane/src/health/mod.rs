@@ -28,8 +28,8 @@ use self::state::{GRACE, milliseconds};
 pub use self::state::{Run, State};
 use self::systemd::Systemd;
 pub use self::systemd::feed_watchdog;
-use crate::report::Counts;
 pub use crate::report::Kind;
+use crate::report::{Checks, Counts};
 
 /// How often a run publishes its counters.
 const TICK: Duration = Duration::from_millis(100);
@@ -88,7 +88,7 @@ pub(crate) struct Publisher {
 
 impl Publisher {
     /// A run that cannot be published still runs.
-    pub fn start(kind: Kind, route: Route, frame_size: Size) -> Self {
+    pub fn start(kind: Kind, route: Route, frame_size: Size, checks: Checks) -> Self {
         let now = Instant::now();
         let run = Run {
             pid: std::process::id(),
@@ -99,6 +99,8 @@ impl Publisher {
             frames: 0,
             lost: 0,
             corrupt: 0,
+            counts_lost: checks.counts_lost,
+            counts_corrupt: checks.counts_corrupt,
             milliseconds: 0,
             age_milliseconds: 0,
         };

@@ -53,6 +53,10 @@ pub struct Run {
     pub lost: u64,
     /// As in [`Counts`](crate::Counts).
     pub corrupt: u64,
+    /// As in [`Checks`](crate::Checks).
+    pub counts_lost: bool,
+    /// As in [`Checks`](crate::Checks).
+    pub counts_corrupt: bool,
     /// For how long it had run when it counted these.
     pub milliseconds: u64,
     /// How long ago that was.

@@ -50,6 +50,8 @@ fn a_record_counts_only_while_its_writer_lives() {
     let [path, left] = ["peerlane/running", "left"].map(|name| folder.path().join(name));
     let most = u64::MAX;
     let run = Run {
+        counts_lost: true,
+        counts_corrupt: true,
         pid: u32::MAX,
         kind: Kind::Stream,
         route: Route::DirectPush,

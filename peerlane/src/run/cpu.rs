@@ -322,6 +322,9 @@ impl Scheduler {
                 .verifier
                 .as_mut()
                 .map_or(Ok(true), |it| it.accept(&slot, dropped))?;
+            self.safety
+                .iter_mut()
+                .try_for_each(|it| it.judge(is_good))?;
             self.in_sinks += 1;
             self.pass_on(slot, if is_good { 0 } else { usize::MAX })?;
             self.frames += 1;

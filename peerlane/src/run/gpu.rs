@@ -173,7 +173,7 @@ impl Supervised {
                 Error::Late(self.limits.deadline)
             }
             Ending::SinkStuck => Error::SinkStuck(self.limits.sink),
-            Ending::NoneThrough => Fault::NoneThrough(self.limits.source).into(),
+            Ending::NoneThrough => Error::NoneThrough(self.limits.source),
         })
     }
 }

@@ -3,28 +3,31 @@
 use std::time::Instant;
 
 use config::Route;
-use pcie::Size;
 
 use super::driver::Driver;
+use super::plan::Plan;
 use crate::devices::{Fpga, Links};
 use crate::error::Error;
 use crate::health::Publisher;
-use crate::report::Kind;
 
 /// Must be dropped before the pool, since only its owner may publish.
 pub struct Monitor {
     /// Absent without an FPGA.
     pub links: Option<Links>,
     publisher: Publisher,
-    kind: Kind,
 }
 
 impl Monitor {
-    pub fn new(links: Option<Links>, kind: Kind, route: Route, frame_size: Size) -> Self {
+    pub fn new(links: Option<Links>, plan: &Plan, route: Route) -> Self {
+        let spec = &plan.spec;
         Self {
             links,
-            publisher: Publisher::start(kind, route, frame_size),
-            kind,
+            publisher: Publisher::start(
+                spec.kind,
+                route,
+                spec.config.stream.frame_size,
+                plan.checks,
+            ),
         }
     }
 
@@ -36,14 +39,10 @@ impl Monitor {
             return Ok(());
         }
         let has_moved = self.publisher.publish(driver.counts(), now);
-        match (self.links.as_ref().zip(fpga), has_moved, self.kind) {
-            // A loop's doorbells or statuses would be redirected too, and stop it.
-            (None, ..) | (_, true, Kind::Loop) => Ok(()),
-            // A plan without a cutoff can have RAM behind a peer's bus address, where redirected
-            // transfers succeed.
-            (Some((links, _)), true, Kind::Stream) => links.check_ports(),
+        match self.links.as_ref().zip(fpga) {
             // A dead card, or a queue that has failed, can look like a source that pauses.
-            (Some((links, fpga)), false, _) => links.check().and_then(|()| fpga.check()),
+            Some((links, fpga)) if !has_moved => links.check().and_then(|()| fpga.check()),
+            _ => Ok(()),
         }
     }
 }

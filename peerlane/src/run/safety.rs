@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use platform::Pulse;
 use ring::control::{self, Alarm, Block};
-use ring::{GpuError, Limits};
+use ring::{GpuError, Limits, Timeout};
 
 use crate::error::Error;
 use crate::source::Producer;
@@ -20,6 +20,8 @@ pub struct Safety {
     under_way: VecDeque<Instant>,
     /// The number after that of the last one.
     next: u64,
+    /// Since the first of the corrupt frames in a row.
+    spoiling: Timeout,
 }
 
 impl Safety {
@@ -42,6 +44,11 @@ impl Safety {
             },
             under_way: VecDeque::new(),
             next: 0,
+            spoiling: Timeout::new(if spec.feeds_a_card() {
+                limits.source
+            } else {
+                Duration::MAX
+            }),
         }
     }
 
@@ -53,6 +60,17 @@ impl Safety {
                 .push_back(source.unready_at(sequence).unwrap_or_else(Instant::now));
             self.next = sequence + 1;
         }
+    }
+
+    /// Fails if a card has gone without frames for too long, because none was good.
+    #[inline]
+    pub fn judge(&mut self, is_good: bool) -> Result<(), Error> {
+        if is_good {
+            self.spoiling.renew();
+        } else if self.spoiling.has_expired(Instant::now()) {
+            return Err(Error::NoneThrough(self.spoiling.limit));
+        }
+        Ok(())
     }
 
     /// The oldest frame has reached the end of its way.

@@ -171,6 +171,16 @@ fn a_kernels_fault_sends_the_users_own_safe_frame_in_place_of_its_output() {
 }
 
 #[test]
+fn a_drive_does_not_wait_for_ever_behind_corrupt_frames() {
+    let board = paced("", "timeout_seconds = 0.02").file("other", [7; 4 * WORDS as usize]);
+    let (all, run) = runs::<2>(board, "stream mm --verify=other; loop mm --verify=other");
+    for (said, drive) in all.iter().zip(Drive::all(&run)) {
+        said.fails(1, "every frame was overwritten or corrupt");
+        drive.was_made_safe(said, 0, 0);
+    }
+}
+
+#[test]
 fn a_kernel_that_hangs_holds_the_last_output_no_longer_than_the_deadline() {
     let board = paced(
         "kernel_timeout_seconds = 0.1\ndeadline_microseconds = 1500",

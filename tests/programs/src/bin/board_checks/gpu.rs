@@ -1,6 +1,7 @@
 //! Checks of `gpu-e9171`.
 
 use std::time::Duration;
+use std::{fs, thread};
 
 use gpu_e9171::{Buffer, Command, Error, Gpu, MAX_JOBS, Place};
 use pcie::{Le32, Size};
@@ -154,4 +155,20 @@ pub fn hang(cards: Cards) {
     assert_fails!(gpu.wait(hung, 30 * SECOND), Error::Reset);
     assert_fails!(gpu.submit(&commands), Error::Reset);
     assert_fails!(bystander.check(), Error::Reset);
+}
+
+/// Holds the clocks, and lets go of the GPU while it is powered down for a reset.
+pub fn close_in_reset(cards: Cards) {
+    let recover = format!("/sys/kernel/debug/dri/{}/amdgpu_gpu_recover", cards.gpu);
+    let device = format!("/sys/bus/pci/devices/{}", cards.gpu);
+    let level = || fs::read_to_string(format!("{device}/power_dpm_force_performance_level"));
+    let gpu = Gpu::open(cards.gpu).unwrap();
+    gpu.hold_clocks_high().unwrap();
+    let reset = thread::spawn(|| fs::read(recover).unwrap());
+    thread::sleep(Duration::from_millis(10));
+    // amdgpu does not answer during a reset.
+    assert!(level().is_err());
+    drop(gpu);
+    assert_eq!(level().unwrap(), "auto\n");
+    reset.join().unwrap();
 }
