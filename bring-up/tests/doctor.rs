@@ -182,6 +182,10 @@ fn each_known_failure_is_explained() {
             "Error: a card did not answer",
         ),
         (
+            "CPU: e5500\n*ERROR* sw_init of IP block <dce_v11_0> failed -22",
+            "Error: amdgpu could not start the GPU's display",
+        ),
+        (
             "SMU Firmware start failed!",
             "Error: amdgpu could not start the GPU's SMU; if",
         ),

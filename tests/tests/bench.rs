@@ -108,7 +108,7 @@ fn a_plot_that_cannot_be_written_is_refused_before_anything_is_measured() {
 /// The design of the benchmark: card memory that is read with no handshake.
 fn bare_memory() -> String {
     let source = &MM[..MM.find("register_bar").unwrap()];
-    edited(BOARD, "1 MiB", "4 KiB") + source
+    edited(BOARD, "1 MiB", "4 KiB") + source + "free_running = true"
 }
 
 #[test]

@@ -46,6 +46,11 @@ start ./blur; sleep 0.11; kill -STOP $run; look 0; kill -CONT $run; wait $run
 #[test]
 fn status_follows_a_run_and_the_watchdog_is_fed_only_while_it_is_healthy() {
     let paused = edited(MM, "f010, value = 1", "f010, value = 0");
+    let paused = edited(
+        &paused,
+        "[source]",
+        "[source]\nstart_clears_counters = false",
+    );
     let board = Board::new().model("panel=on").model("camera-fps=50");
     let board = with_design(board, "paused", &paused);
     let board = with_design(board, "short", &format!("slots = 2\n{MM}"));

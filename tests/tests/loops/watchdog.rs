@@ -123,7 +123,7 @@ fn a_fault_ends_the_loop_and_a_job_timeout_keeps_it_from_starting() {
 #[test]
 fn a_run_that_waits_for_the_last_ones_gpu_holds_up_no_other_device() {
     let script = r#"
-        now() { cut -d' ' -f1 /proc/uptime | tr -d .; }
+        now() { cut -d' ' -f1 /proc/uptime | tr -d . | sed 's/^0*//'; }
         loop mm --frames 1 >/dev/null
         (run loop mm --params hangs) & until [ $(shown) = 3 ]; do sleep 0.01; done
         kill -KILL $!; sleep 0.1

@@ -43,7 +43,14 @@ static BOOT: LazyLock<(BTreeMap<String, Said>, Run)> = LazyLock::new(|| {
             "window",
             wrong("size = \"0xff_f000\"", "offset = \"4K\", size = \"1M\""),
         ),
-        ("idle", wrong("f010, value = 1", "f010, value = 0")),
+        (
+            "idle",
+            edited(
+                &wrong("f010, value = 1", "f010, value = 0"),
+                "[source]",
+                "[source]\nstart_clears_counters = false",
+            ),
+        ),
         ("st", config(ST)),
         ("plain", config(&MM[MM.find("[source]").unwrap()..])),
         ("none", config("")),

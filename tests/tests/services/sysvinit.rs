@@ -129,7 +129,7 @@ fn a_run_that_fed_a_sink_stays_stopped_until_it_is_started_by_hand() {
 fn a_bad_parameter_file_fails_the_reload_but_not_the_next_start() {
     let script = r#"
         reload() { $service reload 2>&1; echo "reload $?"; }
-        head -c 44 /dev/zero | tr '\0' '\1' >/tmp/gains
+        { printf '\1\0\0\0\1'; head -c 39 /dev/zero; } >/tmp/gains
         configure "$drive --verify"; $service start; until_running
         black; reload; echo bad >/tmp/gains; reload; state reloaded; $service stop; log
 

@@ -107,6 +107,12 @@ fn amdgpu_start(log: &Log) -> Option<Finding> {
                 "on a big-endian CPU, {PATCH_AMDGPU}; on others, check the firmware and the card's power"
             ),
         )),
+        (false, true) if log.says(&["sw_init of IP block <dce_v11_0> failed"]) => {
+            Some(Finding::error(
+                "amdgpu could not start the GPU's display, which the patched driver leaves out on a big-endian CPU",
+                PATCH_AMDGPU,
+            ))
+        }
         (false, true) if log.says(&["test failed (-110)"]) && log.says(&["amdgpu"]) => {
             Some(Finding::error(
                 "a ring test of amdgpu timed out: the GPU cannot reach RAM, or the driver wrote its ring in the wrong byte order",

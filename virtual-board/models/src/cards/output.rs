@@ -113,7 +113,6 @@ impl OutputCard {
         json!({
             "good": verdicts["good"],
             "bad": verdicts["bad"],
-            "blank": verdicts["blank"],
             "checksum": self.core.get(CHECKSUM),
             "last_sequence": self.last_sequence,
             "heartbeats": self.heartbeats,

@@ -69,8 +69,7 @@ impl Drive {
 pub struct Verdicts {
     pub good: Counter,
     pub bad: Counter,
-    /// Frames of zeroes that would have been bad, had the output not been stopped next.
-    pub blank: Counter,
+    /// A frame of zeroes is not bad if the output is stopped next.
     is_blank: Cell<bool>,
 }
 
@@ -83,11 +82,11 @@ impl Verdicts {
     }
 
     pub fn stop(&self) {
-        self.blank.add(self.is_blank.take().into());
+        self.is_blank.set(false);
     }
 
     pub fn report(&self) -> Value {
         let bad = self.bad.get() + u64::from(self.is_blank.get());
-        json!({ "good": self.good, "bad": bad, "blank": self.blank })
+        json!({ "good": self.good, "bad": bad })
     }
 }
