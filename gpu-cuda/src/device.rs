@@ -9,6 +9,8 @@ const OLDEST: (i32, i32) = (7, 0);
 #[derive(Clone, Debug, Default)]
 pub struct Device {
     pub(crate) handle: i32,
+    /// The version of CUDA that its driver is for.
+    pub(crate) driver: (i32, i32),
     /// Such as `NVIDIA H200`.
     pub name: String,
     /// As `lspci -D` prints it.

@@ -14,8 +14,8 @@ pub enum Error {
          or add its folder to LD_LIBRARY_PATH"
     )]
     NoDriver,
-    #[error("the NVIDIA driver is for CUDA {}.{}; install one for 12.5 or later", .0 / 1000, .0 % 1000 / 10)]
-    OldDriver(i32),
+    #[error("the NVIDIA driver is for CUDA {0}.{1}; install one for 12.5 or later")]
+    OldDriver(i32, i32),
     #[error("the NVIDIA driver finds no GPU; see nvidia-smi, and check CUDA_VISIBLE_DEVICES")]
     NoGpu,
     #[error("no NVIDIA GPU here can keep a ring: {0}")]
@@ -27,6 +27,11 @@ pub enum Error {
     NoNvrtc,
     #[error("NVRTC is version {0}.{1}; install the CUDA toolkit, 12.5 or later")]
     OldNvrtc(i32, i32),
+    #[error(
+        "NVRTC is from CUDA {nvrtc}, whose code a driver for CUDA {driver} cannot run; update the \
+         driver, or put the folder of a CUDA {driver} toolkit first in LD_LIBRARY_PATH"
+    )]
+    NewNvrtc { nvrtc: i32, driver: i32 },
     #[error("CUDA could not {action}: {cause}")]
     Call { action: &'static str, cause: String },
     #[error(

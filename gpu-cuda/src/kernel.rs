@@ -30,8 +30,8 @@ impl Loaded {
         input_bytes: u32,
         verifies: bool,
     ) -> Result<Self, Error> {
-        let capability = gpu.device().capability;
-        let alone = source.alone(capability)?;
+        let device = gpu.device();
+        let alone = source.alone(device)?;
         let module = gpu.load(&alone.code)?;
         let settings = gpu.constant(module, c"peerlane_launch")?;
         let launch = Launch::parse(
@@ -55,7 +55,7 @@ impl Loaded {
             verifies,
         };
         let module = gpu.load(&source.with_callers(
-            capability,
+            device,
             &alone,
             shape,
             [defaults.len(), state_bytes],

@@ -6,14 +6,14 @@ use std::ptr::null_mut;
 
 use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 
-use crate::Error;
+use crate::{Device, Error};
 
 /// The first that we know to have all that our own kernels use.
 const OLDEST: (i32, i32) = (12, 5);
 
 /// A program that has compiled.
 pub struct Compiled {
-    /// Machine code, which no driver finds too new as it might PTX.
+    /// Machine code, which unlike PTX also suits the older drivers of its major version.
     pub code: Vec<u8>,
     pub ptx: String,
 }
@@ -69,7 +69,7 @@ fn pointers(strings: &[CString]) -> (Vec<*const c_char>, i32) {
 pub fn compile(
     source: &str,
     headers: &[(&str, &str)],
-    (major, minor): (i32, i32),
+    device: &Device,
     options: &[String],
 ) -> Result<Compiled, Error> {
     // SAFETY: it only loads NVIDIA's library.
@@ -82,6 +82,10 @@ pub fn compile(
     if version < OLDEST {
         return Err(Error::OldNvrtc(version.0, version.1));
     }
+    let (nvrtc, driver) = (version.0, device.driver.0);
+    if nvrtc > driver {
+        return Err(Error::NewNvrtc { nvrtc, driver });
+    }
 
     let all = |texts: Vec<&str>| {
         texts
@@ -90,6 +94,7 @@ pub fn compile(
             .collect::<Result<Vec<_>, _>>()
     };
     let (names, texts) = headers.iter().copied().unzip();
+    let (major, minor) = device.capability;
     let target = format!("-arch=sm_{major}{minor}");
     let options = options.iter().chain([&target]).map(String::as_str);
     let (source, names, texts, options) = (

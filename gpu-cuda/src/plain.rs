@@ -6,7 +6,7 @@ use std::time::Instant;
 use pcie::{GpuAddr, Le32, Mapping};
 
 use crate::driver::{Context, FRAME_LIMIT, Function, Stream};
-use crate::{Error, nvrtc};
+use crate::{Device, Error, nvrtc};
 
 /// The bytes of a round trip.
 pub const FRAME: usize = 64;
@@ -50,8 +50,8 @@ impl Copies {
     }
 }
 
-pub(crate) fn compile(capability: (i32, i32)) -> Result<Vec<u8>, Error> {
-    Ok(nvrtc::compile(include_str!("plain.cu"), &[], capability, &[])?.code)
+pub(crate) fn compile(device: &Device) -> Result<Vec<u8>, Error> {
+    Ok(nvrtc::compile(include_str!("plain.cu"), &[], device, &[])?.code)
 }
 
 /// A kernel that copies a frame in pinned memory, and then sets a word there.
@@ -67,7 +67,7 @@ impl Echo {
     /// One that stays for `resident` frames, or else is launched for each.
     pub fn new(resident: Option<u32>) -> Result<Self, Error> {
         let gpu = Context::open()?;
-        let module = gpu.load(&compile(gpu.device().capability)?)?;
+        let module = gpu.load(&compile(gpu.device())?)?;
         let kernel = gpu.function(module, resident.map_or(c"launched", |_| c"resident"))?;
         let echo = Self {
             stream: gpu.stream()?,

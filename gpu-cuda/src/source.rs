@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ring::control;
 
-use crate::{Error, nvrtc};
+use crate::{Device, Error, nvrtc};
 
 const HEADERS: [(&str, &str); 5] = [
     (
@@ -86,7 +86,7 @@ impl Source {
     fn compile(
         &self,
         after: &str,
-        capability: (i32, i32),
+        device: &Device,
         defines: &[String],
     ) -> Result<nvrtc::Compiled, Error> {
         let text = format!(
@@ -98,11 +98,11 @@ impl Source {
         let mut options = Vec::from(OPTIONS.map(str::to_owned));
         options.push(format!("-I{}", self.folder.display()));
         options.extend(defines.iter().map(|define| format!("-DPL_{define}")));
-        nvrtc::compile(&text, &HEADERS, capability, &options)
+        nvrtc::compile(&text, &HEADERS, device, &options)
     }
 
-    pub(crate) fn alone(&self, capability: (i32, i32)) -> Result<Alone, Error> {
-        let nvrtc::Compiled { code, ptx } = self.compile("", capability, &[])?;
+    pub(crate) fn alone(&self, device: &Device) -> Result<Alone, Error> {
+        let nvrtc::Compiled { code, ptx } = self.compile("", device, &[])?;
         let after = |directive| {
             ptx.split(directive)
                 .skip(1)
@@ -130,7 +130,7 @@ impl Source {
     /// Code with the entries `pl_once` and `pl_resident`.
     pub(crate) fn with_callers(
         &self,
-        capability: (i32, i32),
+        device: &Device,
         alone: &Alone,
         shape: Shape,
         [parameter_bytes, state_bytes]: [usize; 2],
@@ -152,7 +152,7 @@ impl Source {
         }
         defines.extend(offsets!(ABORT END_NOW SKIPPED PARAMETERS HEARTBEAT WAITING ERROR ENDING STATS HISTOGRAM));
         let callers = "#include <call.cu>\n#include <resident.cu>\n";
-        Ok(self.compile(callers, capability, &defines)?.code)
+        Ok(self.compile(callers, device, &defines)?.code)
     }
 }
 

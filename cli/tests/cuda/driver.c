@@ -1,10 +1,11 @@
-/* A libcuda.so with GPUS GPUs of compute capability MAJOR, which can copy and cannot compute. The
- * second has GPUDirect RDMA and the first has not. The numbers are those of cuda.h. With
- * VERSION 0 it is the toolkit's stub.
+/* A libcuda.so with GPUS GPUs of compute capability MAJOR. The second has GPUDirect RDMA and the
+ * first has not. The numbers are those of cuda.h. With VERSION 0 it is the toolkit's stub.
  */
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 int cuInit(unsigned flags) { return !VERSION ? 34 : GPUS ? 0 : 100; }
 int cuDriverGetVersion(int *version) { return *version = VERSION, 0; }
@@ -15,31 +16,71 @@ int cuGetErrorString(int error, const char **text) { return *text = "out of memo
 int cuMemAlloc_v2(void **at, size_t bytes) { return (*at = bytes >> 24 ? NULL : malloc(bytes)) ? 0 : 2; }
 int cuMemsetD8_v2(void *at, char byte, size_t bytes) { return memset(at, byte, bytes), 0; }
 int cuMemHostGetDevicePointer_v2(void **device, void *host, unsigned flags) { return *device = host, 0; }
-int cuModuleLoadData(void) { return 2; }
 
 #define SUCCEEDS(name) int name(void) { return 0; }
 SUCCEEDS(cuCtxCreate_v4) SUCCEEDS(cuCtxDestroy_v2) SUCCEEDS(cuCtxPushCurrent_v2) SUCCEEDS(cuCtxPopCurrent_v2)
-SUCCEEDS(cuCtxSynchronize) SUCCEEDS(cuMemHostRegister_v2) SUCCEEDS(cuStreamCreate)
+SUCCEEDS(cuCtxSynchronize) SUCCEEDS(cuMemHostRegister_v2) SUCCEEDS(cuStreamCreate) SUCCEEDS(cuModuleLoadData)
+SUCCEEDS(cuMemCreate) SUCCEEDS(cuMemRelease) SUCCEEDS(cuMemSetAccess) SUCCEEDS(cuMemUnmap) SUCCEEDS(cuMemAddressFree)
 
-/* One copy is made each time that the host asks, so none is done before the host can know it. */
+int cuMemGetAllocationGranularity(size_t *bytes) { return *bytes = 4096, 0; }
+int cuMemMap(void *at, size_t bytes) { return mprotect(at, bytes, PROT_READ | PROT_WRITE); }
+
+int cuMemAddressReserve(void **at, size_t bytes)
+{
+	return *at = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 0;
+}
+
+/* The one kernel has a word of parameters and one of state, in which it counts its frames. It puts
+ * out the first word of its input, that count and its parameter.
+ */
+struct job { uint32_t *in, *out, *parameters, *state; };
+static const struct { const char *name; size_t bytes; uint32_t words[7]; } constants[] = {
+	{ "peerlane_launch", 28, { 2, 0, 1, 0, 0, 12, 0 } },
+	{ "peerlane_parameters", 4 },
+	{ "peerlane_state_bytes", 8, { 4 } },
+};
+
+static void compute(struct job it) { it.out[0] = *it.in, it.out[1] = ++*it.state, it.out[2] = *it.parameters; }
+
+int cuModuleGetGlobal_v2(const void **at, size_t *bytes, void *module, const char *name)
+{
+	for (int i = 0; i < 3; i++)
+		if (!strcmp(name, constants[i].name))
+			return *at = constants[i].words, *bytes = constants[i].bytes, 0;
+	return 500;
+}
+
+int cuModuleGetFunction(char **function, void *module, const char *name) { return *function = strdup(name), 0; }
+int cuMemcpyDtoH_v2(void *to, void *from, size_t bytes) { return memcpy(to, from, bytes), 0; }
+
+/* One copy or kernel runs each time that the host asks, so none is done before the host can know it. */
 #define ROOM (1 << 20)
-static struct copy { void *to, *from; size_t bytes; } copies[ROOM];
+static struct work { void *to, *from; size_t bytes; struct job job; } queue[ROOM];
 static size_t queued, done;
 
 static int has_reached(size_t goal)
 {
 	if (done >= goal)
 		return 0;
-	struct copy it = copies[done++ % ROOM];
-	return memcpy(it.to, it.from, it.bytes), 600;
+	struct work it = queue[done++ % ROOM];
+	if (it.job.in)
+		compute(it.job);
+	else
+		memcpy(it.to, it.from, it.bytes);
+	return 600;
 }
 
-int cuMemcpyHtoDAsync_v2(void *to, void *from, size_t bytes)
+static int copy(void *to, void *from, size_t bytes) { return queue[queued++ % ROOM] = (struct work){ to, from, bytes }, 0; }
+
+int cuMemcpyHtoDAsync_v2(void *to, void *from, size_t bytes) { return copy(to, from, bytes); }
+int cuMemcpyDtoHAsync_v2(void *to, void *from, size_t bytes) { return copy(to, from, bytes); }
+int cuMemcpyDtoDAsync_v2(void *to, void *from, size_t bytes) { return copy(to, from, bytes); }
+
+int cuLaunchKernel(char *name, int gx, int gy, int gz, int bx, int by, int bz, int shared, void *stream, void **arguments)
 {
-	return copies[queued++ % ROOM] = (struct copy){ to, from, bytes }, 0;
+	return queue[queued++ % ROOM] = (struct work){ .job = *(struct job *)*arguments }, 0;
 }
 
-int cuMemcpyDtoHAsync_v2(void *to, void *from, size_t bytes) { return cuMemcpyHtoDAsync_v2(to, from, bytes); }
 int cuEventCreate(size_t **event) { return *event = calloc(1, sizeof(size_t)), 0; }
 int cuEventRecord(size_t *event) { return *event = queued, 0; }
 int cuEventQuery(size_t *event) { return has_reached(*event); }

@@ -21,14 +21,22 @@ impl Machine {
     }
 
     fn with_driver(version: u32, gpus: u32, major: u32) -> Self {
+        Self::with(&format!(
+            "-DVERSION={version} -DGPUS={gpus} -DMAJOR={major}"
+        ))
+    }
+
+    /// With NVRTC, and a driver that is built with these macros.
+    fn with(macros: &str) -> Self {
         let machine = Self::new();
-        let options = format!(
-            "-shared -fPIC -o libcuda.so -DVERSION={version} -DGPUS={gpus} -DMAJOR={major}"
-        );
-        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cuda/driver.c");
-        let mut gcc = Command::new("gcc");
-        gcc.current_dir(&machine.0).args(options.split(' '));
-        assert!(gcc.arg(source).status().unwrap().success());
+        let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cuda");
+        for (library, source) in [("libcuda.so", "driver.c"), ("libnvrtc.so", "nvrtc.c")] {
+            let mut gcc = Command::new("gcc");
+            gcc.current_dir(&machine.0)
+                .args(["-shared", "-fPIC", "-o", library]);
+            gcc.args(macros.split(' ')).arg(sources.join(source));
+            assert!(gcc.status().unwrap().success());
+        }
         machine
     }
 
@@ -75,6 +83,15 @@ fn a_driver_that_cannot_serve_is_named_as_the_cause() {
     Machine::with_driver(12_020, 1, 9).refuses("stream", 1, "for CUDA 12.2");
     Machine::with_driver(13_000, 1, 6).refuses("stream", 1, "Card 0 has a compute capability");
     Machine::with_driver(13_000, 1, 9).refuses("stream", 1, "allocate VRAM: out of memory");
+}
+
+#[test]
+fn nvrtc_may_not_be_of_a_later_major_version_than_the_driver() {
+    let line = "stream --kernel k.cl --frame-size 4 --frames 1";
+    let older = Machine::with_driver(12_090, 1, 9);
+    older.refuses(line, 1, "a driver for CUDA 12 cannot run");
+    older.run("stream --frame-size 4 --frames 1", 0);
+    Machine::with_driver(14_000, 1, 9).run(line, 0);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::Error;
 use crate::device::{Device, ranked};
 
 /// cudarc panics on a missing symbol, and this is the first version with all that we call.
-const OLDEST_DRIVER: i32 = 12_050;
+const OLDEST_DRIVER: (i32, i32) = (12, 5);
 
 impl Device {
     /// Those that the driver shows, the best first. There is at least one.
@@ -38,16 +38,17 @@ fn devices() -> Result<Vec<Device>, Error> {
         result => check("start", result)?,
     }
     let version = call!("tell its version", out => sys::cuDriverGetVersion(out))?;
-    if version < OLDEST_DRIVER {
-        return Err(Error::OldDriver(version));
+    let driver = (version / 1000, version % 1000 / 10);
+    if driver < OLDEST_DRIVER {
+        return Err(Error::OldDriver(driver.0, driver.1));
     }
     match call!("count its GPUs", out => sys::cuDeviceGetCount(out))? {
         ..=0 => Err(Error::NoGpu),
-        count => (0..count).map(describe).collect(),
+        count => (0..count).map(|it| describe(it, driver)).collect(),
     }
 }
 
-fn describe(ordinal: i32) -> Result<Device, Error> {
+fn describe(ordinal: i32, driver: (i32, i32)) -> Result<Device, Error> {
     use Attribute::*;
     let handle = call!("find a GPU", out => sys::cuDeviceGet(out, ordinal))?;
     let get = |it| call!("read an attribute", out => sys::cuDeviceGetAttribute(out, it, handle));
@@ -60,6 +61,7 @@ fn describe(ordinal: i32) -> Result<Device, Error> {
     let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
     Ok(Device {
         handle,
+        driver,
         name: name.to_string_lossy().into_owned(),
         address: format!(
             "{:04x}:{:02x}:{:02x}.0",

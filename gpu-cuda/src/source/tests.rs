@@ -1,8 +1,15 @@
 use super::*;
 
-const HOPPER: (i32, i32) = (9, 0);
 const SIGNATURE: &str = "global const uint *in, global uint *out, global const void *parameters, \
     global void *state, global const peerlane_frame *frame";
+
+fn hopper() -> Device {
+    Device {
+        capability: (9, 0),
+        driver: (13, 0),
+        ..Device::default()
+    }
+}
 
 fn build(text: &str, groups: u32, declared: [usize; 2]) -> Result<Alone, Error> {
     let source = Source {
@@ -18,8 +25,8 @@ fn build(text: &str, groups: u32, declared: [usize; 2]) -> Result<Alone, Error> 
         items: 256 * groups - u32::from(groups > 1),
         verifies: groups > 1,
     };
-    let alone = source.alone(HOPPER)?;
-    let code = source.with_callers(HOPPER, &alone, shape, declared)?;
+    let alone = source.alone(&hopper())?;
+    let code = source.with_callers(&hopper(), &alone, shape, declared)?;
     assert!(code.starts_with(b"\x7fELF"));
     Ok(alone)
 }
@@ -40,7 +47,7 @@ fn nvrtc_builds_the_examples_into_the_resident_kernel() {
         ("controller", 32)
     );
     assert!(controller.needs_whole_groups && !filter.needs_whole_groups);
-    crate::plain::compile(HOPPER).unwrap();
+    crate::plain::compile(&hopper()).unwrap();
 }
 
 #[test]
