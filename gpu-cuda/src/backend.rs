@@ -65,7 +65,7 @@ impl ring::Gpu for Backend {
 
     fn write(&mut self, to: Location, bytes: &[u8]) -> Result<(), GpuError> {
         self.gpu
-            .write(self.stream, bytes, self.buffers.address(to)?)?;
+            .write(self.stream, bytes.to_vec(), self.buffers.address(to)?)?;
         Ok(self.gpu.wait(self.stream, FRAME_LIMIT)?)
     }
 

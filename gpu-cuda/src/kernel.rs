@@ -54,21 +54,22 @@ impl Loaded {
             items: groups.items(alone.group_size),
             verifies,
         };
+        let parameter_bytes = defaults.len();
         let module = gpu.load(&source.with_callers(
             device,
             &alone,
             shape,
-            [defaults.len(), state_bytes],
+            [parameter_bytes, state_bytes],
         )?)?;
-        let parameters = gpu.allocate_guarded(defaults.len())?;
-        gpu.write(stream, &defaults, parameters)?;
+        let parameters = gpu.allocate_guarded(parameter_bytes)?;
+        gpu.write(stream, defaults, parameters)?;
         gpu.wait(stream, FRAME_LIMIT)?;
         Ok(Self {
             once: gpu.function(module, c"pl_once")?,
             resident: gpu.function(module, c"pl_resident")?,
             group_size: alone.group_size,
             parameters,
-            parameter_bytes: defaults.len(),
+            parameter_bytes,
             state: gpu.allocate_guarded(state_bytes)?,
             input: gpu.allocate_guarded(input_bytes as usize)?,
             output: gpu.allocate_guarded(shape.output_bytes as usize)?,

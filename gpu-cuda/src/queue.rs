@@ -273,8 +273,10 @@ impl ring::Queue for Batches {
     }
 
     fn set_parameters(&mut self, bytes: Vec<u8>) -> Result<(), GpuError> {
-        let mut kernels = self.compute.iter().map(|it| &it.kernel);
-        Ok(kernels.try_for_each(|it| self.gpu.write(self.stream, &bytes, it.parameters))?)
+        if let Some(Compute { kernel, .. }) = &self.compute {
+            self.gpu.write(self.stream, bytes, kernel.parameters)?;
+        }
+        Ok(())
     }
 
     /// An event reports the faults of all that came before it.

@@ -51,6 +51,19 @@ impl Machine {
         serde_json::from_slice(&output.stdout).unwrap()
     }
 
+    fn write_words(&self, name: &str, words: &[u32]) {
+        let bytes = Vec::from_iter(words.iter().flat_map(|it| it.to_le_bytes()));
+        fs::write(self.0.path().join(name), bytes).unwrap();
+    }
+
+    fn read_words(&self, name: &str) -> Vec<u32> {
+        let bytes = fs::read(self.0.path().join(name)).unwrap();
+        let (words, []) = bytes.as_chunks() else {
+            panic!("{name} ends within a word")
+        };
+        Vec::from_iter(words.iter().map(|&it| u32::from_le_bytes(it)))
+    }
+
     fn refuses(&self, line: &str, status: i32, said: &str) {
         let error = self.run(line, status)["error"].to_string();
         assert!(error.contains(said), "{line}: {error}");
@@ -104,10 +117,9 @@ fn batches_keep_every_frame_whole_and_in_its_order() {
 
     // Seven slots, which no batch divides. Frame 3 is stale.
     let file = |name| machine.0.path().join(name);
-    let frames = |numbers: &[u32]| Vec::from_iter(numbers.iter().flat_map(|it| it.to_le_bytes()));
     let mut numbers = Vec::from_iter(0..50);
     numbers[3] = 2;
-    fs::write(file("in"), frames(&numbers)).unwrap();
+    machine.write_words("in", &numbers);
     fs::write(file("pool"), vec![1; 2 * 8 * 4096]).unwrap();
     let report = machine.run(
         "stream --frame-size 4 --input in --pool pool --verify --output out",
@@ -118,8 +130,19 @@ fn batches_keep_every_frame_whole_and_in_its_order() {
         json!([7, 50, 1])
     );
     numbers.remove(3);
-    assert_eq!(fs::read(file("out")).unwrap(), frames(&numbers));
+    assert_eq!(machine.read_words("out"), numbers);
     assert!(fs::read(file("pool")).unwrap().iter().all(|&it| it == 1));
+}
+
+#[test]
+fn parameters_last_until_the_driver_has_read_them() {
+    let machine = Machine::with_driver(13_000, 1, 9);
+    machine.write_words("params", &[77]);
+    machine.run(
+        "stream --kernel k.cl --frame-size 4 --frames 2 --params params --output out",
+        0,
+    );
+    assert_eq!(machine.read_words("out"), [0, 1, 77, 1, 2, 77]);
 }
 
 #[test]

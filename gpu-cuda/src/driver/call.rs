@@ -17,8 +17,8 @@ macro_rules! call {
         call!($action, $call).map(|()| unsafe { value.assume_init() })
     }};
     // SAFETY: `devices` has found the library. Handles are valid as `context` says.
-    // Host pointers are to locals, which the driver has done with when it returns, or to a
-    // mapping that the context holds.
+    // Host pointers are to locals, which the driver has done with when it returns, or to
+    // memory that the context holds.
     ($action:literal, $call:expr) => { check($action, unsafe { $call }) };
 }
 

@@ -2,6 +2,7 @@
 //! values, and each is used only with the [`Context`] that made it.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 use std::time::{Duration, Instant};
@@ -39,6 +40,8 @@ pub struct Context {
     streams: RefCell<Vec<Stream>>,
     pinned: RefCell<Vec<Mapping>>,
     guarded: RefCell<Vec<Pages>>,
+    /// The sources of [`write`](Self::write), oldest first. Each may be read until its event.
+    sources: RefCell<VecDeque<(Vec<u8>, Event)>>,
 }
 
 impl Context {
@@ -75,7 +78,11 @@ impl Drop for Context {
     fn drop(&mut self) {
         let hangs = |stream| matches!(self.wait(stream, ENDING_LIMIT), Err(Error::Hung(_)));
         if self.streams.take().into_iter().any(hangs) {
-            return std::mem::forget((self.pinned.take(), self.guarded.take()));
+            return std::mem::forget((
+                self.pinned.take(),
+                self.guarded.take(),
+                self.sources.take(),
+            ));
         }
         self.guarded.take();
         if let Err(error) = call!("close", sys::cuCtxDestroy_v2(self.handle.0)) {
@@ -95,6 +102,7 @@ impl Context {
             streams: RefCell::default(),
             pinned: RefCell::default(),
             guarded: RefCell::default(),
+            sources: RefCell::default(),
         })
     }
 
@@ -209,16 +217,27 @@ impl Context {
         )
     }
 
-    /// Queues a copy of ordinary memory, which the driver has read by the time that it returns.
-    pub(crate) fn write(&self, stream: Stream, from: &[u8], to: GpuAddr) -> Result<(), Error> {
-        match (from.as_ptr().cast(), from.len()) {
-            (_, 0) => Ok(()),
-            (start, len) => call!(
-                self,
-                "write to VRAM",
-                sys::cuMemcpyHtoDAsync_v2(to.0, start, len, stream.0)
-            ),
+    /// Queues a copy of pageable memory. The driver may read that after it has returned, so it is kept.
+    pub(crate) fn write(&self, stream: Stream, from: Vec<u8>, to: GpuAddr) -> Result<(), Error> {
+        let (start, len) = (from.as_ptr().cast(), from.len());
+        if len == 0 {
+            return Ok(());
         }
+        let mut sources = self.sources.borrow_mut();
+        let read = match sources.front() {
+            Some(&(_, event)) if self.has_happened(event)? => {
+                sources.pop_front();
+                event
+            }
+            _ => self.event()?,
+        };
+        sources.push_back((from, read));
+        call!(
+            self,
+            "write to VRAM",
+            sys::cuMemcpyHtoDAsync_v2(to.0, start, len, stream.0)
+        )?;
+        self.record(stream, read)
     }
 
     /// Loads what NVRTC made.
