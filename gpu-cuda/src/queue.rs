@@ -31,7 +31,7 @@ pub struct Batches {
     layout: Layout,
     inbound: Mapping,
     outbound: Option<Mapping>,
-    /// One frame for each slot.
+    /// One frame for each slot, unless there is a kernel.
     input: GpuAddr,
     compute: Option<Compute>,
     stream: Stream,
@@ -50,6 +50,8 @@ pub struct Batches {
 
 struct Compute {
     kernel: Loaded,
+    /// Those of the first two held jobs, so that one can travel while the host verifies the other.
+    inputs: [GpuAddr; 2],
     /// The next frame's, which is clear, and the one after's.
     outputs: [GpuAddr; 2],
     /// A word for each inbound slot.
@@ -71,9 +73,10 @@ impl Batches {
     ) -> Result<Self, GpuError> {
         let slots = settings.layout.slots();
         let compute = |kernel: Loaded| {
-            let second = gpu.allocate_guarded(kernel.shape.output_bytes as usize)?;
+            let second = |bytes: u32| gpu.allocate_guarded(bytes as usize);
             Ok::<_, GpuError>(Compute {
-                outputs: [kernel.output, second],
+                inputs: [kernel.input, second(kernel.shape.input_bytes)?],
+                outputs: [kernel.output, second(kernel.shape.output_bytes)?],
                 kernel,
                 errors: gpu.allocate_pinned(4 * slots)?,
                 input_copy_at: settings.input_copy_at,
@@ -111,11 +114,6 @@ impl Batches {
         (self.waiting.min(most), self.waiting >= most)
     }
 
-    /// Where a job's frame lies in the ring in VRAM.
-    fn arrived(&self, job: &Job) -> GpuAddr {
-        GpuAddr(self.input.0 + job.input.offset_among_frames())
-    }
-
     fn upload(&self, job: &Job, to: GpuAddr, len: usize) -> Result<(), Error> {
         let from = self.inbound.view(offset(job.input.frame_offset()), len)?;
         self.gpu.upload(self.stream, &from, to)
@@ -130,26 +128,30 @@ impl Batches {
         self.gpu.download(self.stream, from, &to)
     }
 
-    /// Into VRAM and out again.
-    fn pass(&self, job: &Job, at: u64, len: usize) -> Result<(), Error> {
-        self.upload(job, self.arrived(job), len)?;
-        self.download(self.arrived(job), job, at, len)
+    /// Sends the held job at this `place` to its input, if it has one. It takes the same way
+    /// whether or not it is verified, and what is verified is the very memory that the kernel reads.
+    fn feed(&mut self, place: usize) -> Result<(), GpuError> {
+        let Some(it) = &self.compute else {
+            return Ok(());
+        };
+        let Some((job, &input)) = self.held.get(place).zip(it.inputs.get(place)) else {
+            return Ok(());
+        };
+        let len = it.kernel.shape.input_bytes as usize;
+        self.upload(job, input, len)?;
+        let Some(at) = it.input_copy_at else {
+            return self.compute(true);
+        };
+        self.download(input, job, at, len)?;
+        Ok(self.end_batch(0)?)
     }
 
-    /// Queues the kernel and the copies around it.
+    /// Queues the kernel and the copy of its output.
     fn launch(&self, it: &Compute, job: &Job, sequence: u64) -> Result<(), Error> {
         let (kernel, [output, next]) = (&it.kernel, it.outputs);
-        let len = kernel.shape.input_bytes as usize;
-        match it.input_copy_at {
-            // It is the copy in VRAM that has been verified.
-            Some(_) => self
-                .gpu
-                .copy(self.stream, self.arrived(job), kernel.input, len)?,
-            None => self.upload(job, kernel.input, len)?,
-        }
         let error = it.errors.1.0 + 4 * job.input.index() as u64;
         let fields = [
-            kernel.input.0,
+            it.inputs[0].0,
             output.0,
             kernel.parameters.0,
             kernel.state.0,
@@ -163,13 +165,17 @@ impl Batches {
         self.download(output, job, 0, kernel.shape.output_bytes as usize)
     }
 
-    /// With a kernel, each frame is a batch.
-    fn compute(&mut self, job: Job, is_good: bool) -> Result<(), GpuError> {
+    /// Lets the first held job go on, as a batch of its own.
+    fn compute(&mut self, is_good: bool) -> Result<(), GpuError> {
+        let Some(job) = self.held.pop_front() else {
+            return Ok(());
+        };
         let header = job.input.header()?;
         if let Some(it) = self.compute.as_ref().filter(|_| is_good) {
             self.launch(it, &job, header.sequence)?;
             self.compute.iter_mut().for_each(|it| it.outputs.reverse());
         }
+        self.compute.iter_mut().for_each(|it| it.inputs.reverse());
         self.jobs.push_back((job, header));
         Ok(self.end_batch(1)?)
     }
@@ -205,19 +211,13 @@ impl Batches {
 
 impl ring::Queue for Batches {
     fn submit(&mut self, job: Job) -> Result<(), GpuError> {
-        let header = job.input.header()?;
-        match self.compute.as_ref().map(|it| it.input_copy_at) {
-            Some(None) => self.compute(job, true)?,
-            Some(Some(at)) => {
-                self.pass(&job, at, header.length as usize)?;
-                self.held.push_back(job);
-                self.end_batch(0)?;
-            }
-            None => {
-                self.jobs.push_back((job, header));
-                self.waiting += 1;
-            }
+        if self.compute.is_some() {
+            self.held.push_back(job);
+            return self.feed(self.held.len() - 1);
         }
+        let header = job.input.header()?;
+        self.jobs.push_back((job, header));
+        self.waiting += 1;
         Ok(())
     }
 
@@ -226,11 +226,12 @@ impl ring::Queue for Batches {
     }
 
     fn admit(&mut self, is_good: bool) -> Result<(), GpuError> {
-        let Some(job) = self.held.pop_front_if(|_| self.copied > 0) else {
+        if self.copied == 0 {
             return Ok(());
-        };
+        }
         self.copied -= 1;
-        self.compute(job, is_good)
+        self.compute(is_good)?;
+        self.feed(1)
     }
 
     fn flush(&mut self) -> Result<(), GpuError> {
@@ -242,7 +243,10 @@ impl ring::Queue for Batches {
             let first = self.jobs.len() - self.waiting;
             let last = self.jobs[first + frames - 1].1;
             let len = (frames - 1) * offset(self.layout.stride().0) + last.length as usize;
-            self.pass(&self.jobs[first].0, 0, len)?;
+            let job = &self.jobs[first].0;
+            let vram = GpuAddr(self.input.0 + job.input.offset_among_frames());
+            self.upload(job, vram, len)?;
+            self.download(vram, job, 0, len)?;
             self.end_batch(frames)?;
             self.waiting -= frames;
         }

@@ -22,8 +22,12 @@ SUCCEEDS(cuCtxCreate_v4) SUCCEEDS(cuCtxDestroy_v2) SUCCEEDS(cuCtxPushCurrent_v2)
 SUCCEEDS(cuCtxSynchronize) SUCCEEDS(cuMemHostRegister_v2) SUCCEEDS(cuStreamCreate) SUCCEEDS(cuModuleLoadData)
 SUCCEEDS(cuMemCreate) SUCCEEDS(cuMemRelease) SUCCEEDS(cuMemSetAccess) SUCCEEDS(cuMemUnmap) SUCCEEDS(cuMemAddressFree)
 
+/* A kernel's buffers. */
+static char *mapped[64];
+static int mappings;
+
 int cuMemGetAllocationGranularity(size_t *bytes) { return *bytes = 4096, 0; }
-int cuMemMap(void *at, size_t bytes) { return mprotect(at, bytes, PROT_READ | PROT_WRITE); }
+int cuMemMap(char *at, size_t bytes) { return mprotect(mapped[mappings++] = at, bytes, PROT_READ | PROT_WRITE); }
 
 int cuMemAddressReserve(void **at, size_t bytes)
 {
@@ -72,7 +76,17 @@ static int has_reached(size_t goal)
 
 static int copy(void *to, void *from, size_t bytes) { return queue[queued++ % ROOM] = (struct work){ to, from, bytes }, 0; }
 
-int cuMemcpyHtoDAsync_v2(void *to, void *from, size_t bytes) { return copy(to, from, bytes); }
+/* With LOST, a copy from the host into a kernel's buffer is lost if it starts with that word. */
+int cuMemcpyHtoDAsync_v2(char *to, uint32_t *from, size_t bytes)
+{
+#ifdef LOST
+	for (int i = 0; i < mappings; i++)
+		if (to >= mapped[i] && to < mapped[i] + 4096 && *from == LOST)
+			return 0;
+#endif
+	return copy(to, from, bytes);
+}
+
 int cuMemcpyDtoHAsync_v2(void *to, void *from, size_t bytes) { return copy(to, from, bytes); }
 int cuMemcpyDtoDAsync_v2(void *to, void *from, size_t bytes) { return copy(to, from, bytes); }
 

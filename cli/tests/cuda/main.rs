@@ -135,6 +135,30 @@ fn batches_keep_every_frame_whole_and_in_its_order() {
 }
 
 #[test]
+fn verify_finds_a_fault_on_the_default_way_and_keeps_it_from_the_state() {
+    // Frame 3 starts with the word 6.
+    let machine = Machine::with("-DVERSION=13000 -DGPUS=1 -DMAJOR=9 -DLOST=6");
+    let line = "stream --kernel k.cl --frame-size 8 --frames 600 --output out";
+    let outputs = |frames: &[u32]| {
+        Vec::from_iter(
+            frames
+                .iter()
+                .zip(1..)
+                .flat_map(|(it, count)| [2 * it, count, 0]),
+        )
+    };
+    let mut frames = Vec::from_iter(0..600);
+    machine.run(line, 0);
+    let (mut found, due) = (machine.read_words("out"), outputs(&frames));
+    assert_ne!(std::mem::replace(&mut found[9], 6), 6);
+    assert_eq!(found, due);
+
+    assert_eq!(machine.run(&format!("{line} --verify"), 1)["corrupt"], 1);
+    frames.remove(3);
+    assert_eq!(machine.read_words("out"), outputs(&frames));
+}
+
+#[test]
 fn parameters_last_until_the_driver_has_read_them() {
     let machine = Machine::with_driver(13_000, 1, 9);
     machine.write_words("params", &[77]);

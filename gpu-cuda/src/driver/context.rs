@@ -202,21 +202,6 @@ impl Context {
         )
     }
 
-    /// Queues a copy within VRAM.
-    pub(crate) fn copy(
-        &self,
-        stream: Stream,
-        from: GpuAddr,
-        to: GpuAddr,
-        len: usize,
-    ) -> Result<(), Error> {
-        call!(
-            self,
-            "copy within VRAM",
-            sys::cuMemcpyDtoDAsync_v2(to.0, from.0, len, stream.0)
-        )
-    }
-
     /// Queues a copy of pageable memory. The driver may read that after it has returned, so it is kept.
     pub(crate) fn write(&self, stream: Stream, from: Vec<u8>, to: GpuAddr) -> Result<(), Error> {
         let (start, len) = (from.as_ptr().cast(), from.len());
