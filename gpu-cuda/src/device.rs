@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use crate::Error;
+
 /// The first with loads and stores that are ordered against the host's.
 const OLDEST: (i32, i32) = (7, 0);
 
@@ -48,6 +50,14 @@ impl Device {
             ),
         ];
         needs.into_iter().find(|(met, _)| !met).map(|(_, why)| why)
+    }
+
+    /// Fails unless a kernel may stay on it.
+    pub fn check_resident(&self) -> Result<(), Error> {
+        match self.has_watchdog {
+            true => Err(Error::Watchdog(self.name.clone())),
+            false => Ok(()),
+        }
     }
 }
 

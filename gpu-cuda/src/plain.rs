@@ -67,6 +67,7 @@ impl Echo {
     /// One that stays for `resident` frames, or else is launched for each.
     pub fn new(resident: Option<u32>) -> Result<Self, Error> {
         let gpu = Context::open()?;
+        resident.map_or(Ok(()), |_| gpu.device().check_resident())?;
         let module = gpu.load(&compile(gpu.device())?)?;
         let kernel = gpu.function(module, resident.map_or(c"launched", |_| c"resident"))?;
         let echo = Self {

@@ -31,9 +31,7 @@ pub fn launch(
     run: &LoopSettings,
 ) -> Result<Resident, GpuError> {
     let (device, shape) = (gpu.device(), kernel.shape);
-    if device.has_watchdog {
-        return Err(Error::Watchdog(device.name.clone()).into());
-    }
+    device.check_resident()?;
     let (inputs, outputs) = match (run.source.arrival, &run.sinks[..]) {
         (
             Arrival::Flags(inputs),

@@ -7,13 +7,20 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#ifndef WATCHDOG
+#define WATCHDOG 0
+#endif
+#ifndef LARGEST
+#define LARGEST (16 << 20)
+#endif
+
 int cuInit(unsigned flags) { return !VERSION ? 34 : GPUS ? 0 : 100; }
 int cuDriverGetVersion(int *version) { return *version = VERSION, 0; }
 int cuDeviceGetCount(int *count) { return *count = GPUS, 0; }
 int cuDeviceGet(int *device, int ordinal) { return *device = ordinal, 0; }
 int cuDeviceGetName(char *name, int room, int device) { return snprintf(name, room, "Card %d", device), 0; }
 int cuGetErrorString(int error, const char **text) { return *text = "out of memory", 0; }
-int cuMemAlloc_v2(void **at, size_t bytes) { return (*at = bytes >> 24 ? NULL : malloc(bytes)) ? 0 : 2; }
+int cuMemAlloc_v2(void **at, size_t bytes) { return (*at = bytes >= LARGEST ? NULL : malloc(bytes)) ? 0 : 2; }
 int cuMemsetD8_v2(void *at, char byte, size_t bytes) { return memset(at, byte, bytes), 0; }
 int cuMemHostGetDevicePointer_v2(void **device, void *host, unsigned flags) { return *device = host, 0; }
 
@@ -92,7 +99,13 @@ int cuMemcpyDtoDAsync_v2(void *to, void *from, size_t bytes) { return copy(to, f
 
 int cuLaunchKernel(char *name, int gx, int gy, int gz, int bx, int by, int bz, int shared, void *stream, void **arguments)
 {
-	return queue[queued++ % ROOM] = (struct work){ .job = *(struct job *)*arguments }, 0;
+	if (!strcmp(name, "pl_once"))
+		return queue[queued++ % ROOM] = (struct work){ .job = *(struct job *)*arguments }, 0;
+	/* Of plain.cu's two, the resident one cannot run here. */
+	if (strcmp(name, "launched"))
+		abort();
+	struct { uint32_t *sent, *input, *answered, *output, number; } *echo = *arguments;
+	return memcpy(echo->output, echo->input, 4 * bx), *echo->answered = echo->number, 0;
 }
 
 int cuEventCreate(size_t **event) { return *event = calloc(1, sizeof(size_t)), 0; }
@@ -103,6 +116,8 @@ int cuStreamQuery(void) { return has_reached(queued); }
 int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
 	switch (attribute) {
+	case 17: /* KERNEL_EXEC_TIMEOUT */
+		return *value = WATCHDOG, 0;
 	case 19: /* CAN_MAP_HOST_MEMORY */
 	case 95: /* COOPERATIVE_LAUNCH */
 	case 99: /* HOST_REGISTER_SUPPORTED */

@@ -170,6 +170,35 @@ fn parameters_last_until_the_driver_has_read_them() {
 }
 
 #[test]
+fn no_resident_kernel_is_launched_under_a_watchdog() {
+    let machine = Machine::with("-DVERSION=13000 -DGPUS=1 -DMAJOR=9 -DWATCHDOG -DLARGEST=1<<30");
+    machine.refuses("loop --kernel k.cl --frame-size 4", 1, "drives a display");
+    let report = machine.run("bench --frame-size 4K --amount 1M", 0);
+    let routes = |list: &str| {
+        Value::from_iter(
+            report[list]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| it["route"].clone()),
+        )
+    };
+    assert_eq!(
+        routes("results"),
+        json!(["plain-copy", "stream", "plain-launch"])
+    );
+    assert_eq!(
+        routes("skipped"),
+        json!([
+            "plain-resident",
+            "plain-resident-sporadic",
+            "loop",
+            "loop-sporadic"
+        ])
+    );
+}
+
+#[test]
 fn the_doctor_tells_gpudirect_rdma_from_the_attributes() {
     let report = Machine::with_driver(13_000, 2, 9).run("doctor", 0);
     let of = |gpu: usize| {

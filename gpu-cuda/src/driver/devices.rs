@@ -17,7 +17,8 @@ impl Device {
         Ok(ranked(devices()?))
     }
 
-    pub(crate) fn best() -> Result<Self, Error> {
+    /// The one that a run takes.
+    pub fn best() -> Result<Self, Error> {
         let best = Self::all()?.into_iter().next().ok_or(Error::NoGpu)?;
         match best.obstacle() {
             Some(why) => Err(Error::Unsuitable(format!("{} {why}", best.name))),

@@ -1,13 +1,13 @@
 //! Each measurement in turn. Each opens the GPU for itself.
 
-use gpu_cuda::plain;
+use gpu_cuda::Device;
 use pcie::Size;
 use peerlane::Error;
 
 use super::copies;
 use super::round_trips::{self, Timing};
 use crate::bench::laps::Counts;
-use crate::bench::options::{Options, Report};
+use crate::bench::options::{Options, Report, Skipped};
 
 /// One copy so large that only the link limits it.
 const LARGE: Size = Size::mib(64);
@@ -36,7 +36,7 @@ pub fn run(
         .to_owned();
     let large = copies::plain(2, LARGE, Counts::of(Size::mib(256), LARGE))?;
 
-    let mut results = Vec::new();
+    let (mut results, mut skipped) = (Vec::new(), Vec::new());
     let mut measure = || {
         for &size in &options.frame_sizes {
             progress("copies", size);
@@ -45,8 +45,21 @@ pub fn run(
             results.extend([copies::plain(slots, size, counts)?, ours]);
         }
         results.sort_by_key(|it| it.route);
-        progress("round trips", Size(plain::FRAME as u64));
+        progress("round trips", round_trips::SIZE);
         results.push(round_trips::launched()?);
+        if let Err(why) = Device::best()?.check_resident() {
+            skipped.extend(
+                [round_trips::RESIDENT, round_trips::OURS]
+                    .concat()
+                    .into_iter()
+                    .map(|route| Skipped {
+                        route,
+                        frame_size: round_trips::SIZE,
+                        why: why.to_string(),
+                    }),
+            );
+            return Ok(());
+        }
         for timing in [Timing::BackToBack, Timing::Sporadic] {
             results.push(round_trips::resident(timing)?);
             results.push(round_trips::ours(timing)?);
@@ -61,6 +74,7 @@ pub fn run(
     }
     let report = Report {
         results,
+        skipped,
         failure,
         ..Report::default()
     };

@@ -15,7 +15,10 @@ use crate::bench::figures::{Lap, Latencies, Measurement};
 
 const LIMIT: Duration = Duration::from_secs(5);
 const ROUND_TRIPS: u32 = 100_000;
-const SIZE: Size = Size(FRAME as u64);
+pub const SIZE: Size = Size(FRAME as u64);
+/// The rows of the two resident kernels, for each [`Timing`].
+pub const RESIDENT: [&str; 2] = ["plain-resident", "plain-resident-sporadic"];
+pub const OURS: [&str; 2] = ["loop", "loop-sporadic"];
 
 /// When the next frame is sent.
 #[derive(Clone, Copy)]
@@ -65,8 +68,7 @@ pub fn launched() -> Result<Measurement, Error> {
 }
 
 pub fn resident(timing: Timing) -> Result<Measurement, Error> {
-    let names = ["plain-resident", "plain-resident-sporadic"];
-    plain(Echo::new(Some(ROUND_TRIPS))?, names, timing)
+    plain(Echo::new(Some(ROUND_TRIPS))?, RESIDENT, timing)
 }
 
 fn await_flag(ring: &Cursor, flag: u32) -> Result<(), Error> {
@@ -123,7 +125,7 @@ pub fn ours(timing: Timing) -> Result<Measurement, Error> {
         sequence: 0,
         length,
     };
-    measure(["loop", "loop-sporadic"], timing, |frame, answer| {
+    measure(OURS, timing, |frame, answer| {
         await_flag(&inputs, EMPTY)?;
         let began = Instant::now();
         inputs.frame(FRAME)?.write_bytes(0, frame)?;
