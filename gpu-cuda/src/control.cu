@@ -43,9 +43,25 @@ struct settings {
     overrun policy;
 };
 
-/* Host memory is read past the GPU's caches. The GPU issues no load ahead of the branch that leads
- * to it, so a frame is read after its flag with no fence, which would cost a round trip.
+/* A flag, as wide as the host writes it, or the two would not synchronize. Later accesses come after
+ * all that the host did before it set the flag, and after a barrier so do those of other threads.
  */
+PL_INLINE uint acquire(const void *at)
+{
+    uint it;
+    asm volatile("ld.acquire.sys.global.u32 %0, [%1];" : "=r"(it) : "l"(at) : "memory");
+    return it;
+}
+
+/* The same with no order, so that several can be under way at once. */
+PL_INLINE uint peek(const void *at)
+{
+    uint it;
+    asm volatile("ld.relaxed.sys.global.u32 %0, [%1];" : "=r"(it) : "l"(at) : "memory");
+    return it;
+}
+
+/* A piece of host memory whose flag has been acquired. */
 PL_INLINE uint4 load(const void *at)
 {
     ulong2 it;
@@ -56,7 +72,9 @@ PL_INLINE uint4 load(const void *at)
 
 template <class Word> PL_INLINE void store(void *at, Word value) { *(volatile Word *)at = value; }
 
-/* Later stores come after all that this thread has written, or seen others write. */
+/* Later stores come after all that this thread has written, or seen others write. It also
+ * acquires what the thread has peeked at.
+ */
 PL_INLINE void fence() { asm volatile("fence.acq_rel.sys;" : : : "memory"); }
 
 PL_INLINE ulong nanoseconds()
@@ -71,10 +89,9 @@ struct control_thread {
     ulong frames, lost, corrupt, sent, sequence, first_wrong_frame, first_wrong_byte, least, most;
     ulong skipped, arrived, beat, renewed;
     uint input_slot, output_slot, skipped_in_a_row, lease, waiting;
-    /* The next output's flag, and the next input's with its header, as last seen. */
+    /* The next output's flag, as last seen. */
     uint is_taken;
-    uint4 head;
-    bool has_seen_one;
+    bool has_begun, has_seen_one;
     ending end;
 
     uint after(uint slot) const { return slot + 1 == given.slots ? 0 : slot + 1; }
@@ -92,7 +109,7 @@ struct control_thread {
             *(ulong2 *)(given.control + PL_STATS + 8 * at) = { stats[at], stats[at + 1] };
     }
 
-    void poll() { head = load(given.input_records + input_slot); }
+    bool has_frame() const { return acquire(given.input_records + input_slot); }
 
     /* Waits until there is a frame and room for its output, or the host wants something. A poll is
      * as slow as its slowest load, so the host's words are read only with a heartbeat.
@@ -101,25 +118,26 @@ struct control_thread {
     {
         while (end == ending::none) {
             while (!is_taken && nanoseconds() - beat < heartbeat_ns)
-                if (poll(); head.x)
+                if (has_frame())
                     return order::run;
 
-            poll();
-            is_taken = load(given.output_records + output_slot).x;
-            uint abort = load(given.control + PL_ABORT).x;
-            /* The words PARAMETERS, GO and LEASE. */
-            uint4 host = load(given.control + PL_PARAMETERS);
+            /* The first parameters are offered before GO. */
+            has_begun = has_begun || acquire(given.control + PL_GO);
+            uint abort = peek(given.control + PL_ABORT), is_offered = peek(given.control + PL_PARAMETERS);
+            uint new_lease = peek(given.control + PL_LEASE);
+            /* A slot that is free stays so. */
+            is_taken = !has_begun || (is_taken && acquire(given.output_records + output_slot));
+            bool is_full = has_frame();
             store(given.control + PL_HEARTBEAT, beat = nanoseconds());
             if (abort)
                 return finish(abort & PL_END_NOW ? ending::aborted : ending::finished);
-            is_taken |= !host.y;
-            if (host.x)
+            if (is_offered && acquire(given.control + PL_PARAMETERS))
                 return order::take_parameters;
-            if (head.x && !is_taken)
+            if (is_full && !is_taken)
                 return order::run;
-            store(given.control + PL_WAITING, waiting = head.x && is_taken ? waiting_for_sink : 0);
-            if (host.z != lease)
-                lease = host.z, renewed = beat;
+            store(given.control + PL_WAITING, waiting = is_full && is_taken ? waiting_for_sink : 0);
+            if (new_lease != lease)
+                lease = new_lease, renewed = beat;
             if (beat - renewed > given.lease_ns)
                 end = ending::aborted;
         }
@@ -130,7 +148,10 @@ struct control_thread {
     order judge(mailbox &post)
     {
         arrived = nanoseconds();
-        is_taken = load(given.output_records + after(output_slot)).x;
+        uint4 head = load(given.input_records + input_slot);
+        uint has_newer = given.policy == overrun::skip ? peek(given.input_records + after(input_slot)) : 0;
+        /* The fence in `settle` comes before that slot is written. */
+        is_taken = peek(given.output_records + after(output_slot));
         int gap = has_seen_one ? head.z - uint(sequence + 1) : 0;
         post.sequence = sequence = has_seen_one ? sequence + 1 + gap : ulong(head.w) << 32 | head.z;
         has_seen_one = true;
@@ -140,8 +161,7 @@ struct control_thread {
         if (given.policy == overrun::stop && lost)
             return finish(ending::overrun);
         /* A source that is always ahead still gets one frame of each ringful through. */
-        if (given.policy == overrun::skip && ++skipped_in_a_row < given.slots &&
-            load(given.input_records + after(input_slot)).x)
+        if (has_newer && ++skipped_in_a_row < given.slots)
             return order::pass_over;
         skipped_in_a_row = 0;
         given.output_records[output_slot].length = PL_OUTPUT_BYTES;

@@ -55,12 +55,8 @@ impl Loaded {
             verifies,
         };
         let parameter_bytes = defaults.len();
-        let module = gpu.load(&source.with_callers(
-            device,
-            &alone,
-            shape,
-            [parameter_bytes, state_bytes],
-        )?)?;
+        let callers = source.with_callers(device, &alone, shape, [parameter_bytes, state_bytes])?;
+        let module = gpu.load(&callers.code)?;
         let parameters = gpu.allocate_guarded(parameter_bytes)?;
         gpu.write(stream, defaults, parameters)?;
         gpu.wait(stream, FRAME_LIMIT)?;

@@ -8,10 +8,19 @@ struct job {
 __device__ void answer(const job &it, unsigned number)
 {
     it.output[threadIdx.x] = it.input[threadIdx.x];
-    __threadfence_system();
     __syncthreads();
-    if (threadIdx.x == 0)
+    if (threadIdx.x == 0) {
+        __threadfence_system();
         *it.answered = number;
+    }
+}
+
+/* As cuda::atomic would, whose header NVRTC does not bring. */
+__device__ unsigned acquire(volatile unsigned *at)
+{
+    unsigned it;
+    asm volatile("ld.acquire.sys.global.u32 %0, [%1];" : "=r"(it) : "l"(at) : "memory");
+    return it;
 }
 
 extern "C" __global__ void launched(job it) { answer(it, it.number); }
@@ -21,7 +30,7 @@ extern "C" __global__ void resident(job it)
 {
     for (unsigned number = 1; number <= it.number; number++) {
         unsigned polls_left = 2000000;
-        while (threadIdx.x == 0 && *it.sent != number && --polls_left) {}
+        while (threadIdx.x == 0 && acquire(it.sent) != number && --polls_left) {}
         if (__syncthreads_or(polls_left == 0))
             return;
         answer(it, number);

@@ -50,8 +50,8 @@ impl Copies {
     }
 }
 
-pub(crate) fn compile(device: &Device) -> Result<Vec<u8>, Error> {
-    Ok(nvrtc::compile(include_str!("plain.cu"), &[], device, &[])?.code)
+pub(crate) fn compile(device: &Device) -> Result<nvrtc::Compiled, Error> {
+    nvrtc::compile(include_str!("plain.cu"), &[], device, &[])
 }
 
 /// A kernel that copies a frame in pinned memory, and then sets a word there.
@@ -68,7 +68,7 @@ impl Echo {
     pub fn new(resident: Option<u32>) -> Result<Self, Error> {
         let gpu = Context::open()?;
         resident.map_or(Ok(()), |_| gpu.device().check_resident())?;
-        let module = gpu.load(&compile(gpu.device())?)?;
+        let module = gpu.load(&compile(gpu.device())?.code)?;
         let kernel = gpu.function(module, resident.map_or(c"launched", |_| c"resident"))?;
         let echo = Self {
             stream: gpu.stream()?,

@@ -134,7 +134,7 @@ impl Source {
         alone: &Alone,
         shape: Shape,
         [parameter_bytes, state_bytes]: [usize; 2],
-    ) -> Result<Vec<u8>, Error> {
+    ) -> Result<nvrtc::Compiled, Error> {
         let mut defines = vec![
             format!("KERNEL={}", alone.name),
             format!("GROUP_SIZE={}u", alone.group_size),
@@ -150,9 +150,9 @@ impl Source {
         macro_rules! offsets {
             ($($word:ident)*) => { [$(format!("{}={}", stringify!($word), control::$word)),*] };
         }
-        defines.extend(offsets!(ABORT END_NOW SKIPPED PARAMETERS HEARTBEAT WAITING ERROR ENDING STATS HISTOGRAM));
+        defines.extend(offsets!(ABORT END_NOW SKIPPED PARAMETERS GO LEASE HEARTBEAT WAITING ERROR ENDING STATS HISTOGRAM));
         let callers = "#include <call.cu>\n#include <resident.cu>\n";
-        Ok(self.compile(callers, device, &defines)?.code)
+        self.compile(callers, device, &defines)
     }
 }
 

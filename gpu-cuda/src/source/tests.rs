@@ -11,7 +11,7 @@ fn hopper() -> Device {
     }
 }
 
-fn build(text: &str, groups: u32, declared: [usize; 2]) -> Result<Alone, Error> {
+fn build(text: &str, groups: u32, declared: [usize; 2]) -> Result<(Alone, String), Error> {
     let source = Source {
         name: "k.cl".into(),
         folder: ".".into(),
@@ -26,17 +26,17 @@ fn build(text: &str, groups: u32, declared: [usize; 2]) -> Result<Alone, Error> 
         verifies: groups > 1,
     };
     let alone = source.alone(&hopper())?;
-    let code = source.with_callers(&hopper(), &alone, shape, declared)?;
+    let nvrtc::Compiled { code, ptx } = source.with_callers(&hopper(), &alone, shape, declared)?;
     assert!(code.starts_with(b"\x7fELF"));
-    Ok(alone)
+    Ok((alone, ptx))
 }
 
 #[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_builds_the_examples_into_the_resident_kernel() {
-    let filter = build(include_str!("../../../kernels/filter.cl"), 64, [44, 0]).unwrap();
+    let (filter, _) = build(include_str!("../../../kernels/filter.cl"), 64, [44, 0]).unwrap();
     assert_eq!((&*filter.name, filter.group_size), ("filter", 256));
-    let controller = build(
+    let (controller, _) = build(
         include_str!("../../../kernels/controller.cl"),
         1,
         [32_776, 256],
@@ -47,7 +47,19 @@ fn nvrtc_builds_the_examples_into_the_resident_kernel() {
         ("controller", 32)
     );
     assert!(controller.needs_whole_groups && !filter.needs_whole_groups);
-    crate::plain::compile(&hopper()).unwrap();
+}
+
+/// No card has been seen to need these, so only the code can show them.
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_gives_every_flag_an_acquire() {
+    let acquires = |ptx: &str| ptx.matches("ld.acquire.sys.global.u32").count();
+    for groups in [1, 64] {
+        let (_, ptx) = build(include_str!("../../../kernels/filter.cl"), groups, [44, 0]).unwrap();
+        // The input's in both polls, the output's, the parameters' and GO.
+        assert!(acquires(&ptx) >= 5, "{}", acquires(&ptx));
+    }
+    assert_ne!(acquires(&crate::plain::compile(&hopper()).unwrap().ptx), 0);
 }
 
 #[test]
