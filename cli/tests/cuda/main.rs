@@ -58,9 +58,8 @@ impl Machine {
 
     fn read_words(&self, name: &str) -> Vec<u32> {
         let bytes = fs::read(self.0.path().join(name)).unwrap();
-        let (words, []) = bytes.as_chunks() else {
-            panic!("{name} ends within a word")
-        };
+        let (words, rest) = bytes.as_chunks();
+        assert!(rest.is_empty());
         Vec::from_iter(words.iter().map(|&it| u32::from_le_bytes(it)))
     }
 
