@@ -22,6 +22,8 @@ struct alignas(16) mailbox {
     uint wrong, error, digest;
     uint4 *input_slot, *output_slot;
     ulong sequence;
+    /* Unlike `what`, it does not change while the frame is fetched. */
+    bool fetches;
 };
 
 /* In VRAM, and zero at the start. */
@@ -147,11 +149,11 @@ struct control_thread {
     /* Only the low half of a sequence number is followed, so a card may count in 32 bits. */
     order judge(mailbox &post)
     {
-        arrived = nanoseconds();
-        uint4 head = load(given.input_records + input_slot);
         uint has_newer = given.policy == overrun::skip ? peek(given.input_records + after(input_slot)) : 0;
         /* The fence in `settle` comes before that slot is written. */
         is_taken = peek(given.output_records + after(output_slot));
+        /* Last, or a load that got the register of its unused flag would wait a round trip for it. */
+        uint4 head = load(given.input_records + input_slot);
         int gap = has_seen_one ? head.z - uint(sequence + 1) : 0;
         post.sequence = sequence = has_seen_one ? sequence + 1 + gap : ulong(head.w) << 32 | head.z;
         has_seen_one = true;

@@ -64,39 +64,35 @@ PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_resident(const __grid_constant
     mailbox &post = PL_ONE_BLOCK ? near_post : given.page->post;
     bool is_control_thread = blockIdx.x == 0 && threadIdx.x == 0;
     control_thread control = { .given = given, .renewed = nanoseconds(), .end = given.wanted ? ending::none : ending::finished };
+    /* A frame is judged while it is on its way, unless it is large and may be passed over. */
+    bool judges_first = !PL_ONE_BLOCK && given.policy == overrun::skip;
 
     for (uint due = 0;;) {
-        if (is_control_thread)
+        if (is_control_thread) {
             control.address(post);
-        if (PL_ONE_BLOCK)
-            __syncthreads();
-        const uint4 *slot = post.input_slot;
-        order what = is_control_thread ? control.wait() : order::run;
-
-        if (PL_ONE_BLOCK) {
-            /* A small frame is judged while it is on its way. */
-            if (__syncthreads_and(what == order::run))
-                pl_for_pieces<PL_INPUT_BYTES>([&](uint at) {
-                    uint4 piece = load(slot + at);
-                    if (at == 0)
-                        post.what = control.judge(post);
-                    input[at] = piece;
-                });
-            else if (is_control_thread)
-                post.what = what;
-        } else if (is_control_thread) {
-            post.what = what == order::run ? control.judge(post) : what;
+            order what = control.wait();
+            control.arrived = nanoseconds();
+            post.what = what = judges_first && what == order::run ? control.judge(post) : what;
+            post.fetches = what == order::run;
         }
         meet(given.page, due);
 
-        what = post.what;
+        const uint4 *slot = post.input_slot;
+        if (post.fetches)
+            pl_for_pieces<PL_INPUT_BYTES>([&](uint at) {
+                uint4 piece = load(slot + at);
+                if (at == 0 && !judges_first)
+                    post.what = control.judge(post);
+                input[at] = piece;
+            });
+        meet(given.page, due);
+
+        order what = post.what;
         if (what == order::run) {
-            if (!PL_ONE_BLOCK)
-                pl_for_pieces<PL_INPUT_BYTES>([&](uint at) { input[at] = load(post.input_slot + at); });
-            if (PL_VERIFIES)
+            if (PL_VERIFIES) {
                 verify(given, post, input);
-            if (PL_VERIFIES || !PL_ONE_BLOCK)
                 meet(given.page, due);
+            }
             if (post.wrong == nothing_wrong) {
                 pl_run(input, output, given.parameters, given.state, post.sequence, &post.error);
                 meet(given.page, due);
