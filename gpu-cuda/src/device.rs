@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use crate::Error;
+
 /// The first with loads and stores that are ordered against the host's.
 const OLDEST: (i32, i32) = (7, 0);
 
@@ -9,6 +11,8 @@ const OLDEST: (i32, i32) = (7, 0);
 #[derive(Clone, Debug, Default)]
 pub struct Device {
     pub(crate) handle: i32,
+    /// The version of CUDA that its driver is for.
+    pub(crate) driver: (i32, i32),
     /// Such as `NVIDIA H200`.
     pub name: String,
     /// As `lspci -D` prints it.
@@ -46,6 +50,14 @@ impl Device {
             ),
         ];
         needs.into_iter().find(|(met, _)| !met).map(|(_, why)| why)
+    }
+
+    /// Fails unless a kernel may stay on it.
+    pub fn check_resident(&self) -> Result<(), Error> {
+        match self.has_watchdog {
+            true => Err(Error::Watchdog(self.name.clone())),
+            false => Ok(()),
+        }
     }
 }
 

@@ -30,8 +30,8 @@ impl Loaded {
         input_bytes: u32,
         verifies: bool,
     ) -> Result<Self, Error> {
-        let capability = gpu.device().capability;
-        let alone = source.alone(capability)?;
+        let device = gpu.device();
+        let alone = source.alone(device)?;
         let module = gpu.load(&alone.code)?;
         let settings = gpu.constant(module, c"peerlane_launch")?;
         let launch = Launch::parse(
@@ -54,21 +54,18 @@ impl Loaded {
             items: groups.items(alone.group_size),
             verifies,
         };
-        let module = gpu.load(&source.with_callers(
-            capability,
-            &alone,
-            shape,
-            [defaults.len(), state_bytes],
-        )?)?;
-        let parameters = gpu.allocate_guarded(defaults.len())?;
-        gpu.write(stream, &defaults, parameters)?;
+        let parameter_bytes = defaults.len();
+        let callers = source.with_callers(device, &alone, shape, [parameter_bytes, state_bytes])?;
+        let module = gpu.load(&callers.code)?;
+        let parameters = gpu.allocate_guarded(parameter_bytes)?;
+        gpu.write(stream, defaults, parameters)?;
         gpu.wait(stream, FRAME_LIMIT)?;
         Ok(Self {
             once: gpu.function(module, c"pl_once")?,
             resident: gpu.function(module, c"pl_resident")?,
             group_size: alone.group_size,
             parameters,
-            parameter_bytes: defaults.len(),
+            parameter_bytes,
             state: gpu.allocate_guarded(state_bytes)?,
             input: gpu.allocate_guarded(input_bytes as usize)?,
             output: gpu.allocate_guarded(shape.output_bytes as usize)?,

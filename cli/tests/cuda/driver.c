@@ -1,10 +1,18 @@
-/* A libcuda.so with GPUS GPUs of compute capability MAJOR, which can copy and cannot compute. The
- * second has GPUDirect RDMA and the first has not. The numbers are those of cuda.h. With
- * VERSION 0 it is the toolkit's stub.
+/* A libcuda.so with GPUS GPUs of compute capability MAJOR. The second has GPUDirect RDMA and the
+ * first has not. The numbers are those of cuda.h. With VERSION 0 it is the toolkit's stub.
  */
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+#ifndef WATCHDOG
+#define WATCHDOG 0
+#endif
+#ifndef LARGEST
+#define LARGEST (16 << 20)
+#endif
 
 int cuInit(unsigned flags) { return !VERSION ? 34 : GPUS ? 0 : 100; }
 int cuDriverGetVersion(int *version) { return *version = VERSION, 0; }
@@ -12,34 +20,94 @@ int cuDeviceGetCount(int *count) { return *count = GPUS, 0; }
 int cuDeviceGet(int *device, int ordinal) { return *device = ordinal, 0; }
 int cuDeviceGetName(char *name, int room, int device) { return snprintf(name, room, "Card %d", device), 0; }
 int cuGetErrorString(int error, const char **text) { return *text = "out of memory", 0; }
-int cuMemAlloc_v2(void **at, size_t bytes) { return (*at = bytes >> 24 ? NULL : malloc(bytes)) ? 0 : 2; }
+int cuMemAlloc_v2(void **at, size_t bytes) { return (*at = bytes >= LARGEST ? NULL : malloc(bytes)) ? 0 : 2; }
 int cuMemsetD8_v2(void *at, char byte, size_t bytes) { return memset(at, byte, bytes), 0; }
 int cuMemHostGetDevicePointer_v2(void **device, void *host, unsigned flags) { return *device = host, 0; }
-int cuModuleLoadData(void) { return 2; }
 
 #define SUCCEEDS(name) int name(void) { return 0; }
 SUCCEEDS(cuCtxCreate_v4) SUCCEEDS(cuCtxDestroy_v2) SUCCEEDS(cuCtxPushCurrent_v2) SUCCEEDS(cuCtxPopCurrent_v2)
-SUCCEEDS(cuCtxSynchronize) SUCCEEDS(cuMemHostRegister_v2) SUCCEEDS(cuStreamCreate)
+SUCCEEDS(cuCtxSynchronize) SUCCEEDS(cuMemHostRegister_v2) SUCCEEDS(cuStreamCreate) SUCCEEDS(cuModuleLoadData)
+SUCCEEDS(cuMemCreate) SUCCEEDS(cuMemRelease) SUCCEEDS(cuMemSetAccess) SUCCEEDS(cuMemUnmap) SUCCEEDS(cuMemAddressFree)
 
-/* One copy is made each time that the host asks, so none is done before the host can know it. */
+/* A kernel's buffers. */
+static char *mapped[64];
+static int mappings;
+
+int cuMemGetAllocationGranularity(size_t *bytes) { return *bytes = 4096, 0; }
+int cuMemMap(char *at, size_t bytes) { return mprotect(mapped[mappings++] = at, bytes, PROT_READ | PROT_WRITE); }
+
+int cuMemAddressReserve(void **at, size_t bytes)
+{
+	return *at = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 0;
+}
+
+/* The one kernel has a word of parameters and one of state, in which it counts its frames. It puts
+ * out the first word of its input, that count and its parameter.
+ */
+struct job { uint32_t *in, *out, *parameters, *state; };
+static const struct { const char *name; size_t bytes; uint32_t words[7]; } constants[] = {
+	{ "peerlane_launch", 28, { 2, 0, 1, 0, 0, 12, 0 } },
+	{ "peerlane_parameters", 4 },
+	{ "peerlane_state_bytes", 8, { 4 } },
+};
+
+static void compute(struct job it) { it.out[0] = *it.in, it.out[1] = ++*it.state, it.out[2] = *it.parameters; }
+
+int cuModuleGetGlobal_v2(const void **at, size_t *bytes, void *module, const char *name)
+{
+	for (int i = 0; i < 3; i++)
+		if (!strcmp(name, constants[i].name))
+			return *at = constants[i].words, *bytes = constants[i].bytes, 0;
+	return 500;
+}
+
+int cuModuleGetFunction(char **function, void *module, const char *name) { return *function = strdup(name), 0; }
+int cuMemcpyDtoH_v2(void *to, void *from, size_t bytes) { return memcpy(to, from, bytes), 0; }
+
+/* One copy or kernel runs each time that the host asks, so none is done before the host can know it. */
 #define ROOM (1 << 20)
-static struct copy { void *to, *from; size_t bytes; } copies[ROOM];
+static struct work { void *to, *from; size_t bytes; struct job job; } queue[ROOM];
 static size_t queued, done;
 
 static int has_reached(size_t goal)
 {
 	if (done >= goal)
 		return 0;
-	struct copy it = copies[done++ % ROOM];
-	return memcpy(it.to, it.from, it.bytes), 600;
+	struct work it = queue[done++ % ROOM];
+	if (it.job.in)
+		compute(it.job);
+	else
+		memcpy(it.to, it.from, it.bytes);
+	return 600;
 }
 
-int cuMemcpyHtoDAsync_v2(void *to, void *from, size_t bytes)
+static int copy(void *to, void *from, size_t bytes) { return queue[queued++ % ROOM] = (struct work){ to, from, bytes }, 0; }
+
+/* With LOST, a copy from the host into a kernel's buffer is lost if it starts with that word. */
+int cuMemcpyHtoDAsync_v2(char *to, uint32_t *from, size_t bytes)
 {
-	return copies[queued++ % ROOM] = (struct copy){ to, from, bytes }, 0;
+#ifdef LOST
+	for (int i = 0; i < mappings; i++)
+		if (to >= mapped[i] && to < mapped[i] + 4096 && *from == LOST)
+			return 0;
+#endif
+	return copy(to, from, bytes);
 }
 
-int cuMemcpyDtoHAsync_v2(void *to, void *from, size_t bytes) { return cuMemcpyHtoDAsync_v2(to, from, bytes); }
+int cuMemcpyDtoHAsync_v2(void *to, void *from, size_t bytes) { return copy(to, from, bytes); }
+int cuMemcpyDtoDAsync_v2(void *to, void *from, size_t bytes) { return copy(to, from, bytes); }
+
+int cuLaunchKernel(char *name, int gx, int gy, int gz, int bx, int by, int bz, int shared, void *stream, void **arguments)
+{
+	if (!strcmp(name, "pl_once"))
+		return queue[queued++ % ROOM] = (struct work){ .job = *(struct job *)*arguments }, 0;
+	/* Of plain.cu's two, the resident one cannot run here. */
+	if (strcmp(name, "launched"))
+		abort();
+	struct { uint32_t *sent, *input, *answered, *output, number; } *echo = *arguments;
+	return memcpy(echo->output, echo->input, 4 * bx), *echo->answered = echo->number, 0;
+}
+
 int cuEventCreate(size_t **event) { return *event = calloc(1, sizeof(size_t)), 0; }
 int cuEventRecord(size_t *event) { return *event = queued, 0; }
 int cuEventQuery(size_t *event) { return has_reached(*event); }
@@ -48,6 +116,8 @@ int cuStreamQuery(void) { return has_reached(queued); }
 int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
 	switch (attribute) {
+	case 17: /* KERNEL_EXEC_TIMEOUT */
+		return *value = WATCHDOG, 0;
 	case 19: /* CAN_MAP_HOST_MEMORY */
 	case 95: /* COOPERATIVE_LAUNCH */
 	case 99: /* HOST_REGISTER_SUPPORTED */

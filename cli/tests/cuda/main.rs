@@ -21,14 +21,22 @@ impl Machine {
     }
 
     fn with_driver(version: u32, gpus: u32, major: u32) -> Self {
+        Self::with(&format!(
+            "-DVERSION={version} -DGPUS={gpus} -DMAJOR={major}"
+        ))
+    }
+
+    /// With NVRTC, and a driver that is built with these macros.
+    fn with(macros: &str) -> Self {
         let machine = Self::new();
-        let options = format!(
-            "-shared -fPIC -o libcuda.so -DVERSION={version} -DGPUS={gpus} -DMAJOR={major}"
-        );
-        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cuda/driver.c");
-        let mut gcc = Command::new("gcc");
-        gcc.current_dir(&machine.0).args(options.split(' '));
-        assert!(gcc.arg(source).status().unwrap().success());
+        let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cuda");
+        for (library, source) in [("libcuda.so", "driver.c"), ("libnvrtc.so", "nvrtc.c")] {
+            let mut gcc = Command::new("gcc");
+            gcc.current_dir(&machine.0)
+                .args(["-shared", "-fPIC", "-o", library]);
+            gcc.args(macros.split(' ')).arg(sources.join(source));
+            assert!(gcc.status().unwrap().success());
+        }
         machine
     }
 
@@ -41,6 +49,18 @@ impl Machine {
             .unwrap();
         assert_eq!(output.status.code(), Some(status), "{line}: {output:?}");
         serde_json::from_slice(&output.stdout).unwrap()
+    }
+
+    fn write_words(&self, name: &str, words: &[u32]) {
+        let bytes = Vec::from_iter(words.iter().flat_map(|it| it.to_le_bytes()));
+        fs::write(self.0.path().join(name), bytes).unwrap();
+    }
+
+    fn read_words(&self, name: &str) -> Vec<u32> {
+        let bytes = fs::read(self.0.path().join(name)).unwrap();
+        let (words, rest) = bytes.as_chunks();
+        assert!(rest.is_empty());
+        Vec::from_iter(words.iter().map(|&it| u32::from_le_bytes(it)))
     }
 
     fn refuses(&self, line: &str, status: i32, said: &str) {
@@ -78,6 +98,15 @@ fn a_driver_that_cannot_serve_is_named_as_the_cause() {
 }
 
 #[test]
+fn nvrtc_may_not_be_of_a_later_major_version_than_the_driver() {
+    let line = "stream --kernel k.cl --frame-size 4 --frames 1";
+    let older = Machine::with_driver(12_090, 1, 9);
+    older.refuses(line, 1, "a driver for CUDA 12 cannot run");
+    older.run("stream --frame-size 4 --frames 1", 0);
+    Machine::with_driver(14_000, 1, 9).run(line, 0);
+}
+
+#[test]
 fn batches_keep_every_frame_whole_and_in_its_order() {
     let machine = Machine::with_driver(13_000, 1, 9);
     for line in ["--frame-size 5", "--frame-size 4097"] {
@@ -87,10 +116,9 @@ fn batches_keep_every_frame_whole_and_in_its_order() {
 
     // Seven slots, which no batch divides. Frame 3 is stale.
     let file = |name| machine.0.path().join(name);
-    let frames = |numbers: &[u32]| Vec::from_iter(numbers.iter().flat_map(|it| it.to_le_bytes()));
     let mut numbers = Vec::from_iter(0..50);
     numbers[3] = 2;
-    fs::write(file("in"), frames(&numbers)).unwrap();
+    machine.write_words("in", &numbers);
     fs::write(file("pool"), vec![1; 2 * 8 * 4096]).unwrap();
     let report = machine.run(
         "stream --frame-size 4 --input in --pool pool --verify --output out",
@@ -101,8 +129,72 @@ fn batches_keep_every_frame_whole_and_in_its_order() {
         json!([7, 50, 1])
     );
     numbers.remove(3);
-    assert_eq!(fs::read(file("out")).unwrap(), frames(&numbers));
+    assert_eq!(machine.read_words("out"), numbers);
     assert!(fs::read(file("pool")).unwrap().iter().all(|&it| it == 1));
+}
+
+#[test]
+fn verify_finds_a_fault_on_the_default_way_and_keeps_it_from_the_state() {
+    // Frame 3 starts with the word 6.
+    let machine = Machine::with("-DVERSION=13000 -DGPUS=1 -DMAJOR=9 -DLOST=6");
+    let line = "stream --kernel k.cl --frame-size 8 --frames 600 --output out";
+    let outputs = |frames: &[u32]| {
+        Vec::from_iter(
+            frames
+                .iter()
+                .zip(1..)
+                .flat_map(|(it, count)| [2 * it, count, 0]),
+        )
+    };
+    let mut frames = Vec::from_iter(0..600);
+    machine.run(line, 0);
+    let (mut found, due) = (machine.read_words("out"), outputs(&frames));
+    assert_ne!(std::mem::replace(&mut found[9], 6), 6);
+    assert_eq!(found, due);
+
+    assert_eq!(machine.run(&format!("{line} --verify"), 1)["corrupt"], 1);
+    frames.remove(3);
+    assert_eq!(machine.read_words("out"), outputs(&frames));
+}
+
+#[test]
+fn parameters_last_until_the_driver_has_read_them() {
+    let machine = Machine::with_driver(13_000, 1, 9);
+    machine.write_words("params", &[77]);
+    machine.run(
+        "stream --kernel k.cl --frame-size 4 --frames 2 --params params --output out",
+        0,
+    );
+    assert_eq!(machine.read_words("out"), [0, 1, 77, 1, 2, 77]);
+}
+
+#[test]
+fn no_resident_kernel_is_launched_under_a_watchdog() {
+    let machine = Machine::with("-DVERSION=13000 -DGPUS=1 -DMAJOR=9 -DWATCHDOG -DLARGEST=1<<30");
+    machine.refuses("loop --kernel k.cl --frame-size 4", 1, "drives a display");
+    let report = machine.run("bench --frame-size 4K --amount 1M", 0);
+    let routes = |list: &str| {
+        Value::from_iter(
+            report[list]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| it["route"].clone()),
+        )
+    };
+    assert_eq!(
+        routes("results"),
+        json!(["plain-copy", "stream", "plain-launch"])
+    );
+    assert_eq!(
+        routes("skipped"),
+        json!([
+            "plain-resident",
+            "plain-resident-sporadic",
+            "loop",
+            "loop-sporadic"
+        ])
+    );
 }
 
 #[test]
