@@ -86,6 +86,7 @@ fn an_overrun_loses_frames_counts_them_and_delivers_no_torn_one() {
 
 #[test]
 fn a_design_that_does_not_do_as_described_is_named() {
+    let idle_sink = edited(MM, "f050, value = 1", "f050, value = 0") + "timeout_seconds = 0.1\n";
     let designs = [
         (
             "idle-mm",
@@ -95,10 +96,8 @@ fn a_design_that_does_not_do_as_described_is_named() {
             "idle-st",
             edited(&hasty(ST), "f010, value = 3", "f010, value = 0"),
         ),
-        (
-            "idle-sink",
-            edited(MM, "f050, value = 1", "f050, value = 0") + "timeout_seconds = 0.1",
-        ),
+        ("stale-sink", idle_sink.clone()),
+        ("idle-sink", idle_sink + "start_clears_counters = false"),
         (
             "short",
             edited(ST, "value = \"packet_size\"", "value = 1000"),
@@ -113,15 +112,13 @@ fn a_design_that_does_not_do_as_described_is_named() {
     let board = designs.iter().fold(board(), |board, (name, text)| {
         with_design(board, name, text)
     });
-    let script = format!(
-        "for it in idle-sink {names} mm st; do stream $it --frames 6 --frame-size 8K; done"
-    );
+    let script = format!("for it in {names} mm st; do stream $it --frames 6 --frame-size 8K; done");
     let (
         [
-            sink,
             mm,
             st,
             stale_sink,
+            sink,
             short,
             no_queue,
             wrong_bar,
