@@ -129,6 +129,7 @@ impl Fpga {
 
     fn replace_queue(self: &Rc<Self>, way: Way, number: u32, context: [u32; 8]) -> Checked {
         if let Some(old) = self.qdma.queues.borrow_mut().remove(&(way, number)) {
+            self.check_drained(&old)?;
             old.halt();
         }
         if bit(context[1], 0) {

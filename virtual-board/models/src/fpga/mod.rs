@@ -1,5 +1,6 @@
 //! An FPGA card: an EQDMA, card memory, and a small design behind them.
 
+mod c2h_stream;
 mod context;
 mod design;
 pub mod pattern;

@@ -8,7 +8,7 @@ use super::Fpga;
 use super::registers::{DESCRIPTOR_CONFIG, FETCH_ERRORS, GLOBAL_ERRORS, Qdma};
 use crate::faults::Fault;
 use crate::rule::{Checked, broken, require};
-use crate::sim::Task;
+use crate::sim::{Counter, Task};
 use crate::{bit, bits, bytes, join, words};
 
 /// Descriptors that the engine fetches ahead.
@@ -37,6 +37,8 @@ pub struct Queue {
     pub done: Cell<u32>,
     since_status: Cell<u32>,
     errors: Cell<u32>,
+    /// The descriptors whose data has passed through.
+    pub moved: Counter,
     pub cache: RefCell<VecDeque<Vec<u32>>>,
     engine: RefCell<Option<Task>>,
 }
@@ -95,6 +97,7 @@ impl Queue {
             done: Cell::new(0),
             since_status: Cell::new(0),
             errors: Cell::new(0),
+            moved: Counter::default(),
             cache: RefCell::default(),
             engine: RefCell::default(),
         })
@@ -102,6 +105,11 @@ impl Queue {
 
     pub fn halt(&self) {
         self.engine.take();
+    }
+
+    /// Whether its engine can still get anywhere.
+    pub fn is_working(&self) -> bool {
+        self.engine.borrow().is_some() && self.errors.get() == 0
     }
 
     fn distance(&self, from: u32, to: u32) -> u32 {

@@ -1,7 +1,7 @@
 //! The QDMA's register file, in its configuration BAR.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::rc::Rc;
 
 use super::Fpga;
@@ -13,6 +13,8 @@ use crate::{bit, bits};
 pub const QUEUES: u32 = 512;
 
 const IDENTIFIER: u64 = 0x000;
+/// The two leaves for uncorrectable RAM errors. Each follows its mask.
+pub const RAM_ERRORS: [u64; 2] = [0xec, 0xfc];
 const VERSION: u64 = 0x134;
 const RING_SIZES: u64 = 0x204;
 pub const GLOBAL_ERRORS: u64 = 0x248;
@@ -31,7 +33,9 @@ pub const MM_COMPLETED: u64 = 0x48;
 pub const MM_ERROR: u64 = 0x58;
 const DOORBELLS: u64 = 0x1_8000;
 
-const WRITE_ONE_TO_CLEAR: [u64; 8] = [
+const WRITE_ONE_TO_CLEAR: [u64; 10] = [
+    RAM_ERRORS[0],
+    RAM_ERRORS[1],
     GLOBAL_ERRORS,
     FETCH_ERRORS,
     0x264,
@@ -98,7 +102,7 @@ impl Variant {
 }
 
 /// A packet on one of the AXI streams, with its queue.
-pub type Packet = RefCell<Option<(u32, Vec<u8>)>>;
+pub type Packet = (u32, Vec<u8>);
 
 #[derive(Default)]
 pub struct Qdma {
@@ -106,9 +110,10 @@ pub struct Qdma {
     /// By selector and index.
     pub contexts: RefCell<HashMap<(u32, u32), [u32; 8]>>,
     pub queues: RefCell<BTreeMap<(Way, u32), Rc<Queue>>>,
-    /// From the design to the host, and the other way.
-    pub outgoing: Packet,
-    pub incoming: Packet,
+    /// Taken from the design, and not yet written to the host. Only a reset wipes them.
+    pub outgoing: RefCell<VecDeque<Packet>>,
+    /// On offer to the design.
+    pub incoming: RefCell<Option<Packet>>,
     busy_until: Cell<Nanos>,
 }
 
@@ -119,6 +124,20 @@ impl Qdma {
 
     pub fn set(&self, offset: u64, value: u32) {
         self.registers.borrow_mut().insert(offset, value);
+    }
+
+    pub fn count(&self, offset: u64) {
+        self.set(offset, self.get(offset).wrapping_add(1));
+    }
+
+    /// A leaf always logs a RAM error, but passes it to the summary only through its mask.
+    pub fn pass_on_ram_errors(&self) {
+        if RAM_ERRORS
+            .iter()
+            .any(|&leaf| self.get(leaf) & self.get(leaf - 4) != 0)
+        {
+            self.set(GLOBAL_ERRORS, self.get(GLOBAL_ERRORS) | 1 << 1);
+        }
     }
 
     /// The entries of a ring, not counting its status.
@@ -201,6 +220,7 @@ impl Fpga {
             }
             _ => qdma.set(offset, value),
         }
+        qdma.pass_on_ram_errors();
         self.changed.notify();
         Ok(())
     }

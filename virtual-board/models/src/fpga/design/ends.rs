@@ -75,6 +75,11 @@ impl Fpga {
                     .wait_for(|| fifo.borrow().front().copied())
                     .await;
                 for packet in self.expose(number, settings.len).chunks(settings.packet) {
+                    let may_send = || {
+                        self.options.ignores_credits
+                            || self.has_credit(settings.queue, packet.len())
+                    };
+                    self.changed.until(may_send).await;
                     self.send_packet(settings.queue, packet).await;
                 }
                 fifo.borrow_mut().pop_front();

@@ -81,6 +81,10 @@ impl Design {
         self.get(offset)
     }
 
+    pub fn is_filming(&self) -> bool {
+        self.camera.borrow().is_some()
+    }
+
     pub fn judged(&self) -> [u64; 2] {
         [self.verdicts.good.get(), self.verdicts.bad.get()]
     }
@@ -135,7 +139,6 @@ impl Fpga {
             task.take();
             let (drive, now) = (&self.dma.fabric.drive, self.sim().now());
             if end == CAMERA {
-                self.qdma.outgoing.take();
                 drive.enable_source(value != 0, now);
             } else {
                 self.design.verdicts.stop();
