@@ -39,6 +39,7 @@ pub enum Context {
 enum Operation {
     Clear = 0,
     Write = 1,
+    Read = 2,
     Invalidate = 3,
 }
 
@@ -47,6 +48,13 @@ impl Context {
         match direction {
             Direction::ToCard => Self::SoftwareToCard,
             Direction::FromCard => Self::SoftwareFromCard,
+        }
+    }
+
+    pub fn hardware(direction: Direction) -> Self {
+        match direction {
+            Direction::ToCard => Self::HardwareToCard,
+            Direction::FromCard => Self::HardwareFromCard,
         }
     }
 
@@ -74,6 +82,13 @@ impl Context {
             bar.write(registers::CONTEXT_MASK + 4 * at, u32::MAX)?;
         }
         self.run(bar, Operation::Write, index)
+    }
+
+    /// Its first two words.
+    pub fn read(self, bar: &dyn RegisterAccess, index: u16) -> Result<[u32; 2], Error> {
+        self.run(bar, Operation::Read, index)?;
+        let word = |at: usize| bar.read(registers::CONTEXT_DATA + 4 * at);
+        Ok([word(0)?, word(1)?])
     }
 
     pub fn clear(self, bar: &dyn RegisterAccess, index: u16) -> Result<(), Error> {

@@ -4,19 +4,18 @@
 //! phases, some doorbells to ring and a word to watch. The rings belong in the BAR that holds the
 //! frames, where no status can overtake its data.
 
-use std::thread::sleep;
-
 use num_integer::lcm;
 use pcie::{BusAddr, CardAddr, Size, Span};
 
 use crate::context::DOORBELL_MODE;
 use crate::descriptors::RingSize;
+use crate::drain;
 use crate::engine::{Qdma, Queue};
 use crate::error::Error;
 use crate::name::{Direction, QueueName};
-use crate::receive::{ENTRY_COLOUR, ENTRY_ERROR, ENTRY_USED_BUFFERS, QUIET, buffer_size_for};
+use crate::receive::{ENTRY_COLOUR, ENTRY_ERROR, ENTRY_USED_BUFFERS, buffer_size_for};
 use crate::region::{Claim, Permitted};
-use crate::registers::Doorbell;
+use crate::registers::{Condition, Doorbell};
 use crate::submission::{Request, STATUS_DMA_ERROR, STATUS_FETCH_ERROR};
 use crate::transfer::{LONGEST_DESCRIPTOR, MemoryTransfer, PacketTransfer};
 
@@ -35,18 +34,6 @@ pub enum Transfer {
     Send(BusAddr, u16),
     /// An ST queue that receives packets of this size into these frames of the host's.
     Receive(Vec<BusAddr>, u16),
-}
-
-/// Some bits of a little-endian word in the rings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(
-    missing_docs,
-    reason = "the word at `offset`, cut to `mask`, is `value`"
-)]
-pub struct Condition {
-    pub offset: u64,
-    pub mask: u32,
-    pub value: u32,
 }
 
 /// How to move one frame.
@@ -268,7 +255,7 @@ fn nth<T: Copy + Default>(list: &[T], phase: usize) -> T {
 }
 
 /// A cyclic ring's queue. Before dropping it, stop the design and whoever rings its doorbells.
-pub struct CyclicQueue(#[expect(dead_code, reason = "dropping it stops the queue")] Queue);
+pub struct CyclicQueue(Queue);
 
 impl Qdma {
     /// Starts a cyclic ring whose image the card finds at `rings`. One can run in each direction.
@@ -308,9 +295,14 @@ impl Qdma {
     }
 }
 
-/// The CPU cannot see these rings, so it gives the last packets time.
+/// The CPU cannot see these rings, so it asks the registers. Nor can it post more buffers: packets
+/// that wait for one are left to [`Qdma::discard_packets`].
 impl Drop for CyclicQueue {
     fn drop(&mut self) {
-        sleep(QUIET);
+        let (queue, name) = (&self.0, self.0.name);
+        match name.receives_packets() {
+            true => drain::wait(name, || queue.packet_counts()),
+            false => drain::wait(name, || queue.descriptor_progress()),
+        }
     }
 }

@@ -7,16 +7,18 @@ use pcie::{BusAddr, Size};
 
 use crate::context::{self, Context, DOORBELL_MODE, Words};
 use crate::descriptors::RingSize;
+use crate::drain::{DescriptorProgress, PacketCounts};
 use crate::error::Error;
-use crate::fault::Faults;
+use crate::fault::{Faults, SPOILING};
 use crate::name::{Direction, QueueName};
 use crate::region::{Claim, DmaRegion, RING_MEMORY};
-use crate::registers::{self, Doorbell, RegisterAccess, field};
+use crate::registers::{self, Condition, Doorbell, RegisterAccess, field};
 use crate::variant::Variant;
 
 const BUFFER_SIZE_ENTRIES: u8 = 16;
 
 /// The DMA engine of one FPGA, of which this takes every queue.
+#[derive(Clone)]
 pub struct Qdma(Arc<Engine>);
 
 struct Engine {
@@ -33,6 +35,10 @@ struct Engine {
 struct Tables {
     claims: Vec<Claim>,
     buffer_sizes: Vec<u16>,
+    /// The card's count of dropped packets when the latest receiving queue started.
+    dropped_before: Option<u32>,
+    /// Those that a check reports.
+    drops_noted: u32,
 }
 
 impl Qdma {
@@ -57,14 +63,48 @@ impl Qdma {
         self.0.variant
     }
 
-    /// Fails if the error registers hold anything, and clears them.
+    /// Fails if the error registers hold anything, or dropped packets have been noted.
     pub fn check(&self) -> Result<(), Error> {
-        let faults = self.0.faults()?;
+        let faults = self.0.faults()?.with_dropped(self.0.tables().drops_noted);
         if faults.is_empty() {
             Ok(())
         } else {
             Err(Error::Faulted(faults))
         }
+    }
+
+    /// What a register shows unless data may have been spoilt on its way through.
+    pub fn intact(&self) -> Condition {
+        Condition {
+            offset: registers::ERROR_SUMMARY as u64,
+            mask: SPOILING,
+            value: 0,
+        }
+    }
+
+    /// What one shows until a packet is dropped, once a receiving queue has started.
+    pub fn gapless(&self) -> Option<Condition> {
+        self.0.tables().dropped_before.map(|value| Condition {
+            offset: registers::PACKETS_DROPPED as u64,
+            mask: u32::MAX,
+            value,
+        })
+    }
+
+    /// Counts the packets that have found no buffer since then, for [`check`](Self::check) to report.
+    /// Only the caller knows whether they were wanted.
+    pub fn note_dropped_packets(&self) -> u32 {
+        let dropped = self.0.dropped_packets().unwrap_or(0);
+        self.0.tables().drops_noted = dropped;
+        dropped
+    }
+
+    pub(crate) fn packet_counts(&self) -> Result<PacketCounts, Error> {
+        Ok(PacketCounts::read(&*self.0.bar)?)
+    }
+
+    pub(crate) fn can_receive(&self) -> bool {
+        self.0.has(Direction::FromCard, true)
     }
 
     /// Reserves a queue, and gives it zeroed rings and cleared contexts.
@@ -130,6 +170,7 @@ impl Engine {
         Faults::enable(bar, self.has_streaming())?;
         self.run_memory_engines(true)?;
         let earlier = self.faults()?;
+        bar.write(registers::ERROR_SUMMARY, SPOILING)?;
         log::debug!(
             "{} with {} queues; from before: {earlier}",
             self.variant,
@@ -150,11 +191,11 @@ impl Engine {
                 registers::PREFETCH_CONFIG_1,
                 queues.saturating_sub(4) << 16 | queues,
             )?;
-            let config = bar.read(registers::PREFETCH_CONFIG_2)?;
-            bar.write(registers::PREFETCH_CONFIG_2, config | FENCE)?;
             bar.write(registers::DESCRIPTOR_CONFIG, FETCH_LIMIT)?;
             bar.write(registers::SEND_THROTTLE, THROTTLE_AT_20_KIB)?;
         }
+        let config = bar.read(registers::PREFETCH_CONFIG_2)?;
+        bar.write(registers::PREFETCH_CONFIG_2, config | FENCE)?;
         bar.write(registers::TIMER_TICK, 25)?;
         let depth = u32::from(field(bar.read(registers::COALESCE_DEPTH)?, 5, 0));
         Ok(bar.write(registers::COALESCE_CONFIG, depth << 26 | 25 << 14 | 5 << 2)?)
@@ -196,6 +237,16 @@ impl Engine {
         Ok(Faults::take(&*self.bar, self.has_streaming())?)
     }
 
+    fn dropped_packets(&self) -> Result<u32, Error> {
+        let Some(before) = self.tables().dropped_before else {
+            return Ok(0);
+        };
+        match self.bar.read(registers::PACKETS_DROPPED)? {
+            u32::MAX if self.bar.read(registers::IDENTIFIER)? == u32::MAX => Ok(0),
+            count => Ok(count.wrapping_sub(before)),
+        }
+    }
+
     fn tables(&self) -> MutexGuard<'_, Tables> {
         self.tables.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -229,6 +280,8 @@ impl Queue {
         size: RingSize,
         buffer_size: u16,
     ) -> Result<(), Error> {
+        self.engine.tables().dropped_before =
+            Some(self.engine.bar.read(registers::PACKETS_DROPPED)?);
         let prefetch = context::prefetch(self.buffer_size_index(buffer_size)?);
         self.write_context(Context::Prefetch, prefetch)?;
         let completion = context::completion(self.engine.function, ring, size);
@@ -269,8 +322,37 @@ impl Queue {
         Ok(self.engine.bar.write(register, value)?)
     }
 
+    /// Fails unless all that it has finished so far is as it was sent.
+    pub fn check(&self) -> Result<(), Error> {
+        // The summary comes last, since it also shows that the card has answered.
+        if self.dropped_packets() > 0
+            || self.engine.bar.read(registers::ERROR_SUMMARY)? & SPOILING != 0
+        {
+            return Err(self.failure("an error"));
+        }
+        Ok(())
+    }
+
+    pub fn dropped_packets(&self) -> u32 {
+        match self.name.receives_packets() {
+            true => self.engine.dropped_packets().unwrap_or(0),
+            false => 0,
+        }
+    }
+
+    pub fn packet_counts(&self) -> Result<PacketCounts, Error> {
+        Ok(PacketCounts::read(&*self.engine.bar)?)
+    }
+
+    pub fn descriptor_progress(&self) -> Result<DescriptorProgress, Error> {
+        let _window = self.engine.tables();
+        let words = Context::hardware(self.name.direction).read(&*self.engine.bar, self.name.id);
+        words.map(DescriptorProgress)
+    }
+
     pub fn faults(&self) -> Faults {
-        self.engine.faults().unwrap_or_default()
+        let faults = self.engine.faults().unwrap_or_default();
+        faults.with_dropped(self.dropped_packets())
     }
 
     /// The error for `what` the card reported, with the error registers.

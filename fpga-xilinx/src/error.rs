@@ -66,13 +66,13 @@ pub enum Error {
         waited: Duration,
         faults: Faults,
     },
-    #[error("{queue} reported {what} ({faults}); check the design and its addresses")]
+    #[error("{queue} reported {what} ({faults}); {remedy}", remedy = faults.remedy())]
     Failed {
         queue: QueueName,
         what: &'static str,
         faults: Faults,
     },
-    #[error("the QDMA reported errors ({0}); check the design and its addresses")]
+    #[error("the QDMA reported errors ({0}); {remedy}", remedy = .0.remedy())]
     Faulted(Faults),
     #[error("QDMA: {0}")]
     Access(#[from] OutOfRange),

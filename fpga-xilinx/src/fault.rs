@@ -19,7 +19,22 @@ struct Leaf {
     bits: &'static [(u32, &'static str)],
 }
 
-const LEAVES: [Leaf; 7] = [
+/// The two leaves for double-bit errors have no names for their bits that would help a user.
+const fn ram(mask: usize) -> Leaf {
+    Leaf {
+        name: "RAM status",
+        summary_bit: RAM.ilog2(),
+        status: mask + 4,
+        mask,
+        enable: u32::MAX,
+        streaming: false,
+        bits: &[],
+    }
+}
+
+const LEAVES: [Leaf; 9] = [
+    ram(0xe8),
+    ram(0xf8),
     Leaf {
         name: "descriptor fetch",
         summary_bit: 2,
@@ -111,23 +126,46 @@ const LEAVES: [Leaf; 7] = [
     },
 ];
 
-/// Bits of the summary that have no leaf above.
+/// Bits of the summary that no leaf above puts in words.
 const SUMMARY_ONLY: [(u32, &str); 3] = [
-    (1 << 1, "uncorrectable RAM error"),
+    (RAM, "uncorrectable RAM error"),
     (0x3f << 9, "context command"),
     (1 << 15, "AXI bridge"),
 ];
 /// All of the summary but bit 0, which is a RAM error that the card has corrected.
 const HARMFUL: u32 = 0x1_fffe;
+const RAM: u32 = 1 << 1;
+/// The errors after which a transfer may end well, with wrong data. Those of the ST C2H engine
+/// include its own RAMs'.
+pub const SPOILING: u32 = RAM | 1 << 8;
 
 /// What the error registers held.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Faults(Vec<String>);
+pub struct Faults {
+    found: Vec<String>,
+    remedy: Option<&'static str>,
+}
 
 impl Faults {
     /// Whether they held nothing.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.found.is_empty()
+    }
+
+    pub(crate) fn remedy(&self) -> &'static str {
+        self.remedy.unwrap_or("check the design and its addresses")
+    }
+
+    /// Adds packets that the QDMA has dropped, which it does not take for an error.
+    pub(crate) fn with_dropped(mut self, packets: u32) -> Self {
+        if packets > 0 {
+            self.found
+                .push(format!("packets dropped for want of a buffer: {packets}"));
+            self.remedy.get_or_insert(
+                "have the design wait for descriptor credits (tm_dsc_sts), or raise stream.slots",
+            );
+        }
+        self
     }
 
     pub(crate) fn enable(bar: &dyn RegisterAccess, streaming: bool) -> Result<(), OutOfRange> {
@@ -137,11 +175,15 @@ impl Faults {
         bar.write(registers::ERROR_SUMMARY_MASK, HARMFUL)
     }
 
-    /// Reads the registers and clears them, leaves first.
+    /// Reads the registers and clears them, leaves first. [`SPOILING`] stays in the summary, so
+    /// that whoever holds a spoilt frame still finds it.
     pub(crate) fn take(bar: &dyn RegisterAccess, streaming: bool) -> Result<Self, OutOfRange> {
         let summary = bar.read(registers::ERROR_SUMMARY)?;
         if summary == u32::MAX {
-            return Ok(Self(vec!["the FPGA no longer answers".to_owned()]));
+            return Ok(Self {
+                found: vec!["the FPGA no longer answers".to_owned()],
+                remedy: Some("check its link"),
+            });
         }
         let mut found = Vec::new();
         for leaf in leaves(streaming).filter(|leaf| summary >> leaf.summary_bit & 1 != 0) {
@@ -156,8 +198,12 @@ impl Faults {
         if summary & HARMFUL != 0 {
             found.push(format!("summary {summary:#x}"));
         }
-        bar.write(registers::ERROR_SUMMARY, summary)?;
-        Ok(Self(found))
+        bar.write(registers::ERROR_SUMMARY, summary & !SPOILING)?;
+        let remedy = "start again, and reload the FPGA if it comes back";
+        Ok(Self {
+            found,
+            remedy: (summary & RAM != 0).then_some(remedy),
+        })
     }
 }
 
@@ -181,7 +227,7 @@ impl fmt::Display for Faults {
         if self.is_empty() {
             f.write_str("the error registers are clear")
         } else {
-            f.write_str(&self.0.join("; "))
+            f.write_str(&self.found.join("; "))
         }
     }
 }

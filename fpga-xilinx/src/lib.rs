@@ -11,6 +11,7 @@
 mod context;
 mod cyclic;
 mod descriptors;
+mod drain;
 mod engine;
 mod error;
 mod fault;
@@ -23,13 +24,13 @@ mod submission;
 mod transfer;
 mod variant;
 
-pub use cyclic::{Completions, Condition, CyclicQueue, CyclicRing, Phase, Transfer};
+pub use cyclic::{Completions, CyclicQueue, CyclicRing, Phase, Transfer};
 pub use engine::Qdma;
 pub use error::Error;
 pub use fault::Faults;
 pub use name::{Direction, QueueName};
 pub use receive::{Packet, ReceiveQueue};
 pub use region::{DmaRegion, RING_MEMORY};
-pub use registers::RegisterAccess;
+pub use registers::{Condition, RegisterAccess};
 pub use transfer::{MemoryQueue, SendQueue};
 pub use variant::Variant;

@@ -23,6 +23,10 @@ pub struct QueueName {
 }
 
 impl QueueName {
+    pub(crate) fn receives_packets(self) -> bool {
+        self.streaming && self.direction == Direction::FromCard
+    }
+
     pub(crate) fn new(id: u16, direction: Direction, streaming: bool) -> Self {
         Self {
             id,

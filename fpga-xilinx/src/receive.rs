@@ -2,14 +2,13 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::thread::sleep;
-use std::time::{Duration, Instant};
 
 use config::design::receive_buffer_size;
 use pcie::{BusAddr, Le32, Mapping, barrier};
 
 use crate::context::DOORBELL_MODE;
 use crate::descriptors::{Descriptors, RingSize};
+use crate::drain;
 use crate::engine::{Qdma, Queue};
 use crate::error::Error;
 use crate::fault::Faults;
@@ -19,9 +18,11 @@ use crate::registers::{Doorbell, field};
 
 /// Where the completion ring lies in the DMA region, behind the descriptors.
 const COMPLETIONS: u16 = 32 << 10;
-const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
-/// Several times what the longest packet takes on a Gen1 x1 link.
-pub const QUIET: Duration = Duration::from_millis(2);
+/// Behind both, a buffer of the largest size for packets that nobody wants.
+const BIT_BUCKET: u64 = 96 << 10;
+const LARGEST_BUFFER: u16 = 16 << 10;
+/// How often it is posted: for many more packets than the QDMA can hold.
+const BIT_BUCKET_POSTS: usize = 1024;
 
 const ENTRY_USER_FORMAT: u32 = 1 << 0;
 pub const ENTRY_COLOUR: u32 = 1 << 1;
@@ -53,6 +54,7 @@ pub struct ReceiveQueue {
     ring: Descriptors<1>,
     buffers: Range<BusAddr>,
     buffer_size: u16,
+    bit_bucket: Permitted<BusAddr>,
     /// Memory that the ring has had no room for yet.
     waiting: VecDeque<Permitted<BusAddr>>,
     /// The buffers in the ring, oldest first.
@@ -77,6 +79,9 @@ impl Qdma {
         let queue = self.claim(name, &region)?;
         let completions_at = BusAddr(region.rings_at.0 + u64::from(COMPLETIONS));
         let completion_bytes = 8 * usize::from(RingSize::COMPLETIONS.entries);
+        let spare = BusAddr(region.rings_at.0 + BIT_BUCKET);
+        let spare = spare..BusAddr(spare.0 + u64::from(LARGEST_BUFFER));
+        let bit_bucket = Permitted::new(name, &spare, spare.start, buffer_size.into())?;
         queue.start(region.rings_at, RingSize::DESCRIPTORS)?;
         queue.start_completions(completions_at, RingSize::COMPLETIONS, buffer_size)?;
         Ok(ReceiveQueue {
@@ -85,12 +90,22 @@ impl Qdma {
             ring: Descriptors::new(region.rings),
             buffers: region.buffers,
             buffer_size,
+            bit_bucket,
             waiting: VecDeque::with_capacity(RingSize::DESCRIPTORS.entries.into()),
             posted: VecDeque::with_capacity(RingSize::DESCRIPTORS.entries.into()),
             consumed: 0,
             announced: 0,
             failure: None,
         })
+    }
+
+    /// Rids the QDMA of packets that an earlier owner of this queue left in it, which would pass
+    /// for the start of the first frame. The source must be stopped.
+    pub fn discard_packets(&self, id: u16, region: DmaRegion) -> Result<(), Error> {
+        if self.can_receive() && self.packet_counts()?.unfinished > 0 {
+            drop(self.receive_queue(id, region, LARGEST_BUFFER)?);
+        }
+        Ok(())
     }
 }
 
@@ -124,6 +139,17 @@ impl ReceiveQueue {
             self.flush()?;
         }
         Ok(packet)
+    }
+
+    /// Fails unless the packets so far are intact, with none dropped between them. A completion
+    /// shows neither, so call this before using them. It reads two registers.
+    pub fn check(&self) -> Result<(), Error> {
+        self.queue.check()
+    }
+
+    /// How many packets have found no buffer.
+    pub fn dropped_packets(&self) -> u32 {
+        self.queue.dropped_packets()
     }
 
     /// Reads and clears the error registers, which may explain a silence.
@@ -200,18 +226,14 @@ impl ReceiveQueue {
     }
 }
 
-/// Waits for the packets under way. An ordinary design sends no marker, so quiet has to do.
+/// Waits for the packets under way. Those that lack a buffer get the bit bucket.
 impl Drop for ReceiveQueue {
     fn drop(&mut self) {
-        let began = Instant::now();
-        while began.elapsed() < DRAIN_TIMEOUT {
-            let before = self.consumed;
-            sleep(QUIET);
-            while let Ok(Some(_)) = self.next_completion() {}
-            if self.consumed == before {
-                return;
-            }
-        }
-        log::warn!("{} is stopped while packets still arrive", self.queue.name);
+        self.waiting = vec![self.bit_bucket; BIT_BUCKET_POSTS].into();
+        drain::wait(self.queue.name, || {
+            let counts = self.queue.packet_counts()?;
+            while counts.unfinished > 0 && self.poll()?.is_some() {}
+            Ok(counts)
+        });
     }
 }

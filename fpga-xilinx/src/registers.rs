@@ -43,14 +43,29 @@ pub const CONTEXT_MASK: usize = 0x824;
 pub const CONTEXT_COMMAND: usize = 0x844;
 pub const PREFETCH_CONFIG_1: usize = 0xa80;
 pub const PREFETCH_CONFIG_2: usize = 0xa84;
+pub const PACKETS_ACCEPTED: usize = 0xa88;
+pub const PACKETS_COMPLETED: usize = 0xa94;
 pub const BUFFER_SIZES: usize = 0xab0;
 pub const TIMER_TICK: usize = 0xb0c;
+pub const PACKETS_DROPPED: usize = 0xb10;
 pub const COALESCE_CONFIG: usize = 0xb50;
 pub const PREFETCH_DEPTH: usize = 0xbe0;
 pub const COALESCE_DEPTH: usize = 0xbe4;
 pub const SEND_THROTTLE: usize = 0xe24;
 pub const MM_FROM_CARD_CONTROL: usize = 0x1004;
 pub const MM_TO_CARD_CONTROL: usize = 0x1204;
+
+/// Some bits of a little-endian word, in a queue's rings or among the registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(
+    missing_docs,
+    reason = "the word at `offset`, cut to `mask`, is `value`"
+)]
+pub struct Condition {
+    pub offset: u64,
+    pub mask: u32,
+    pub value: u32,
+}
 
 const DOORBELLS: usize = 0x1_8000;
 const DOORBELL_STRIDE: usize = 16;

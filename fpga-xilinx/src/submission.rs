@@ -69,6 +69,10 @@ impl<T: Request<WORDS>, const WORDS: usize> SubmissionQueue<T, WORDS> {
         self.queue.name
     }
 
+    pub fn check(&self) -> Result<(), Error> {
+        self.queue.check()
+    }
+
     pub fn is_idle(&self) -> bool {
         self.waiting.is_empty() && self.ends.is_empty()
     }

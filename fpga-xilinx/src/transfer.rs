@@ -117,6 +117,11 @@ impl MemoryQueue {
     pub fn poll(&mut self) -> Result<u64, Error> {
         self.submissions.poll()
     }
+
+    /// Fails if the QDMA may have spoilt any of those. It reads one register.
+    pub fn check(&self) -> Result<(), Error> {
+        self.submissions.check()
+    }
 }
 
 impl SendQueue {

@@ -166,6 +166,10 @@ pub struct SourceHandshake {
     pub arrival: Arrival,
     /// At least one.
     pub phases: Vec<SourcePhase>,
+    /// What a register shows unless its DMA engine has spoilt data, for it or for a sink.
+    pub intact: Option<Condition>,
+    /// What one shows unless that engine has dropped a packet, which shifts all later frames.
+    pub gapless: Option<Condition>,
     /// Copies its counters into the mailbox.
     pub read: Vec<Op>,
     /// What [`mailbox::MADE`] and [`mailbox::DROPPED`] start from.
@@ -225,6 +229,8 @@ impl SourceHandshake {
             input,
             arrival: Arrival::Flags(ring),
             phases: (0..ring.layout.slots()).map(phase).collect(),
+            intact: None,
+            gapless: None,
             read: Vec::new(),
             origins: [0; 2],
             stop: Vec::new(),

@@ -164,5 +164,17 @@ fn error_registers_are_put_in_words_and_cleared() {
     let error = qdma.check().unwrap_err().to_string();
     assert!(error.contains("descriptor fetch 0x200, timeout"), "{error}");
     assert!(error.contains("completion ring full"), "{error}");
-    assert_eq!([0x248, 0x254, 0xaf0].map(|at| fake.get(at)), [0; 3]);
+    assert_eq!([0x248, 0x254, 0xaf0].map(|at| fake.get(at)), [0x100, 0, 0]);
+}
+
+#[test]
+fn a_ram_error_stays_for_everyone_to_find_until_the_next_owner() {
+    let fake = Fake::new();
+    let qdma = fake.open();
+    fake.set(&[(0x248, 2), (0xfc, 1)]);
+    for _ in 0..2 {
+        let error = qdma.check().unwrap_err().to_string();
+        assert!(error.contains("uncorrectable RAM error"), "{error}");
+    }
+    assert_eq!(fake.open().check(), Ok(()));
 }

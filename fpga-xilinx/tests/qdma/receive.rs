@@ -119,6 +119,34 @@ fn a_bad_completion_fails_the_queue_for_good() {
 }
 
 #[test]
+fn drops_count_from_the_start_of_the_queue_and_across_the_wrap() {
+    let fake = Fake::new();
+    fake.set(&[(0xb10, u32::MAX - 1)]);
+    let queue = fake.open().receive_queue(3, region(), 256).unwrap();
+    assert_eq!(queue.check(), Ok(()));
+    for (count, dropped) in [(u32::MAX, 1), (1, 3)] {
+        fake.set(&[(0xb10, count)]);
+        assert!(queue.check().unwrap_err().to_string().contains("credits"));
+        assert_eq!(queue.dropped_packets(), dropped);
+    }
+    // A card that has gone has dropped nothing that we know of.
+    fake.set(&[0, 0x248, 0xb10].map(|at| (at, u32::MAX)));
+    assert_eq!((queue.check().is_err(), queue.dropped_packets()), (true, 0));
+}
+
+#[test]
+fn packets_that_are_left_over_get_only_the_queues_own_memory() {
+    let (fake, region) = (Fake::new(), region());
+    let (qdma, mut card) = (fake.open(), Card::<1>::new(&fake, &region, 0x1_8038));
+    qdma.discard_packets(3, region.clone()).unwrap();
+    assert_eq!(card.fetch(1).len(), 0);
+    // These counts never agree, which must not hold it up for ever.
+    fake.set(&[(0xa88, 7), (0xa94, 5)]);
+    qdma.discard_packets(3, region).unwrap();
+    assert_eq!(card.fetch(8), [[RINGS_AT + 0x1_8000]; 8]);
+}
+
+#[test]
 fn buffer_sizes_divide_their_packets() {
     let sizes = [1, 4096, 16384, 16385, 32768, 65535, 65521, 0].map(receive_buffer_size);
     assert_eq!(

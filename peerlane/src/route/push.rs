@@ -137,7 +137,8 @@ impl Path for Push {
         ring: RingAt,
         first: u32,
     ) -> Result<(Vec<Transfer>, Option<Arrival>), Error> {
-        let (pinned, len) = (pin(setup, ring.at)?.0, ring.frame_bytes.into());
+        let frames = pin(setup, ring.at)?;
+        let (pinned, len) = (frames.0, ring.frame_bytes.into());
         let frame = |slot| BusAddr(pinned.start.0 + ring.frame(slot).offset);
         let (transfer, period) = match port.mode.for_frames(Size(len)) {
             Mode::MemoryMapped(memory) => {
@@ -149,13 +150,15 @@ impl Path for Push {
                     period,
                 )
             }
-            Mode::Streaming { packet_size } if way == Direction::FromCard => (
-                xilinx::Transfer::Receive(
-                    (0..ring.layout.slots()).map(frame).collect(),
-                    packet_size,
-                ),
-                1,
-            ),
+            Mode::Streaming { packet_size } if way == Direction::FromCard => {
+                let region = qdma::region(&self.descriptors[0], frames);
+                setup
+                    .fpga()?
+                    .start_qdma()?
+                    .discard_packets(port.queue, region)?;
+                let slots = (0..ring.layout.slots()).map(frame).collect();
+                (xilinx::Transfer::Receive(slots, packet_size), 1)
+            }
             Mode::Streaming { packet_size } => (xilinx::Transfer::Send(frame(0), packet_size), 1),
         };
         let cyclic = CyclicRing::new(

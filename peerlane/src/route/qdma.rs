@@ -1,6 +1,6 @@
 //! The QDMA's queues for a port, wherever its frames lie.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use config::design::{Mode, Port};
 use fpga_xilinx::{Direction, DmaRegion, MemoryQueue, Qdma, ReceiveQueue, SendQueue};
@@ -13,6 +13,9 @@ use super::path::Channel;
 use super::safe_frame::SafeFrame;
 use crate::devices::{BusFrames, Setup};
 use crate::error::Error;
+
+/// Between two checks of an end that has no handshake, and so reads no register for a batch.
+const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 pub fn region(descriptors: &PoolBuffer, frames: BusFrames) -> DmaRegion {
     DmaRegion {
@@ -28,7 +31,10 @@ pub fn inbound(
     descriptors: &PoolBuffer,
     frames: BusFrames,
 ) -> Result<Channel<ReceiveQueue>, Error> {
-    let packets = |qdma: &Qdma, region, size| qdma.receive_queue(port.queue, region, size);
+    let packets = |qdma: &Qdma, region: DmaRegion, size| {
+        qdma.discard_packets(port.queue, region.clone())?;
+        qdma.receive_queue(port.queue, region, size)
+    };
     channel(
         setup,
         port,
@@ -73,7 +79,14 @@ fn channel<Q>(
                 memory.range(),
                 port.registers.timeout,
             )?;
-            Channel::Memory(CardCopier::new(Copies { queue, frames }), memory)
+            let handshake = port.registers.ready.or(port.registers.acknowledge);
+            let copies = Copies {
+                queue,
+                frames,
+                finished: 0,
+                next_check: handshake.is_none().then(Instant::now),
+            };
+            Channel::Memory(CardCopier::new(copies), memory)
         }
         Mode::Streaming { packet_size } => Channel::Packets(
             packets(qdma, region, packet_size)?.into(),
@@ -86,6 +99,9 @@ fn channel<Q>(
 struct Copies {
     queue: MemoryQueue,
     frames: BusFrames,
+    finished: u64,
+    /// Absent if each batch is checked.
+    next_check: Option<Instant>,
 }
 
 impl Engine for Copies {
@@ -106,7 +122,13 @@ impl Engine for Copies {
     }
 
     fn poll(&mut self, _: &mut dyn Queue) -> Result<u64, Error> {
-        Ok(self.queue.poll()?)
+        let finished = self.queue.poll()?;
+        if finished > self.finished && self.next_check.is_none_or(|due| Instant::now() >= due) {
+            self.queue.check()?;
+            self.next_check = self.next_check.map(|_| Instant::now() + CHECK_INTERVAL);
+        }
+        self.finished = finished;
+        Ok(finished)
     }
 
     fn store(

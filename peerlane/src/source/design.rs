@@ -1,7 +1,11 @@
 //! The `[source]` of the user's design.
 
-use config::design::Port;
+use config::design::{Mode, Port};
 use fpga_xilinx::Direction::FromCard;
+use fpga_xilinx::Qdma;
+use pcie::Size;
+use ring::Delivery;
+use ring::control::Block;
 use ring::handshake::{
     Arrival, Condition, Op, SourceHandshake, SourcePhase, Transfer, Wait, mailbox,
 };
@@ -9,8 +13,8 @@ use ring::handshake::{
 use super::flushed::Flushed;
 use super::interface::{Producer, Source};
 use super::memory::MemorySource;
-use super::packets::PacketSource;
-use crate::devices::{Endpoint, Frames, Setup};
+use super::packets::{PacketSource, frames_hit};
+use crate::devices::{Controls, Endpoint, Frames, Setup};
 use crate::error::{Error, Fault};
 use crate::route::{Channel, LowBits, Path};
 use crate::spec::length;
@@ -88,7 +92,18 @@ impl Source for Port {
             buffers: u32::try_from(buffers).unwrap_or(0),
             acknowledged: acknowledge.is_some(),
         });
+        let fpga = setup.fpga()?;
+        let is_pushed = path.delivery() == Delivery::Pushed;
+        let (qdma, dma_bar) = (fpga.qdma.clone().filter(|_| is_pushed), fpga.dma_bar);
+        let mut in_register = |it: fpga_xilinx::Condition| {
+            let register = setup.import_bar(None, dma_bar, it.offset, Size(4));
+            register.map(|at| Condition::bits(at, it.mask, it.value))
+        };
+        let intact = qdma.as_ref().map(|it| in_register(it.intact()));
+        let gapless = packets.and(qdma.as_ref()).and_then(Qdma::gapless);
         let handshake = SourceHandshake {
+            intact: intact.transpose()?,
+            gapless: gapless.map(in_register).transpose()?,
             input,
             arrival: packets.or(counter).ok_or(Fault::NoInputWord)?,
             phases: (0..).zip(transfers).map(phase).collect(),
@@ -96,6 +111,38 @@ impl Source for Port {
             origins,
             stop: setup.stop_ops(None, map, &controls)?,
         };
-        Ok((handshake, Box::new(controls)))
+        let end: Box<dyn Endpoint> = match (self.mode, qdma) {
+            (Mode::Streaming { packet_size }, Some(qdma)) => Box::new(PacketEnd {
+                controls,
+                qdma,
+                length: input.frame_bytes,
+                packet_size,
+            }),
+            _ => Box::new(controls),
+        };
+        Ok((handshake, end))
+    }
+}
+
+/// An ST source in a loop. The GPU stops at a dropped packet, and leaves the counting to this.
+struct PacketEnd {
+    controls: Controls,
+    qdma: Qdma,
+    length: u32,
+    packet_size: u16,
+}
+
+impl Endpoint for PacketEnd {
+    fn start(&mut self, control: &Block) -> Result<(), Error> {
+        Endpoint::start(&mut self.controls, control)
+    }
+
+    /// If the loop has ended well, any drop came after its last frame.
+    fn finish(&mut self, sent: u64) -> Result<[u64; 2], Error> {
+        let dropped = match sent {
+            0 => self.qdma.note_dropped_packets(),
+            _ => 0,
+        };
+        Ok([frames_hit(dropped, self.length, self.packet_size), 0])
     }
 }

@@ -14,6 +14,12 @@ use crate::spec::per_slot;
 /// How long after its first slot a queue that had none may still be given a frame that was waiting.
 const CATCHING_UP: Duration = Duration::from_millis(1);
 
+/// The fewest frames of `length` bytes that so many `dropped` packets can have belonged to.
+pub fn frames_hit(dropped: u32, length: u32, packet_size: u16) -> u64 {
+    let per_frame = length.div_ceil(packet_size.max(1).into());
+    dropped.div_ceil(per_frame.max(1)).into()
+}
+
 /// Posts each slot as a row of buffers, so that a frame's packets land end to end.
 pub struct PacketSource {
     controls: Controls,
@@ -29,7 +35,9 @@ pub struct PacketSource {
     /// When it was last given a slot while it had none, if no frame has come since.
     relieved: Option<Instant>,
     sequence: u64,
+    /// The frames that the design has dropped, and those that the QDMA has dropped packets of.
     dropped: u64,
+    hit: u64,
     arrivals: Arrivals,
     /// For a pause between two frames, and for one within a frame.
     timeouts: [Timeout; 2],
@@ -58,10 +66,11 @@ impl PacketSource {
             relieved: None,
             sequence: 0,
             dropped: 0,
+            hit: 0,
         }
     }
 
-    /// Takes in all packets that have arrived. One look at the design's drops serves their frames.
+    /// Takes in all packets that have arrived. One look at the registers serves their frames.
     #[inline(never)]
     fn collect(&mut self) -> Result<(), Error> {
         let now = Instant::now();
@@ -71,6 +80,7 @@ impl PacketSource {
             // Lengths are all that marks a frame's end, so after a wrong one nothing can be placed.
             let due = (length - self.received).min(self.packet_size.into());
             if u64::from(packet.len) != due {
+                self.queue.check()?;
                 return Err(Error::Framing {
                     found: packet.len,
                     due,
@@ -87,6 +97,8 @@ impl PacketSource {
         self.arrivals.note(self.sequence + self.filled as u64, now);
         let timeout = &mut self.timeouts[usize::from(self.received > 0)];
         if self.filled > 0 {
+            // Nothing tells where in the batch a packet is missing, so none of it may go on.
+            self.queue.check()?;
             self.dropped = self.controls.errors()?;
         } else if !self.slots.is_empty() && timeout.has_expired(now) {
             return Err(Error::NoPackets(timeout.limit, self.queue.faults()));
@@ -119,8 +131,12 @@ impl FrameSource for PacketSource {
     }
 
     fn poll(&mut self, _: &mut dyn Queue) -> Result<Option<(Slot, Header)>, Error> {
-        if self.filled == 0 {
-            self.collect()?;
+        if self.filled == 0
+            && let Err(error) = self.collect()
+        {
+            self.filled = 0;
+            self.hit = frames_hit(self.queue.dropped_packets(), self.length, self.packet_size);
+            return Err(error);
         }
         let Some(slot) = self.slots.pop_front_if(|_| self.filled > 0) else {
             return Ok(None);
@@ -154,7 +170,7 @@ impl FrameSource for PacketSource {
     fn losses(&self) -> Losses {
         Losses {
             overwritten: 0,
-            dropped: self.dropped,
+            dropped: self.dropped + self.hit,
         }
     }
 }

@@ -49,6 +49,8 @@ pub struct Builder<'a> {
     ended: Label,
     /// For a page fault on the way to the sinks.
     copy_faulted: Label,
+    /// For a packet that the source's DMA engine has dropped.
+    has_gap: Label,
     last: Label,
 }
 
@@ -70,6 +72,7 @@ impl Builder<'_> {
             exits: std::array::from_fn(|_| script.label()),
             ended: script.label(),
             copy_faulted: script.label(),
+            has_gap: script.label(),
             last: script.label(),
         };
         builder.gate(&mut script);
@@ -225,6 +228,8 @@ impl Builder<'_> {
                 ring.frame_bytes.into(),
             )]);
         });
+        check_register(script, self.run.source.intact, self.exit(Ending::DmaError));
+        check_register(script, self.run.source.gapless, self.has_gap);
     }
 
     /// Only between two frames.
@@ -302,6 +307,10 @@ impl Builder<'_> {
                 start_timer(script, self.shaders, self.sink_limit());
             }
             watch.transfer(script, &sink.send, self.exit(Ending::DmaError));
+            // A frame that needs no announcement is past holding back.
+            if sink.send.done.is_some() && !sink.publish.is_empty() {
+                check_register(script, self.run.source.intact, self.exit(Ending::DmaError));
+            }
             script.ops(&sink.copies);
         }
         let copies = |it: &SinkPhase| {
@@ -395,8 +404,15 @@ impl Builder<'_> {
         self.drain(script, limits.sink, self.exit(Ending::SinkStuck));
         script.jump(self.last);
 
+        // The one DMA error that leaves the way to the sinks open.
+        let give_up = script.label();
+        script.place(self.has_gap);
+        set(script, Ending::DmaError);
+        script.jump(give_up);
+
         script.place(trip);
         script.jump_if(Condition::is(ENDING, Ending::DmaError as u32), self.last);
+        script.place(give_up);
         script.timestamp(LOOKED);
         script.add(&self.shaders.give_up);
         match self.run.safe_frame {
@@ -437,6 +453,15 @@ impl Builder<'_> {
         let checksum = self.sink.read_checksum.filter(|_| self.run.verifies);
         script.ops(self.sink.read_errors.as_slice());
         script.ops(checksum.as_slice());
+    }
+}
+
+/// A jump cannot look at a card's register, so that is copied first.
+fn check_register(script: &mut Script, holds: Option<Condition>, failed: Label) {
+    if let Some(holds) = holds {
+        let at = FAULT_STATUS;
+        script.ops(&[Op::Copy(holds.at, at, 4)]);
+        script.jump_if(!Condition { at, ..holds }, failed);
     }
 }
 
