@@ -9,6 +9,7 @@ mod failsafe;
 mod files;
 mod input;
 mod page_faults;
+mod qdma;
 #[path = "../said/mod.rs"]
 mod said;
 mod streams;

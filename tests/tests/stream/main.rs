@@ -7,6 +7,7 @@ mod direct;
 mod fallback;
 mod faults;
 mod files;
+mod qdma;
 #[path = "../said/mod.rs"]
 mod said;
 mod signals;

@@ -1,0 +1,90 @@
+//! What the QDMA does without a word in a completion or a status. No faulty run has `--verify`.
+
+use crate::*;
+
+/// The ST design, with a camera that takes so many nanoseconds for a frame.
+fn paced(period: u32) -> String {
+    let write = format!("start = [{{ register = 0xff_f018, value = {period} }},");
+    edited(ST, "start = [", &write)
+}
+
+/// A slow reader starves the queue. The fast camera is then in the middle of a frame when buffers
+/// come back, and the slow one drops no frame of its own.
+#[test]
+fn a_dropped_packet_ends_the_run_before_a_shifted_frame_gets_anywhere() {
+    const WORDS: u32 = 8 << 10;
+    let board = with_short_rings(board(), "fast", &paced(20_000));
+    let board = with_short_rings(board, "slow", &paced(250_000));
+    let script = "
+        mkfifo pipe
+        starved() {
+            (sleep 0.5; cat >>saved) <pipe &
+            via $1 $2 --frames $3 --frame-size 32K --output pipe; wait
+        }
+        starved bounce fast 200; starved direct-push fast 200
+        starved bounce slow 200; starved direct-push slow 200
+        starved bounce slow 3";
+    let board = board.model("credits=ignored").take("saved");
+    let ([failed @ .., drops_after_its_end], run) = streams::<5>(board, script);
+    assert_eq!(judged_by_board(&run)[1], 0);
+    for frame in run.taken["saved"].chunks(4 * WORDS as usize) {
+        let first = u32::from_le_bytes(*frame.first_chunk().unwrap());
+        let due = (first..first + WORDS).flat_map(u32::to_le_bytes);
+        assert!(first % WORDS == 0 && due.eq(frame.iter().copied()));
+    }
+    for said in &failed {
+        said.fails(1, "have the design wait for descriptor credits");
+    }
+    assert!(failed[2..].iter().all(|said| said.counts()[1] > 0));
+    drops_after_its_end.is_clean(3);
+}
+
+#[test]
+fn packets_that_wait_for_a_buffer_do_not_reach_the_next_run() {
+    let board = with_short_rings(board(), "short", ST);
+    let board = board.model("credits=ignored").model("no-buffer=stall");
+    let script = "
+        stream short --frames 20 --frame-size 16K
+        peerlane stream --route bounce --config short.toml --frame-size 32K --output /dev/null &
+        sleep 0.5; kill -STOP $!; sleep 0.01; kill -KILL $!; wait
+        via direct-push short --frames 20 --frame-size 16K
+        stream short --frames 20 --frame-size 16K";
+    let ([first, after_kill, last], run) = streams(board, script);
+    first.is_clean(20);
+    after_kill.is_clean_on("direct-push", 20);
+    last.is_clean(20);
+    let [good, bad] = judged_by_board(&run);
+    assert!(good > 3 * 20 && bad == 0, "{good} good, {bad} bad");
+}
+
+/// The board has a rule for each: the prefetch fence, and a packet under way.
+#[test]
+fn eqdma_5_is_fenced_and_a_queue_that_is_quiet_for_30_ms_is_still_drained() {
+    let board = board().model("qdma=5.0").model("peer-delay=30000000");
+    let ([said], _) = streams(board, "via direct-push st --frames 2 --frame-size 8K");
+    said.is_clean_on("direct-push", 2);
+}
+
+#[test]
+fn a_frame_that_the_qdmas_ram_has_spoilt_on_its_way_in_goes_no_further() {
+    let script = "
+        for design in mm st; do for route in bounce direct-push; do
+            via $route $design --frames 100 --frame-size 64K
+        done; done
+        stream mm --frames 4 --frame-size 64K --verify";
+    let ([failed @ .., next], run) = streams::<5>(board().model("ram-error-c2h=101"), script);
+    assert_eq!(judged_by_board(&run)[1], 0);
+    for said in failed {
+        said.fails(1, "uncorrectable RAM error");
+    }
+    next.is_clean(4);
+}
+
+#[test]
+fn one_that_it_has_spoilt_on_its_way_to_card_memory_is_not_announced() {
+    let script = "stream mm --frames 100 --frame-size 64K";
+    let ([said], run) = streams(board().model("ram-error-h2c=41"), script);
+    let [good, bad] = judged_by_board(&run);
+    assert!(good > 0 && bad == 0, "{good} good, {bad} bad");
+    said.fails(1, "uncorrectable RAM error");
+}
