@@ -75,7 +75,8 @@ impl FrameSource for Flushed {
 
     fn poll(&mut self, gpu: &mut dyn Queue) -> Result<Option<(Slot, Header)>, Error> {
         if !self.has_flushed_one() {
-            self.collect(gpu)?;
+            // After a failure none of them is handed over, so all losses count.
+            self.collect(gpu).inspect_err(|_| self.in_flight.clear())?;
         }
         let is_flushed = self.has_flushed_one();
         let oldest = self.in_flight.pop_front_if(|_| is_flushed);

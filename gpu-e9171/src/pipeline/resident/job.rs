@@ -2,7 +2,7 @@
 
 use ring::{GpuError, LoopSettings, Resident, ResidentJob};
 
-use super::program::Builder;
+use super::builder::Builder;
 use super::script::Script;
 use super::shaders::Shaders;
 use crate::pipeline::buffers::Buffers;

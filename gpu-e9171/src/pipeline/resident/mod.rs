@@ -1,10 +1,13 @@
 //! The loop that needs no CPU: one job, in which the GPU waits for a frame, runs the kernel,
 //! publishes the output, hands the slot back, and goes round again.
 
+mod builder;
+mod endings;
 mod job;
 mod program;
 mod script;
 mod shaders;
+mod sinks;
 mod waits;
 
 pub use job::launch;

@@ -7,7 +7,7 @@ use ring::control::{self, Waiting};
 use ring::handshake::{Condition, Op, Transfer};
 
 use super::script::{Script, control};
-use super::shaders::{ALLOWANCE, LOOKED, Shaders};
+use super::shaders::{ALLOWANCE, FAULT_STATUS, LOOKED, Shaders};
 use crate::{Label, pm4};
 
 /// What ends a wait that nothing else does.
@@ -80,5 +80,14 @@ impl Watch {
         }
         // The status that says "done" may be the one that reports an error.
         check(script);
+    }
+}
+
+/// A jump cannot look at a card's register, so that is copied first.
+pub fn check_register(script: &mut Script, holds: Option<Condition>, failed: Label) {
+    if let Some(holds) = holds {
+        let at = FAULT_STATUS;
+        script.ops(&[Op::Copy(holds.at, at, 4)]);
+        script.jump_if(!Condition { at, ..holds }, failed);
     }
 }
