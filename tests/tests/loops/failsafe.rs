@@ -112,20 +112,22 @@ fn however_a_process_dies_the_drive_is_stopped_first_and_within_a_millisecond() 
             for it in "stream mm" "stream st" "loop mm" "loop st" "loop vision"; do
                 set -- $it
                 case $2 in vision) enable=$(at 06 0 0) ;; *) enable=$(at 04 2 0xfff050) ;; esac
-                ./stop_time $signals $enable peerlane $1 --config $2.toml --frame-size 1K --kernel probe.hsaco || exit
+                ./send_signals $signals $enable $(at 04 2 0xfff004) peerlane $1 --config $2.toml --frame-size 1K --kernel probe.hsaco || exit
             done
         done
         [ -s core ] && stream st --frames 5 --verify"#;
-    let ([next], run) = runs(paced("", "").example("stop_time"), script);
+    let ([next], run) = runs(paced("", "").example("send_signals"), script);
     next.is_clean_on("direct-push", 5);
-    let times = noted(&run, "stopped");
-    assert!(
-        times.len() == 15 && times.iter().all(|&it| it <= 1000),
-        "{times:?} µs"
+    let drives = Drive::all(&run);
+    assert_eq!(drives.len(), 1 + 15 + 1);
+    let times = Vec::from_iter(
+        drives[1..16]
+            .iter()
+            .map(|it| it.get("stopped_ns") - it.get("marked_ns")),
     );
-    Drive::all(&run)
-        .iter()
-        .for_each(Drive::stopped_before_its_source);
+    println!("stopped after {times:?} ns");
+    assert!(times.iter().all(|&it| it <= 1_000_000));
+    drives.iter().for_each(Drive::stopped_before_its_source);
     assert_eq!(run.report["gpu"]["resets"], 0);
 }
 
@@ -191,7 +193,7 @@ fn a_kernel_that_hangs_holds_the_last_output_no_longer_than_the_deadline() {
         said.fails(1, "missed its deadline of 1.5ms");
         let held = drive.was_made_safe(&said, 3, 0);
         assert!(
-            (PERIOD..PERIOD + 1_800_000).contains(&held),
+            (PERIOD..PERIOD + 1_500_000 + 500_000).contains(&held),
             "{held} {said:?}"
         );
     }

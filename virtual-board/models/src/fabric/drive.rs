@@ -17,6 +17,8 @@ struct Run {
     times: [Nanos; 2],
     /// The one word that fills its last frame, if one does.
     last_fill: Option<u32>,
+    /// When a test last wrote the design's scratch register.
+    marked: Option<Nanos>,
     stopped: Option<Nanos>,
     source_stopped: Option<Nanos>,
 }
@@ -43,6 +45,10 @@ impl Drive {
         self.change(|run| run.source_stopped = (!is_on).then(|| run.source_stopped.unwrap_or(now)));
     }
 
+    pub fn mark(&self, now: Nanos) {
+        self.change(|run| run.marked = Some(now));
+    }
+
     pub fn take(&self, frame: &[u8], now: Nanos) {
         let first = &frame[..4];
         let is_filled = frame.chunks(4).all(|word| first.starts_with(word));
@@ -57,7 +63,8 @@ impl Drive {
         let describe = |run: &Run| {
             json!({
                 "frames": run.frames, "last_fill": run.last_fill, "before_last_ns": run.times[0],
-                "last_ns": run.times[1], "stopped_ns": run.stopped, "source_stopped_ns": run.source_stopped,
+                "last_ns": run.times[1], "marked_ns": run.marked,
+                "stopped_ns": run.stopped, "source_stopped_ns": run.source_stopped,
             })
         };
         self.0.borrow().iter().map(describe).collect()

@@ -130,6 +130,9 @@ impl Fpga {
             "offset {offset:#x} of the design's registers cannot be written"
         );
         self.design.set(offset, value);
+        if offset == SCRATCH {
+            self.dma.fabric.drive.mark(self.sim().now());
+        }
         if offset == end + CONTROL {
             let task = if end == CAMERA {
                 &self.design.camera
