@@ -122,6 +122,14 @@ impl Spec {
 
     pub fn limits(&self) -> Limits {
         let [source, sink] = [Role::Source, Role::Sink].map(|it| self.registers(it));
+        // A card that is only written to waits behind `--output` too.
+        let written_to = self
+            .config
+            .looping
+            .cards
+            .iter()
+            .find(|it| it.role.is_none());
+        let sink = sink.or(written_to.map(|it| &it.registers));
         let transfer = self.frame_size(Direction::ToCard).0 * SLOW_LINK_NANOSECONDS_PER_BYTE;
         Limits {
             silence: source.map_or(Duration::MAX, RegisterMap::longest_pause),
@@ -300,6 +308,14 @@ mod tests {
         assert_eq!(slots(Route::DirectPull, false), 8);
         assert_eq!(slots(Route::DirectPush, false), 4);
         assert_eq!(slots(Route::DirectPush, true), 3);
+    }
+
+    #[test]
+    fn a_card_that_is_only_written_to_does_not_wait_for_ever() {
+        let config = "board = { ram = '2G', controller = '' }\nfpga.bars = []
+            [[loop.card]]\nname = 'fpga'\nregister_bar = 2\ntimeout_seconds = 3";
+        let spec = Spec::of(toml::from_str(config).unwrap());
+        assert_eq!(spec.limits().sink, Duration::from_secs(3));
     }
 
     #[test]
