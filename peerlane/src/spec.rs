@@ -8,7 +8,7 @@ use config::design::{Mode, RegisterMap, Role, SCRATCH_SIZE, receive_buffer_size}
 use config::{Config, Deadline, Route, SafeFrame};
 use fpga_xilinx::{Direction, RING_MEMORY};
 use pcie::Size;
-use platform::PAGE;
+use platform::{PAGE, Pulse};
 use ring::{Layout, Limits, control};
 
 use crate::error::Error;
@@ -142,6 +142,23 @@ impl Spec {
                 .map_or(Duration::MAX, Deadline::get),
             safe_frame: SAFE_FRAME_WAIT + Duration::from_nanos(transfer),
         }
+    }
+
+    /// How the module can tell that whoever drives the run is still in control. A loop's GPU sees
+    /// to a late kernel itself, so this is for one that hangs as a whole.
+    pub fn pulse(&self) -> Pulse {
+        let limits = self.limits();
+        let (word, timeout) = match self.kind {
+            Kind::Stream => (control::LEASE, limits.sink),
+            Kind::Loop => (control::HEARTBEAT, self.config.stream.kernel_timeout),
+        };
+        let limit = match self.feeds_a_card() {
+            true => timeout
+                .min(limits.deadline)
+                .saturating_add(limits.safe_frame),
+            false => Duration::MAX,
+        };
+        Pulse { word, limit }
     }
 
     /// How many bytes of the safe frame are kept, if there is one. The rest repeats them.

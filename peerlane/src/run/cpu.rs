@@ -4,8 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use pcie::Region;
-use platform::Pulse;
-use ring::control::{self, Block};
+use ring::control::Block;
 use ring::{Delivery, GpuError, Job, Queue, QueueSettings, Ring, Slot};
 
 use super::backoff::{Backoff, Load};
@@ -371,14 +370,6 @@ impl Scheduler {
 }
 
 impl Driver for Scheduler {
-    fn pulse(&self) -> Pulse {
-        let unwatched = Pulse {
-            word: control::LEASE,
-            limit: Duration::MAX,
-        };
-        self.safety.as_ref().map_or(unwatched, |it| it.pulse)
-    }
-
     fn start(&mut self) -> Result<(), Error> {
         self.offer_slots()?;
         self.stages.sinks.iter_mut().try_for_each(|it| it.start())?;

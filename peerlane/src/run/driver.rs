@@ -3,7 +3,6 @@
 use std::any::Any;
 use std::time::Duration;
 
-use platform::Pulse;
 use ring::Latency;
 
 use crate::error::Error;
@@ -23,9 +22,6 @@ pub enum Activity {
 /// It has no deadline of its own: each device fails when it keeps a frame too long. Dropping it
 /// stops the GPU at once. The cards are stopped by the module.
 pub trait Driver: Any + Send {
-    /// How the module can tell that it is still in control.
-    fn pulse(&self) -> Pulse;
-
     /// Starts the sinks, and then the source.
     fn start(&mut self) -> Result<(), Error>;
 

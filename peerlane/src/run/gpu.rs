@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 
 use fpga_xilinx::Direction;
 use pcie::Size;
-use platform::Pulse;
-use ring::control::{self, Abort, Alarm, Ending, Status, Waiting};
+use ring::control::{Abort, Alarm, Ending, Status, Waiting};
 use ring::{GpuError, Latency, Limits, Location, LoopSettings, Resident, Timeout};
 
 use super::driver::{Activity, Driver};
@@ -34,7 +33,7 @@ pub struct Supervised {
     standstill: Timeout,
     limits: Limits,
     kernel_timeout: Duration,
-    feeds_a_card: bool,
+    stall_limit: Duration,
     /// When it was launched, or was last asked to do something.
     asked: Instant,
     wanted: u64,
@@ -105,7 +104,7 @@ impl Supervised {
             parameters: plan.parameters.clone(),
             limits: settings.limits,
             kernel_timeout: spec.config.stream.kernel_timeout,
-            feeds_a_card: spec.feeds_a_card(),
+            stall_limit: spec.pulse().limit,
             asked: Instant::now(),
             wanted: settings.frames,
             heartbeat: 0,
@@ -155,7 +154,7 @@ impl Supervised {
             Ending::Finished => return Ok(()),
             Ending::KernelFault => GpuError::KernelFault { code, sequence }.into(),
             Ending::Aborted if self.resident.control.has(Alarm::Stalled)? => {
-                Fault::Stalled(self.pulse().limit).into()
+                Fault::Stalled(self.stall_limit).into()
             }
             Ending::Aborted => Fault::Aborted.into(),
             Ending::Overrun => Fault::Overrun.into(),
@@ -179,20 +178,6 @@ impl Supervised {
 }
 
 impl Driver for Supervised {
-    /// For a GPU that hangs as a whole. It sees to a late kernel itself.
-    fn pulse(&self) -> Pulse {
-        let frame = self.limits.deadline.min(self.kernel_timeout);
-        let limit = if self.feeds_a_card {
-            frame + self.limits.safe_frame
-        } else {
-            Duration::MAX
-        };
-        Pulse {
-            word: control::HEARTBEAT,
-            limit,
-        }
-    }
-
     fn start(&mut self) -> Result<(), Error> {
         self.offer_parameters()?;
         self.asked = Instant::now();
@@ -210,7 +195,7 @@ impl Driver for Supervised {
             return self.explain(ending, &status).map(|()| Activity::Done);
         }
         if self.resident.control.has(Alarm::Stalled)? {
-            return Err(Fault::Stalled(self.pulse().limit).into());
+            return Err(Fault::Stalled(self.stall_limit).into());
         }
         let beats = std::mem::replace(&mut self.heartbeat, status.heartbeat) != status.heartbeat;
         if beats {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use config::Route;
 use pcie::Region;
-use platform::Failsafe;
+use platform::{Failsafe, Pulse};
 use ring::{GpuError, Latency, Layout};
 
 use super::cpu::Scheduler;
@@ -37,6 +37,7 @@ pub struct Running {
     output: Option<Arc<Output>>,
     slots: usize,
     checks: Checks,
+    pulse: Pulse,
     /// Whether it began with no frame wanted, and goes on after each [`take`](Self::take).
     is_on_demand: bool,
     began: Option<Instant>,
@@ -64,6 +65,7 @@ impl Running {
             output: plan.output.clone(),
             slots: layout.slots(),
             checks: plan.checks,
+            pulse: plan.spec.pulse(),
             is_on_demand: plan.frames == Some(0),
             began: None,
             sent_safe_frame: false,
@@ -76,10 +78,7 @@ impl Running {
         if self.began.is_some() {
             return;
         }
-        let armed = self
-            .owner
-            .fpga()
-            .map_or(Ok(None), |it| it.arm(self.driver.pulse()));
+        let armed = self.owner.fpga().map_or(Ok(None), |it| it.arm(self.pulse));
         self.began = Some(Instant::now());
         let started = armed.and_then(|it| {
             self.failsafe = it;

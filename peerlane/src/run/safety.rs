@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use platform::Pulse;
-use ring::control::{self, Alarm, Block};
+use ring::control::{Alarm, Block};
 use ring::{GpuError, Limits, Timeout};
 
 use crate::error::Error;
@@ -15,7 +14,7 @@ pub struct Safety {
     control: Block,
     limits: Limits,
     kernel_timeout: Duration,
-    pub pulse: Pulse,
+    stall_limit: Duration,
     /// When each frame on its way may have been ready, if there is a deadline.
     under_way: VecDeque<Instant>,
     /// The number after that of the last one.
@@ -27,21 +26,11 @@ pub struct Safety {
 impl Safety {
     pub fn new(spec: &Spec, control: Block) -> Self {
         let limits = spec.limits();
-        let limit = match spec.feeds_a_card() {
-            true => limits
-                .sink
-                .min(limits.deadline)
-                .saturating_add(limits.safe_frame),
-            false => Duration::MAX,
-        };
         Self {
             control,
             limits,
             kernel_timeout: spec.config.stream.kernel_timeout,
-            pulse: Pulse {
-                word: control::LEASE,
-                limit,
-            },
+            stall_limit: spec.pulse().limit,
             under_way: VecDeque::new(),
             next: 0,
             spoiling: Timeout::new(if spec.feeds_a_card() {
@@ -92,7 +81,7 @@ impl Safety {
             return Err(GpuError::KernelHung(self.kernel_timeout).into());
         }
         if self.has_stalled() {
-            Err(Error::Stalled(self.pulse.limit))
+            Err(Error::Stalled(self.stall_limit))
         } else {
             Ok(())
         }
