@@ -25,6 +25,11 @@ pub enum Fault {
     #[error("the GPU has nothing to wait for; add source.ready, which announces frames")]
     NoInputWord,
     #[error(
+        "the card {0:?} would take an output whose copy has failed; add each_frame, a write that \
+         tells it that the output is whole"
+    )]
+    Unannounced(String),
+    #[error(
         "the loop cannot be unrolled over the {table}'s {buffers} buffers; use up to 32, or a power of two up to 512"
     )]
     Buffers { table: &'static str, buffers: u64 },
@@ -76,7 +81,11 @@ impl Fault {
     pub fn is_bad_input(&self) -> bool {
         matches!(
             self,
-            Self::OutOfReach { .. } | Self::OddFrames(_) | Self::NoInputWord | Self::Buffers { .. }
+            Self::OutOfReach { .. }
+                | Self::OddFrames(_)
+                | Self::NoInputWord
+                | Self::Unannounced(_)
+                | Self::Buffers { .. }
         )
     }
 }

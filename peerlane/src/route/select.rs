@@ -19,6 +19,15 @@ pub fn check_settings(spec: &Spec, route: Route) -> Result<(), Obstacle> {
     let config = &spec.config;
     if route == Route::DirectPull {
         pull::scratch(spec)?;
+        if config
+            .sink
+            .as_ref()
+            .is_some_and(|it| it.registers.acknowledge.is_none())
+        {
+            return Err(Obstacle::Unsupported(
+                "a copy that fails would be in the sink before that is known; add sink.acknowledge, or use direct-push",
+            ));
+        }
         for (port, way) in [
             (&config.source, Direction::FromCard),
             (&config.sink, Direction::ToCard),

@@ -92,7 +92,13 @@ pub fn check_loop(spec: &Spec) -> Result<(), Fault> {
             LowBits::for_buffers(table, memory.for_frames(size).buffers())?;
         }
     }
-    Ok(())
+    // A page fault in the copy is known only after it, so the card must wait to be told.
+    let unannounced = spec.config.looping.cards.iter().find(|it| {
+        it.registers.output.is_some()
+            && it.registers.each_frame.is_empty()
+            && it.role != Some(Role::Sink)
+    });
+    unannounced.map_or(Ok(()), |it| Err(Fault::Unannounced(it.name.clone())))
 }
 
 /// Each end that has no register to tell of lost frames, with its table and what it lacks.

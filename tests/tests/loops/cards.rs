@@ -98,7 +98,11 @@ fn cards_mix_with_the_design_and_the_gpu_writes_their_bars() {
 fn a_card_that_is_absent_or_cut_off_is_refused() {
     let at = |address| edited(VISION, "0001:05:00.0", address);
     let board = vision_board().file("absent.toml", at("0001:07:00.0"));
-    let ([absent, cut_off], run) = runs(board.model("acs-fpga=0x1d"), "loop absent; loop vision");
+    let dac = "[[loop.card]]\nname = \"fpga\"\nregister_bar = 2\noutput = 0";
+    let board = board.file("unannounced.toml", format!("{VISION}\n{dac}"));
+    let script = "loop absent; loop vision; loop unannounced";
+    let ([absent, cut_off, unannounced], run) = runs(board.model("acs-fpga=0x1d"), script);
+    unannounced.fails(2, "add each_frame");
     absent.fails(2, "there is no card at 0001:07:00.0");
     cut_off.fails(1, "the card \"grabber\" needs a direct route");
     assert_eq!(run.report["grabber"]["frames"], 0);

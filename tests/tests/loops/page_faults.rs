@@ -15,17 +15,33 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
         (run loop mm) &
         sleep 0.5; ./board_checks 0001:04:00.0 0001:03:00.0 page-fault || exit; wait $!; ended
         loop mm --frames 5 --verify
+        for it in loop stream; do $it unacknowledged --route direct-pull; done
+        chmod a+rwx . /dev/peerlane* /dev/dri/*; echo user:x:9:9::/:/bin/sh >> /etc/passwd
+        su user -c "peerlane --json loop --config mm.toml --kernel probe.hsaco"; ended
         sleep 1; rmmod peerlane
         sed -i s/v8_fault_chain/v8_other_chain/g /lib/modules/*/updates/peerlane.ko
         modprobe peerlane; loop mm"#;
     let board = vision_board()
         .copy(compiled("stray"))
         .example("board_checks");
-    let board = board
+    let (camera, output) = MM.split_once("[sink]").unwrap();
+    let output = edited(output, "\nacknowledge", "\n# acknowledge");
+    let board = with_design(board, "unacknowledged", &format!("{camera}[sink]{output}"))
         .model("camera-pause=1")
         .file("at-once", 0u32.to_le_bytes())
         .file("after-amdgpu", 50_000u32.to_le_bytes());
-    let ([faulted @ .., foreign, next, unpatched], run) = runs::<11>(board, script);
+    let (
+        [
+            faulted @ ..,
+            foreign,
+            next,
+            looped,
+            streamed,
+            user,
+            unpatched,
+        ],
+        run,
+    ) = runs::<14>(board, script);
     for said in faulted {
         said.fails(1, "GPU page fault at 0x4_");
         assert_eq!(said.counts(), [8, 0, 0]);
@@ -33,6 +49,10 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
     foreign.fails(1, "page fault of another program");
     assert_eq!(foreign.counts(), [8, 0, 0]);
     next.is_clean_on("direct-push", 5);
+    // Nothing could hold a copy back from such a sink.
+    looped.fails(2, "add sink.acknowledge");
+    streamed.fails(2, "add sink.acknowledge");
+    user.fails(1, "CAP_SYS_RAWIO");
     unpatched.fails(1, "amdgpu-fault patches");
     // Each ends with its safe frame.
     assert_eq!(judged_by("output", &run), [7 * 9 + 5, 0]);
