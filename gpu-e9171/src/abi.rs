@@ -26,6 +26,7 @@ pub const CTX_QUERY2_FLAGS_GUILTY: u64 = 4;
 pub const CTX_QUERY2_FLAGS_RESET_IN_PROGRESS: u64 = 0x20;
 pub const HW_IP_COMPUTE: u32 = 1;
 pub const HW_IP_DMA: u32 = 2;
+pub const IB_FLAG_PRIVILEGED: u32 = 1 << 30;
 pub const CHUNK_ID_IB: u32 = 1;
 pub const CHUNK_ID_FENCE: u32 = 2;
 pub const CHUNK_ID_DEPENDENCIES: u32 = 3;

@@ -3,7 +3,7 @@
 use pcie::{GpuAddr, Le32, Mapping};
 
 use crate::abi::BoListEntry;
-use crate::drm::Drm;
+use crate::drm::{Drm, Ib};
 use crate::memory::{AddressSpace, SpaceId};
 use crate::sdma::{self, Packet};
 use crate::{Buffer, Error, MAX_COMMANDS, MAX_JOBS, Place};
@@ -82,15 +82,18 @@ impl CommandBuffers {
     }
 
     /// Fills the next buffer, whose last job must have ended. Gives its address and length.
-    pub fn fill(&mut self, commands: &[Command]) -> Result<(GpuAddr, u32), Error> {
+    pub fn fill(&mut self, commands: &[Command]) -> Result<Ib, Error> {
         encode(self.buffer.space, commands, &mut self.packets)?;
         let start = self.next * Self::EACH;
         let words = self.packets.as_flattened();
         for (index, &word) in words.iter().enumerate() {
             self.mapping.store(start + 4 * index, Le32::new(word))?;
         }
-        let len = u32::try_from(size_of_val(words)).map_err(|_| Error::JobTooLong)?;
-        Ok((self.buffer.at(start as u64).address(), len))
+        Ok(Ib {
+            address: self.buffer.at(start as u64).address(),
+            bytes: u32::try_from(size_of_val(words)).map_err(|_| Error::JobTooLong)?,
+            flags: 0,
+        })
     }
 
     /// The buffers that a job of `commands` needs. amdgpu spends thousands of instructions on each.

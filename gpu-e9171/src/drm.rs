@@ -33,6 +33,14 @@ pub struct Context {
     pub engine: Engine,
 }
 
+/// The packets with which a job starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ib {
+    pub address: GpuAddr,
+    pub bytes: u32,
+    pub flags: u32,
+}
+
 /// An open render node, with its own GPU address space.
 #[derive(Debug)]
 pub struct Drm(pub File);
@@ -224,14 +232,15 @@ impl Drm {
     pub fn submit(
         &self,
         context: Context,
-        (packets, packet_bytes): (GpuAddr, u32),
+        packets: Ib,
         fence: Handle,
         buffers: &[abi::BoListEntry],
         after: Option<(Context, u64)>,
     ) -> Result<u64, Errno> {
         let packets = abi::CsChunkIb {
-            va_start: packets.0,
-            ib_bytes: packet_bytes,
+            flags: packets.flags,
+            va_start: packets.address.0,
+            ib_bytes: packets.bytes,
             ip_type: context.engine as u32,
             ..Default::default()
         };

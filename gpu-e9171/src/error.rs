@@ -58,6 +58,16 @@ pub enum Error {
          Linux with the patches in amdgpu-clocks, or write `high` to {0}"
     )]
     UnpatchedClocks(String),
+    #[error(
+        "a loop works the GPU's privileged registers; build Linux with the patch in \
+         amdgpu-privileged, and run as root or with CAP_SYS_RAWIO"
+    )]
+    Unprivileged,
+    #[error(
+        "this GPU cannot run a loop, since its command processor {0}; use `peerlane stream \
+         --kernel`, and send us the report of `peerlane selftest`"
+    )]
+    Unfit(&'static str),
     #[error("cannot allocate {0} of VRAM; ask for at least a byte and no more than is free")]
     NoVram(Size),
     #[error(

@@ -115,6 +115,11 @@ impl Gpu {
         self.space.allocate_shared(&self.drm, len)
     }
 
+    /// Maps a buffer for the CPU. VRAM is reached through the BAR.
+    pub(crate) fn map(&self, buffer: Buffer) -> Result<Mapping, Error> {
+        buffer.map(&self.drm)
+    }
+
     /// Makes a whole dma-buf available. The GPU keeps its own reference to it.
     pub fn import(&mut self, dma_buf: impl AsFd) -> Result<Buffer, Error> {
         self.space.import(&self.drm, dma_buf.as_fd())
@@ -197,6 +202,12 @@ impl Gpu {
             return Err(Error::NoCompute(self.address));
         }
         let blocks = program::Blocks::new(self.space.id, steps)?;
+        // A driver without the patch would ignore the flag, and the job would hang.
+        if blocks.is_privileged
+            && !Path::new("/sys/module/amdgpu/parameters/privileged_ibs").exists()
+        {
+            return Err(Error::Unprivileged);
+        }
         let buffer = self
             .space
             .allocate_vram(&self.drm, blocks.size(), memory::CODE)?;

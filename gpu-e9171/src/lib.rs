@@ -42,4 +42,4 @@ pub use pipeline::{Backend, JOB_LIMIT};
 pub use program::Program;
 pub use queue::Job;
 pub use shader::Shader;
-pub use step::{Label, Step, Test};
+pub use step::{Label, Register, Step, Test};

@@ -42,6 +42,14 @@ pub struct Buffer {
 }
 
 impl Buffer {
+    pub(crate) fn map(self, drm: &Drm) -> Result<Mapping, Error> {
+        let len = usize::try_from(self.size.0).unwrap_or(usize::MAX);
+        drm.mmap_offset(self.handle)
+            .map_err(Into::into)
+            .and_then(|offset| Mapping::of_file(&drm.0, offset, len))
+            .map_err(|cause| Error::system("map a buffer", cause))
+    }
+
     /// Its length.
     pub fn size(&self) -> Size {
         self.size
@@ -172,11 +180,7 @@ impl AddressSpace {
             .create(size, abi::GEM_DOMAIN_GTT, 0)
             .map_err(|cause| Error::system("allocate system memory", cause))?;
         let buffer = self.add(drm, handle, size, DATA)?;
-        let mapping = drm
-            .mmap_offset(handle)
-            .map_err(Into::into)
-            .and_then(|offset| Mapping::of_file(&drm.0, offset, len))
-            .map_err(|cause| Error::system("map system memory", cause))?;
+        let mapping = buffer.map(drm)?;
         // amdgpu does not promise to clear it. No job is then held up by a page fault, either.
         mapping.write_bytes(0, &vec![0; len])?;
         Ok((buffer, mapping))

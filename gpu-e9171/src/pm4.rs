@@ -27,7 +27,13 @@ pub const COMPUTE_PGM_LO: u32 = 0x2e0c;
 pub const COMPUTE_PGM_RSRC1: u32 = 0x2e12;
 pub const COMPUTE_RESOURCE_LIMITS: u32 = 0x2e15;
 pub const COMPUTE_USER_DATA_0: u32 = 0x2e40;
+pub const VM_CONTEXT1_CNTL: u32 = 0x505;
 pub const VM_CONTEXT1_PROTECTION_FAULT_STATUS: u32 = 0x537;
+const HDP_DEBUG0: u32 = 0xbcc;
+const GPU_HDP_FLUSH_REQ: u32 = 0x1537;
+const GPU_HDP_FLUSH_DONE: u32 = 0x1538;
+/// A job does not know its pipe. amdgpu has no queue on the one that this bit is meant for.
+const FLUSH_BIT: u32 = 1 << 9;
 
 const L2_NON_COHERENT: u32 = 1 << 3;
 const L2_WRITE_BACK: u32 = 1 << 18;
@@ -41,7 +47,8 @@ pub const INVALIDATE_ALL: u32 = INVALIDATE_L2 | VECTOR_CACHE | SCALAR_CACHE | IN
 /// amdgpu makes user space's memory non-coherent, which a write-back alone would pass over.
 pub const WRITE_BACK: u32 = L2_WRITE_BACK | L2_NON_COHERENT;
 
-const TO_MEMORY_CONFIRMED: u32 = 5 << 8 | 1 << 20;
+const CONFIRMED: u32 = 1 << 20;
+const TO_MEMORY_CONFIRMED: u32 = 5 << 8 | CONFIRMED;
 /// In units of 16 clocks.
 const POLL_INTERVAL: u32 = 10;
 
@@ -67,6 +74,14 @@ pub struct Condition {
 pub struct Target {
     pub address: GpuAddr,
     pub words: u32,
+    /// A jump may have to ask again for the privilege that its job has.
+    pub is_privileged: bool,
+}
+
+impl Target {
+    fn control(self) -> u32 {
+        self.words | u32::from(self.is_privileged) << 31
+    }
 }
 
 #[expect(clippy::cast_possible_truncation, reason = "takes each half")]
@@ -146,7 +161,8 @@ pub fn write(at: GpuAddr, value: u32) -> Vec<u32> {
     )
 }
 
-/// Copies 4 to [`MAX_COPY`] bytes past the L2, and waits for them.
+/// Copies 4 to [`MAX_COPY`] bytes past the L2, and waits for them. Through the L2 it would read a
+/// whole line, and with it a register's neighbours.
 pub fn copy(from: GpuAddr, to: GpuAddr, len: u32) -> Vec<u32> {
     let synchronous = 1 << 31;
     packet(
@@ -156,31 +172,33 @@ pub fn copy(from: GpuAddr, to: GpuAddr, len: u32) -> Vec<u32> {
     )
 }
 
-/// Copies one word, or if `is_wide` two, in one read and one write, as a register needs.
-pub fn copy_word(from: GpuAddr, to: GpuAddr, is_wide: bool) -> Vec<u32> {
-    let from_memory = 1;
-    packet(
-        COPY_DATA,
-        0,
-        &[
-            &[from_memory | u32::from(is_wide) << 16 | TO_MEMORY_CONFIRMED],
-            &halves(from.0),
-            &halves(to.0),
-        ],
-    )
-}
-
 pub fn timestamp(at: GpuAddr) -> Vec<u32> {
     let (from_clock, two_words) = (9, 1 << 16);
     let control = from_clock | two_words | TO_MEMORY_CONFIRMED;
     packet(COPY_DATA, 0, &[&[control, 0, 0], &halves(at.0)])
 }
 
-/// Meant for performance counters, but it is how user space reads the memory controller's registers.
 pub fn copy_register(register: u32, to: GpuAddr) -> Vec<u32> {
-    let from_privileged = 4;
-    let control = from_privileged | TO_MEMORY_CONFIRMED;
-    packet(COPY_DATA, 0, &[&[control, register, 0], &halves(to.0)])
+    packet(
+        COPY_DATA,
+        0,
+        &[&[TO_MEMORY_CONFIRMED, register, 0], &halves(to.0)],
+    )
+}
+
+/// Asks, and waits until it is done.
+pub fn flush_hdp() -> Vec<u32> {
+    let control = Compare::Equal as u32 | 1 << 6;
+    let registers = [control, GPU_HDP_FLUSH_REQ, GPU_HDP_FLUSH_DONE];
+    packet(
+        WAIT_REG_MEM,
+        0,
+        &[&registers, &[FLUSH_BIT, FLUSH_BIT, POLL_INTERVAL]],
+    )
+}
+
+pub fn invalidate_hdp() -> Vec<u32> {
+    packet(WRITE_DATA, 0, &[&[CONFIRMED, HDP_DEBUG0, 0, 1]])
 }
 
 pub fn wait(at: GpuAddr, condition: Condition) -> Vec<u32> {
@@ -196,7 +214,7 @@ pub fn jump(to: Target) -> Vec<u32> {
     packet(
         INDIRECT_BUFFER,
         0,
-        &[&halves(to.address.0), &[to.words | chain | valid]],
+        &[&halves(to.address.0), &[to.control() | chain | valid]],
     )
 }
 
@@ -232,9 +250,9 @@ impl Branch {
             &halves(self.mask),
             &halves(self.reference),
             &halves(then.address.0),
-            &[then.words],
+            &[then.control()],
             &halves(otherwise.address.0),
-            &[otherwise.words],
+            &[otherwise.control()],
         ];
         packet(INDIRECT_BUFFER, 0, &body)
     }

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use pcie::{GpuAddr, Size};
 
+use crate::drm::Ib;
 use crate::memory::SpaceId;
 use crate::pm4::{self, Branch, Compare, Target};
 use crate::step::{double_word, packets, word};
-use crate::{Buffer, Error, Label, Step, Test};
+use crate::{Buffer, Error, Label, Step, Test, abi};
 
 /// A command buffer starts at a multiple of so many words, and is one long.
 const ALIGNMENT: usize = 8;
@@ -16,12 +17,12 @@ const ALIGNMENT: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Program {
     buffer: Buffer,
-    first_bytes: u32,
+    first: Ib,
 }
 
 impl Program {
-    pub(crate) fn entry(self, space: SpaceId) -> Result<(GpuAddr, u32), Error> {
-        Ok((self.buffer.at(0).resolve(space, 0)?, self.first_bytes))
+    pub(crate) fn entry(self, space: SpaceId) -> Result<Ib, Error> {
+        self.buffer.at(0).resolve(space, 0).map(|_| self.first)
     }
 }
 
@@ -35,7 +36,7 @@ enum Exit {
     /// next block, at this offset in it. That block is fetched only by the jump that follows.
     Patch {
         from: GpuAddr,
-        is_wide: bool,
+        len: u32,
         offset: u64,
     },
 }
@@ -54,14 +55,10 @@ impl Block {
             Exit::Next => pm4::jump(next),
             Exit::Jump(to) => pm4::jump(find(to)),
             Exit::JumpIf(branch, to) => branch.packet(find(to), next),
-            Exit::Patch {
-                from,
-                is_wide,
-                offset,
-            } => {
+            Exit::Patch { from, len, offset } => {
                 let end = next.address.0 + 4 * u64::from(next.words);
                 let to = GpuAddr(end.wrapping_sub(Branch::REFERENCE_FROM_END - offset));
-                [pm4::copy_word(from, to, is_wide), pm4::jump(next)].concat()
+                [pm4::copy(from, to, len), pm4::jump(next)].concat()
             }
         };
         let len = self.body.len() + exit.len();
@@ -91,7 +88,7 @@ fn exits(space: SpaceId, step: Step) -> Result<Vec<Exit>, Error> {
             vec![
                 Exit::Patch {
                     from,
-                    is_wide: true,
+                    len: 8,
                     offset: 0,
                 },
                 Exit::JumpIf(branch, to),
@@ -103,7 +100,7 @@ fn exits(space: SpaceId, step: Step) -> Result<Vec<Exit>, Error> {
             vec![
                 Exit::Patch {
                     from,
-                    is_wide: false,
+                    len: 4,
                     offset,
                 },
                 Exit::JumpIf(branch, to),
@@ -116,6 +113,7 @@ fn exits(space: SpaceId, step: Step) -> Result<Vec<Exit>, Error> {
 const NOWHERE: Target = Target {
     address: GpuAddr(0),
     words: 0,
+    is_privileged: false,
 };
 
 /// A program that has no address yet.
@@ -123,6 +121,7 @@ const NOWHERE: Target = Target {
 pub struct Blocks {
     blocks: Vec<Block>,
     labels: HashMap<Label, usize>,
+    pub is_privileged: bool,
 }
 
 impl Blocks {
@@ -158,7 +157,11 @@ impl Blocks {
                 return Err(Error::BadLabel(to.0));
             }
         }
-        Ok(Self { blocks, labels })
+        Ok(Self {
+            blocks,
+            labels,
+            is_privileged: steps.iter().any(Step::is_privileged),
+        })
     }
 
     pub fn size(&self) -> Size {
@@ -177,6 +180,7 @@ impl Blocks {
             targets.push(Target {
                 address: buffer.at(offset).address(),
                 words,
+                is_privileged: self.is_privileged,
             });
             offset += 4 * u64::from(words);
         }
@@ -185,11 +189,16 @@ impl Blocks {
             .flat_map(|(block, &next)| block.words(next, |label| targets[self.labels[&label]]))
             .flat_map(u32::to_le_bytes)
             .collect();
-        let program = Program {
-            buffer,
-            first_bytes: 4 * targets[0].words,
+        let first = Ib {
+            address: targets[0].address,
+            bytes: 4 * targets[0].words,
+            flags: if self.is_privileged {
+                abi::IB_FLAG_PRIVILEGED
+            } else {
+                0
+            },
         };
-        Ok((program, bytes))
+        Ok((Program { buffer, first }, bytes))
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use nix::errno::Errno;
 use pcie::{GpuAddr, Le64, Mapping, barrier};
 
-use crate::drm::{Context, Drm, Engine, Handle};
+use crate::drm::{Context, Drm, Engine, Handle, Ib};
 use crate::memory::{AddressSpace, SpaceId};
 use crate::{Error, MAX_JOBS, abi};
 
@@ -100,7 +100,7 @@ impl Queue {
         &mut self,
         drm: &Drm,
         buffers: &[abi::BoListEntry],
-        packets: (GpuAddr, u32),
+        packets: Ib,
         after: Option<Job>,
     ) -> Result<Job, Error> {
         self.ready()?;
@@ -193,6 +193,7 @@ impl Queue {
                 self.failure = Some(Failure::Reset);
                 Error::Reset
             }
+            Errno::EPERM => Error::Unprivileged,
             Errno::ENODATA => {
                 self.failure = Some(Failure::KernelKilled);
                 Error::KernelKilled

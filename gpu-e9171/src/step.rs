@@ -44,9 +44,20 @@ impl From<Test> for Condition {
     }
 }
 
+/// One of the GPU's own registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Register {
+    /// Not 0 if a page fault, of any process, is waiting for amdgpu, whose interrupt handler clears it.
+    FaultStatus = pm4::VM_CONTEXT1_PROTECTION_FAULT_STATUS,
+    /// Its lowest bit is set while processes have address spaces.
+    VmControl = pm4::VM_CONTEXT1_CNTL,
+}
+
 /// One step of a program. All but a dispatch and a release end before the next begins.
 ///
 /// Shaders see memory through caches that nothing else updates. All other steps see memory itself.
+/// A program with a privileged step needs `CAP_SYS_RAWIO`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum Step {
@@ -68,16 +79,20 @@ pub enum Step {
     Copy { from: Place, to: Place, len: u64 },
     /// Writes the GPU's clock as an aligned little-endian `u64`.
     Timestamp { at: Place },
-    /// Writes an aligned word that is not 0 if a page fault, of any process, is waiting for amdgpu
-    /// to take it. amdgpu's interrupt handler clears that.
-    FaultStatus { at: Place },
-    /// Waits, without a limit, for a word to pass a test.
+    /// Copies a register to an aligned word. It is privileged.
+    ReadRegister { register: Register, at: Place },
+    /// Brings what peers have written through the BAR into VRAM. It is privileged.
+    FlushHdp,
+    /// Makes peers read VRAM afresh. It is privileged.
+    InvalidateHdp,
+    /// Waits, without a limit, for a word to pass a test. It does not see what a peer writes to VRAM meanwhile.
     Wait { at: Place, until: Test },
     /// A point to jump to.
     Label(Label),
     /// Goes on at a label.
     Jump(Label),
-    /// Goes on at a label if a word passes a test. The GPU reads the aligned eight bytes around it.
+    /// Goes on at a label if a word passes a test. The GPU reads the 64 bytes around it, so it
+    /// must not be a register.
     JumpIf { at: Place, test: Test, to: Label },
     /// The same if one aligned `u64` is below another.
     JumpIfBelow { at: Place, other: Place, to: Label },
@@ -86,6 +101,13 @@ pub enum Step {
 }
 
 impl Step {
+    pub(crate) fn is_privileged(&self) -> bool {
+        matches!(
+            self,
+            Self::ReadRegister { .. } | Self::FlushHdp | Self::InvalidateHdp
+        )
+    }
+
     /// Runs a shader on what memory holds now, and leaves its results in memory.
     pub fn launch(shader: Shader, arguments: Place, groups: impl Into<Groups>) -> [Self; 3] {
         [
@@ -120,7 +142,7 @@ pub fn double_word(space: SpaceId, at: Place) -> Result<GpuAddr, Error> {
 /// All of a step's packets but its jump.
 ///
 /// A wait can ask for an uncached read, which suggests that the command processor's other reads
-/// may hit the L2. A jump or a word's copy cannot ask, so its word is refreshed first.
+/// may hit the L2. A jump cannot ask, so its word is refreshed first.
 pub fn packets(space: SpaceId, step: Step) -> Result<Vec<u32>, Error> {
     Ok(match step {
         Step::Invalidate => pm4::flush(pm4::INVALIDATE_ALL),
@@ -149,9 +171,6 @@ pub fn packets(space: SpaceId, step: Step) -> Result<Vec<u32>, Error> {
             if from.0.abs_diff(to.0) < len {
                 return Err(Error::Overlap);
             }
-            if len == 4 {
-                return Ok([pm4::refresh(from), pm4::copy_word(from, to, false)].concat());
-            }
             let part = |done| {
                 let rest = u32::try_from(len - done).unwrap_or(u32::MAX);
                 pm4::copy(
@@ -166,15 +185,14 @@ pub fn packets(space: SpaceId, step: Step) -> Result<Vec<u32>, Error> {
                 .collect()
         }
         Step::Timestamp { at } => pm4::timestamp(double_word(space, at)?),
-        Step::FaultStatus { at } => {
-            pm4::copy_register(pm4::VM_CONTEXT1_PROTECTION_FAULT_STATUS, word(space, at)?)
+        Step::ReadRegister { register, at } => {
+            pm4::copy_register(register as u32, word(space, at)?)
         }
+        Step::FlushHdp => pm4::flush_hdp(),
+        Step::InvalidateHdp => pm4::invalidate_hdp(),
         Step::Wait { at, until } => pm4::wait(word(space, at)?, until.into()),
-        Step::JumpIf { at, .. } => pm4::refresh(word(space, at)?),
-        Step::JumpIfBelow { at, other, .. } | Step::JumpIfOther { at, other, .. } => {
-            let [at, other] = [word(space, at)?, word(space, other)?];
-            let apart = (at.0 >> 8 != other.0 >> 8).then(|| pm4::refresh(other));
-            [pm4::refresh(at), apart.unwrap_or_default()].concat()
+        Step::JumpIf { at, .. } | Step::JumpIfBelow { at, .. } | Step::JumpIfOther { at, .. } => {
+            pm4::refresh(word(space, at)?)
         }
         Step::Label(_) | Step::Jump(_) => Vec::new(),
     })

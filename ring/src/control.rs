@@ -27,6 +27,8 @@ pub const PARAMETERS: u16 = 0x40;
 pub const GO: u16 = 0x44;
 /// The host keeps changing it, for the module in a stream, and for a GPU that has no watchdog there.
 pub const LEASE: u16 = 0x48;
+/// The host's answer to [`PROBE_STAGE`].
+pub const PROBE_ANSWER: u16 = 0x4c;
 /// The GPU's 64-bit clock, for as long as the loop goes round, with or without frames.
 pub const HEARTBEAT: u16 = 0x80;
 /// A [`Waiting`].
@@ -39,6 +41,8 @@ pub const ENDING: u16 = 0x90;
 pub const SENT_SAFE_FRAME: u16 = 0x94;
 /// The 64-bit count of the lost frames that a newer one took the place of, as the user chose.
 pub const SKIPPED: u16 = 0x98;
+/// How far a GPU has come in trying itself out, before the loop begins.
+pub const PROBE_STAGE: u16 = 0xa0;
 /// The start of a [`Stats`], in the order of its fields, and then the latency's least and most.
 pub const STATS: u16 = 0xc0;
 /// The 64-bit counts of the [`Latency`] histogram.

@@ -8,10 +8,13 @@
 #include "include/uapi/drm/amdgpu_drm.h"
 #include "drivers/gpu/drm/amd/amdgpu/tonga_sdma_pkt_open.h"
 #include "drivers/gpu/drm/amd/amdgpu/vid.h"
+#include "drivers/gpu/drm/amd/include/asic_reg/bif/bif_5_0_d.h"
+#include "drivers/gpu/drm/amd/include/asic_reg/bif/bif_5_0_sh_mask.h"
 #include "drivers/gpu/drm/amd/include/asic_reg/gca/gfx_8_0_d.h"
 #include "drivers/gpu/drm/amd/include/asic_reg/gca/gfx_8_0_enum.h"
 #include "drivers/gpu/drm/amd/include/asic_reg/gca/gfx_8_0_sh_mask.h"
 #include "drivers/gpu/drm/amd/include/asic_reg/gmc/gmc_8_1_d.h"
+#include "drivers/gpu/drm/amd/include/asic_reg/oss/oss_3_0_d.h"
 #include "driver/uapi/peerlane.h"
 
 #define INITIATOR (COMPUTE_DISPATCH_INITIATOR__COMPUTE_SHADER_EN_MASK | \

@@ -64,13 +64,13 @@ impl ring::Gpu for Backend {
 
     fn import(&mut self, memory: Import) -> Result<Location, GpuError> {
         match memory {
-            Import::DmaBuf(dma_buf) => Ok(self.buffers.add(self.gpu.import(dma_buf)?)),
+            Import::DmaBuf(dma_buf) => Ok(self.buffers.add_imported(self.gpu.import(dma_buf)?)),
             Import::Host(_) => Err(GpuError::Unsupported("reach a process's memory")),
         }
     }
 
     fn export(&self, buffer: Location) -> Result<OwnedFd, GpuError> {
-        Ok(self.gpu.export(self.buffers.buffer(buffer)?)?)
+        Ok(self.gpu.export(self.buffers.share(buffer)?)?)
     }
 
     fn write(&mut self, to: Location, bytes: &[u8]) -> Result<(), GpuError> {

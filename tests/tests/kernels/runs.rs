@@ -1,5 +1,7 @@
 //! What a run keeps a kernel from, and keeps from a kernel.
 
+use std::collections::BTreeSet;
+
 use system_tests::{Board, Run};
 
 use crate::{kernel_of, source_with};
@@ -51,6 +53,19 @@ fn exactly_the_items_that_were_asked_for_run() {
         board,
         &["stream", "loop"].map(|it| format!("{it} --kernel k")),
     );
+}
+
+#[test]
+fn work_groups_run_in_an_order_that_changes() {
+    let body = "if (get_local_id(0) == 0) out[get_group_id(0)] = atomic_inc(state) % 6;";
+    let board = Board::new().file("k", kernel(6 * 256, body)).take("out");
+    let run = board
+        .run("peerlane stream --kernel k --frame-size 24 --frames 8 --output out")
+        .exits(0);
+    let turns = Vec::from_iter(run.taken["out"].iter().step_by(4));
+    let orders = BTreeSet::from_iter(turns.chunks(6));
+    assert!(orders.len() > 3, "{orders:?}");
+    assert!(orders.iter().all(|it| BTreeSet::from_iter(*it).len() == 6));
 }
 
 #[test]

@@ -174,3 +174,11 @@ fn without_a_direct_route_it_says_so() {
     bounce.fails(2, "needs a direct route");
     assert_eq!(run.report["camera"]["frames"], 0);
 }
+
+/// The command processor's DMA is slow, so it is left words and the safe frame.
+#[test]
+fn shaders_copy_long_frames() {
+    let ([said], run) = runs(board(), "loop mm --frame-size 50004 --frames 20 --verify");
+    said.is_clean_on("direct-push", 20);
+    assert!(number(&run.report["gpu"]["vram_read"]) < 50_004);
+}

@@ -7,8 +7,10 @@ mod combinations;
 mod design;
 mod failsafe;
 mod files;
+mod hdp;
 mod input;
 mod page_faults;
+mod probe;
 mod qdma;
 #[path = "../said/mod.rs"]
 mod said;

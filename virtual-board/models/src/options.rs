@@ -55,6 +55,14 @@ pub struct Options {
     pub(crate) gpu_hang: Option<u64>,
     pub(crate) gpu_ignores_invalidate: bool,
     pub(crate) gpu_ignores_write_back: bool,
+    pub(crate) gpu_ignores_short_flush: bool,
+    pub(crate) gpu_ignores_hdp_flush: bool,
+    pub(crate) gpu_ignores_hdp_invalidate: bool,
+    pub(crate) gpu_ignores_privilege: bool,
+    pub(crate) gpu_drops_refused: bool,
+    pub(crate) gpu_waits_at_release: bool,
+    pub(crate) gpu_caches_packets: bool,
+    pub(crate) group_seed: Option<u64>,
 }
 
 impl Options {
@@ -141,6 +149,14 @@ impl Options {
             "gpu-hang" => self.gpu_hang = count()?,
             "gpu-invalidate" => self.gpu_ignores_invalidate = choice("done", "ignored")?,
             "gpu-write-back" => self.gpu_ignores_write_back = choice("done", "ignored")?,
+            "gpu-short-flush" => self.gpu_ignores_short_flush = choice("done", "ignored")?,
+            "gpu-hdp-flush" => self.gpu_ignores_hdp_flush = choice("done", "ignored")?,
+            "gpu-hdp-invalidate" => self.gpu_ignores_hdp_invalidate = choice("done", "ignored")?,
+            "gpu-privilege" => self.gpu_ignores_privilege = choice("heeded", "ignored")?,
+            "gpu-refusal" => self.gpu_drops_refused = choice("hang", "drop")?,
+            "gpu-release" => self.gpu_waits_at_release = choice("passing", "blocking")?,
+            "gpu-fetch" => self.gpu_caches_packets = choice("uncached", "cached")?,
+            "group-seed" => self.group_seed = count()?,
             _ => return Err(bad("a key from docs/virtual-board.md")),
         }
         Ok(())

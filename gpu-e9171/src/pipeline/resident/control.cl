@@ -59,11 +59,15 @@ typedef struct {
     uint ending;
     /* When the frame was last seen not to be ready; and the times of its way. */
     ulong absent, arrived, now, published;
-    uint wrong, source_phase, sink_phase, first_errors, first_checksum, fault_status;
+    uint wrong, source_phase, sink_phase, first_errors, first_checksum, copied;
     /* When a wait last looked. The command processor cannot add, so it is told when each is over. */
     ulong looked, allowance, due, room_due, input_due, frame_due, safe_due;
     /* Whether the user's kernel has ended; and the microseconds that the source ran before us. */
     uint computed, head_start;
+    /* What `copy` is to do. */
+    global const uint *copy_from;
+    global uint *copy_to;
+    ulong copy_words;
 } mailbox;
 
 typedef struct {
@@ -203,7 +207,8 @@ PL_INLINE void note_arrivals(global state *b)
     ulong earliest = max(b->last_look, b->m.absent);
     for (b->noted = max(b->noted, b->passed); is_ready(b, b->noted - b->passed); b->noted++)
         b->unready_at[b->noted % MOST_WAITING] = earliest;
-    b->last_look = b->m.now;
+    /* What a peer writes to VRAM shows only after a flush, and the last of those followed `arrived`. */
+    b->last_look = b->s.arrival == COUNTER ? b->m.now : b->m.arrived;
 }
 
 PL_INLINE uint first_word(global const state *b) { return (b->number + b->unnumbered) * b->s.in.words; }
@@ -288,6 +293,14 @@ TOGETHER void wipe(global state *b)
         frame[at] = WIPED;
 }
 
+TOGETHER void copy(global state *b)
+{
+    global const uint *from = b->m.copy_from;
+    global uint *to = b->m.copy_to;
+    for (uint at = get_global_id(0), words = b->m.copy_words, step = get_global_size(0); at < words; at += step)
+        to[at] = from[at];
+}
+
 TOGETHER void digest(global state *b)
 {
     global const uint *frame = b->s.output;
@@ -332,6 +345,13 @@ PL_INLINE void expect_frame(global state *b, ulong now)
     b->m.output_bytes = 4 * b->s.out.words;
     b->m.stored = b->s.first_taken + b->sent + 1;
     b->m.sequence = b->first_sequence + b->number;
+}
+
+/* Takes far longer than the command processor does for a packet. */
+ALONE void linger(global state *b)
+{
+    for (uint round = 0; round < 1000; round++)
+        __asm__ volatile("s_nop 15");
 }
 
 ALONE void begin(global state *b)

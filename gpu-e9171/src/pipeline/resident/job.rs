@@ -1,8 +1,10 @@
 //! Launching the loop, and seeing it end.
 
+use ring::control::Abort;
 use ring::{GpuError, LoopSettings, Resident, ResidentJob};
 
 use super::builder::Builder;
+use super::probe::Window;
 use super::script::Script;
 use super::shaders::Shaders;
 use crate::pipeline::buffers::Buffers;
@@ -25,15 +27,18 @@ pub fn launch(
 ) -> Result<Resident, GpuError> {
     gpu.hold_clocks_high()?;
     let frames = [kernel.input, kernel.output].map(|it| buffers.add(it));
-    let shaders = Shaders::load(&mut gpu, &buffers, &kernel, settings)?;
+    let shaders = Shaders::load(&mut gpu, &mut buffers, &kernel, settings)?;
+    let window = Window::new(&mut gpu, &mut buffers)?;
     let script = Script::new(&buffers, shaders.page, kernel.control.0);
     let program = gpu.assemble(&Builder::steps(
         script,
         (&kernel, frames),
+        window.at,
         &shaders,
         settings,
     )?)?;
-    Ok(Resident {
+    let limit = 2 * kernel.timeout + JOB_LIMIT;
+    let mut it = Resident {
         control: kernel.control.1.clone(),
         staged: kernel.staged.1.clone(),
         hertz: gpu.clock_hz()?,
@@ -44,7 +49,14 @@ pub fn launch(
             gpu,
             kernel,
         }),
-    })
+    };
+    let probed = window.answer(&it.control, limit, || it.job.check());
+    if probed.is_err() {
+        it.control.abort(Abort::Now)?;
+        // The first failure is the cause of any other.
+        let _ = it.job.finish();
+    }
+    probed.map(|()| it)
 }
 
 impl ResidentJob for Launched {

@@ -4,6 +4,7 @@
 mod builder;
 mod endings;
 mod job;
+mod probe;
 mod program;
 mod script;
 mod shaders;

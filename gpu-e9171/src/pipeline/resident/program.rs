@@ -1,6 +1,7 @@
 //! The one job that is the loop.
 //!
 //! ```text
+//! probe:    try out what the rest relies on
 //! round:    wait for room at the sink, and then for a frame; fetch it
 //!           admit: count what was lost, and work out when the frame is late
 //!           the user's kernel
@@ -27,6 +28,7 @@ impl Builder<'_> {
     pub fn steps(
         mut script: Script,
         (kernel, [input, output]): (&Loaded, [Location; 2]),
+        window: Location,
         shaders: &Shaders,
         run: &LoopSettings,
     ) -> Result<Vec<Step>, Error> {
@@ -44,8 +46,12 @@ impl Builder<'_> {
             has_gap: script.label(),
             last: script.label(),
         };
+        builder.probe(&mut script, window);
         builder.gate(&mut script);
+        script.copier = Some(shaders.copy);
         builder.rounds(&mut script);
+        // A kernel that hangs may be filling the GPU.
+        script.copier = None;
         builder.endings(&mut script);
         script.finish()
     }
@@ -72,12 +78,11 @@ impl Builder<'_> {
         let (release, unusual) = (script.label(), script.label());
         let round = script.here();
         // What the kernel does not write must not be an older frame's.
-        let (from, to) = (shaders.zeroes.at(0), self.kernel.output.at(0));
-        script.add(&[Step::Copy {
-            from,
-            to,
-            len: self.run.output.frame_bytes.into(),
-        }]);
+        script.ops(&[Op::Copy(
+            shaders.zeroes,
+            self.output,
+            self.run.output.frame_bytes.into(),
+        )]);
         self.take_frame(script);
 
         let judge = script.here();
@@ -119,14 +124,13 @@ impl Builder<'_> {
             let watch = self.watch(ROOM_DUE, self.or_late(limits.sink, Ending::SinkStuck));
             say(script, Waiting::Sink);
             script.switch(SINK_PHASE, self.shaders.sink_phases, |script, phase| {
-                for Wait(fetch, holds) in in_phase(sinks, phase).filter_map(|it| it.room) {
+                for room in in_phase(sinks, phase).filter_map(|it| it.room) {
                     Watch {
                         aborted: None,
                         ..watch
                     }
                     .repeat(script, |script, over| {
-                        script.ops(fetch.as_slice());
-                        script.jump_if(holds, over);
+                        script.look(room, over);
                         beat(script, self.exit(Ending::Aborted));
                         self.take_parameters(script);
                     });
@@ -136,7 +140,7 @@ impl Builder<'_> {
         say(script, Waiting::Input);
         let phases = &self.run.source.phases;
         script.switch(SOURCE_PHASE, phases.len(), |script, phase| {
-            let (Wait(fetch, holds), transfer) = (phases[phase].ready, &phases[phase].fetch);
+            let (ready, transfer) = (phases[phase].ready, &phases[phase].fetch);
             let watch = Watch {
                 aborted: None,
                 ..self.watch(INPUT_DUE, Ending::Silent)
@@ -149,8 +153,7 @@ impl Builder<'_> {
                 );
                 self.take_parameters(script);
                 script.timestamp(LOOKED);
-                script.ops(fetch.as_slice());
-                script.jump_if(holds, over);
+                script.look(ready, over);
                 script.ops(&[Op::Copy(LOOKED, ABSENT, 8)]);
             });
             script.timestamp(ARRIVED);
@@ -188,18 +191,11 @@ impl Builder<'_> {
 
     /// The command processor does not wait for the kernel, so that it can give up on it.
     fn compute(&self, script: &mut Script) {
-        let launch = self
-            .kernel
-            .steps
-            .iter()
-            .filter(|&&it| it != Step::WriteBack);
-        let at = script.find(COMPUTED);
-        script.add(&Vec::from_iter(launch.copied()));
-        script.add(&[Step::Release { at, value: 1 }]);
+        script.start(&self.kernel.steps, COMPUTED);
         let watch = Watch {
             aborted: None,
             ..self.watch(FRAME_DUE, Ending::KernelHung)
         };
-        watch.until(script, None, !Condition::is(COMPUTED, 0));
+        watch.until(script, Wait(None, !Condition::is(COMPUTED, 0)));
     }
 }

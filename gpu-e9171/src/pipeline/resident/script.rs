@@ -1,13 +1,22 @@
 //! Writing down steps: a handshake's ops and conditions, fresh labels, and a jump by a word's value.
+//!
+//! Peers reach VRAM through the host data path, which holds their writes back and repeats their
+//! reads. So each read of a buffer that they share comes after a flush, and each write before an
+//! invalidation. A frame thus has a flush of its own after its flag was seen, which may have
+//! overtaken it; and a flag is written only once its frame can be read.
 
 use ring::Location;
-use ring::handshake::{Condition, Op, mailbox};
+use ring::handshake::{Condition, Op, Wait, mailbox};
 
+use super::shaders::COPY_ORDER;
 use crate::pipeline::buffers::Buffers;
-use crate::{Buffer, Error, Label, Place, Step, Test};
+use crate::{Buffer, Error, Label, Place, Step, Test, pm4};
 
 /// Stands for the control block, as [`mailbox::BUFFER`] does for the mailbox.
 const CONTROL: usize = mailbox::BUFFER - 1;
+
+/// Beyond this, a copy is worth a shader's launch.
+const SHORT_COPY: u64 = 16 << 10;
 
 /// One of the [`ring::control`] words.
 pub fn control(offset: u16) -> Location {
@@ -23,6 +32,8 @@ pub struct Script<'a> {
     control: Buffer,
     steps: Vec<Step>,
     labels: u32,
+    /// The shader for long copies within VRAM, at which the command processor is slow.
+    pub copier: Option<[Step; 3]>,
     /// Whether a location has named no buffer.
     is_foreign: bool,
 }
@@ -35,6 +46,7 @@ impl<'a> Script<'a> {
             control,
             steps: Vec::new(),
             labels: 0,
+            copier: None,
             is_foreign: false,
         }
     }
@@ -61,19 +73,56 @@ impl<'a> Script<'a> {
 
     pub fn ops(&mut self, ops: &[Op]) {
         for &op in ops {
-            let step = match op {
-                Op::Write(at, value) => Step::Write {
-                    at: self.find(at),
-                    value,
-                },
-                Op::Copy(from, to, len) => Step::Copy {
-                    from: self.find(from),
-                    to: self.find(to),
-                    len,
-                },
-            };
-            self.steps.push(step);
+            let (Op::Write(written, _) | Op::Copy(_, written, _)) = op;
+            match op {
+                Op::Write(to, value) => {
+                    let at = self.find(to);
+                    self.steps.push(Step::Write { at, value });
+                }
+                Op::Copy(from, to, len) => self.copy(from, to, len),
+            }
+            if self.buffers.is_shared(written) {
+                self.steps.push(Step::InvalidateHdp);
+            }
         }
+    }
+
+    fn copy(&mut self, from: Location, to: Location, len: u64) {
+        self.flush_for(from);
+        let is_in_vram = ![from, to]
+            .into_iter()
+            .any(|it| self.buffers.is_imported(it));
+        let [from, to] = [from, to].map(|it| self.find(it));
+        let Some(copier) = self.copier.filter(|_| is_in_vram && len > SHORT_COPY) else {
+            return self.steps.push(Step::Copy { from, to, len });
+        };
+        let order = [from.address().0, to.address().0, len / 4].map(pm4::halves);
+        for (offset, &value) in (0..).step_by(4).zip(order.as_flattened()) {
+            self.ops(&[Op::Write(COPY_ORDER.plus(offset), value)]);
+        }
+        self.add(&copier);
+    }
+
+    /// Must come before a jump or a shader reads what a peer may have written there.
+    pub fn flush_for(&mut self, at: Location) {
+        if self.buffers.is_shared(at) {
+            self.steps.push(Step::FlushHdp);
+        }
+    }
+
+    /// One look of a wait. It jumps if the wait is over.
+    pub fn look(&mut self, Wait(fetch, holds): Wait, over: Label) {
+        self.ops(fetch.as_slice());
+        self.flush_for(holds.at);
+        self.jump_if(holds, over);
+    }
+
+    /// Launches a shader and goes on. The word `done` becomes 1 once its results are in memory.
+    pub fn start(&mut self, launch: &[Step], done: Location) {
+        let at = self.find(done);
+        self.steps
+            .extend(launch.iter().filter(|&&it| it != Step::WriteBack));
+        self.steps.push(Step::Release { at, value: 1 });
     }
 
     pub fn timestamp(&mut self, at: Location) {

@@ -29,7 +29,7 @@ pub const SOURCE_PHASE: Location = mailbox::at(84);
 pub const SINK_PHASE: Location = mailbox::at(88);
 pub const FIRST_ERRORS: Location = mailbox::at(92);
 pub const FIRST_CHECKSUM: Location = mailbox::at(96);
-pub const FAULT_STATUS: Location = mailbox::at(100);
+pub const COPIED: Location = mailbox::at(100);
 pub const LOOKED: Location = mailbox::at(104);
 pub const ALLOWANCE: Location = mailbox::at(112);
 pub const DUE: Location = mailbox::at(120);
@@ -39,7 +39,8 @@ pub const FRAME_DUE: Location = mailbox::at(144);
 pub const SAFE_DUE: Location = mailbox::at(152);
 pub const COMPUTED: Location = mailbox::at(160);
 pub const HEAD_START: Location = mailbox::at(164);
-const SETTINGS_AT: u64 = 168;
+pub const COPY_ORDER: Location = mailbox::at(168);
+const SETTINGS_AT: u64 = 192;
 /// Room for `state`.
 const PAGE: Size = Size::kib(8);
 
@@ -101,7 +102,9 @@ pub struct Shaders {
     pub sink_phases: usize,
     hertz: u64,
     /// As many zeroes as the output has bytes.
-    pub zeroes: Buffer,
+    pub zeroes: Location,
+    pub copy: [Step; 3],
+    pub linger: [Step; 3],
     pub begin: [Step; 3],
     pub start_timer: [Step; 3],
     pub give_up: [Step; 3],
@@ -215,7 +218,7 @@ impl Shaders {
     /// Writes the settings, and loads the shaders that go by them.
     pub fn load(
         gpu: &mut Gpu,
-        buffers: &Buffers,
+        buffers: &mut Buffers,
         kernel: &Loaded,
         run: &LoopSettings,
     ) -> Result<Self, GpuError> {
@@ -238,7 +241,7 @@ impl Shaders {
         settings.hertz = hertz.into();
         settings.limits = limits.map(|it| ticks(it, hertz).into());
         let page = gpu.allocate_zeroed_vram(PAGE)?;
-        let zeroes = gpu.allocate_zeroed_vram(Size(run.output.frame_bytes.into()))?;
+        let zeroes = buffers.add(gpu.allocate_zeroed_vram(Size(run.output.frame_bytes.into()))?);
         gpu.write(page.at(SETTINGS_AT), settings.as_bytes())?;
         // Until its register is read, nothing has been dropped.
         gpu.write(
@@ -274,6 +277,8 @@ impl Shaders {
             sink_phases,
             hertz,
             zeroes,
+            copy: load("copy", MOST_GROUPS)?,
+            linger: load("linger", 1)?,
             begin: load("begin", 1)?,
             start_timer: load("start_timer", 1)?,
             give_up: load("give_up", 1)?,

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use ring::Location;
 use ring::control::{self, Ending, Waiting};
-use ring::handshake::{Condition, Op, Progress, SinkHandshake, SinkPhase, Wait, mailbox};
+use ring::handshake::{Condition, Op, Progress, SinkHandshake, SinkPhase, mailbox};
 
 use super::builder::Builder;
 use super::script::{Script, control};
 use super::shaders::*;
 use super::waits::{Watch, check_register, must_end_now, say, start_timer};
-use crate::{Label, Step, Test};
+use crate::{Label, Register, Step, Test};
 
 impl Builder<'_> {
     /// How long a sink may take over a frame that it has been given.
@@ -91,13 +91,13 @@ impl Builder<'_> {
         cards.iter().for_each(|it| script.ops(it.stage.as_slice()));
         self.check_copies(script);
         script.switch(SINK_PHASE, self.shaders.sink_phases, |script, phase| {
-            for Wait(fetch, holds) in in_phase(&cards, phase).filter_map(|it| it.room) {
-                watch.until(script, fetch, holds);
+            for room in in_phase(&cards, phase).filter_map(|it| it.room) {
+                watch.until(script, room);
             }
             self.give(script, &cards, phase, watch);
             let room = in_phase(&cards, phase).next().and_then(|it| it.room);
-            if let (Progress::Flags(_), Some(Wait(fetch, is_empty))) = (self.sink.progress, room) {
-                watch.until(script, fetch, is_empty);
+            if let (Progress::Flags(_), Some(is_empty)) = (self.sink.progress, room) {
+                watch.until(script, is_empty);
             }
         });
         if let Progress::Counter(read, _) = self.sink.progress {
@@ -115,9 +115,9 @@ impl Builder<'_> {
     /// An access that faults goes to a dummy page, and the job goes on. The module sets its word
     /// before amdgpu clears the status, so in this order one of the two shows the fault.
     fn check_pages(&self, script: &mut Script, faulted: Label) {
-        let at = script.find(FAULT_STATUS);
-        script.add(&[Step::FaultStatus { at }]);
-        for word in [FAULT_STATUS, control(control::PAGE_FAULT)] {
+        let (register, at) = (Register::FaultStatus, script.find(COPIED));
+        script.add(&[Step::ReadRegister { register, at }]);
+        for word in [COPIED, control(control::PAGE_FAULT)] {
             script.jump_if(!Condition::is(word, 0), faulted);
         }
     }
@@ -140,8 +140,10 @@ impl Builder<'_> {
                 ..self.watch(DUE, Ending::SinkStuck)
             };
             watch.repeat(script, |script, over| {
-                if let Progress::Counter(read, _) = self.sink.progress {
-                    script.ops(&[read]);
+                match self.sink.progress {
+                    Progress::Counter(read, _) => script.ops(&[read]),
+                    Progress::Flags(ring) => script.flush_for(ring.at),
+                    Progress::Unknown => {}
                 }
                 script.add(&self.shaders.drained);
                 script.jump_if(Condition::is(VERDICT, RUN), over);

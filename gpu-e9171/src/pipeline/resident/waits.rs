@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use ring::Location;
 use ring::control::{self, Waiting};
-use ring::handshake::{Condition, Op, Transfer};
+use ring::handshake::{Condition, Op, Transfer, Wait};
 
 use super::script::{Script, control};
-use super::shaders::{ALLOWANCE, FAULT_STATUS, LOOKED, Shaders};
+use super::shaders::{ALLOWANCE, COPIED, LOOKED, Shaders};
 use crate::{Label, pm4};
 
 /// What ends a wait that nothing else does.
@@ -56,12 +56,8 @@ impl Watch {
         script.place(over);
     }
 
-    /// Waits for a condition. Before each look, the op fetches its word.
-    pub fn until(self, script: &mut Script, fetch: Option<Op>, holds: Condition) {
-        self.repeat(script, |script, over| {
-            script.ops(fetch.as_slice());
-            script.jump_if(holds, over);
-        });
+    pub fn until(self, script: &mut Script, wait: Wait) {
+        self.repeat(script, |script, over| script.look(wait, over));
     }
 
     /// Waits for a transfer that has been started.
@@ -74,7 +70,7 @@ impl Watch {
         };
         if let Some(done) = transfer.done {
             self.repeat(script, |script, over| {
-                script.jump_if(done, over);
+                script.look(Wait(None, done), over);
                 check(script);
             });
         }
@@ -86,7 +82,7 @@ impl Watch {
 /// A jump cannot look at a card's register, so that is copied first.
 pub fn check_register(script: &mut Script, holds: Option<Condition>, failed: Label) {
     if let Some(holds) = holds {
-        let at = FAULT_STATUS;
+        let at = COPIED;
         script.ops(&[Op::Copy(holds.at, at, 4)]);
         script.jump_if(!Condition { at, ..holds }, failed);
     }

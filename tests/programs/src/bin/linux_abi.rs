@@ -61,7 +61,7 @@ fn amdgpu_numbers() {
     constants!("AMDGPU_", amdgpu:
         GEM_DOMAIN_GTT GEM_DOMAIN_VRAM GEM_CREATE_VRAM_CLEARED GEM_OP_GET_GEM_CREATE_INFO
         VA_OP_MAP VM_PAGE_READABLE VM_PAGE_WRITEABLE CTX_OP_ALLOC_CTX CTX_OP_QUERY_STATE2
-        CTX_OP_SET_STABLE_PSTATE CTX_STABLE_PSTATE_PEAK
+        CTX_OP_SET_STABLE_PSTATE CTX_STABLE_PSTATE_PEAK IB_FLAG_PRIVILEGED
         CTX_QUERY2_FLAGS_RESET CTX_QUERY2_FLAGS_VRAMLOST CTX_QUERY2_FLAGS_GUILTY
         CTX_QUERY2_FLAGS_RESET_IN_PROGRESS HW_IP_DMA CHUNK_ID_IB CHUNK_ID_FENCE
         CHUNK_ID_BO_HANDLES INFO_ACCEL_WORKING INFO_HW_IP_INFO INFO_GPUVM_FAULT
@@ -173,12 +173,13 @@ fn sdma_packets() {
 fn pm4_packets() {
     constants!("mm", pm4:
         COMPUTE_START_X COMPUTE_PGM_LO COMPUTE_PGM_RSRC1 COMPUTE_RESOURCE_LIMITS COMPUTE_USER_DATA_0
-        VM_CONTEXT1_PROTECTION_FAULT_STATUS
+        VM_CONTEXT1_CNTL VM_CONTEXT1_PROTECTION_FAULT_STATUS
     );
     let at = GpuAddr(0x5_89ab_cde8);
     let to = pm4::Target {
         address: at,
         words: 24,
+        is_privileged: true,
     };
     let condition = pm4::Condition {
         mask: 0xf0,
@@ -239,8 +240,26 @@ fn pm4_packets() {
             &["PACKET3(PACKET3_DMA_DATA, 5)", "PACKET3_DMA_DATA_CP_SYNC"],
         ),
         (
-            pm4::copy_word(at, at, false),
+            pm4::copy_register(1, at),
             &["PACKET3(PACKET3_COPY_DATA, 4)"],
+        ),
+        (
+            pm4::flush_hdp(),
+            &[
+                "PACKET3(PACKET3_WAIT_REG_MEM, 5)",
+                "WAIT_REG_MEM_OPERATION(1) | WAIT_REG_MEM_FUNCTION(3)",
+                "mmGPU_HDP_FLUSH_REQ",
+                "mmGPU_HDP_FLUSH_DONE",
+                "GPU_HDP_FLUSH_DONE__CP9_MASK",
+            ],
+        ),
+        (
+            pm4::invalidate_hdp(),
+            &[
+                "PACKET3(PACKET3_WRITE_DATA, 3)",
+                "WRITE_DATA_DST_SEL(0) | WR_CONFIRM",
+                "mmHDP_DEBUG0",
+            ],
         ),
         (
             pm4::wait(at, condition),

@@ -3,10 +3,13 @@
 
 mod baco;
 mod compute;
+mod copy;
 mod firmware;
+mod hdp;
 mod indirect;
 mod interrupt;
 mod pm4;
+mod privilege;
 mod queue;
 mod reg;
 mod sdma;
@@ -43,6 +46,7 @@ pub struct Gpu {
     options: Options,
     rom: Vec<u8>,
     vram: Memory,
+    hdp: RefCell<hdp::Hdp>,
     registers: Vec<Cell<u32>>,
     queues: Vec<Queue>,
     compute: compute::Compute,
@@ -79,9 +83,10 @@ impl Gpu {
             options: options.clone(),
             rom: vbios::window(options.vbios.as_deref()),
             vram: Memory::new("VRAM", VRAM),
+            hdp: RefCell::default(),
             registers: vec![Cell::new(0); reg::COUNT as usize],
             queues: Engine::all().map(|_| Queue::default()).collect(),
-            compute: compute::Compute::default(),
+            compute: compute::Compute::new(options),
             firmware: RefCell::default(),
             smu: RefCell::new(Smu::new()),
             pcie: RefCell::default(),
@@ -101,6 +106,7 @@ impl Gpu {
 
     fn reset(&self) {
         self.compute.reset();
+        self.hdp.take();
         self.registers.iter().for_each(|register| register.set(0));
         for queue in &self.queues {
             queue.restart(0, 0);
@@ -197,10 +203,17 @@ impl Gpu {
                 self.set(reg::VM_CONTEXT1_PROTECTION_FAULT_ADDR, 0);
                 self.set(reg::VM_CONTEXT1_PROTECTION_FAULT_STATUS, 0);
             }
-            reg::GPU_HDP_FLUSH_REQ => self.set(
-                reg::GPU_HDP_FLUSH_DONE,
-                self.get(reg::GPU_HDP_FLUSH_DONE) | value,
-            ),
+            reg::GPU_HDP_FLUSH_REQ => {
+                self.hdp.borrow_mut().flush(&self.vram)?;
+                self.set(
+                    reg::GPU_HDP_FLUSH_DONE,
+                    self.get(reg::GPU_HDP_FLUSH_DONE) | value,
+                )
+            }
+            reg::HDP_MEM_COHERENCY_FLUSH_CNTL if bit(value, 0) => {
+                self.hdp.borrow_mut().flush(&self.vram)?
+            }
+            reg::HDP_DEBUG0 if bit(value, 0) => self.hdp.borrow_mut().invalidate(),
             reg::SMC_MESSAGE_0 => self.smu_message(value)?,
             reg::BACO_CNTL => self.baco_written(before, value)?,
             _ if indirect::is_data_port(register) => self.write_port(register, value),
@@ -237,7 +250,7 @@ impl Gpu {
 impl Card for Gpu {
     fn read(self: Rc<Self>, bar: usize, offset: u64, len: usize) -> Checked<Vec<u8>> {
         match bar {
-            VRAM_BAR => self.vram.read(offset, len),
+            VRAM_BAR => self.hdp.borrow_mut().read(&self.vram, offset, len),
             ROM if self.options.rom_bar_unreadable => Ok(vec![0xff; len]),
             ROM => Ok(self.rom[offset as usize..][..len].to_vec()),
             DOORBELL_BAR => Ok(vec![0; len]),
@@ -251,7 +264,7 @@ impl Card for Gpu {
     fn write(self: Rc<Self>, bar: usize, offset: u64, data: &[u8]) -> Checked {
         self.trace_write(bar, offset, data)?;
         match bar {
-            VRAM_BAR => return self.vram.write(offset, data),
+            VRAM_BAR => return self.hdp.borrow_mut().write(&self.vram, offset, data),
             ROM => return Ok(()),
             _ => register_access("the GPU's registers", offset, data.len())?,
         }
@@ -265,7 +278,11 @@ impl Card for Gpu {
                 self.write_register(reg::IH_RB_RPTR, value)
             }
             DOORBELL_BAR => self.ring_doorbell(index, value),
-            _ => self.write_register(index, value),
+            // amdgpu gives the SMU a table in VRAM with no flush, so this much must hold on silicon.
+            _ => {
+                self.hdp.borrow_mut().flush(&self.vram)?;
+                self.write_register(index, value)
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::compute::Flush;
+use super::copy::Copier;
 use super::queue::{Engine, HQD_WORDS, Packet, Polled, Then, compare};
 use super::{Gpu, interrupt, reg};
 use crate::rule::{Checked, broken, require};
@@ -16,8 +17,13 @@ const DESCRIPTOR_HQD: usize = 128;
 /// Of the 25 MHz reference clock.
 const NANOSECONDS_PER_TICK: u64 = 40;
 const CS_PARTIAL_FLUSH: u32 = 7;
-/// For a user's jump, cache flush or read of a register.
+/// For a user's jump or cache flush.
 const PACKET_TIME: Nanos = 200;
+/// In VRAM it has about half of SDMA's rate. On the bus, no more than one read is under way.
+const COPIER: Copier = Copier {
+    buffer: 2048,
+    pause: PACKET_TIME,
+};
 
 impl Gpu {
     pub(super) async fn pm4_packet(self: &Rc<Self>, packet: Packet<'_>) -> Checked<Then> {
@@ -78,6 +84,7 @@ impl Gpu {
                     } else {
                         vmid
                     },
+                    is_privileged: packet.is_privileged && bit(control, 31),
                     chained: false,
                 });
             }
@@ -120,15 +127,23 @@ impl Gpu {
                     "not modelled",
                     "a DMA_DATA packet other than a copy past the L2 that is waited for"
                 );
-                self.copy(vmid, join(from_low, from_high), join(low, high), len)
-                    .await?;
+                self.copy(
+                    vmid,
+                    [join(from_low, from_high), join(low, high)],
+                    len,
+                    COPIER,
+                )
+                .await?;
             }
             // WRITE_DATA
             (0x37, &[control, low, high, ref values @ ..]) => {
                 for (index, &value) in (0..).zip(values) {
                     let step: u32 = if bit(control, 16) { 0 } else { index };
                     match bits(control, 11, 8) {
-                        0 => self.write_register(low.wrapping_add(step), value)?,
+                        0 => {
+                            self.packet_writes(packet, low.wrapping_add(step), value)
+                                .await?
+                        }
                         _ => {
                             self.write_words(
                                 vmid,
@@ -151,7 +166,7 @@ impl Gpu {
                     };
                     space(join(low, high))
                 } else if bits(control, 7, 6) == 1 {
-                    self.write_register(low, reference)?;
+                    self.packet_writes(packet, low, reference).await?;
                     Polled::Register(high)
                 } else {
                     Polled::Register(low)
@@ -176,6 +191,9 @@ impl Gpu {
                 packet.refuse_swap(low & 3)?;
                 self.release(packet, Flush::release(event), join(low, high), value)
                     .await;
+                if self.options.gpu_waits_at_release {
+                    self.finish_dispatches(packet, 0).await?;
+                }
             }
             (0x49, &[event, select, low, high, data_low, data_high]) => {
                 self.end_of_pipe(
@@ -189,9 +207,9 @@ impl Gpu {
             // SET_CONFIG_REG and SET_UCONFIG_REG
             (opcode @ (0x68 | 0x79), &[first, ref values @ ..]) => {
                 let first = (first & 0xffff) + if opcode == 0x68 { 0x2000 } else { 0xc000 };
-                (first..)
-                    .zip(values)
-                    .try_for_each(|(register, &value)| self.write_register(register, value))?;
+                for (register, &value) in (first..).zip(values) {
+                    self.packet_writes(packet, register, value).await?;
+                }
             }
             // MAP_QUEUES
             (0xa2, &[_, select, low, high, shadow_low, shadow_high]) => {
@@ -238,13 +256,14 @@ impl Gpu {
             address: join(low, high & 0xffff),
             dwords,
             vmid: packet.vmid,
+            is_privileged: packet.is_privileged && bit(control, 31),
             chained: true,
         })
     }
 
     async fn copy_data(&self, packet: Packet<'_>, control: u32, from: u64, to: u64) -> Checked {
         let count = 1 + usize::from(bit(control, 16));
-        let is_register = bits(control, 3, 0) == 4;
+        let is_register = matches!(bits(control, 3, 0), 0 | 4);
         let addresses = if is_register { to } else { from | to };
         if !addresses.is_multiple_of(4 * count as u64) {
             return Err(packet.hangs());
@@ -252,12 +271,8 @@ impl Gpu {
         // Its source and destination, and whether it waits for the write.
         let words = match (bits(control, 3, 0), bits(control, 11, 8), bit(control, 20)) {
             (1, 5, true) => self.cached_words(packet.vmid, from, count).await?,
-            (4, 5, true)
-                if (from, count) == (reg::VM_CONTEXT1_PROTECTION_FAULT_STATUS.into(), 1) =>
-            {
-                self.sim().sleep(PACKET_TIME).await;
-                vec![self.get(reg::VM_CONTEXT1_PROTECTION_FAULT_STATUS)]
-            }
+            // Selector 4 reaches the performance counters, and nobody knows what else.
+            (0 | 4, 5, true) if count == 1 => vec![self.packet_reads(packet, from as u32).await],
             (9, 5, true) => vec![self.clock() as u32, (self.clock() >> 32) as u32],
             _ => {
                 return Err(broken!(

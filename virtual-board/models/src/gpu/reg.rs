@@ -46,6 +46,7 @@ pub const MC_SEQ_SUP_CNTL: u32 = 0xa32;
 pub const MC_SEQ_SUP_PGM: u32 = 0xa33;
 pub const MC_SEQ_MISC0: u32 = 0xa80;
 pub const HDP_NONSURFACE_INFO: u32 = 0xb02;
+pub const HDP_DEBUG0: u32 = 0xbcc;
 
 pub const IH_VMID_0_LUT: u32 = 0xe00;
 pub const IH_RB_CNTL: u32 = 0xe30;
@@ -61,6 +62,7 @@ pub const CC_BIF_BX_FUSESTRAP0: u32 = 0x14d7;
 pub const BACO_CAPABLE: u32 = 2;
 pub const BACO_CNTL: u32 = 0x14e5;
 pub const CONFIG_MEMSIZE: u32 = 0x150a;
+pub const HDP_MEM_COHERENCY_FLUSH_CNTL: u32 = 0x1520;
 pub const GPU_HDP_FLUSH_REQ: u32 = 0x1537;
 pub const GPU_HDP_FLUSH_DONE: u32 = 0x1538;
 

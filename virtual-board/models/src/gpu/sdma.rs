@@ -2,14 +2,16 @@
 
 use std::rc::Rc;
 
+use super::copy::Copier;
 use super::queue::{Packet, Polled, Then, compare};
-use super::vm::{Right, Run};
 use super::{Gpu, interrupt, reg};
 use crate::rule::Checked;
-use crate::{bit, bits, join, pieces};
+use crate::{bit, bits, join};
 
-/// How much of a copy the engine holds at once.
-const COPY_BUFFER: u64 = 64 << 10;
+const COPIER: Copier = Copier {
+    buffer: 64 << 10,
+    pause: 0,
+};
 
 impl Gpu {
     pub(super) async fn sdma_packet(
@@ -29,8 +31,8 @@ impl Gpu {
                 let len = Some(bits(count, 21, 0) as usize)
                     .filter(|&len| len != 0)
                     .ok_or_else(|| packet.hangs())?;
-                self.copy(vmid, join(from_low, from_high), join(to_low, to_high), len)
-                    .await?;
+                let ends = [join(from_low, from_high), join(to_low, to_high)];
+                self.copy(vmid, ends, len, COPIER).await?;
                 7
             }
             // WRITE
@@ -50,6 +52,7 @@ impl Gpu {
                     address,
                     dwords,
                     vmid: bits(header, 19, 16),
+                    is_privileged: false,
                     chained: false,
                 });
             }
@@ -71,7 +74,7 @@ impl Gpu {
             0x08 => {
                 let [_, low, high, reference, mask, _] = packet.fixed()?;
                 if bit(header, 26) {
-                    self.write_register(high >> 2, reference)?;
+                    self.packet_writes(packet, high >> 2, reference).await?;
                 }
                 let word = if bit(header, 31) {
                     Polled::Memory(join(low, high))
@@ -113,39 +116,11 @@ impl Gpu {
             // SRBM_WRITE
             0x0e => {
                 let [_, register, value] = packet.fixed()?;
-                self.write_register(register & 0xffff, value)?;
+                self.packet_writes(packet, register & 0xffff, value).await?;
                 3
             }
             _ => return Err(packet.hangs()),
         };
         Ok(Then::Skip(length))
-    }
-
-    pub(super) async fn copy(&self, vmid: u32, from: u64, to: u64, len: usize) -> Checked {
-        if vmid != 0 && self.options.gpu_hang == Some(self.user_copies.add(1)) {
-            std::future::pending::<()>().await;
-        }
-        let in_vram = |runs: &[Run]| {
-            runs.iter()
-                .filter(|run| run.in_vram && vmid != 0)
-                .map(|run| run.len)
-                .sum()
-        };
-        for (from, part) in pieces(from, len, COPY_BUFFER) {
-            let to = to.wrapping_add(part.start as u64);
-            let mut source = self.runs(vmid, from, part.len(), false)?;
-            let mut target = self.runs(vmid, to, part.len(), true)?;
-            if let Some(nanoseconds) = self.bad_page_strikes(vmid, len) {
-                match bit(nanoseconds, 0) {
-                    false => self.spoil(vmid, from, Right::Read, &mut source)?,
-                    true => self.spoil(vmid, to, Right::Write, &mut target)?,
-                }
-            }
-            self.write_runs(&target, &self.read_runs(&source).await?)
-                .await?;
-            self.vram_read.add(in_vram(&source));
-            self.vram_written.add(in_vram(&target));
-        }
-        Ok(())
     }
 }

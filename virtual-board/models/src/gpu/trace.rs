@@ -110,7 +110,7 @@ impl Gpu {
         }
         if bar == VRAM_BAR {
             for word in (offset & !3..offset + data.len() as u64).step_by(4) {
-                let before = self.vram.read(word, 4)?;
+                let before = self.as_written(word, 4)?;
                 let mut written = self.trace.written.borrow_mut();
                 written.entry(word).or_insert(before);
             }
@@ -138,6 +138,10 @@ impl Gpu {
         }
     }
 
+    fn as_written(&self, offset: u64, len: usize) -> Checked<Vec<u8>> {
+        self.hdp.borrow().as_written(&self.vram, offset, len)
+    }
+
     fn locate_gart(&self, table: u64) {
         let [first, last] = [
             reg::VM_CONTEXT0_PAGE_TABLE_START_ADDR,
@@ -159,12 +163,12 @@ impl Gpu {
         }
         let mut changed = Vec::new();
         for (word, before) in self.trace.written.take() {
-            if gart.contains(&word) || self.vram.read(word, 4)? != before {
+            if gart.contains(&word) || self.as_written(word, 4)? != before {
                 changed.push(word);
             }
         }
         for run in changed.chunk_by(|a, b| a + 4 == *b && gart.contains(a) == gart.contains(b)) {
-            let mut values = words(&self.vram.read(run[0], 4 * run.len())?);
+            let mut values = words(&self.as_written(run[0], 4 * run.len())?);
             let kind = if gart.contains(&run[0]) {
                 values.as_chunks_mut().0.iter_mut().for_each(hide_page);
                 "gart"

@@ -1,17 +1,17 @@
 //! The caches, at their worst: they have room for everything, and keep it until they are told.
 //!
 //! Nothing but shaders fills or updates them, except that the command processor's reads that do not
-//! ask to be uncached stay stale until the L2 is invalidated.
+//! ask to be uncached take a whole line, which stays stale until the L2 is invalidated.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 use std::ops::Range;
 
-use crate::bit;
 use crate::gpu::Gpu;
 use crate::gpu::vm::Run;
 use crate::rule::Checked;
+use crate::{bit, pieces};
 
 pub const LINE: u64 = 64;
 pub type Bytes = [u8; LINE as usize];
@@ -55,8 +55,8 @@ pub struct Caches {
     /// The L2, by physical address: lines as they were read, and what was written over them.
     clean: ByAddress<Bytes>,
     dirty: ByAddress<Partial>,
-    /// What the command processor has read.
-    polled: ByAddress<u32>,
+    /// The lines that the command processor has read.
+    polled: ByAddress<Vec<u32>>,
 }
 
 /// What a packet asks of the caches.
@@ -219,8 +219,10 @@ impl Gpu {
     /// A flush of a few addresses does no more than the command processor's own reads need.
     pub(in crate::gpu) fn flush_part(&self, vmid: u32, addresses: Range<u64>, flush: Flush) {
         let keys = virtual_key(vmid, addresses.start)..virtual_key(vmid, addresses.end);
-        let polled = &mut self.caches().borrow_mut().polled;
-        polled.retain(|key, _| !(flush.invalidate && keys.contains(key)));
+        if flush.invalidate && !self.options.gpu_ignores_short_flush {
+            let polled = &mut self.caches().borrow_mut().polled;
+            polled.retain(|key, _| !keys.contains(key));
+        }
     }
 
     /// Words for the command processor. amdgpu's address space is uncached.
@@ -230,12 +232,16 @@ impl Gpu {
         address: u64,
         count: usize,
     ) -> Checked<Vec<u32>> {
-        let mut words = self.fetch_words(vmid, address, count).await?;
-        if self.compute.is_cached(vmid) {
+        if !self.compute.is_cached(vmid) {
+            return self.fetch_words(vmid, address, count).await;
+        }
+        let mut words = Vec::new();
+        for (at, part) in pieces(address, 4 * count, LINE) {
+            let (start, skipped) = (at - at % LINE, (at % LINE / 4) as usize);
+            let fresh = self.fetch_words(vmid, start, LINE as usize / 4).await?;
             let polled = &mut self.caches().borrow_mut().polled;
-            for (word, at) in words.iter_mut().zip((address..).step_by(4)) {
-                *word = *polled.entry(virtual_key(vmid, at)).or_insert(*word);
-            }
+            let line = polled.entry(virtual_key(vmid, start)).or_insert(fresh);
+            words.extend(&line[skipped..][..part.len() / 4]);
         }
         Ok(words)
     }

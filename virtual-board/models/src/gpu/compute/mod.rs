@@ -18,13 +18,13 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use self::cache::Caches;
-pub use self::cache::Flush;
+pub use self::cache::{ByAddress, Flush};
 use self::launch::Launch;
 use super::Gpu;
 use super::queue::Packet;
-use crate::bits;
 use crate::rule::{Checked, require};
 use crate::sim::{Counter, Task};
+use crate::{Options, bits};
 
 const SH_MEM_CONFIG: u32 = 0x230d;
 const FIRST_SH_REGISTER: u32 = 0x2c00;
@@ -33,8 +33,9 @@ const NON_COHERENT: u32 = 1;
 /// With so many dispatches unfinished, a queue stalls.
 const MOST_PENDING: usize = 8;
 
-#[derive(Default)]
 pub struct Compute {
+    /// Decides the order of work-groups.
+    order: RefCell<fastrand::Rng>,
     caches: RefCell<Caches>,
     /// By VMID. On this chip a page-table entry has no memory type of its own.
     memory_types: [Cell<u32>; 16],
@@ -52,6 +53,16 @@ pub struct Pipe {
 }
 
 impl Compute {
+    pub fn new(options: &Options) -> Self {
+        Self {
+            order: fastrand::Rng::with_seed(options.group_seed.unwrap_or(1)).into(),
+            caches: RefCell::default(),
+            memory_types: Default::default(),
+            dispatches: Counter::default(),
+            instructions: Counter::default(),
+        }
+    }
+
     pub fn reset(&self) {
         self.caches.take();
         self.memory_types

@@ -1,4 +1,4 @@
-//! Running a dispatch: one work-group after another, and its waves in turn.
+//! Running a dispatch: one work-group after another in a seeded order, and its waves in turn.
 
 use std::collections::VecDeque;
 
@@ -51,7 +51,13 @@ impl Gpu {
             instructions: 0,
         };
         self.sim().sleep(LAUNCH_TIME).await;
-        for group in 0..launch.groups {
+        // A stride that shares no factor with their number comes to each once, and needs no list.
+        let count = u64::from(launch.groups);
+        let [first, mut stride] = [(); 2].map(|()| self.compute.order.borrow_mut().u64(0..=count));
+        while num_integer::gcd(stride, count) > 1 && count > 0 {
+            stride += 1;
+        }
+        for group in (0..count).map(|it| ((first + it * stride) % count) as u32) {
             runner.run_group(launch, group).await?;
         }
         self.compute.dispatches.add(1);

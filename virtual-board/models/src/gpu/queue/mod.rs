@@ -92,6 +92,8 @@ pub struct Packet<'a> {
     pub vmid: u32,
     /// 0 in the ring itself.
     pub depth: usize,
+    /// Whether the ring asked for that, and every jump since.
+    pub is_privileged: bool,
     pub words: &'a [u32],
 }
 
@@ -139,6 +141,7 @@ pub enum Then {
         address: u64,
         dwords: u32,
         vmid: u32,
+        is_privileged: bool,
         chained: bool,
     },
 }
@@ -262,9 +265,9 @@ impl Gpu {
     }
 
     async fn execute(self: &Rc<Self>, engine: Engine, ring_words: Vec<u32>) -> Checked {
-        // Each buffer's words, the place in them, and its address space.
-        let mut stack = vec![(ring_words, 0, 0)];
-        while let Some((words, at, vmid)) = stack.pop() {
+        // Each buffer's words, the place in them, its address space and its privilege.
+        let mut stack = vec![(ring_words, 0, 0, true)];
+        while let Some((words, at, vmid, is_privileged)) = stack.pop() {
             if at == words.len() {
                 continue;
             }
@@ -279,6 +282,7 @@ impl Gpu {
                 engine,
                 vmid,
                 depth: stack.len(),
+                is_privileged,
                 words: &words[at..],
             };
             let then = match engine {
@@ -291,20 +295,21 @@ impl Gpu {
                 self.queue(engine).last_work.set(self.sim().now());
             }
             if !matches!(then, Then::Call { chained: true, .. }) {
-                stack.push((words, at + skip, vmid));
+                stack.push((words, at + skip, vmid, is_privileged));
             }
             if let Then::Call {
                 address,
                 dwords,
                 vmid,
+                is_privileged,
                 ..
             } = then
             {
-                stack.push((
-                    self.fetch_words(vmid, address, dwords as usize).await?,
-                    0,
-                    vmid,
-                ));
+                let words = match self.options.gpu_caches_packets {
+                    true => self.cached_words(vmid, address, dwords as usize).await?,
+                    false => self.fetch_words(vmid, address, dwords as usize).await?,
+                };
+                stack.push((words, 0, vmid, is_privileged));
             }
         }
         Ok(())

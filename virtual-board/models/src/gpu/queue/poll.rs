@@ -52,7 +52,7 @@ impl Gpu {
     ) -> Checked {
         loop {
             let value = match word {
-                Polled::Register(register) => self.read_register(register),
+                Polled::Register(register) => self.packet_reads(packet, register).await,
                 Polled::Memory(address) => self.fetch_words(packet.vmid, address, 1).await?[0],
                 Polled::Cached(address) => self.cached_words(packet.vmid, address, 1).await?[0],
             };
