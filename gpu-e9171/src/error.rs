@@ -60,7 +60,7 @@ pub enum Error {
     UnpatchedClocks(String),
     #[error(
         "a loop works the GPU's privileged registers; build Linux with the patch in \
-         amdgpu-privileged, and run as root or with CAP_SYS_RAWIO"
+         amdgpu-privileged, leave amdgpu.privileged_ibs on, and run with CAP_SYS_RAWIO"
     )]
     Unprivileged,
     #[error(

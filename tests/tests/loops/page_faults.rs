@@ -16,8 +16,7 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
         sleep 0.5; ./board_checks 0001:04:00.0 0001:03:00.0 page-fault || exit; wait $!; ended
         loop mm --frames 5 --verify
         for it in loop stream; do $it unacknowledged --route direct-pull; done
-        chmod a+rwx . /dev/peerlane* /dev/dri/*; echo user:x:9:9::/:/bin/sh >> /etc/passwd
-        su user -c "peerlane --json loop --config mm.toml --kernel probe.hsaco"; ended
+        sleep 1; rmmod amdgpu; modprobe amdgpu privileged_ibs=0; loop mm
         sleep 1; rmmod peerlane
         sed -i s/v8_fault_chain/v8_other_chain/g /lib/modules/*/updates/peerlane.ko
         modprobe peerlane; loop mm"#;
@@ -37,7 +36,7 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
             next,
             looped,
             streamed,
-            user,
+            forbidden,
             unpatched,
         ],
         run,
@@ -52,7 +51,7 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
     // Nothing could hold a copy back from such a sink.
     looped.fails(2, "add sink.acknowledge");
     streamed.fails(2, "add sink.acknowledge");
-    user.fails(1, "CAP_SYS_RAWIO");
+    forbidden.fails(1, "CAP_SYS_RAWIO");
     unpatched.fails(1, "amdgpu-fault patches");
     // Each ends with its safe frame.
     assert_eq!(judged_by("output", &run), [7 * 9 + 5, 0]);
