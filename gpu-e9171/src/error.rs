@@ -60,12 +60,12 @@ pub enum Error {
     UnpatchedClocks(String),
     #[error(
         "a loop works the GPU's privileged registers; build Linux with the patch in \
-         amdgpu-privileged, leave amdgpu.privileged_ibs on, and run with CAP_SYS_RAWIO"
+         amdgpu-privileged, leave amdgpu.privileged_ibs on, and run with CAP_SYS_RAWIO, or else set loop.attended = true"
     )]
     Unprivileged,
     #[error(
         "this GPU cannot run a loop, since its command processor {0}; use `peerlane stream \
-         --kernel`, and send us the report of `peerlane selftest`"
+         --kernel` or, for a register or the host data path, set loop.attended = true"
     )]
     Unfit(&'static str),
     #[error("cannot allocate {0} of VRAM; ask for at least a byte and no more than is free")]

@@ -31,7 +31,7 @@ const FILL_BYTES: u32 = 128 << 20;
 pub struct Gpu {
     drm: Drm,
     space: AddressSpace,
-    address: PciAddress,
+    pub(crate) address: PciAddress,
     /// One for each of the GPU's copy engines.
     copies: [(Queue, CommandBuffers); 2],
     programs: Queue,

@@ -29,6 +29,8 @@ pub const GO: u16 = 0x44;
 pub const LEASE: u16 = 0x48;
 /// The host's answer to [`PROBE_STAGE`].
 pub const PROBE_ANSWER: u16 = 0x4c;
+/// In an attended loop the GPU sets it to 1, and the host to 0 once it has done the privileged work.
+pub const ATTEND: u16 = 0x50;
 /// The GPU's 64-bit clock, for as long as the loop goes round, with or without frames.
 pub const HEARTBEAT: u16 = 0x80;
 /// A [`Waiting`].
@@ -186,6 +188,11 @@ impl Block {
     /// Whether anyone has said to end now.
     pub fn is_aborted(&self) -> Result<bool, OutOfRange> {
         Ok(self.word(ABORT)? & END_NOW != 0)
+    }
+
+    /// Whether the loop is running, and has been told of a page fault.
+    pub fn is_about_to_trip(&self) -> Result<bool, OutOfRange> {
+        Ok(self.word(GO)? != 0 && self.word(PAGE_FAULT)? != 0 && self.word(ENDING)? == 0)
     }
 
     /// Asks the loop to end.

@@ -183,6 +183,8 @@ pub struct LoopSettings {
     pub overrun: u32,
     /// Whether to compare every input with what is due, and every output with what a sink got.
     pub verifies: bool,
+    /// Whether the CPU is to do what the GPU would need privileges for.
+    pub is_attended: bool,
     /// So many frames in VRAM that are due, in place of the counter.
     pub reference: Option<(Location, u32)>,
 }

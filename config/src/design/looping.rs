@@ -12,6 +12,8 @@ use super::card::{Card, Role};
 pub struct Loop {
     /// What happens when frames come faster than they leave.
     pub overrun: Overrun,
+    /// Whether the CPU does what the GPU needs privileged registers for.
+    pub attended: bool,
     /// Each `[[loop.card]]`
     #[serde(rename = "card")]
     pub cards: Vec<Card>,

@@ -71,7 +71,8 @@ pub enum Fault {
     Silent(Duration),
     #[error(
         "the GPU hung for {0:.1?}, so the module stopped the sink, and has the GPU reset unless it \
-         goes on; see dmesg, and keep other programs off the GPU"
+         goes on; see dmesg, and keep other programs off the GPU. An attended loop also hangs \
+         while its process is held up"
     )]
     Stalled(Duration),
 }

@@ -93,6 +93,7 @@ impl Supervised {
             frames: plan.frames.unwrap_or(u64::MAX),
             overrun: spec.config.looping.overrun as u32,
             verifies: spec.verifies,
+            is_attended: spec.config.looping.attended,
             reference: reference.map(|it| upload(&mut setup, it)).transpose()?,
         };
         let resident = setup.gpu.resident(&settings)?;

@@ -3,6 +3,7 @@
 use crate::*;
 
 /// The process is stopped while the source pauses before that frame, so it cannot be what ends the loop.
+/// Where it is not, it must leave the loop time for the safe frame.
 #[test]
 fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
     let script = r#"
@@ -12,6 +13,7 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
                 sleep 0.5; kill -STOP $!; sleep 0.7; kill -CONT $!; wait $!; ended
             done
         done
+        loop mm --kernel stray.hsaco --params after-amdgpu
         (run loop mm) &
         sleep 0.5; ./board_checks 0001:04:00.0 0001:03:00.0 page-fault || exit; wait $!; ended
         loop mm --frames 5 --verify
@@ -40,7 +42,7 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
             unpatched,
         ],
         run,
-    ) = runs::<14>(board, script);
+    ) = runs::<15>(board, script);
     for said in faulted {
         said.fails(1, "GPU page fault at 0x4_");
         assert_eq!(said.counts(), [8, 0, 0]);
@@ -54,7 +56,7 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
     forbidden.fails(1, "CAP_SYS_RAWIO");
     unpatched.fails(1, "amdgpu-fault patches");
     // Each ends with its safe frame.
-    assert_eq!(judged_by("output", &run), [7 * 9 + 5, 0]);
+    assert_eq!(judged_by("output", &run), [8 * 9 + 5, 0]);
     assert_eq!(judged_by("output_card", &run), [2 * 9, 0]);
     assert_eq!(run.report["gpu"]["resets"], 0);
 }

@@ -51,3 +51,44 @@ fn a_host_data_path_that_keeps_writes() {
 fn a_host_data_path_that_keeps_reads() {
     is_refused(&["gpu-hdp-invalidate=ignored"], "cannot invalidate");
 }
+
+#[test]
+fn an_attended_loop_needs_no_privilege() {
+    let attended = |design| format!("{design}\n[loop]\nattended = true");
+    let board = vision_board()
+        .copy(compiled("stray"))
+        .model("gpu-privilege=ignored");
+    let board = with_design(
+        with_design(board, "a-mm", &attended(MM)),
+        "a-st",
+        &attended(ST),
+    )
+    .file(
+        "a-vision.toml",
+        edited(VISION, "[loop]", "[loop]\nattended = true"),
+    );
+    let script = r#"
+        for it in a-mm a-st a-vision; do loop $it --frames 30 --verify; done
+        for it in direct-push direct-pull; do loop a-mm --route $it --kernel stray.hsaco; done
+        (run loop a-mm --deadline-microseconds 50000) &
+        sleep 0.3; kill -STOP $!; sleep 0.5; echo enabled $(register 04 2 0xfff050)
+        kill -CONT $!; wait $!; ended"#;
+    let ([mm, st, vision, pushed, pulled, stopped], run) = runs(board, script);
+    for said in [mm, st, vision] {
+        said.is_clean_on("direct-push", 30);
+    }
+    assert_eq!(
+        run.report["output_card"]["checksum"],
+        probe_checksum(30, 0, 0)
+    );
+    for said in [pushed, pulled] {
+        said.fails(1, "GPU page fault at 0x4_");
+        assert_eq!(said.counts(), [8, 0, 0]);
+    }
+    // Each ends with its safe frame.
+    let last_of =
+        |at: usize| ["frames", "last_fill"].map(|key| number(&run.report["output_runs"][at][key]));
+    assert_eq!([3, 4].map(last_of), [[9, 0]; 2]);
+    assert_eq!((stopped.status, noted(&run, "enabled")), (1, vec![0]));
+    assert_eq!(run.report["gpu"]["resets"], 0);
+}

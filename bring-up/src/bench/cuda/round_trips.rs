@@ -118,6 +118,7 @@ pub fn ours(timing: Timing) -> Result<Measurement, Error> {
         frames: ROUND_TRIPS.into(),
         overrun: 0,
         verifies: false,
+        is_attended: false,
         reference: None,
     })?;
     resident.control.go(Duration::ZERO)?;

@@ -4,9 +4,8 @@ use ring::control::{self, Ending};
 use ring::handshake::{Condition, Op};
 
 use super::builder::Builder;
-use super::script::{Script, control};
+use super::script::{Script, control, must_end_now};
 use super::shaders::{ENDING, LOOKED};
-use super::waits::must_end_now;
 use crate::Step;
 
 /// The endings that the command processor finds for itself, and after which it sends the safe frame.

@@ -1,8 +1,11 @@
 //! Launching the loop, and seeing it end.
 
+use std::time::{Duration, Instant};
+
 use ring::control::Abort;
 use ring::{GpuError, LoopSettings, Resident, ResidentJob};
 
+use super::attendant::Attendant;
 use super::builder::Builder;
 use super::probe::Window;
 use super::script::Script;
@@ -10,13 +13,17 @@ use super::shaders::Shaders;
 use crate::pipeline::buffers::Buffers;
 use crate::pipeline::kernel::Loaded;
 use crate::pipeline::queue::JOB_LIMIT;
-use crate::{Gpu, Job};
+use crate::{Error, Gpu, Job};
 
 struct Launched {
     gpu: Gpu,
     kernel: Loaded,
     /// Until it has ended.
     job: Option<Job>,
+    attendant: Option<Attendant>,
+    /// How long it may take to send the safe frame after a page fault, and when that was first seen.
+    grace: Duration,
+    faulted: Option<Instant>,
 }
 
 pub fn launch(
@@ -37,6 +44,8 @@ pub fn launch(
         &shaders,
         settings,
     )?)?;
+    let attend = || Attendant::start(gpu.address, kernel.control.1.clone());
+    let attendant = settings.is_attended.then(attend).transpose()?;
     let limit = 2 * kernel.timeout + JOB_LIMIT;
     let mut it = Resident {
         control: kernel.control.1.clone(),
@@ -46,8 +55,11 @@ pub fn launch(
         standstill: 2 * kernel.timeout,
         job: Box::new(Launched {
             job: Some(gpu.run(program, None)?),
+            grace: kernel.timeout + settings.limits.safe_frame,
+            faulted: None,
             gpu,
             kernel,
+            attendant,
         }),
     };
     let probed = window.answer(&it.control, limit, || it.job.check());
@@ -63,7 +75,15 @@ impl ResidentJob for Launched {
     fn check(&mut self) -> Result<(), GpuError> {
         let health = self.gpu.check();
         self.kernel.check_watchdog()?;
-        Ok(health?)
+        // The job finds a page fault by itself. To abort it now would cost the sink its safe frame.
+        if matches!(health, Err(Error::PageFault { .. }))
+            && self.kernel.control.1.is_about_to_trip()?
+            && self.faulted.get_or_insert_with(Instant::now).elapsed() < self.grace
+        {
+            return Ok(());
+        }
+        health?;
+        Ok(self.attendant.as_mut().map_or(Ok(()), Attendant::check)?)
     }
 
     fn finish(&mut self) -> Result<(), GpuError> {

@@ -14,7 +14,7 @@ use super::script::{Script, control};
 use super::shaders::{ALLOWANCE, COMPUTED, COPIED};
 use super::waits::beat;
 use crate::pipeline::buffers::Buffers;
-use crate::{Error, Gpu, Register, Step};
+use crate::{Error, Gpu, Register};
 
 const PATTERN: u32 = 0x5a3c_96e1;
 /// Where in the window the CPU writes, and the GPU.
@@ -92,10 +92,11 @@ impl Builder<'_> {
         wait_for(script, COMPUTED);
 
         // The status is 0 both when all is well and when it cannot be read. Its neighbour is not.
-        Stage::Registers.enter(script);
-        let (register, at) = (Register::VmControl, script.find(COPIED));
-        script.add(&[Step::ReadRegister { register, at }]);
-        require(script, Condition::bits(COPIED, 1, 1));
+        if !self.run.is_attended {
+            Stage::Registers.enter(script);
+            script.read_register(Register::VmControl, COPIED);
+            require(script, Condition::bits(COPIED, 1, 1));
+        }
 
         Stage::Flush.enter(script);
         wait_for(script, control(control::PROBE_ANSWER));

@@ -46,12 +46,14 @@ impl Builder<'_> {
             has_gap: script.label(),
             last: script.label(),
         };
+        script.attended = run.is_attended.then(|| builder.exit(Ending::Aborted));
         builder.probe(&mut script, window);
         builder.gate(&mut script);
         script.copier = Some(shaders.copy);
         builder.rounds(&mut script);
         // A kernel that hangs may be filling the GPU.
         script.copier = None;
+        script.attended = run.is_attended.then_some(builder.last);
         builder.endings(&mut script);
         script.finish()
     }

@@ -6,11 +6,12 @@
 //! overtaken it; and a flag is written only once its frame can be read.
 
 use ring::Location;
+use ring::control::{ABORT, ATTEND, END_NOW};
 use ring::handshake::{Condition, Op, Wait, mailbox};
 
 use super::shaders::COPY_ORDER;
 use crate::pipeline::buffers::Buffers;
-use crate::{Buffer, Error, Label, Place, Step, Test, pm4};
+use crate::{Buffer, Error, Label, Place, Register, Step, Test, pm4};
 
 /// Stands for the control block, as [`mailbox::BUFFER`] does for the mailbox.
 const CONTROL: usize = mailbox::BUFFER - 1;
@@ -26,6 +27,10 @@ pub fn control(offset: u16) -> Location {
     }
 }
 
+pub fn must_end_now() -> Condition {
+    !Condition::bits(control(ABORT), END_NOW, 0)
+}
+
 pub struct Script<'a> {
     buffers: &'a Buffers,
     mailbox: Buffer,
@@ -34,6 +39,8 @@ pub struct Script<'a> {
     labels: u32,
     /// The shader for long copies within VRAM, at which the command processor is slow.
     pub copier: Option<[Step; 3]>,
+    /// If the CPU does the privileged work: where the abort word leads from a wait for that.
+    pub attended: Option<Label>,
     /// Whether a location has named no buffer.
     is_foreign: bool,
 }
@@ -47,6 +54,7 @@ impl<'a> Script<'a> {
             steps: Vec::new(),
             labels: 0,
             copier: None,
+            attended: None,
             is_foreign: false,
         }
     }
@@ -82,7 +90,7 @@ impl<'a> Script<'a> {
                 Op::Copy(from, to, len) => self.copy(from, to, len),
             }
             if self.buffers.is_shared(written) {
-                self.steps.push(Step::InvalidateHdp);
+                self.privileged(Step::InvalidateHdp);
             }
         }
     }
@@ -103,10 +111,27 @@ impl<'a> Script<'a> {
         self.add(&copier);
     }
 
+    /// The wait has no heartbeat, so the module ends it if the CPU stays away.
+    fn privileged(&mut self, step: Step) {
+        let Some(aborted) = self.attended else {
+            return self.steps.push(step);
+        };
+        self.ops(&[Op::Write(control(ATTEND), 1)]);
+        let again = self.here();
+        self.jump_if(must_end_now(), aborted);
+        self.jump_if(!Condition::is(control(ATTEND), 0), again);
+    }
+
+    /// Copies a register to a word. An attendant leaves the word alone, and has amdgpu take any page fault.
+    pub fn read_register(&mut self, register: Register, to: Location) {
+        let at = self.find(to);
+        self.privileged(Step::ReadRegister { register, at });
+    }
+
     /// Must come before a jump or a shader reads what a peer may have written there.
     pub fn flush_for(&mut self, at: Location) {
         if self.buffers.is_shared(at) {
-            self.steps.push(Step::FlushHdp);
+            self.privileged(Step::FlushHdp);
         }
     }
 

@@ -7,9 +7,9 @@ use ring::control::{self, Ending, Waiting};
 use ring::handshake::{Condition, Op, Progress, SinkHandshake, SinkPhase, mailbox};
 
 use super::builder::Builder;
-use super::script::{Script, control};
+use super::script::{Script, control, must_end_now};
 use super::shaders::*;
-use super::waits::{Watch, check_register, must_end_now, say, start_timer};
+use super::waits::{Watch, check_register, say, start_timer};
 use crate::{Label, Register, Step, Test};
 
 impl Builder<'_> {
@@ -115,11 +115,11 @@ impl Builder<'_> {
     /// An access that faults goes to a dummy page, and the job goes on. The module sets its word
     /// before amdgpu clears the status, so in this order one of the two shows the fault.
     fn check_pages(&self, script: &mut Script, faulted: Label) {
-        let (register, at) = (Register::FaultStatus, script.find(COPIED));
-        script.add(&[Step::ReadRegister { register, at }]);
-        for word in [COPIED, control(control::PAGE_FAULT)] {
-            script.jump_if(!Condition::is(word, 0), faulted);
+        script.read_register(Register::FaultStatus, COPIED);
+        if !self.run.is_attended {
+            script.jump_if(!Condition::is(COPIED, 0), faulted);
         }
+        script.jump_if(!Condition::is(control(control::PAGE_FAULT), 0), faulted);
     }
 
     /// The GPU records only its first fault, so after the kernel's own the safe frame goes unchecked.

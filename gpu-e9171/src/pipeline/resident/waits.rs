@@ -6,7 +6,7 @@ use ring::Location;
 use ring::control::{self, Waiting};
 use ring::handshake::{Condition, Op, Transfer, Wait};
 
-use super::script::{Script, control};
+use super::script::{Script, control, must_end_now};
 use super::shaders::{ALLOWANCE, COPIED, LOOKED, Shaders};
 use crate::{Label, pm4};
 
@@ -18,10 +18,6 @@ pub struct Watch {
     pub overdue: Label,
     /// Where the abort word leads. Without it the heartbeat stands still, for a kernel that may hang.
     pub aborted: Option<Label>,
-}
-
-pub fn must_end_now() -> Condition {
-    !Condition::bits(control(control::ABORT), control::END_NOW, 0)
 }
 
 pub fn say(script: &mut Script, waiting: Waiting) {
