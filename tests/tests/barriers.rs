@@ -1,8 +1,37 @@
-//! No emulator reorders accesses, so the barriers are checked in the e5500's machine code.
+//! The order of the CPU's accesses, on the board and in the e5500's machine code.
+//!
+//! The checks that run in the guest are in `tests/programs/src/bin/ordering.rs`.
 
 use std::process::Command;
 
-use system_tests::{example, output_of};
+use system_tests::{Board, Run, example, output_of};
+
+fn run(checks: &str) -> Run {
+    let script = format!("./ordering 0001:04:00.0 {checks}");
+    Board::new().example("ordering").run(&script)
+}
+
+#[test]
+fn the_qdmas_driver_needs_no_barrier_of_its_callers_and_nothing_traps_on_a_bar() {
+    let run = run("memory stream window").exits(0);
+    assert_eq!(run.report["alignment_interrupts"], 0);
+}
+
+#[test]
+fn a_doorbell_behind_an_lwsync_breaks_a_rule() {
+    run("early-doorbell").breaks("doorbell before data", "FPGA");
+}
+
+#[test]
+fn a_frame_read_straight_after_its_status_breaks_a_rule() {
+    run("early-read").breaks("data before flag", "FPGA");
+}
+
+#[test]
+fn linux_finishes_a_dcbz_on_a_bar_but_not_an_atomic() {
+    assert!(run("memset").exits(0).report["alignment_interrupts"].as_u64() > Some(0));
+    run("atomic").breaks("atomic on a device", "");
+}
 
 /// The barriers and 32-bit accesses of one function, in order.
 fn accesses<'a>(listing: &'a str, function: &str) -> Vec<&'a str> {

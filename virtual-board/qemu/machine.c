@@ -155,6 +155,7 @@ static void attach_models(T1040Rdb *board)
     for (int i = 0; i < ARRAY_SIZE(machine.shadows); i++) {
         machine.shadows[i] = t1040rdb_find_region(tree, "peerlane,shadow", i);
     }
+    t1040rdb_watch(machine.pool);
     models = models_attach(machine, board->settings);
     memory_region_add_subregion_overlap(get_system_memory(), 0, models, -1);
 }

@@ -125,3 +125,8 @@ MemoryRegion *models_attach(ModelsMachine machine, const char *settings_file)
     qemu_add_exit_notifier(&exit_notifier);
     return &region;
 }
+
+const Models *models_attached(void)
+{
+    return models;
+}

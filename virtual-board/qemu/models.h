@@ -1,5 +1,6 @@
 /*
- * The Rust models. virtual-board/models/src/ffi.rs defines all but the last.
+ * The Rust models. virtual-board/models/src/ffi.rs defines all but the last
+ * two.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -24,6 +25,22 @@ typedef struct ModelsMachine {
     void (*reset)(void);
 } ModelsMachine;
 
+typedef struct ModelsBarriers {
+    uint64_t full;
+    uint64_t light;
+    uint64_t between_stores;
+    uint64_t instruction;
+    uint64_t full_in_user_space;
+} ModelsBarriers;
+
+typedef enum ModelsAccess {
+    MODELS_LOAD,
+    MODELS_STORE,
+    MODELS_ZERO_BLOCK,
+    MODELS_LOAD_AND_RESERVE,
+    MODELS_STORE_CONDITIONAL,
+} ModelsAccess;
+
 /* A call that breaks one of the board's rules names it and exits with 125. */
 Models *models_new(const ModelsMachine *machine, const char *settings);
 uint64_t models_run_until(const Models *models, uint64_t now);
@@ -32,6 +49,10 @@ bool models_read(const Models *models, uint64_t address, uint64_t *value,
                  size_t len);
 void models_write(const Models *models, uint64_t address, uint64_t value,
                   size_t len);
+/* Before an access. False if it takes an alignment interrupt instead. */
+bool models_watch(const Models *models, size_t core,
+                  const ModelsBarriers *barriers, ModelsAccess access,
+                  uint64_t address, uint64_t len);
 void models_write_report(const Models *models);
 
 /*
@@ -39,5 +60,6 @@ void models_write_report(const Models *models);
  * stands for all physical addresses.
  */
 MemoryRegion *models_attach(ModelsMachine machine, const char *settings_file);
+const Models *models_attached(void);
 
 #endif

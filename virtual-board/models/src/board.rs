@@ -1,6 +1,7 @@
 //! The board as the CPU meets it: every physical address that QEMU does not serve itself.
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::rc::Rc;
 
 use serde_json::{Value, json};
@@ -14,7 +15,7 @@ use crate::gpu::Gpu;
 use crate::rule::{Checked, broken, require};
 use crate::sim::Sim;
 use crate::soc::{CCSR, Soc};
-use crate::{Options, bit, bits, uboot};
+use crate::{Access, Barriers, Options, bit, bits, uboot};
 
 const SVR: u32 = 0x8528_0011;
 
@@ -135,6 +136,17 @@ impl Board {
 
     fn panel_at(&self, address: u64) -> Option<&Panel> {
         self.panel.as_ref().filter(|_| PANEL.contains(&address))
+    }
+
+    /// A core is about to access the pool or a device. False if it takes an alignment interrupt.
+    pub fn watch(
+        &self,
+        core: usize,
+        barriers: &Barriers,
+        access: Access,
+        bytes: Range<u64>,
+    ) -> Checked<bool> {
+        self.fabric.order.watch(core, *barriers, access, bytes)
     }
 
     /// A load by the CPU, as bytes in address order. One that gets none is a machine check.

@@ -1,6 +1,6 @@
 //! The C interface; `virtual-board/qemu/models.h` declares it.
 //!
-//! QEMU calls in with its global lock held, so no two threads are ever here at once.
+//! QEMU runs all cores and their timers on one thread, so no two threads are ever here at once.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_char};
@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::pc::Pc;
-use crate::{Board, Checked, Host, Options};
+use crate::{Access, Barriers, Board, Checked, Host, Options};
 
 /// The exit status of a run that broke a rule, or was given a bad option.
 const BROKEN: i32 = 125;
@@ -137,6 +137,22 @@ pub extern "C" fn models_write(models: &Models, address: u64, value: u64, len: u
         Platform::T1040Rdb(board) => board.write(address, data),
         Platform::Pc(pc) => pc.write(address, data),
     });
+}
+
+/// False if the access takes an alignment interrupt.
+#[unsafe(no_mangle)]
+pub extern "C" fn models_watch(
+    models: &Models,
+    core: usize,
+    barriers: &Barriers,
+    access: Access,
+    address: u64,
+    len: u64,
+) -> bool {
+    let Platform::T1040Rdb(board) = &models.platform else {
+        return true;
+    };
+    or_exit(board.watch(core, barriers, access, address..address + len))
 }
 
 #[unsafe(no_mangle)]

@@ -22,6 +22,7 @@ mod soc;
 mod uboot;
 
 pub use board::{Board, Host};
+pub use fabric::order::{Access, Barriers};
 pub use options::Options;
 pub use rule::{Broken, Checked};
 

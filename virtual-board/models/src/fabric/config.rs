@@ -201,6 +201,10 @@ impl Config {
         128 << bits(self.get(DEVICE_CONTROL), 7, 5).min(bits(self.get(EXPRESS + 4), 2, 0))
     }
 
+    pub fn relaxes_ordering(&self) -> bool {
+        bit(self.get(DEVICE_CONTROL), 4)
+    }
+
     pub fn read_request(&self) -> usize {
         128 << bits(self.get(DEVICE_CONTROL), 14, 12)
     }

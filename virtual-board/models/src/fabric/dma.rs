@@ -22,6 +22,8 @@ const WRITES_IN_FLIGHT: usize = 2;
 const READS_IN_FLIGHT: usize = 8;
 /// From a read's arrival to its first completion.
 const MEMORY_DELAY: Nanos = 300;
+/// With relaxed ordering, writes of more than two double words wait so long for later ones to pass.
+const OVERTAKEN: (usize, Nanos) = (16, 50_000);
 /// PCIe's longest default.
 const COMPLETION_TIMEOUT: Nanos = 50_000_000;
 
@@ -76,6 +78,13 @@ impl Dma {
                 .in_flight()
                 .writes_sent
                 .replace(self.in_flight().writes_sent.get() + 1);
+            // An MSI never has the attribute. amdgpu works with it on, so its own memory is spared.
+            let is_relaxed = self.fabric.config(self.node).relaxes_ordering()
+                && !matches!(target, Target::Ccsr(_));
+            let is_overtaken = is_relaxed
+                && part.len() > OVERTAKEN.0
+                && (matches!(target, Target::Bar { .. })
+                    || self.fabric.order.in_pool(target, part.len()).is_some());
             self.fabric.count_overlap();
             self.in_flight()
                 .writes
@@ -85,8 +94,11 @@ impl Dma {
             self.fabric.sim.launch(async move {
                 fabric.linger(target).await;
                 fabric.travel(path.hops.into_iter(), train).await;
+                if is_overtaken {
+                    fabric.sim.sleep(OVERTAKEN.1).await;
+                }
                 fabric.deliver_writes(node, |other, to| {
-                    other == serial || (other < serial && to.is_beside(target))
+                    other == serial || (other < serial && to.is_beside(target) && !is_relaxed)
                 })
             });
         }
@@ -176,10 +188,15 @@ impl Dma {
         fabric.count_overlap();
         self.in_flight().reads.update(|reads| reads + 1);
         let (answer, receiver) = oneshot::channel();
+        let sent = self.in_flight().writes_sent.get();
         self.fabric.sim.launch(async move {
             fabric.linger(target).await;
             fabric.travel(hops.iter().copied(), requests).await;
             fabric.sim.sleep(MEMORY_DELAY).await;
+            // A read passes no write, whatever the ordering.
+            fabric.deliver_writes(node, |write, to| write < sent && to.is_beside(target))?;
+            let who = fabric.functions[node].name;
+            fabric.order.device_reads(node, who, target, len)?;
             let data = fabric.read_target(target, len)?.filter(|_| !goes_astray);
             if goes_astray {
                 fabric.sim.sleep(COMPLETION_TIMEOUT).await;
@@ -283,6 +300,8 @@ impl Fabric {
             writes.remove(index)
         };
         while let Some((_, target, data)) = next() {
+            self.order
+                .device_writes(node, function.name, target, data.len());
             self.write_target(function.name, target, &data)?;
             function.in_flight.changed.notify();
         }

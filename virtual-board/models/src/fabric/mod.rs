@@ -5,6 +5,7 @@ pub mod config;
 mod dma;
 pub mod drive;
 mod link;
+pub mod order;
 mod ownership;
 mod route;
 pub mod topology;
@@ -97,6 +98,7 @@ pub struct Fabric {
     pub functions: Vec<Function>,
     pub attention: attention::Attention,
     pub drive: drive::Drive,
+    pub order: order::Order,
     pub due: Due,
     pub acs_came_unasked: Cell<bool>,
     /// Those that a runaway function got past its port.
@@ -111,10 +113,12 @@ pub struct Fabric {
 
 impl Fabric {
     pub fn new(sim: Rc<Sim>, soc: Soc, options: &Options) -> Rc<Self> {
+        let functions = topology::functions(options);
         let fabric = Self {
             sim,
             soc,
-            functions: topology::functions(options),
+            order: order::Order::new(options, functions.len()),
+            functions,
             attention: attention::Attention::default(),
             drive: drive::Drive::default(),
             due: Due::default(),
@@ -248,6 +252,9 @@ impl Fabric {
             self.flush_to_host(node)?;
             let is_vram = (node, bar) == (GPU, 0);
             self.cpu_register_reads.add(usize::from(!is_vram));
+            if !is_vram {
+                self.order.register_read(node);
+            }
         }
         self.attention.cpu_access();
         self.cpu_bytes.add(len);
@@ -257,7 +264,13 @@ impl Fabric {
     pub fn cpu_write(&self, address: u64, data: &[u8]) -> Checked {
         self.attention.cpu_access();
         self.cpu_bytes.add(data.len());
-        self.write_target("the CPU", self.route_from_cpu(address)?, data)
+        let target = self.route_from_cpu(address)?;
+        if let Target::Bar { node, bar, .. } = target
+            && (node, bar) != (GPU, 0)
+        {
+            self.order.register_written(node);
+        }
+        self.write_target("the CPU", target, data)
     }
 
     fn card(&self, node: Node) -> Checked<Rc<dyn Card>> {
@@ -321,6 +334,7 @@ impl Fabric {
         report["cpu_register_reads"] = json!(self.cpu_register_reads);
         report["both_busy_ns"] = json!(self.both_busy);
         self.attention.report(report);
+        self.order.report(report);
         report["output_runs"] = self.drive.report();
         self.soc.report(report);
     }
