@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pcie::{Mapping, OutOfRange, View, barrier};
+use pcie::{Mapping, OutOfRange, View};
 
 use crate::layout::{EMPTY, FULL, HEADER_AT, Layout};
 use crate::record::{Header, Record};
@@ -24,6 +24,9 @@ pub enum Error {
 }
 
 /// The sole right to use one slot. Offsets count from the start of the ring's memory.
+///
+/// Only the CPU reads its flag, so that needs no barrier. Whatever starts a device on the frame, or
+/// finds it done, has one.
 ///
 /// A view of its frame cannot be kept once the slot has gone to a device:
 ///
@@ -138,11 +141,9 @@ impl Slot {
         }
     }
 
-    /// Nothing that follows is read before the flag.
     #[inline]
     fn expect(&self, wanted: u32) -> Result<(), Error> {
         let found = self.record().word(0)?;
-        barrier();
         if found == wanted {
             Ok(())
         } else {
@@ -154,10 +155,8 @@ impl Slot {
         }
     }
 
-    /// All that came before is done before the flag changes.
     #[inline]
     fn set(&mut self, flag: u32) -> Result<(), Error> {
-        barrier();
         Ok(self.record().set_flag(flag)?)
     }
 }

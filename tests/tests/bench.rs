@@ -128,6 +128,10 @@ fn a_steady_frame_costs_no_allocation_no_register_read_and_few_system_calls() {
     assert!(reads(&short) > 0);
     // amdgpu's start varies by a few. One read for each batch would add hundreds.
     assert!(reads(&long).abs_diff(reads(&short)) < 32);
+    // Barriers go with batches, and not with frames.
+    let syncs = number(&long.report["user_syncs"]);
+    assert!((1..3 * 16384).contains(&syncs), "{syncs}");
+    assert_eq!(long.report["alignment_interrupts"], 0);
 
     let log = fs::read_to_string(calls.path()).unwrap();
     let sync = "syscall r0=0000000000000024 ";
