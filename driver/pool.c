@@ -175,6 +175,11 @@ static struct sg_table *part_map(struct dma_buf_attachment *attachment,
 	struct sg_table *table;
 	int err;
 
+	/* An importer's flags must not overtake its frames, here or at a peer. */
+	if (dev_is_pci(attachment->dev))
+		pcie_capability_clear_word(to_pci_dev(attachment->dev), PCI_EXP_DEVCTL,
+					   PCI_EXP_DEVCTL_RELAX_EN);
+
 	table = kzalloc(sizeof(*table), GFP_KERNEL);
 	if (!table)
 		return ERR_PTR(-ENOMEM);
