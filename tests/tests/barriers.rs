@@ -7,13 +7,13 @@ use std::process::Command;
 use system_tests::{Board, Run, example, output_of};
 
 fn run(checks: &str) -> Run {
-    let script = format!("./ordering 0001:04:00.0 {checks}");
+    let script = format!("./ordering 0001:04:00.0 0001:03:00.0 {checks}");
     Board::new().example("ordering").run(&script)
 }
 
 #[test]
-fn the_qdmas_driver_needs_no_barrier_of_its_callers_and_nothing_traps_on_a_bar() {
-    let run = run("memory stream window").exits(0);
+fn the_drivers_keep_data_and_flags_in_order_and_nothing_traps_on_a_bar() {
+    let run = run("memory stream gpu-flag window").exits(0);
     assert_eq!(run.report["alignment_interrupts"], 0);
 }
 

@@ -1,6 +1,6 @@
-//! The QDMA's driver with no barrier around it but its own, and what a BAR does not allow.
+//! The drivers with no barrier around them but their own, and what a BAR does not allow.
 //!
-//! usage: ordering FPGA CHECK...
+//! usage: ordering FPGA GPU CHECK...
 #![allow(
     unsafe_code,
     clippy::unwrap_used,
@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicU32, Ordering, fence};
 use std::time::Duration;
 
 use fpga_xilinx::{Direction, DmaRegion, MemoryQueue, Qdma, RING_MEMORY, RegisterAccess};
+use gpu_e9171::{Command, Gpu};
 use pcie::{BusAddr, CardAddr, Le32, Le64, Mapping, OutOfRange, PciAddress, Size};
 use peerlane::device::{Device, Mmio, PoolBuffer};
 
@@ -141,6 +142,25 @@ impl Card {
     }
 }
 
+/// The GPU writes a frame and its flag, and then has other work, so that no interrupt pushes them.
+fn follow_the_gpus_flag(card: &Card, gpu: PciAddress) {
+    let (mut gpu, busy) = (Gpu::open(gpu).unwrap(), Size::mib(16));
+    let pool = gpu.import(&card.frames).unwrap();
+    let vram = gpu.allocate_vram(busy).unwrap();
+    let fill = |at, len| Command::Fill { at, byte: 1, len };
+    let len = FRAME as u64;
+    let frame = fill(pool.at(0), len);
+    let flag = fill(pool.at(2 * len - 4), 4);
+    gpu.submit(&[frame, flag, fill(vram.at(0), busy.0)])
+        .unwrap();
+    while card.last_word(1) == 0 {
+        std::thread::yield_now();
+    }
+    fence(Ordering::Acquire);
+    assert_eq!(card.last_word(0), 0x0101_0101);
+    gpu.finish(Duration::from_secs(1)).unwrap();
+}
+
 /// Every way that the product has to copy to and from a card's memory.
 fn copy_through_the_window(fpga: PciAddress) {
     let window = Device::open(fpga).unwrap().map_bar(2).unwrap();
@@ -169,12 +189,13 @@ fn add_atomically(fpga: PciAddress) {
 
 fn main() {
     let mut arguments = std::env::args().skip(1);
-    let fpga = arguments.next().unwrap().parse().unwrap();
+    let [fpga, gpu] = [(); 2].map(|()| arguments.next().unwrap().parse().unwrap());
     let card = || Card::open(fpga, |bar| bar);
     for check in arguments {
         match &*check {
             "memory" => card().copy_there_and_back(),
             "stream" => card().receive(),
+            "gpu-flag" => follow_the_gpus_flag(&card(), gpu),
             "window" => copy_through_the_window(fpga),
             "memset" => zero_with_the_c_library(fpga),
             "atomic" => add_atomically(fpga),
