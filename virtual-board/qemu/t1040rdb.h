@@ -21,13 +21,13 @@ void *t1040rdb_load_tree(MachineState *machine, unsigned controller,
 /* The nth reserved region of a kind, of size 0 if the tree has none. */
 Range64 t1040rdb_find_region(void *tree, const char *compatible, int nth);
 
+/* Makes a load that gets no data a machine check, which QEMU's core lacks. */
+void t1040rdb_report_load_errors(ArchCPU *cpu);
+
 /* The barriers that a core has run. */
 const ModelsBarriers *t1040rdb_barriers(CPUState *cpu);
 
 /* Has the models see the cores' accesses to the pool, and to all but DDR. */
 void t1040rdb_watch(Range64 pool);
-
-/* Makes a load that gets no data a machine check, which QEMU's core lacks. */
-void t1040rdb_report_load_errors(ArchCPU *cpu);
 
 #endif
