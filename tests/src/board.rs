@@ -60,7 +60,7 @@ impl Board {
         self
     }
 
-    /// `--bare`, `--systemd` or `--stock-amdgpu`.
+    /// `--bare`, `--systemd`, `--debug-linux` or `--stock-amdgpu`.
     pub fn flag(mut self, name: &str) -> Self {
         self.options.push(name.into());
         self

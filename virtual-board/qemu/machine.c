@@ -1,5 +1,5 @@
 /*
- * A T1040RDB at the moment when U-Boot jumps to Linux: one e5500, DDR, the
+ * A T1040RDB at the moment when U-Boot jumps to Linux: four e5500s, DDR, the
  * interrupt controller and the UARTs. The rest is in the Rust models.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
@@ -29,14 +29,12 @@ OBJECT_DECLARE_SIMPLE_TYPE(T1040Rdb, T1040RDB)
 #define MPIC_BASE (CCSR_BASE + 0x40000)
 #define SVR_T1040E 0x85280011
 #define EPAPR_MAGIC 0x45504150
-/* U-Boot keeps the kernel and its boot data in this much of DDR. */
-#define BOOT_MAP (64 * MiB)
 
 struct T1040Rdb {
     MachineState parent;
     uint8_t controller;
     char *settings;
-    PowerPCCPU *cpu;
+    uint32_t seed;
     uint64_t entry;
     uint64_t tree_address;
     DeviceState *mpic;
@@ -44,50 +42,54 @@ struct T1040Rdb {
     unsigned uart_requests;
 };
 
-static void reset_cpu(void *opaque)
+static void reset_cores(void *opaque)
 {
     T1040Rdb *board = opaque;
-    CPUPPCState *env = &board->cpu->env;
-    ppcmas_tlb_t *tlb;
+    CPUState *core;
 
-    cpu_reset(CPU(board->cpu));
-    env->nip = board->entry;
-    env->gpr[3] = board->tree_address;
-    env->gpr[6] = EPAPR_MAGIC;
-    env->gpr[7] = BOOT_MAP;
-    tlb = booke206_get_tlbm(env, 1, 0, 0);
-    tlb->mas1 = MAS1_VALID | ctz64(BOOT_MAP / KiB) << MAS1_TSIZE_SHIFT;
-    tlb->mas2 = 0;
-    tlb->mas7_3 = MAS3_SR | MAS3_SW | MAS3_SX;
-    env->tlb_dirty = true;
+    CPU_FOREACH(core) {
+        cpu_reset(core);
+        core->halted = true;
+    }
+    t1040rdb_start_core(first_cpu, board->entry, board->tree_address);
+    POWERPC_CPU(first_cpu)->env.gpr[6] = EPAPR_MAGIC;
 }
 
-static void create_cpu(T1040Rdb *board)
+static void create_cores(T1040Rdb *board)
 {
-    CPUPPCState *env;
+    t1040rdb_take_turns(board->seed);
+    for (int i = 0; i < CORES; i++) {
+        PowerPCCPU *cpu = POWERPC_CPU(cpu_create(board->parent.cpu_type));
+        CPUPPCState *env = &cpu->env;
 
-    board->cpu = POWERPC_CPU(cpu_create(board->parent.cpu_type));
-    env = &board->cpu->env;
-    env->spr_cb[SPR_E500_SVR].default_value = SVR_T1040E;
-    env->mpic_iack = MPIC_BASE + 0xa0;
-    t1040rdb_report_load_errors(board->cpu);
-    ppc_booke_timers_init(board->cpu, TIMEBASE_HZ, PPC_TIMER_E500);
-    qemu_register_reset(reset_cpu, board);
+        env->spr_cb[SPR_BOOKE_PIR].default_value = i;
+        env->spr_cb[SPR_E500_SVR].default_value = SVR_T1040E;
+        env->mpic_iack = MPIC_BASE + 0xa0;
+        t1040rdb_report_load_errors(cpu);
+        ppc_booke_timers_init(cpu, TIMEBASE_HZ, PPC_TIMER_E500);
+    }
+    t1040rdb_create_spin_table();
+    qemu_register_reset(reset_cores, board);
 }
 
 static void create_mpic(T1040Rdb *board)
 {
-    DeviceState *cpu = DEVICE(board->cpu);
     SysBusDevice *mpic;
+    CPUState *core;
 
     board->mpic = qdev_new(TYPE_OPENPIC);
     mpic = SYS_BUS_DEVICE(board->mpic);
     qdev_prop_set_uint32(board->mpic, "model", OPENPIC_MODEL_FSL_MPIC_42);
+    qdev_prop_set_uint32(board->mpic, "nb_cpus", CORES);
     sysbus_realize_and_unref(mpic, &error_fatal);
-    sysbus_connect_irq(mpic, OPENPIC_OUTPUT_INT,
-                       qdev_get_gpio_in(cpu, PPCE500_INPUT_INT));
-    sysbus_connect_irq(mpic, OPENPIC_OUTPUT_CINT,
-                       qdev_get_gpio_in(cpu, PPCE500_INPUT_CINT));
+    CPU_FOREACH(core) {
+        int outputs = core->cpu_index * OPENPIC_OUTPUT_NB;
+
+        sysbus_connect_irq(mpic, outputs + OPENPIC_OUTPUT_INT,
+                           qdev_get_gpio_in(DEVICE(core), PPCE500_INPUT_INT));
+        sysbus_connect_irq(mpic, outputs + OPENPIC_OUTPUT_CINT,
+                           qdev_get_gpio_in(DEVICE(core), PPCE500_INPUT_CINT));
+    }
     sysbus_mmio_map(mpic, 0, MPIC_BASE);
 }
 
@@ -171,7 +173,7 @@ static void init_machine(MachineState *machine)
         exit(EXIT_FAILURE);
     }
     memory_region_add_subregion(get_system_memory(), 0, machine->ram);
-    create_cpu(board);
+    create_cores(board);
     create_mpic(board);
     create_uarts(board);
     machine->fdt = load_images(board);
@@ -189,6 +191,8 @@ static void init_instance(Object *object)
     object_property_add_uint8_ptr(object, "controller",
                                   &T1040RDB(object)->controller,
                                   OBJ_PROP_FLAG_READWRITE);
+    object_property_add_uint32_ptr(object, "seed", &T1040RDB(object)->seed,
+                                   OBJ_PROP_FLAG_READWRITE);
     object_property_add_str(object, "settings", NULL, set_settings);
 }
 
@@ -199,6 +203,7 @@ static void init_class(ObjectClass *class, void *data)
     machine->desc = "NXP T1040RDB with a GPU and an FPGA behind a PCIe switch";
     machine->init = init_machine;
     machine->default_cpu_type = POWERPC_CPU_TYPE_NAME("e5500");
+    machine->min_cpus = machine->max_cpus = machine->default_cpus = CORES;
     machine->default_ram_size = 2 * GiB;
     machine->default_ram_id = "ddr";
 }

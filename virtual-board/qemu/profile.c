@@ -1,6 +1,6 @@
 /*
- * An instrument that writes down where the CPU is, by virtual time. Each line
- * has the time, the instructions run so far, and the address of the next one.
+ * An instrument that writes down where each busy core is, by virtual time. A
+ * line has the time, all instructions so far, and the address of its next one.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -27,10 +27,14 @@ static void sample(void *opaque)
 {
     Profiler *profiler = opaque;
     int64_t now = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+    CPUState *core;
 
-    if (!first_cpu->halted) {
-        fprintf(profiler->file, "%" PRId64 " %" PRId64 " %" PRIx64 "\n", now,
-                icount_get_raw(), (uint64_t)POWERPC_CPU(first_cpu)->env.nip);
+    CPU_FOREACH(core) {
+        if (!core->halted) {
+            fprintf(profiler->file, "%" PRId64 " %" PRId64 " %" PRIx64 "\n",
+                    now, icount_get_raw(),
+                    (uint64_t)POWERPC_CPU(core)->env.nip);
+        }
     }
     timer_mod(profiler->timer, now + INTERVAL_NS);
 }

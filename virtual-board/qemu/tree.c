@@ -21,7 +21,7 @@ static const char *const serial_ports[] = {
 };
 
 static const char *const other_models[] = {
-    "/cpus/PowerPC,e5500@0", "/memory", SOC, SOC "/corenet-law@0",
+    "/memory", SOC, SOC "/corenet-law@0",
     SOC "/pic@40000", SOC "/msi@41600", SOC "/global-utilities@e0000",
     SOC "/gpio@130000", NULL,
 };
@@ -44,10 +44,15 @@ static void disable_unmodelled(void *tree, const char *parent, const char *slot)
     }
 }
 
-static void fix_clocks(void *tree)
+/* A core that waits in the spin table is "disabled" too. */
+static void fix_core(void *tree, int core)
 {
-    const char *cpu = "/cpus/PowerPC,e5500@0";
+    g_autofree char *cpu = g_strdup_printf("/cpus/PowerPC,e5500@%d", core);
 
+    qemu_fdt_setprop_string(tree, cpu, "status", core ? "disabled" : "okay");
+    qemu_fdt_setprop_string(tree, cpu, "enable-method", "spin-table");
+    qemu_fdt_setprop_u64(tree, cpu, "cpu-release-addr",
+                         SPIN_TABLE + core * SPIN_ENTRY_SIZE);
     qemu_fdt_setprop_cell(tree, cpu, "clock-frequency", CORE_HZ);
     qemu_fdt_setprop_cell(tree, cpu, "bus-frequency", PLATFORM_HZ);
     qemu_fdt_setprop_cell(tree, cpu, "timebase-frequency", TIMEBASE_HZ);
@@ -55,6 +60,10 @@ static void fix_clocks(void *tree)
     qemu_fdt_setprop_cell(tree, cpu, "d-cache-size", 32 * KiB);
     qemu_fdt_setprop_cell(tree, cpu, "i-cache-block-size", 64);
     qemu_fdt_setprop_cell(tree, cpu, "i-cache-size", 32 * KiB);
+}
+
+static void fix_clocks(void *tree)
+{
     qemu_fdt_setprop_cell(tree, SOC, "bus-frequency", PLATFORM_HZ);
     qemu_fdt_setprop_cell(tree, SOC "/pic@40000", "clock-frequency",
                           PLATFORM_HZ / 2);
@@ -96,10 +105,14 @@ void *t1040rdb_load_tree(MachineState *machine, unsigned controller,
     qemu_fdt_setprop_u64(tree, "/chosen", "linux,initrd-start", initrd.start);
     qemu_fdt_setprop_u64(tree, "/chosen", "linux,initrd-end",
                          initrd.start + initrd.size);
+    for (int core = 0; core < CORES; core++) {
+        fix_core(tree, core);
+    }
+    /* Linux would use the RCPM, "disabled" or not, to align the time bases. */
+    fdt_nop_node(tree, fdt_path_offset(tree, SOC "/global-utilities@e2000"));
     fix_clocks(tree);
     fix_slot(tree, slot, controller, machine->ram_size);
     disable_unmodelled(tree, "/", slot);
-    disable_unmodelled(tree, "/cpus", slot);
     disable_unmodelled(tree, SOC, slot);
     fdt_pack(tree);
     return tree;
