@@ -23,6 +23,7 @@
 struct stop_write {
 	/* Only compared. */
 	const struct peerlane_function *fn;
+	/* NULL once @fn has gone. */
 	void __iomem *address;
 	u32 value;
 };
@@ -36,6 +37,7 @@ struct stop_write {
  * @look: watches @process and the pulse
  * @pulse: the pulse's last value
  * @since: when it last changed
+ * @has_ended: @look has found that @process is ending
  * @count: how many of @writes are mapped
  * @writes: the list
  */
@@ -47,6 +49,7 @@ struct failsafe {
 	struct hrtimer look;
 	u32 pulse;
 	ktime_t since;
+	bool has_ended;
 	u32 count;
 	struct stop_write writes[];
 };
@@ -62,7 +65,8 @@ static void stop(struct failsafe *safe, u32 count, u8 why)
 	if (why)
 		peerlane_control_abort(&safe->control, why);
 	for (i = 0; i < count; i++)
-		writel(safe->writes[i].value, safe->writes[i].address);
+		if (safe->writes[i].address)
+			writel(safe->writes[i].value, safe->writes[i].address);
 }
 
 static enum hrtimer_restart look(struct hrtimer *timer)
@@ -74,9 +78,11 @@ static enum hrtimer_restart look(struct hrtimer *timer)
 	/* Set as a fatal signal is sent, and before a core dump. */
 	if (READ_ONCE(safe->process->signal->flags) & SIGNAL_GROUP_EXIT) {
 		stop(safe, safe->count, PEERLANE_ABORT_NOW);
-		return HRTIMER_NORESTART;
-	}
-	if (pulse != safe->pulse) {
+		/* On another core it runs until the signal arrives, and may yet start a card. */
+		if (safe->has_ended)
+			return HRTIMER_NORESTART;
+		safe->has_ended = true;
+	} else if (pulse != safe->pulse) {
 		safe->pulse = pulse;
 		safe->since = now;
 	} else if (safe->request.limit_us &&
@@ -88,10 +94,18 @@ static enum hrtimer_restart look(struct hrtimer *timer)
 	return HRTIMER_RESTART;
 }
 
+static void drop_write(struct stop_write *write)
+{
+	void __iomem *address = xchg(&write->address, NULL);
+
+	if (address)
+		iounmap(address);
+}
+
 static void failsafe_free(struct failsafe *safe)
 {
 	while (safe->count)
-		iounmap(safe->writes[--safe->count].address);
+		drop_write(&safe->writes[--safe->count]);
 	peerlane_control_put(&safe->control);
 	kfree(safe);
 }
@@ -164,46 +178,68 @@ int peerlane_failsafe_arm(const struct peerlane_owner *owner,
 	return 0;
 }
 
-static void end(u8 why)
+void peerlane_failsafe_stop(const struct peerlane_owner *owner)
 {
-	struct failsafe *safe = armed;
+	struct failsafe *safe;
 
-	lockdep_assert_held(&armed_lock);
-	if (!safe)
+	guard(mutex)(&armed_lock);
+	safe = armed;
+	if (!safe || safe->owner != owner)
 		return;
 
 	hrtimer_cancel(&safe->look);
-	stop(safe, safe->count, why);
+	stop(safe, safe->count, 0);
 	WRITE_ONCE(armed, NULL);
 	put_task_struct(safe->process);
 	failsafe_free(safe);
 }
 
-void peerlane_failsafe_stop(const struct peerlane_owner *owner)
-{
-	guard(mutex)(&armed_lock);
-	if (armed && armed->owner == owner)
-		end(0);
-}
-
-/* Before its BARs can go to another device. A run ends with any function that it owns. */
-void peerlane_failsafe_forget(struct peerlane_function *fn)
+/* A run ends with any function that it owns. */
+static void stop_run_of(struct peerlane_function *fn)
 {
 	bool is_used = READ_ONCE(fn->owner);
 	u32 i;
 
+	lockdep_assert_held(&armed_lock);
+	for (i = 0; armed && i < armed->count; i++)
+		is_used |= armed->writes[i].address && armed->writes[i].fn == fn;
+	if (armed && is_used)
+		stop(armed, armed->count, PEERLANE_ABORT_NOW);
+}
+
+/* At once, since the function's own lock may take seconds to get. */
+void peerlane_failsafe_leave(struct peerlane_function *fn)
+{
 	guard(mutex)(&armed_lock);
 	fn->leaving = true;
-	for (i = 0; armed && i < armed->count; i++)
-		is_used |= armed->writes[i].fn == fn;
-	if (is_used)
-		end(PEERLANE_ABORT_NOW);
+	stop_run_of(fn);
+}
+
+/*
+ * Once the process has lost the BARs, for until then it could start the function again, and
+ * before they can go to another device. The other cards' writes stay armed.
+ */
+void peerlane_failsafe_forget(struct peerlane_function *fn)
+{
+	u32 i;
+
+	guard(mutex)(&armed_lock);
+	if (!armed)
+		return;
+
+	hrtimer_cancel(&armed->look);
+	stop_run_of(fn);
+	for (i = 0; i < armed->count; i++)
+		if (armed->writes[i].fn == fn)
+			drop_write(&armed->writes[i]);
+	hrtimer_start_expires(&armed->look, HRTIMER_MODE_ABS);
 }
 
 static int before_reboot(struct notifier_block *block, unsigned long action, void *data)
 {
 	scoped_guard(mutex, &armed_lock)
-		end(PEERLANE_ABORT_NOW);
+		if (armed)
+			stop(armed, armed->count, PEERLANE_ABORT_NOW);
 	/* amdgpu's shutdown waits for its jobs, and may come before ours. */
 	peerlane_watchdog_abort_all();
 	return NOTIFY_DONE;

@@ -35,6 +35,7 @@ int peerlane_function_start_dma(struct peerlane_function *fn)
 	pcie_capability_clear_word(fn->pdev, PCI_EXP_DEVCTL,
 				   PCI_EXP_DEVCTL_RELAX_EN | PCI_EXP_DEVCTL_NOSNOOP_EN);
 	pci_set_master(fn->pdev);
+	fn->had_dma = true;
 	return 0;
 }
 
@@ -151,13 +152,18 @@ static void function_shutdown(struct pci_dev *pdev)
 {
 	struct peerlane_function *fn = pci_get_drvdata(pdev);
 
-	peerlane_failsafe_forget(fn);
+	peerlane_failsafe_leave(fn);
 	guard(mutex)(&fn->lock);
-	if (fn->owner) {
-		peerlane_watchdog_abort_all();
+	if (fn->gone)
+		return;
+	if (fn->owner)
 		unmap_mapping_range(fn->owner->f_mapping, 0, 0, 1);
-	}
+	peerlane_failsafe_forget(fn);
+	if (fn->owner)
+		peerlane_watchdog_abort_all();
 	peerlane_function_stop_dma(fn);
+	if (fn->owner)
+		peerlane_pool_unmap(fn->pdev, fn->pool_bus);
 	fn->gone = true;
 }
 
@@ -206,11 +212,13 @@ static int __init peerlane_init(void)
 	if (err)
 		return err;
 	err = pci_register_driver(&peerlane_driver);
-	if (err)
+	if (err) {
 		peerlane_node_exit();
-	else
-		peerlane_failsafe_init();
-	return err;
+		return err;
+	}
+	peerlane_failsafe_init();
+	peerlane_pin_init();
+	return 0;
 }
 module_init(peerlane_init);
 
@@ -218,6 +226,7 @@ static void __exit peerlane_exit(void)
 {
 	peerlane_failsafe_exit();
 	pci_unregister_driver(&peerlane_driver);
+	peerlane_pin_exit();
 	peerlane_node_exit();
 }
 module_exit(peerlane_exit);

@@ -30,7 +30,9 @@ extern struct atomic_notifier_head amdgpu_gmc_v8_fault_chain;
  *	page faults, so user memory must not be touched under it.
  * @gone: unbound, removed or shut down
  * @cut_off: its DMA would not stop, so the port above it passes none on
+ * @had_dma: bus mastering has been on since its pins were last released
  * @owner: the open file, if any
+ * @pool_bus: where it finds the pool, while it has an owner and is not gone
  * @bar_parts: the dma-bufs of its BARs
  * @pins: the dma-bufs that its DMA may reach
  * @stand_ins: the pages that are mapped in place of its BARs once it is gone
@@ -45,7 +47,9 @@ struct peerlane_function {
 	struct mutex lock; /* for all that follows */
 	bool gone;
 	bool cut_off;
+	bool had_dma;
 	struct file *owner;
+	dma_addr_t pool_bus;
 	struct list_head bar_parts;
 	struct list_head pins;
 	struct list_head stand_ins;
@@ -54,14 +58,12 @@ struct peerlane_function {
 /**
  * struct peerlane_owner - an open file, which holds the pool
  * @fn: its function, or NULL
- * @pool_bus: where @fn finds the pool
  * @lock: that of @fn, so that unbinding misses no watchdog, or else @own_lock
  * @own_lock: see @lock
  * @watchdog: for its GPU jobs, if it asked for one
  */
 struct peerlane_owner {
 	struct peerlane_function *fn;
-	dma_addr_t pool_bus;
 	struct mutex *lock;
 	struct mutex own_lock; /* for @watchdog */
 	struct peerlane_watchdog *watchdog;
@@ -109,6 +111,7 @@ void peerlane_control_abort(const struct peerlane_control *control, u8 why);
 int peerlane_failsafe_arm(const struct peerlane_owner *owner,
 			  const struct peerlane_failsafe *request);
 void peerlane_failsafe_stop(const struct peerlane_owner *owner);
+void peerlane_failsafe_leave(struct peerlane_function *fn);
 void peerlane_failsafe_forget(struct peerlane_function *fn);
 void peerlane_failsafe_init(void);
 void peerlane_failsafe_exit(void);
@@ -132,17 +135,21 @@ extern const struct file_operations peerlane_owner_fops;
 
 /* pin.c */
 int peerlane_pin_add(struct peerlane_function *fn, struct peerlane_pin *request);
+void peerlane_pin_flushed(struct peerlane_function *fn);
 void peerlane_pin_release_all(struct peerlane_function *fn);
+void peerlane_pin_init(void);
+void peerlane_pin_exit(void);
 
 /* pool.c */
 int peerlane_pool_find(void);
 u64 peerlane_pool_size(void);
 int peerlane_pool_claim(struct pci_dev *fpga, dma_addr_t *bus);
 int peerlane_pool_join(struct pci_dev *card, dma_addr_t *bus);
-void peerlane_pool_release(struct pci_dev *fpga, dma_addr_t bus);
+void peerlane_pool_unmap(struct pci_dev *pdev, dma_addr_t bus);
 void peerlane_pool_hold(void);
 void peerlane_pool_let_go(void);
 struct dma_buf *peerlane_pool_export(u64 offset, u64 size, bool read_only);
+bool peerlane_pool_has(const struct dma_buf *buf);
 struct page *peerlane_pool_writable_page(struct dma_buf *buf);
 
 /* watchdog.c */

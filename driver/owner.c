@@ -37,7 +37,7 @@ static struct peerlane_owner *owner_new(struct peerlane_function *fn,
 	if (!owner)
 		return ERR_PTR(-ENOMEM);
 	if (fn)
-		err = prepare(fn) ?: take_pool(fn->pdev, &owner->pool_bus);
+		err = prepare(fn) ?: take_pool(fn->pdev, &fn->pool_bus);
 	else
 		err = take_pool(NULL, NULL);
 	if (err)
@@ -51,7 +51,11 @@ static struct peerlane_owner *owner_new(struct peerlane_function *fn,
 
 static void owner_free(struct peerlane_owner *owner)
 {
-	peerlane_pool_release(owner->fn ? owner->fn->pdev : NULL, owner->pool_bus);
+	struct peerlane_function *fn = owner->fn;
+
+	if (fn && !fn->gone)
+		peerlane_pool_unmap(fn->pdev, fn->pool_bus);
+	peerlane_pool_let_go();
 	kfree(owner);
 }
 
@@ -168,7 +172,7 @@ static int export(struct peerlane_owner *owner, struct peerlane_export __user *u
 			return -ENODEV;
 	buf = peerlane_pool_export(request.offset, request.size,
 				   request.flags & PEERLANE_EXPORT_READ_ONLY);
-	return hand_over(buf, owner->fn ? owner->pool_bus + request.offset : 0,
+	return hand_over(buf, owner->fn ? owner->fn->pool_bus + request.offset : 0,
 			 &user->bus_address, &user->fd);
 }
 
@@ -304,6 +308,9 @@ static long function_ioctl(struct peerlane_function *fn, unsigned int command, v
 		return export_bar(fn, arg);
 	case PEERLANE_PIN:
 		return pin(fn, arg);
+	case PEERLANE_FLUSHED:
+		peerlane_pin_flushed(fn);
+		return 0;
 	case PEERLANE_OPEN_CARD:
 		return open_card(fn, arg);
 	case PEERLANE_ENABLE_DMA:

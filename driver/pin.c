@@ -1,20 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A peer's dma-bufs, pinned inside its BAR for the function to read and write. */
-#include <linux/delay.h>
+/*
+ * A peer's dma-bufs, pinned inside its BAR for the function to read and write.
+ *
+ * When the function's DMA has stopped, its last writes may still be in the switch. Only a later
+ * read of its own is sure to follow them, so its pins are kept until its next owner has made one.
+ */
 #include <linux/dma-resv.h>
 #include <linux/slab.h>
 
 #include "internal.h"
 #include "uapi/peerlane.h"
 
-/* PCIe's longest default completion timeout: a request held up for longer is a fault. */
-#define PEER_WRITE_LIMIT_MS	50
-
+/**
+ * struct pin - a pinned dma-buf
+ * @node: in its function's list, and later in @kept
+ * @writer: the function, which may be unbound or removed once the pin is kept
+ * @peer: whose BAR shows the buffer
+ * @attachment: @writer's
+ * @table: its mapping, until the pin is kept
+ */
 struct pin {
 	struct list_head node;
+	struct pci_dev *writer;
+	struct pci_dev *peer;
 	struct dma_buf_attachment *attachment;
 	struct sg_table *table;
 };
+
+/* The pins of owners that have ended. */
+static LIST_HEAD(kept);
+static DEFINE_MUTEX(kept_lock);
 
 /* Pinning may move the buffer, before we know its address. Nothing else can. */
 static void pin_moved(struct dma_buf_attachment *attachment)
@@ -55,20 +70,67 @@ static struct sg_table *pin_and_map(struct dma_buf_attachment *attachment)
 	return table;
 }
 
+static void unmap(struct pin *pin)
+{
+	dma_buf_unmap_attachment_unlocked(pin->attachment, pin->table, DMA_BIDIRECTIONAL);
+}
+
 static void unpin(struct pin *pin)
 {
 	struct dma_buf *buf = pin->attachment->dmabuf;
 
 	dma_resv_lock(buf->resv, NULL);
-	dma_buf_unmap_attachment(pin->attachment, pin->table, DMA_BIDIRECTIONAL);
 	dma_buf_unpin(pin->attachment);
 	dma_resv_unlock(buf->resv);
 	dma_buf_detach(buf, pin->attachment);
 	dma_buf_put(buf);
+	pci_dev_put(pin->writer);
+	pci_dev_put(pin->peer);
+	list_del(&pin->node);
 	kfree(pin);
 }
 
-/* A table without pages holds CPU addresses, since nothing here translates them. */
+/*
+ * Ends the kept pins that @matches picks, and says whether there were any.
+ *
+ * Not every caller can wait for the function's own read. The answer to our last read of the
+ * function pushed its writes into the switch, and this read pushes them out, provided that the
+ * switch keeps PCIe's order across its ports.
+ */
+static bool unpin_kept(bool (*matches)(const struct pin *, const void *), const void *what)
+{
+	struct pin *pin, *next;
+	bool found = false;
+
+	guard(mutex)(&kept_lock);
+	list_for_each_entry_safe(pin, next, &kept, node) {
+		if (matches && !matches(pin, what))
+			continue;
+		pci_device_is_present(pin->peer);
+		unpin(pin);
+		found = true;
+	}
+	return found;
+}
+
+static bool is_in_peer(const struct pin *pin, const void *peer)
+{
+	return pin->peer == peer;
+}
+
+/* By address, since a rescan gives the function a new pci_dev. */
+static bool shares_path_with_any(const struct pin *pin, const void *pins)
+{
+	const struct pin *other;
+
+	list_for_each_entry(other, (const struct list_head *)pins, node)
+		if (other->peer == pin->peer &&
+		    pci_dev_id(other->writer) == pci_dev_id(pin->writer))
+			return true;
+	return false;
+}
+
+/* The table of a BAR holds CPU addresses, since nothing here translates them. */
 static int locate(struct sg_table *table, struct pci_dev *peer, struct peerlane_pin *request)
 {
 	dma_addr_t start = sg_dma_address(table->sgl), end = start;
@@ -78,7 +140,7 @@ static int locate(struct sg_table *table, struct pci_dev *peer, struct peerlane_
 
 	request->bus_address = start;
 	for_each_sgtable_dma_sg(table, sg, i) {
-		if (sg_page(sg) || sg_dma_address(sg) != end)
+		if (sg_dma_address(sg) != end)
 			return -EXDEV;
 		end += sg_dma_len(sg);
 	}
@@ -115,15 +177,22 @@ int peerlane_pin_add(struct peerlane_function *fn, struct peerlane_pin *request)
 	if (err)
 		goto put;
 	pin->table = pin_and_map(pin->attachment);
+	if (pin->table == ERR_PTR(-ENOMEM) && unpin_kept(is_in_peer, peer))
+		pin->table = pin_and_map(pin->attachment);
 	err = PTR_ERR_OR_ZERO(pin->table);
 	if (err)
 		goto detach;
 
-	err = locate(pin->table, peer, request);
-	if (err)
-		unpin(no_free_ptr(pin));
-	else
-		list_add(&no_free_ptr(pin)->node, &fn->pins);
+	pin->writer = pci_dev_get(fn->pdev);
+	pin->peer = pci_dev_get(peer);
+	list_add(&pin->node, &fn->pins);
+	/* The pool's window may be at any bus address, even that which the BAR has for the CPU. */
+	err = locate(pin->table, peer, request) ?: peerlane_pool_has(buf) ? -EXDEV : 0;
+	if (err) {
+		unmap(pin);
+		unpin(pin);
+	}
+	pin = NULL;
 	return err;
 
 detach:
@@ -133,18 +202,48 @@ put:
 	return err;
 }
 
+/* The function has read from the peers of its present pins. */
+void peerlane_pin_flushed(struct peerlane_function *fn)
+{
+	guard(mutex)(&fn->lock);
+	unpin_kept(shares_path_with_any, &fn->pins);
+}
+
 /* Only once the function's DMA has stopped. */
 void peerlane_pin_release_all(struct peerlane_function *fn)
 {
 	struct pin *pin, *next;
 
 	lockdep_assert_held(&fn->lock);
-	if (list_empty(&fn->pins))
-		return;
-
-	/* Its last writes may still be in the switch, where no read of ours can flush them. */
-	msleep(PEER_WRITE_LIMIT_MS);
+	list_for_each_entry(pin, &fn->pins, node)
+		unmap(pin);
+	if (fn->had_dma) {
+		/* If no owner ever reports a read, they must not pile up. */
+		unpin_kept(shares_path_with_any, &fn->pins);
+		scoped_guard(mutex, &kept_lock)
+			list_splice_init(&fn->pins, &kept);
+	}
 	list_for_each_entry_safe(pin, next, &fn->pins, node)
 		unpin(pin);
-	INIT_LIST_HEAD(&fn->pins);
+	fn->had_dma = false;
+}
+
+static int before_unbinding(struct notifier_block *block, unsigned long action, void *dev)
+{
+	if (action == BUS_NOTIFY_UNBIND_DRIVER)
+		unpin_kept(is_in_peer, to_pci_dev((struct device *)dev));
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block unbind_block = { .notifier_call = before_unbinding };
+
+void peerlane_pin_init(void)
+{
+	bus_register_notifier(&pci_bus_type, &unbind_block);
+}
+
+void peerlane_pin_exit(void)
+{
+	bus_unregister_notifier(&pci_bus_type, &unbind_block);
+	unpin_kept(NULL, NULL);
 }

@@ -160,11 +160,9 @@ int peerlane_pool_join(struct pci_dev *card, dma_addr_t *bus)
 	return err;
 }
 
-void peerlane_pool_release(struct pci_dev *fpga, dma_addr_t bus)
+void peerlane_pool_unmap(struct pci_dev *pdev, dma_addr_t bus)
 {
-	if (fpga)
-		unmap_for(&fpga->dev, bus, pool.size);
-	peerlane_pool_let_go();
+	unmap_for(&pdev->dev, bus, pool.size);
 }
 
 static struct sg_table *part_map(struct dma_buf_attachment *attachment,
@@ -257,12 +255,17 @@ struct dma_buf *peerlane_pool_export(u64 offset, u64 size, bool read_only)
 	return buf;
 }
 
+bool peerlane_pool_has(const struct dma_buf *buf)
+{
+	return buf->ops == &part_ops;
+}
+
 /* The first page of @buf, or NULL unless that is a writable part of the pool. */
 struct page *peerlane_pool_writable_page(struct dma_buf *buf)
 {
 	struct pool_part *part = buf->priv;
 
-	if (buf->ops != &part_ops || !(buf->file->f_mode & FMODE_WRITE))
+	if (!peerlane_pool_has(buf) || !(buf->file->f_mode & FMODE_WRITE))
 		return NULL;
 	return pfn_to_page(PHYS_PFN(pool.base + part->offset));
 }

@@ -95,6 +95,7 @@ struct peerlane_export_bar {
  * @flags: in: must be 0
  *
  * It stays pinned until the owner has ended and the function's DMA has stopped.
+ * If DMA was ever on, it stays beyond that: see PEERLANE_FLUSHED.
  * Whether the fabric routes requests to it is for the caller to check.
  *
  * Besides the exporter's errors, the call fails with:
@@ -239,5 +240,13 @@ struct peerlane_failsafe {
 #define PEERLANE_ARM		_IOW(PEERLANE_IOCTL_TYPE, 10, struct peerlane_failsafe)
 /* Makes the writes of this owner's failsafe, if it has one, and disarms it. */
 #define PEERLANE_STOP		_IO(PEERLANE_IOCTL_TYPE, 11)
+/*
+ * Says that the function has read from each peer in which this owner has a pin.
+ * Its writes under earlier owners have then landed, and their pins end.
+ *
+ * Without this they end when the next owner's pins take their place, when the
+ * peer's BAR is full, when the peer is unbound, or when the module is unloaded.
+ */
+#define PEERLANE_FLUSHED	_IO(PEERLANE_IOCTL_TYPE, 12)
 
 #endif

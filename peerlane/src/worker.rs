@@ -1,7 +1,7 @@
 //! A thread that takes a card's place.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering, fence};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -42,8 +42,14 @@ impl Worker {
         Ok(())
     }
 
+    /// If so, all that it wrote can be seen, which `is_finished` alone does not promise.
     pub fn has_ended(&self) -> bool {
-        self.work.is_none() && self.thread.as_ref().is_none_or(JoinHandle::is_finished)
+        let has_ended =
+            self.work.is_none() && self.thread.as_ref().is_none_or(JoinHandle::is_finished);
+        if has_ended {
+            fence(Ordering::Acquire);
+        }
+        has_ended
     }
 
     pub fn stop(&mut self) -> Result<(), Error> {

@@ -24,6 +24,7 @@ pub const JOB_TIMEOUT: ioctl_num_type = request_code_read!(TYPE, 8, size_of::<u3
 pub const MARK_FAULTS: ioctl_num_type = request_code_write!(TYPE, 9, size_of::<u32>());
 pub const ARM: ioctl_num_type = request_code_write!(TYPE, 10, size_of::<Failsafe>());
 pub const STOP: ioctl_num_type = request_code_none!(TYPE, 11);
+pub const FLUSHED: ioctl_num_type = request_code_none!(TYPE, 12);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]

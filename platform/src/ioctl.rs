@@ -102,6 +102,11 @@ pub fn stop(device: &File) -> Result<(), Errno> {
     Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::STOP) }).map(drop)
 }
 
+pub fn flushed(device: &File) -> Result<(), Errno> {
+    // SAFETY: the request takes no argument.
+    Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::FLUSHED) }).map(drop)
+}
+
 pub fn enable_dma(device: &File) -> Result<(), Errno> {
     // SAFETY: the request takes no argument.
     Errno::result(unsafe { ioctl(device.as_raw_fd(), abi::ENABLE_DMA) }).map(drop)

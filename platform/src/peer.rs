@@ -28,8 +28,9 @@ impl Device {
 
     /// Fixes a dma-buf of `gpu` inside its VRAM BAR, and says where the FPGA finds it.
     ///
-    /// It stays there until this ownership has ended and the FPGA's DMA has stopped. Pin a buffer
-    /// before any job uses it, or this waits for that job.
+    /// It stays there until this ownership has ended and the FPGA's last writes
+    /// [have landed](Self::release_earlier_pins). Pin a buffer before any job uses it, or this waits for
+    /// that job.
     pub fn pin_vram(&self, gpu: PciAddress, dma_buf: impl AsFd) -> Result<Span<BusAddr>, Error> {
         if gpu.domain != self.address.domain {
             return Err(Error::NoSuchPeer(gpu));
@@ -51,6 +52,15 @@ impl Device {
             Err(Errno::EOPNOTSUPP) => Err(Error::PeerRefused),
             Err(Errno::ENOMEM) => Err(Error::VramBarFull),
             Err(cause) => Err(Error::of_step(self.address, "pin VRAM", cause)),
+        }
+    }
+
+    /// Call it once the FPGA has read what this owner pinned. That read has followed all its writes
+    /// under earlier owners, so the module lets their VRAM go.
+    pub fn release_earlier_pins(&self) -> Result<(), Error> {
+        match ioctl::flushed(&self.file) {
+            Err(Errno::ENOTTY) => Err(Error::Outdated),
+            other => other.map_err(self.failed_to("unpin an earlier run's VRAM")),
         }
     }
 }

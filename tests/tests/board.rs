@@ -75,6 +75,7 @@ fn bad_options_are_named() {
         ("--ram", "lots", "lots"),
         ("--model", "turbo=1", "turbo=1"),
         ("--config", "missing.toml", "missing.toml"),
+        ("--seed", "-1", "whole number"),
         ("--rum", "2G", "--rum"),
     ] {
         assert!(
@@ -99,6 +100,20 @@ fn a_complaint_of_linux_fails_the_run() {
 }
 
 #[test]
+fn four_cores_run_at_full_speed_and_the_seed_decides_their_races() {
+    let [first, again, other] = ["1", "1", "2"].map(|seed| {
+        let board = Board::new().flag("--bare").example("racing_threads");
+        let run = board.option("--seed", seed).run("./racing_threads");
+        run.exits(0).json().remove(0)
+    });
+    let number = |key: &str| first[key].as_f64().unwrap();
+    assert!((0.9..1.2).contains(&(number("four_ns") / number("one_ns"))));
+    assert!(number("collisions") > 100.0);
+    assert_eq!(first, again);
+    assert_ne!(first["collisions"], other["collisions"]);
+}
+
+#[test]
 fn it_is_a_big_endian_t1040rdb_with_the_tree_in_its_slot() {
     let script = "uname -m; cat /proc/device-tree/model; echo; grep -c e5500 /proc/cpuinfo; lspci | sort
         cd /sys/bus/pci/devices
@@ -108,7 +123,7 @@ fn it_is_a_big_endian_t1040rdb_with_the_tree_in_its_slot() {
     let expected = [
         "ppc64",
         "fsl,T1040RDB\0",
-        "1",
+        "4",
         "00:00.0 Class 0604: 1957:0820",
         "01:00.0 Class 0604: 1b21:2824",
         "02:08.0 Class 0604: 1b21:2824",

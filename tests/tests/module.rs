@@ -87,14 +87,15 @@ fn sigkill_stops_dma_and_a_restart_is_clean() {
 /// The module can be unloaded afterwards only if no reference has leaked.
 #[test]
 fn unbinding_or_removal_revokes_an_open_device() {
-    let script = format!("{CHECK} unbind remove && rmmod peerlane");
+    let script = format!("{CHECK} unbind unbind-while-starting remove && rmmod peerlane");
     board().run(&script).exits(0);
 }
 
 #[test]
 fn pinned_vram_and_exported_bars_outlast_whoever_could_use_them() {
-    let script =
-        format!("{CHECK} pin-requests kill-push bar-handover bar-revoked && rmmod peerlane amdgpu");
+    let script = format!(
+        "{CHECK} pin-requests kill-push bar-handover bar-revoked kept-pins && rmmod peerlane amdgpu"
+    );
     board().run(&script).exits(0);
 }
 

@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::{fs, thread};
 
 use nix::sys::signal::{SigSet, Signal};
@@ -67,6 +68,9 @@ impl ParameterFile {
 
     /// A bad file changes nothing, and the run goes on.
     fn reload(&self) -> Result<(), String> {
+        // SIGHUP and `peerlane reload` have a thread each, and an older reading must not win.
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = TURN.lock();
         self.load()
             .map_err(|error| format!("the parameters stay as they were: {error}"))
             .inspect(|()| log::info!("the parameters are now those in {}", self.path.display()))

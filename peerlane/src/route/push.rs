@@ -69,7 +69,10 @@ impl Push {
         // It is flushed as a frame is.
         transfer(&mut to_card, LEN + last_word(LEN), 4)?;
         setup.fpga()?.check()?;
-        probe.judge(setup).map(|()| push)
+        probe.judge(setup)?;
+        let released = setup.fpga()?.device.release_earlier_pins();
+        released.map_err(Error::from)?;
+        Ok(push)
     }
 
     fn scratch_queue(

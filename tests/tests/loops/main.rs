@@ -4,6 +4,7 @@
 mod cards;
 mod clocks;
 mod combinations;
+mod debug_linux;
 mod design;
 mod failsafe;
 mod files;

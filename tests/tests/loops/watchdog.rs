@@ -3,7 +3,7 @@
 use crate::*;
 
 /// Starts a loop, and sends it a signal once frames come out. The first enables the cards' BARs.
-const INTERRUPT: &str = r#"
+pub const INTERRUPT: &str = r#"
 loop vision --frames 1 >/dev/null
 taken() { case $1 in vision) register 06 0 0x30 ;; *) shown ;; esac; }
 begin() {
@@ -15,7 +15,7 @@ interrupt() { signal=$1; shift; begin "$@"; kill -$signal $!; wait $!; }
 "#;
 
 /// Its sources make a frame each millisecond, which keeps a loop that runs on cheap to simulate.
-fn paced_board() -> Board {
+pub fn paced_board() -> Board {
     let paced = edited(VISION, "0x20, value = 0", "0x20, value = 1_000_000");
     let board = board().model("cards=vision").config(VISION);
     board.file("vision.toml", paced).model("camera-fps=1000")
@@ -108,7 +108,8 @@ fn a_kernel_that_hangs_has_the_gpu_reset_even_with_no_process_to_see_to_it() {
 fn a_fault_ends_the_loop_and_a_job_timeout_keeps_it_from_starting() {
     let script = "
         loop mm --params faults
-        rmmod amdgpu && sed -i /lockup_timeout/d /etc/modprobe.d/amdgpu.conf && modprobe amdgpu
+        rmmod peerlane amdgpu && sed -i /lockup_timeout/d /etc/modprobe.d/amdgpu.conf
+        modprobe amdgpu && modprobe peerlane
         loop mm; stream mm --frames 5 --verify";
     let ([fault, refused, stream], run) = runs(board().file("faults", parameters(7, 0, 0)), script);
     fault.fails(1, "fault 0xbad on frame 6");

@@ -124,7 +124,7 @@ fn amdgpu_layouts() {
 fn module_interface() {
     constants!("PEERLANE_", module:
         BARS BAR_SHIFT GET_INFO EXPORT ENABLE_DMA DISABLE_DMA EXPORT_BAR PIN OPEN_CARD GUARD
-        EXPORT_READ_ONLY GUARD_MAX_MS JOB_TIMEOUT MARK_FAULTS ARM STOP MOST_WRITES
+        EXPORT_READ_ONLY GUARD_MAX_MS JOB_TIMEOUT MARK_FAULTS ARM STOP FLUSHED MOST_WRITES
     );
     structs! {
         module::Info = "struct peerlane_info" { pool_size bar_size }

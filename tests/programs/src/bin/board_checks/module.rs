@@ -8,7 +8,7 @@ use std::time::Duration;
 use nix::libc::SIGKILL;
 use nix::sys::signal::{Signal, raise};
 use pcie::{Le32, Le64, Mapping, PciAddress, Size};
-use peerlane::device::{Device, Error, Mmio, PAGE};
+use peerlane::device::{Device, Error, Mmio, PAGE, Pulse, StopWrite};
 
 use crate::gpu::{Bench, copy};
 use crate::system::{self, in_child, is_bus_master};
@@ -227,6 +227,39 @@ pub fn unbind(cards: Cards) {
         assert!(!is_bus_master(cards.fpga));
     };
     take_away(cards, take, || tell_driver("bind", cards));
+}
+
+/// The design's scratch register stands for a sink's control, which a thread keeps turning on.
+pub fn unbind_while_starting(cards: Cards) {
+    const SCRATCH: usize = 0xff_f004;
+    let device = Device::open(cards.fpga).unwrap();
+    let (block, registers) = (device.export(0, PAGE).unwrap(), device.map_bar(2).unwrap());
+    let stop = StopWrite {
+        card: &device,
+        bar: 2,
+        offset: SCRATCH as u64,
+        value: 0,
+    };
+    let pulse = Pulse {
+        word: 0,
+        limit: Duration::MAX,
+    };
+    let failsafe = device.arm([&[stop], &[]], &block, pulse).unwrap();
+    let scratch = |registers: &Mmio| registers.read::<Le32>(SCRATCH).unwrap().get();
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            // The first word shows all ones once the card has gone.
+            while registers.read::<Le32>(SCRATCH - 4).unwrap().get() != u32::MAX {
+                registers.write(SCRATCH, Le32::new(1)).unwrap();
+            }
+        });
+        while scratch(&registers) != 1 {}
+        tell_driver("unbind", cards);
+    });
+    drop((failsafe, registers, block, device));
+    tell_driver("bind", cards);
+    let registers = Device::open(cards.fpga).unwrap().map_bar(2).unwrap();
+    assert_eq!(scratch(&registers), 0, "the sink was left running");
 }
 
 pub fn remove(cards: Cards) {

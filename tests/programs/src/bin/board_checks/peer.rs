@@ -77,7 +77,8 @@ pub fn pin_requests(cards: Cards) {
 }
 
 /// A second descriptor keeps the owner alive after its process, and the GPU's file, have gone.
-pub fn kill_push(Cards { fpga, gpu }: Cards) {
+pub fn kill_push(cards: Cards) {
+    let Cards { fpga, gpu } = cards;
     let before = vram_in_use(gpu);
     let arguments = ["stream", "--route", "direct-push", "--frame-size", "64K"];
     let victim = Victim(Command::new("peerlane").args(arguments).spawn().unwrap());
@@ -91,7 +92,32 @@ pub fn kill_push(Cards { fpga, gpu }: Cards) {
     assert!(is_bus_master(fpga) && vram_in_use(gpu) >= before + MIB.0);
     drop(owner);
     assert!(!is_bus_master(fpga));
-    assert_eq!(vram_in_use(gpu), before);
+
+    // Its last writes may be under way for any time, until it has read from VRAM again.
+    tell_driver("unbind", cards);
+    tell_driver("bind", cards);
+    drop(Device::open(fpga).unwrap());
+    assert!(vram_in_use(gpu) >= before + MIB.0);
+    let mut next = Command::new("peerlane");
+    next.args(["stream", "--route", "direct-push", "--frame-size", "4K"]);
+    let _next = Victim(next.args(["--slots", "2"]).spawn().unwrap());
+    assert!((0..100).any(|_| vram_in_use(gpu) < before + MIB.0));
+}
+
+/// The pins of owners that report no read neither pile up nor keep others out of the BAR.
+pub fn kept_pins(cards: Cards) {
+    let pin = |mib| {
+        let device = Device::open(cards.fpga).unwrap();
+        let mut gpu = Gpu::open(cards.gpu).unwrap();
+        let buffer = gpu.allocate_vram(Size::mib(mib)).unwrap();
+        let dma_buf = gpu.export(buffer).unwrap();
+        device.pin_vram(cards.gpu, dma_buf).unwrap();
+        device.enable_dma().unwrap();
+        drop((device, gpu));
+        vram_in_use(cards.gpu) - Size::mib(mib).0
+    };
+    let others = pin(1);
+    assert_eq!([pin(2), pin(130), pin(131)], [others; 3]);
 }
 
 pub fn bar_handover(cards: Cards) {
