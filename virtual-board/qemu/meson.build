@@ -3,5 +3,6 @@ models = declare_dependency(dependencies: cc.find_library(
   'board_models', dirs: meson.current_source_dir(), static: true))
 ppc_ss.add(files('load_error.c', 'machine.c', 'models.c', 'outbox.c',
                  'profile.c', 'tree.c'), fdt, models)
-ppc_ss.add(files('spin_table.c', 'turns.c'))
+ppc_ss.add(files('spin_table.c', 'turns.c'),
+           declare_dependency(link_args: '-Wl,--wrap=icount_update'))
 i386_ss.add(files('pc.c', 'models.c'), models)

@@ -21,6 +21,14 @@
 /* A turn has up to 2^n instructions, where each such n is as likely. */
 #define SHORTEST_BITS 4
 #define LONGEST_BITS 14
+/*
+ * One turn in so many ends at its very instruction, and the rest at the branch
+ * before it. QEMU has to translate a block anew for each place that it is cut.
+ */
+#define EXACT_ONE_IN 16
+/* So many priority hints, each so soon after the last, are a spin loop. */
+#define SPIN_HINTS 6
+#define SPIN_INSTRUCTIONS 32
 
 /*
  * Under the big lock. The host may stop a core at any moment, so nothing here
@@ -33,6 +41,11 @@ static struct {
     /* QEMU's count of instructions and idle ns, at its start and its end. */
     int64_t first, last;
     int64_t start_ns;
+    bool is_exact;
+    /* The core's budget reaches to the end of a turn that is not exact. */
+    bool may_end_early;
+    int hints;
+    int64_t last_hint;
 } turn = { .awake = 1 };
 
 static GRand *dice;
@@ -55,7 +68,9 @@ static int wake_cores(void)
     int awake = 0;
 
     CPU_FOREACH(core) {
-        core->halted = core->halted && !cpu_has_work(core);
+        if (core->halted && core->interrupt_request && cpu_has_work(core)) {
+            core->halted = false;
+        }
         awake += !core->halted;
     }
     return awake;
@@ -67,15 +82,36 @@ static void start_turn(int awake)
     turn.first = icount_get();
     turn.last = INT64_MAX;
     turn.awake = awake;
+    turn.hints = 0;
     if (awake > 1) {
         int bits = g_rand_int_range(dice, SHORTEST_BITS, LONGEST_BITS + 1);
 
         turn.last = turn.first + 1 + g_rand_int_range(dice, 0, 1 << bits);
+        turn.is_exact = !g_rand_int_range(dice, 0, EXACT_ONE_IN);
     }
     do {
         turn.core = CPU_NEXT(turn.core) ?: first_cpu;
     } while (turn.core->halted);
     current_cpu = turn.core;
+}
+
+/*
+ * Each hint leaves QEMU's loop, which is slow. Nobody can end the core's wait
+ * before its budget does, so that is spent without running it.
+ */
+static void skip_spinning(CPUState *core)
+{
+    int64_t count;
+
+    icount_update(core);
+    count = icount_get();
+    if (count - turn.last_hint > SPIN_INSTRUCTIONS) {
+        turn.hints = 0;
+    }
+    turn.last_hint = count;
+    if (++turn.hints >= SPIN_HINTS) {
+        cpu_neg(core)->icount_decr.u16.low = 0;
+    }
 }
 
 /* Runs a core until its turn ends, a timer is due, or something stops it. */
@@ -84,19 +120,38 @@ static void run(int64_t timer_ns)
     CPUState *core = turn.core;
     int64_t count = icount_get();
     int64_t limit = timer_ns < 0 ? INT32_MAX : MIN(timer_ns, INT32_MAX);
+    int reason;
 
     limit = limit * turn.awake - (count - turn.first) % turn.awake;
     core->icount_budget = MIN(limit, turn.last - count);
     cpu_neg(core)->icount_decr.u16.low = MIN(core->icount_budget, UINT16_MAX);
     core->icount_extra = MAX(core->icount_budget - UINT16_MAX, 0);
     core->exit_request = false;
+    turn.may_end_early = !turn.is_exact && turn.last - count < limit;
 
     qemu_mutex_unlock_iothread();
-    if (tcg_cpus_exec(core) == EXCP_ATOMIC) {
+    reason = tcg_cpus_exec(core);
+    if (reason == EXCP_ATOMIC) {
         cpu_exec_step_atomic(core);
+    } else if (reason == EXCP_HLT && !core->halted && turn.awake > 1) {
+        skip_spinning(core);
     }
     icount_process_data(core);
+    if (!turn.last) {
+        core->cflags_next_tb = -1;
+    }
     qemu_mutex_lock_iothread();
+}
+
+/* QEMU calls this when a running core's budget is too small for a block. */
+typeof(icount_update) __wrap_icount_update, __real_icount_update;
+void __wrap_icount_update(CPUState *core)
+{
+    __real_icount_update(core);
+    if (core->running && turn.may_end_early) {
+        turn.last = 0;
+        cpu_exit(core);
+    }
 }
 
 /* False if only QEMU's main thread can make anything happen. */
