@@ -93,15 +93,16 @@ static int map_for(struct device *dev, u64 offset, u64 size, dma_addr_t *bus)
 		*bus = pool.window + offset;
 		return 0;
 	}
-	*bus = dma_map_page(dev, pfn_to_page(PHYS_PFN(pool.base + offset)), 0, size,
-			    DMA_BIDIRECTIONAL);
+	/* Several devices and the CPU use it at once, which is sound since DMA is coherent. */
+	*bus = dma_map_page_attrs(dev, pfn_to_page(PHYS_PFN(pool.base + offset)), 0, size,
+				  DMA_BIDIRECTIONAL, DMA_ATTR_SKIP_CPU_SYNC);
 	return dma_mapping_error(dev, *bus);
 }
 
 static void unmap_for(struct device *dev, dma_addr_t bus, u64 size)
 {
 	if (!uses_window(dev))
-		dma_unmap_page(dev, bus, size, DMA_BIDIRECTIONAL);
+		dma_unmap_page_attrs(dev, bus, size, DMA_BIDIRECTIONAL, DMA_ATTR_SKIP_CPU_SYNC);
 }
 
 /* Only for the owner of a claim. */

@@ -1,6 +1,6 @@
 //! The module's paths on the Linux that checks locks and DMA mappings. Any finding fails the run.
 
-use crate::watchdog::{INTERRUPT, paced_board};
+use crate::watchdog::INTERRUPT;
 use crate::*;
 
 #[test]
@@ -18,7 +18,7 @@ fn runs_that_end_in_every_way_give_linux_nothing_to_report() {
         cd /sys/kernel/debug/dma-api
         [ "$(cat disabled)" = N ] && grep -q amdgpu dump || exit 11
         sleep 1; rmmod peerlane amdgpu && ! grep . dump >&2"#;
-    let board = paced_board().flag("--debug-linux").example("board_checks");
+    let board = vision_board().flag("--debug-linux").example("board_checks");
     let board = board.file("hangs", parameters(0, 4, 0));
     let ([bounce, push, pull, hung, next], run) = runs(board, &format!("{INTERRUPT}{script}"));
     bounce.is_clean_on("bounce", 5);

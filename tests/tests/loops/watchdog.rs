@@ -15,7 +15,7 @@ interrupt() { signal=$1; shift; begin "$@"; kill -$signal $!; wait $!; }
 "#;
 
 /// Its sources make a frame each millisecond, which keeps a loop that runs on cheap to simulate.
-pub fn paced_board() -> Board {
+fn paced_board() -> Board {
     let paced = edited(VISION, "0x20, value = 0", "0x20, value = 1_000_000");
     let board = board().model("cards=vision").config(VISION);
     board.file("vision.toml", paced).model("camera-fps=1000")

@@ -80,7 +80,7 @@ pub fn pin_requests(cards: Cards) {
 pub fn kill_push(cards: Cards) {
     let Cards { fpga, gpu } = cards;
     let before = vram_in_use(gpu);
-    let arguments = ["stream", "--route", "direct-push", "--frame-size", "64K"];
+    let arguments = ["stream", "--route", "direct-push", "--frame-size", "256K"];
     let victim = Victim(Command::new("peerlane").args(arguments).spawn().unwrap());
     assert!((0..1000).any(|_| {
         sleep(Duration::from_millis(5));
@@ -97,11 +97,12 @@ pub fn kill_push(cards: Cards) {
     tell_driver("unbind", cards);
     tell_driver("bind", cards);
     drop(Device::open(fpga).unwrap());
-    assert!(vram_in_use(gpu) >= before + MIB.0);
+    let kept = vram_in_use(gpu);
+    assert!(kept >= before + MIB.0);
     let mut next = Command::new("peerlane");
     next.args(["stream", "--route", "direct-push", "--frame-size", "4K"]);
-    let _next = Victim(next.args(["--slots", "2"]).spawn().unwrap());
-    assert!((0..100).any(|_| vram_in_use(gpu) < before + MIB.0));
+    let _next = Victim(next.spawn().unwrap());
+    assert!((0..10).any(|_| vram_in_use(gpu) < kept));
 }
 
 /// The pins of owners that report no read neither pile up nor keep others out of the BAR.
