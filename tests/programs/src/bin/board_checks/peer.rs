@@ -118,7 +118,7 @@ pub fn kept_pins(cards: Cards) {
         vram_in_use(cards.gpu) - Size::mib(mib).0
     };
     let others = pin(1);
-    assert_eq!([pin(2), pin(130), pin(131)], [others; 3]);
+    assert_eq!([pin(2), pin(126), pin(127)], [others; 3]);
 }
 
 pub fn bar_handover(cards: Cards) {
