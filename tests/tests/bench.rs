@@ -57,9 +57,9 @@ fn every_route_is_measured_or_said_to_be_left_out() {
         assert!((real("megabytes_per_second") / share / ceiling - 1.0).abs() < 1e-4);
         let times = ["median_ns", "p999_ns", "worst_ns"].map(|key| number(&result["latency"][key]));
         assert!(times.is_sorted() && times[0] as f64 > real("frame_size") / ceiling * 1e3);
-        // The board has one CPU. Reading its clock takes some time too.
+        // The board has four cores. Reading their clocks takes a time that varies.
         let each = real("frame_size") / real("megabytes_per_second") * 1e3;
-        assert!((1.0..each + 1e6 / real("frames")).contains(&real("cpu_ns_per_frame")));
+        assert!((1.0..4.0 * each + 1e6 / real("frames")).contains(&real("cpu_ns_per_frame")));
         moved += number(&result["frames"]) * number(&result["frame_size"]);
     }
     let links = run.report["links"].as_array().unwrap();

@@ -71,11 +71,17 @@ impl Lap {
         cpu: fn() -> Option<Duration>,
         work: impl FnOnce() -> Result<(), Error>,
     ) -> Result<Self, Error> {
-        let (before, began) = (cpu(), Instant::now());
+        // Reading that clock on four cores takes milliseconds, which are not the frames'.
+        let (earlier, before, began) = (cpu(), cpu(), Instant::now());
         work()?;
+        let (elapsed, after) = (began.elapsed(), cpu());
+        let busy = || {
+            let reading = before?.checked_sub(earlier?)?;
+            Some(after?.checked_sub(before?)?.saturating_sub(reading))
+        };
         Ok(Self {
-            elapsed: began.elapsed(),
-            busy: (cpu().zip(before)).and_then(|(now, before)| now.checked_sub(before)),
+            elapsed,
+            busy: busy(),
             frames,
         })
     }

@@ -108,7 +108,8 @@ fn a_kernel_that_hangs_has_the_gpu_reset_even_with_no_process_to_see_to_it() {
 fn a_fault_ends_the_loop_and_a_job_timeout_keeps_it_from_starting() {
     let script = "
         loop mm --params faults
-        rmmod peerlane amdgpu && sed -i /lockup_timeout/d /etc/modprobe.d/amdgpu.conf
+        sleep 1; rmmod peerlane amdgpu || exit
+        sed -i /lockup_timeout/d /etc/modprobe.d/amdgpu.conf
         modprobe amdgpu && modprobe peerlane
         loop mm; stream mm --frames 5 --verify";
     let ([fault, refused, stream], run) = runs(board().file("faults", parameters(7, 0, 0)), script);
