@@ -93,15 +93,16 @@ static int map_for(struct device *dev, u64 offset, u64 size, dma_addr_t *bus)
 		*bus = pool.window + offset;
 		return 0;
 	}
-	*bus = dma_map_page(dev, pfn_to_page(PHYS_PFN(pool.base + offset)), 0, size,
-			    DMA_BIDIRECTIONAL);
+	/* Several devices and the CPU use it at once, which is sound since DMA is coherent. */
+	*bus = dma_map_page_attrs(dev, pfn_to_page(PHYS_PFN(pool.base + offset)), 0, size,
+				  DMA_BIDIRECTIONAL, DMA_ATTR_SKIP_CPU_SYNC);
 	return dma_mapping_error(dev, *bus);
 }
 
 static void unmap_for(struct device *dev, dma_addr_t bus, u64 size)
 {
 	if (!uses_window(dev))
-		dma_unmap_page(dev, bus, size, DMA_BIDIRECTIONAL);
+		dma_unmap_page_attrs(dev, bus, size, DMA_BIDIRECTIONAL, DMA_ATTR_SKIP_CPU_SYNC);
 }
 
 /* Only for the owner of a claim. */
@@ -160,11 +161,9 @@ int peerlane_pool_join(struct pci_dev *card, dma_addr_t *bus)
 	return err;
 }
 
-void peerlane_pool_release(struct pci_dev *fpga, dma_addr_t bus)
+void peerlane_pool_unmap(struct pci_dev *pdev, dma_addr_t bus)
 {
-	if (fpga)
-		unmap_for(&fpga->dev, bus, pool.size);
-	peerlane_pool_let_go();
+	unmap_for(&pdev->dev, bus, pool.size);
 }
 
 static struct sg_table *part_map(struct dma_buf_attachment *attachment,
@@ -262,12 +261,17 @@ struct dma_buf *peerlane_pool_export(u64 offset, u64 size, bool read_only)
 	return buf;
 }
 
+bool peerlane_pool_has(const struct dma_buf *buf)
+{
+	return buf->ops == &part_ops;
+}
+
 /* The first page of @buf, or NULL unless that is a writable part of the pool. */
 struct page *peerlane_pool_writable_page(struct dma_buf *buf)
 {
 	struct pool_part *part = buf->priv;
 
-	if (buf->ops != &part_ops || !(buf->file->f_mode & FMODE_WRITE))
+	if (!peerlane_pool_has(buf) || !(buf->file->f_mode & FMODE_WRITE))
 		return NULL;
 	return pfn_to_page(PHYS_PFN(pool.base + part->offset));
 }
