@@ -1,11 +1,13 @@
 //! What the self-test and the benchmark share in running the user's design.
 
 use config::Config;
+use config::design::Role;
 use fpga_xilinx::Error as QdmaError;
 use pcie::Size;
 use peerlane::{Error, GpuError};
 
-/// Leaves the sink out, since it may drive machinery, and says whether there was one.
+/// Leaves out the sink and each card but a source, since they may drive machinery, and says whether
+/// there was any.
 ///
 /// A run no longer knows of it then, so here its memory and its queue are kept from the probes.
 pub fn leave_sink_out(config: &mut Config) -> Result<bool, Error> {
@@ -16,7 +18,10 @@ pub fn leave_sink_out(config: &mut Config) -> Result<bool, Error> {
     };
     alone.check(Size(0))?;
     config.direct.scratch_queue = Some(config.scratch_queue());
-    Ok(config.sink.take().is_some())
+    let cards = &mut config.looping.cards;
+    let count = cards.len();
+    cards.retain(|it| it.role == Some(Role::Source));
+    Ok(config.sink.take().is_some() || cards.len() < count)
 }
 
 /// Whether an engine has stopped, which no switch setting excuses.

@@ -13,7 +13,7 @@ use crate::outcome::{Failure, Outcome};
 use crate::report::{table, with_findings};
 use crate::run::catch_stop_signals;
 
-/// Test a board step by step, from the link to each route, and write a report
+/// Test a board step by step, from the link to each route and the loop, and write a report
 #[derive(clap::Args)]
 #[command(after_help = "\
 It stops at the first failure, with exit status 1. A route that the switch or the design rules out
@@ -33,13 +33,13 @@ pub struct Args {
     /// Stop after this step, such as switch (no BAR is read), dma or sdma
     #[arg(long, value_name = "STEP")]
     until: Option<Step>,
-    /// How many frames each route carries
+    /// How many frames each step carries
     #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..))]
     frames: u64,
     /// Compare the design's frames with a 32-bit little-endian counter, or with those in a file
     #[arg(long, value_name = "REFERENCE_FILE")]
     verify: Option<Option<PathBuf>>,
-    /// Also start the design's sink and feed it the frames. Whatever it drives will move
+    /// Also start and feed the design's sink and the loop's cards. Whatever they drive will move
     #[arg(long)]
     sink: bool,
     /// Earlier releases needed this to leave the sink out

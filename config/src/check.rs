@@ -19,6 +19,9 @@ impl Config {
     /// Holds the tables that are present against each other, the BARs and the frames' sizes. The
     /// sink's frames have `output_size`.
     pub fn check(&self, output_size: Size) -> Result<(), DesignError> {
+        if self.direct.is_loopback {
+            return Ok(());
+        }
         let blame = |table| move |why| DesignError { table, why };
         let frame_size = self.stream.frame_size;
         for (table, port) in self.ports() {
@@ -89,6 +92,7 @@ fn check_card(config: &Config, card: &Card) -> Result<(), String> {
     match card
         .registers
         .all()
+        .chain(card.probe)
         .find(|register| !register.fits(largest))
     {
         Some(register) => Err(format!(

@@ -67,6 +67,16 @@ pub trait Gpu: Send {
         Err(GpuError::Unsupported("copy to a card"))
     }
 
+    /// Reads a word or a register as a loop would, and waits. If nothing answers, it is all ones.
+    fn read_word(&mut self, _at: Location) -> Result<u32, GpuError> {
+        Err(GpuError::Unsupported("read a card"))
+    }
+
+    /// Writes one in the same way.
+    fn write_word(&mut self, _at: Location, _value: u32) -> Result<(), GpuError> {
+        Err(GpuError::Unsupported("write to a card"))
+    }
+
     /// Readies it for the CPU to hand it each frame.
     fn queue(self: Box<Self>, settings: QueueSettings) -> Result<Box<dyn Queue>, GpuError>;
 

@@ -14,7 +14,7 @@ use peerlane::device::Device;
 
 /// In the QDMA's BAR.
 const PAYLOAD: usize = 0x008;
-const SCRATCH_WORD: usize = 0x080;
+pub const SCRATCH_WORD: usize = 0x080;
 const ENGINES: usize = 0x118;
 const QUEUES: usize = 0x120;
 const VERSION: usize = 0x134;
@@ -43,6 +43,19 @@ pub fn engine(bar: &dyn RegisterAccess, config: &Config) -> Checked<Variant> {
     })
 }
 
+/// A word that the QDMA's scratch register does not keep, and what it gives instead.
+pub fn lost_word(bar: &dyn RegisterAccess) -> Checked<Option<[u32; 2]>> {
+    let old = bar.read(SCRATCH_WORD)?;
+    for word in [0x0123_4567, !0x0123_4567, old] {
+        bar.write(SCRATCH_WORD, word)?;
+        let found = bar.read(SCRATCH_WORD)?;
+        if found != word {
+            return Ok(Some([word, found]));
+        }
+    }
+    Ok(None)
+}
+
 pub fn registers(cards: &Reachable, config: &Config, notes: &mut Notes) -> Checked {
     let device = Device::open(cards.fpga().address)?;
     let bar: &dyn RegisterAccess = &device.map_bar(config.fpga.dma_bar)?;
@@ -54,20 +67,15 @@ pub fn registers(cards: &Reachable, config: &Config, notes: &mut Notes) -> Check
         notes.compare("payload as the QDMA has it", express.payload(), programmed);
     }
 
-    let old = bar.read(SCRATCH_WORD)?;
-    for word in [0x0123_4567, !0x0123_4567, old] {
-        bar.write(SCRATCH_WORD, word)?;
-        let found = bar.read(SCRATCH_WORD)?;
-        if found != word {
-            notes.confirm("the QDMA's scratch register keeps a word", false);
-            notes.warn(
-                format!("the QDMA's scratch register gave {found:#010x} for {word:#010x}"),
-                "if DMA fails too, writes do not reach the FPGA: check its clock and reset",
-            );
-            return Ok(variant.to_string());
-        }
+    let lost = lost_word(bar)?;
+    notes.confirm("the QDMA's scratch register keeps a word", lost.is_none());
+    if let Some([word, found]) = lost {
+        notes.warn(
+            format!("the QDMA's scratch register gave {found:#010x} for {word:#010x}"),
+            "if DMA fails too, writes do not reach the FPGA: check its clock and reset",
+        );
+        return Ok(variant.to_string());
     }
-    notes.confirm("the QDMA's scratch register keeps a word", true);
     let queues = bar.read(QUEUES)? & 0xfff;
     Ok(format!("{variant} with {queues} queues"))
 }

@@ -1,4 +1,4 @@
-//! Bring-up, step by step: from the device tree to each route, as far as the board allows.
+//! Bring-up, step by step: from the device tree to each route and the loop, as far as the board allows.
 //!
 //! No BAR is read until the registers on the way to it have been checked, and each step is on
 //! record before it runs, since a wrong guess about the silicon can be a fatal machine check.
@@ -8,9 +8,13 @@ mod compute;
 mod dma;
 mod fpga;
 mod gpu;
+mod kernel;
+mod loopback;
+mod loops;
 mod options;
 mod path;
 mod pattern;
+mod rates;
 mod record;
 mod report;
 mod routes;
@@ -85,6 +89,8 @@ impl Summary {
 pub struct Selftest {
     options: Options,
     config: Config,
+    /// Made while the queue of a sink that is left out was still known.
+    loopback: Option<Config>,
     plan: Plan,
     sink_left_out: bool,
 }
@@ -96,6 +102,7 @@ impl Selftest {
         config
             .check(config.stream.frame_size)
             .map_err(stream::Error::from)?;
+        let loopback = loopback::config(&config);
         let sink_left_out = !options.sink && leave_sink_out(&mut config)?;
         if config.source.is_some() {
             Stream::prepare(config.clone(), routes::stream_options(&options))?;
@@ -104,6 +111,7 @@ impl Selftest {
             plan: load_plan(Path::new(DEFAULT_PLAN))?,
             options,
             config,
+            loopback,
             sink_left_out,
         })
     }
@@ -118,7 +126,7 @@ impl Selftest {
             steps: Vec::new(),
             sink_left_out: self.sink_left_out,
         };
-        let mut runner = Runner::new(&self.config, &self.options);
+        let mut runner = Runner::new(&self.config, self.loopback.as_ref(), &self.options);
         for &step in Step::VARIANTS {
             report.announce(step)?;
             let (record, dump) = runner.take(step, &mut watch);

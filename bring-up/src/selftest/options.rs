@@ -1,6 +1,7 @@
 //! What a caller asks of a test, and what it hears before the end.
 
 use std::io;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use board_t1040::Finding;
@@ -44,11 +45,14 @@ pub enum Error {
     Report { path: PathBuf, cause: io::Error },
 }
 
+/// Is told what is going on, and breaks to end the test.
+pub(super) type Watch<'a> = &'a mut dyn FnMut(Progress) -> ControlFlow<()>;
+
 /// What is going on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
     /// This step is next.
     Next(Step),
-    /// A route is carrying frames.
+    /// A step is carrying frames.
     Streaming,
 }

@@ -1,10 +1,8 @@
 //! Each route, with the user's own design, as `peerlane stream` would run it.
 
-use std::ops::ControlFlow;
-
 use fpga_xilinx::Error as QdmaError;
 
-use super::options::{Options, Progress};
+use super::options::{Options, Progress, Watch};
 use super::path::Reachable;
 use super::record::{Checked, Halt, Notes};
 use super::{dma, gpu};
@@ -29,7 +27,7 @@ pub struct Routes<'a> {
     config: &'a Config,
     options: &'a Options,
     has_one_passed: bool,
-    pub has_probe_failed: bool,
+    pub failed_probes: Vec<Route>,
     /// What the source lost on the last route that started, which is the best for `auto`.
     loss: Option<Finding>,
 }
@@ -40,7 +38,7 @@ impl<'a> Routes<'a> {
             config,
             options,
             has_one_passed: false,
-            has_probe_failed: false,
+            failed_probes: Vec::new(),
             loss: None,
         }
     }
@@ -51,7 +49,7 @@ impl<'a> Routes<'a> {
         route: Route,
         reachable: impl Fn() -> Checked<Reachable>,
         notes: &mut Notes,
-        watch: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+        watch: Watch,
     ) -> Checked {
         reachable()?;
         if self.config.source.is_none() {
@@ -60,7 +58,7 @@ impl<'a> Routes<'a> {
         let result = match self.stream(route, watch) {
             Ok(Some(report)) => self.judge(report, notes),
             Ok(None) => Err(Halt::interrupted()),
-            Err(error) => Err(self.did_not_start(error, &reachable, notes)),
+            Err(error) => Err(self.did_not_start(route, error, &reachable, notes)),
         };
         self.has_one_passed |= result.is_ok();
         match result {
@@ -92,11 +90,7 @@ impl<'a> Routes<'a> {
     }
 
     /// `None` if `watch` ended it.
-    fn stream(
-        &self,
-        route: Route,
-        watch: &mut dyn FnMut(Progress) -> ControlFlow<()>,
-    ) -> Result<Option<Report>, Error> {
+    fn stream(&self, route: Route, watch: Watch) -> Result<Option<Report>, Error> {
         let mut config = self.config.clone();
         config.stream.route = route;
         let mut was_stopped = false;
@@ -110,6 +104,7 @@ impl<'a> Routes<'a> {
 
     fn did_not_start(
         &mut self,
+        route: Route,
         error: Error,
         reachable: &impl Fn() -> Checked<Reachable>,
         notes: &mut Notes,
@@ -135,7 +130,7 @@ impl<'a> Routes<'a> {
             _ => return halt,
         };
         if was_probed {
-            self.has_probe_failed = true;
+            self.failed_probes.push(route);
             notes.confirm(ROUTES_AS_SET, false);
             if let Err(fault) = self.recover(reachable, notes) {
                 return fault;

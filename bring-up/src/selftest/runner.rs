@@ -4,26 +4,32 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use super::bus_errors::BusErrors;
-use super::options::{Options, Progress};
+use super::loopback::Loopback;
+use super::options::{Options, Progress, Watch};
 use super::record::{Checked, Halt, Notes, Record};
 use super::routes::Routes;
 use super::step::Step;
-use super::{compute, dma, fpga, gpu, path, report, survey};
+use super::{compute, dma, fpga, gpu, loops, path, rates, report, survey};
 use board_t1040::Finding;
 use board_t1040::setup::{Board, DEFAULT_PLAN};
 use config::{Config, Route};
+use peerlane::Kind;
 
 pub struct Runner<'a> {
     config: &'a Config,
+    loopback: Option<&'a Config>,
+    options: &'a Options,
     routes: Routes<'a>,
     board: Option<Board>,
     errors_at_start: Option<BusErrors>,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(config: &'a Config, options: &'a Options) -> Self {
+    pub fn new(config: &'a Config, loopback: Option<&'a Config>, options: &'a Options) -> Self {
         Self {
             config,
+            loopback,
+            options,
             routes: Routes::new(config, options),
             board: None,
             errors_at_start: None,
@@ -31,11 +37,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Gives the step's record, and what it has for the report alone.
-    pub fn take(
-        &mut self,
-        step: Step,
-        watch: &mut dyn FnMut(Progress) -> ControlFlow<()>,
-    ) -> (Record, String) {
+    pub fn take(&mut self, step: Step, watch: Watch) -> (Record, String) {
         let mut notes = Notes::default();
         let result = match watch(Progress::Next(step)) {
             ControlFlow::Continue(()) => self.run(step, &mut notes, watch),
@@ -53,12 +55,7 @@ impl<'a> Runner<'a> {
         (notes.into_record(step, result), dump)
     }
 
-    fn run(
-        &mut self,
-        step: Step,
-        notes: &mut Notes,
-        watch: &mut dyn FnMut(Progress) -> ControlFlow<()>,
-    ) -> Checked {
+    fn run(&mut self, step: Step, notes: &mut Notes, watch: Watch) -> Checked {
         let board = match &self.board {
             Some(board) => board,
             None => self.board.insert(Board::open(Path::new(DEFAULT_PLAN))?),
@@ -66,6 +63,11 @@ impl<'a> Runner<'a> {
         let (config, plan) = (self.config, board.plan());
         // Afresh for each step: the one before may have taken a link down.
         let reachable = || path::prove(&board.state()?, plan);
+        let (options, failed_probes) = (self.options, self.routes.failed_probes.clone());
+        let loopback = |route| {
+            let cards = reachable()?;
+            Loopback::on(route, &cards, self.loopback, &failed_probes)
+        };
         let mut stream = |route, notes| self.routes.try_out(route, reachable, notes, watch);
         match step {
             Step::Tree => Ok(survey::tree(plan)),
@@ -110,11 +112,24 @@ impl<'a> Runner<'a> {
             Step::Bounce => stream(Route::Bounce, notes),
             Step::DirectPull => stream(Route::DirectPull, notes),
             Step::DirectPush => stream(Route::DirectPush, notes),
+            Step::Rates => reachable().and_then(|_| rates::measure(config, options, notes)),
             Step::Kernel => compute::run(&reachable()?, notes),
+            Step::LastWrites => loopback(Route::DirectPush)?.time_writes(notes),
+            Step::OrderPull => {
+                loopback(Route::DirectPull)?.run(Kind::Stream, options, notes, watch)
+            }
+            Step::OrderPush => {
+                loopback(Route::DirectPush)?.run(Kind::Stream, options, notes, watch)
+            }
+            Step::Loop => reachable().and_then(|_| loops::alone(config, options, notes, watch)),
+            Step::LoopPull => loopback(Route::DirectPull)?.run(Kind::Loop, options, notes, watch),
+            Step::LoopPush => loopback(Route::DirectPush)?.run(Kind::Loop, options, notes, watch),
+            Step::LoopEnds => reachable().and_then(|_| loops::ends(config, options, notes, watch)),
+            Step::PageFault => reachable().and_then(|_| loops::page_fault(config, notes, watch)),
             Step::Errors => {
                 let now = BusErrors::read(board)?;
                 let before = self.errors_at_start.as_ref().unwrap_or(&now);
-                now.judge(before, self.routes.has_probe_failed, notes)
+                now.judge(before, !failed_probes.is_empty(), notes)
             }
         }
     }

@@ -28,7 +28,16 @@ pub enum Step {
     Bounce,
     DirectPull,
     DirectPush,
+    Rates,
     Kernel,
+    LastWrites,
+    OrderPull,
+    OrderPush,
+    Loop,
+    LoopPull,
+    LoopPush,
+    LoopEnds,
+    PageFault,
     Errors,
 }
 
@@ -57,7 +66,16 @@ impl Step {
             Self::Bounce => "start the design and stream through the pool",
             Self::DirectPull => "stream with the GPU using the FPGA's BAR",
             Self::DirectPush => "stream with the FPGA using the GPU's BAR",
+            Self::Rates => "measure each route and the baseline",
             Self::Kernel => "run an example kernel on the GPU",
+            Self::LastWrites => "time the FPGA's writes to VRAM",
+            Self::OrderPull => "stream changing frames through the scratch memory, by the GPU",
+            Self::OrderPush => "stream changing frames through the scratch memory, by the QDMA",
+            Self::Loop => "run a loop on frames from the host",
+            Self::LoopPull => "run a loop in which the GPU uses the FPGA's BARs",
+            Self::LoopPush => "run a loop in which the QDMA takes its rings from VRAM",
+            Self::LoopEnds => "run a loop that starts your source",
+            Self::PageFault => "provoke a GPU page fault in a loop",
             Self::Errors => "look for errors that the bus has recorded",
         }
     }

@@ -18,6 +18,8 @@ pub struct Card {
     pub address: Option<PciAddress>,
     /// The ring that it keeps one side of, if any.
     pub role: Option<Role>,
+    /// A register that may be read at any time.
+    pub probe: Option<Register>,
     /// How to start, stop and follow it.
     pub registers: RegisterMap,
 }
@@ -38,6 +40,7 @@ struct Table {
     output: Option<Register>,
     errors: Option<Register>,
     checksum: Option<Register>,
+    probe: Option<Register>,
     #[serde(default)]
     timeout_seconds: Timeout,
 }
@@ -48,6 +51,7 @@ impl From<Table> for Card {
             name: table.name,
             address: table.address,
             role: table.role,
+            probe: table.probe,
             registers: RegisterMap {
                 bar: Some(table.register_bar),
                 start: table.start,
@@ -99,6 +103,14 @@ impl Card {
     /// Whether it is given any address to use.
     pub fn masters_bus(&self) -> bool {
         self.role.is_some() || self.registers.starts_with(Value::Control(0))
+    }
+
+    /// What a probe reads. Never `output` or `each_frame`, which may be a FIFO or a doorbell.
+    pub fn probed_register(&self) -> Option<Register> {
+        let map = &self.registers;
+        let records = map.start.iter().filter(|it| it.value == Value::Records(0));
+        let written = records.chain(&map.stop).next().map(|it| it.register);
+        self.probe.or(map.errors).or(map.checksum).or(written)
     }
 
     /// The rules that it must keep by itself.

@@ -16,6 +16,10 @@ pub struct Direct {
     pub scratch_queue: Option<u16>,
     /// The card memory that a BAR shows.
     pub window: Option<Window>,
+    /// Whether the source and the sink are the self-test's. They share the scratch memory and a
+    /// register of the QDMA, which no design may, so no file can set this.
+    #[serde(skip)]
+    pub is_loopback: bool,
 }
 
 /// Card memory as a BAR shows it.

@@ -4,14 +4,14 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
 use compute::Kernel;
-use pcie::{Mapping, PciAddress, Size};
+use pcie::{Le32, Mapping, PciAddress, Size};
 use ring::{GpuError, Import, Location, LoopSettings, Queue, QueueSettings, Resident};
 
 use super::buffers::Buffers;
 use super::kernel::Loaded;
 use super::queue::{Frames, JOB_LIMIT};
 use super::resident;
-use crate::{Command, Gpu};
+use crate::{Command, Gpu, Step};
 
 /// A [`Gpu`] behind [`ring::Gpu`].
 pub struct Backend {
@@ -47,6 +47,12 @@ impl Backend {
             timeout,
         )?);
         Ok(())
+    }
+
+    fn perform(&mut self, step: Step) -> Result<(), GpuError> {
+        let program = self.gpu.assemble(&[step])?;
+        self.gpu.run(program, None)?;
+        Ok(self.gpu.finish(JOB_LIMIT)?)
     }
 }
 
@@ -89,6 +95,19 @@ impl ring::Gpu for Backend {
         }
         self.gpu.submit(&commands)?;
         Ok(self.gpu.finish(JOB_LIMIT)?)
+    }
+
+    fn read_word(&mut self, at: Location) -> Result<u32, GpuError> {
+        let (answer, mapping) = self.gpu.allocate_shared(Size(4))?;
+        mapping.store(0, Le32::new(u32::MAX))?;
+        let (from, to) = (self.buffers.place(at)?, answer.at(0));
+        self.perform(Step::Copy { from, to, len: 4 })?;
+        Ok(mapping.load::<Le32>(0)?.get())
+    }
+
+    fn write_word(&mut self, at: Location, value: u32) -> Result<(), GpuError> {
+        let at = self.buffers.place(at)?;
+        self.perform(Step::Write { at, value })
     }
 
     fn queue(self: Box<Self>, settings: QueueSettings) -> Result<Box<dyn Queue>, GpuError> {

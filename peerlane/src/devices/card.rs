@@ -44,6 +44,17 @@ impl RingCard {
         checked.map_err(|it| self.blame(it))
     }
 
+    /// A card asks for nothing until it is started, so only the GPU's requests can be tried.
+    fn probe(&self, setup: &mut Setup) -> Result<(), Error> {
+        let card = &self.0;
+        let Some((bar, register)) = card.registers.bar.zip(card.probed_register()) else {
+            log::info!("the card {:?} is not probed; give it a `probe`", card.name);
+            return Ok(());
+        };
+        let probed = setup.probe_register(Some(card), bar, register);
+        probed.map_err(|it| self.blame(it))
+    }
+
     /// Lets it reach `ring`, if it has a role, and the control block.
     pub fn connect(&self, setup: &mut Setup, ring: RingAt) -> Result<Controls, Error> {
         self.check_fabric(setup)?;
@@ -53,8 +64,7 @@ impl RingCard {
             .transpose()
             .map_err(|it| self.blame(it))?
             .map_or(0, |it| it.0.start.0);
-        let fpga = setup.fpga()?;
-        let device = fpga.card(card);
+        let device = setup.fpga()?.card(card);
         let block = device.export(0, control::SIZE)?.bus_address().0;
         self.check_told(Value::Records, records, bits)?;
         self.check_told(Value::Frames, records + ring.layout.size().0 - 1, bits)?;
@@ -74,7 +84,10 @@ impl RingCard {
         };
         let bar = device.map_bar(card.registers.bar.unwrap_or(0))?;
         let controls = Controls::new("loop", &card.registers, Some(&bar), named)?;
+        self.probe(setup)?;
         if card.masters_bus() {
+            let fpga = setup.fpga()?;
+            let device = fpga.card(card);
             if card.is_fpga() && fpga.qdma.is_none() && fpga.check_engine().is_ok() {
                 // A killed stream's queues would resume with bus mastering.
                 Qdma::open(device.map_bar(fpga.dma_bar)?)?;

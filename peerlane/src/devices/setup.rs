@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 
 use compute::Kernel;
 use config::design::{Card, Register, RegisterMap};
-use pcie::{BusAddr, Mapping, PciAddress, Size, Span};
+use pcie::{BusAddr, Le32, Mapping, PciAddress, Size, Span};
 use platform::{LONGEST_STANDSTILL, PAGE, PoolBuffer};
 use ring::handshake::Op;
 use ring::{Gpu, Import, Layout, Location, RingAt, Slot, control};
@@ -16,6 +16,9 @@ use super::fpga::Fpga;
 use super::owner::Owner;
 use crate::error::{Error, Obstacle};
 use crate::spec::{Spec, length};
+
+/// A register may change between two reads, so it takes this many bad ones to refuse a card.
+const PROBING_READS: u32 = 3;
 
 /// A ring's frames as the FPGA finds them: in the pool, or in the GPU's BAR.
 #[derive(Clone, Copy, Debug)]
@@ -203,6 +206,34 @@ impl<'a> Setup<'a> {
         found
             .map(|(bar, it)| self.import_bar(card, bar, it.offset() as u64, Size(4)))
             .transpose()
+    }
+
+    /// Shows that the GPU's requests reach that register and that the answers return: it must read
+    /// there what the CPU does. Nothing is written. The fabric must be known to allow it.
+    pub fn probe_register(
+        &mut self,
+        card: Option<&Card>,
+        bar: u8,
+        register: Register,
+    ) -> Result<(), Obstacle> {
+        let fpga = self.fpga()?;
+        let mapped = card.map_or(&fpga.device, |it| fpga.card(it)).map_bar(bar)?;
+        let read = || mapped.read::<Le32>(register.offset()).map(Le32::get);
+        let at = self.import_bar(card, bar, register.offset() as u64, Size(4))?;
+        let mut result = Ok(());
+        for _ in 0..PROBING_READS {
+            let (before, by_gpu, by_cpu) = (read()?, self.gpu.read_word(at)?, read()?);
+            let is_counting = before != by_cpu && by_gpu != u32::MAX;
+            if by_gpu == by_cpu || is_counting {
+                return Ok(());
+            }
+            result = Err(Obstacle::ReadLost {
+                register,
+                by_gpu,
+                by_cpu,
+            });
+        }
+        result
     }
 
     /// What the GPU writes to stop a `card`, or an end of the design.

@@ -286,6 +286,26 @@ pub enum Obstacle {
          requests between its ports, or direct.scratch is not memory"
     )]
     PatternLost(usize),
+    #[error(
+        "the GPU read {by_gpu:#010x} from its register {register}, and the CPU {by_cpu:#010x}, \
+         so the switch loses requests between its ports or the card refuses the GPU's; check the \
+         switch's settings, and try another slot"
+    )]
+    ReadLost {
+        register: Register,
+        by_gpu: u32,
+        by_cpu: u32,
+    },
+    #[error(
+        "a word that the GPU wrote to direct.scratch did not come back, so the card would miss \
+         its writes to registers too; `peerlane stream --kernel` needs none"
+    )]
+    WordLost,
+    #[error(
+        "the QDMA did not answer the GPU's doorbell for a ring in VRAM within {0:?}; \
+         try direct-pull, or `peerlane stream --kernel`"
+    )]
+    DoorbellLost(Duration),
     #[error("preparing and probing it failed: {0}")]
     Failed(Box<Error>),
 }
@@ -301,7 +321,10 @@ impl Obstacle {
             Self::Fabric { .. }
             | Self::BeyondReach { .. }
             | Self::RamBehindVram
-            | Self::PatternLost(_) => false,
+            | Self::PatternLost(_)
+            | Self::ReadLost { .. }
+            | Self::WordLost
+            | Self::DoorbellLost(_) => false,
             Self::Failed(error) => error.is_bad_input(),
         }
     }

@@ -18,6 +18,7 @@ use super::probe::{FIRST_WORD, LEN, Probe};
 use super::safe_frame::SafeFrame;
 use crate::devices::{Frames, Setup};
 use crate::error::{Error, Obstacle};
+use crate::report::Kind;
 use crate::spec::{Spec, per_slot};
 
 /// The BAR that shows some card memory, and its offset there.
@@ -135,6 +136,14 @@ impl Pull {
         // Any memory would have given the pattern back. This shows that it was the card's.
         let bar = setup.fpga()?.device.map_bar(bar)?;
         probe.compare(|found| bar.read_bytes(index(offset), found))?;
+        if setup.spec.kind == Kind::Loop {
+            // It also writes single words, with another engine.
+            let (at, word) = (pattern.plus(4), FIRST_WORD.get());
+            setup.gpu.write_word(at, word)?;
+            if setup.gpu.read_word(at)? != word {
+                return Err(Obstacle::WordLost);
+            }
+        }
         Ok(Self { pattern, spare })
     }
 }

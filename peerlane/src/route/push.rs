@@ -6,7 +6,8 @@ use std::time::Duration;
 use config::Route;
 use config::design::{Mode, Port};
 use fpga_xilinx::{
-    self as xilinx, CyclicRing, Direction, MemoryQueue, RING_MEMORY, ReceiveQueue, SendQueue,
+    self as xilinx, CyclicQueue, CyclicRing, Direction, MemoryQueue, RING_MEMORY, ReceiveQueue,
+    SendQueue,
 };
 use pcie::{BusAddr, CardAddr, Size, Span};
 use platform::PoolBuffer;
@@ -19,6 +20,7 @@ use super::probe::{LEN, Probe};
 use super::qdma;
 use crate::devices::{BusFrames, Frames, Setup};
 use crate::error::{Error, Obstacle};
+use crate::report::Kind;
 
 /// Twenty times PCIe's longest default completion timeout.
 const SCRATCH_LIMIT: Duration = Duration::from_secs(1);
@@ -34,6 +36,20 @@ fn pin(setup: &mut Setup, buffer: Location) -> Result<BusFrames, Error> {
     setup
         .pin(None, buffer)
         .map_err(|it| it.on(Route::DirectPush))
+}
+
+/// Puts the rings into VRAM, and gives their place beside the queue.
+fn start_cyclic(setup: &mut Setup, cyclic: &CyclicRing) -> Result<(CyclicQueue, Location), Error> {
+    let image = setup.gpu.allocate(Size(cyclic.image.len() as u64))?;
+    let on_bus = pin(setup, image)?.0.start;
+    setup.gpu.write(image, &cyclic.image)?;
+    let queue = setup.fpga()?.start_qdma()?.start_cyclic(cyclic, on_bus)?;
+    Ok((queue, image))
+}
+
+fn doorbell(setup: &mut Setup, offset: usize) -> Result<Location, Error> {
+    let dma_bar = setup.fpga()?.dma_bar;
+    setup.import_bar(None, dma_bar, offset as u64, Size(4))
 }
 
 impl Push {
@@ -53,11 +69,20 @@ impl Push {
         let probe = Probe::new(setup)?;
         let vram = setup.pin(None, probe.vram)?;
         probe.load(setup)?;
-        let mut to_card = push.scratch_queue(setup, Direction::ToCard, 0, vram)?;
-        let mut from_card = push.scratch_queue(setup, Direction::FromCard, 1, vram)?;
+        match setup.spec.kind {
+            Kind::Stream => push.carry_by_cpu(setup, vram)?,
+            Kind::Loop => push.carry_by_gpu(setup, vram)?,
+        }
+        setup.fpga()?.check()?;
+        probe.judge(setup).map(|()| push)
+    }
+
+    fn carry_by_cpu(&self, setup: &mut Setup, vram: BusFrames) -> Result<(), Error> {
+        let mut to_card = self.scratch_queue(setup, Direction::ToCard, 0, vram)?;
+        let mut from_card = self.scratch_queue(setup, Direction::FromCard, 1, vram)?;
         let transfer = |queue: &mut MemoryQueue, offset, len| {
             let before = queue.poll()?;
-            queue.submit(BusAddr(vram.0.start.0 + offset), scratch.start, len)?;
+            queue.submit(BusAddr(vram.0.start.0 + offset), self.scratch.start, len)?;
             // The deadline is the queue's.
             while queue.poll()? == before {
                 sleep(PROBE_POLL);
@@ -67,9 +92,34 @@ impl Push {
         transfer(&mut to_card, 0, LEN)?;
         transfer(&mut from_card, LEN, LEN)?;
         // It is flushed as a frame is.
-        transfer(&mut to_card, LEN + last_word(LEN), 4)?;
-        setup.fpga()?.check()?;
-        probe.judge(setup).map(|()| push)
+        transfer(&mut to_card, LEN + last_word(LEN), 4)
+    }
+
+    /// As in a loop, the rings lie in VRAM and the GPU rings the doorbells.
+    fn carry_by_gpu(&self, setup: &mut Setup, vram: BusFrames) -> Result<(), Obstacle> {
+        for (way, offset) in [(Direction::ToCard, 0), (Direction::FromCard, LEN)] {
+            let host = BusAddr(vram.0.start.0 + offset);
+            let transfer = xilinx::Transfer::Memory(way, host, vec![self.scratch.start]);
+            let id = setup.spec.config.scratch_queue();
+            let cyclic = CyclicRing::new(id, transfer, LEN, vram.0, 1)?;
+            let (_queue, image) = start_cyclic(setup, &cyclic)?;
+            let phase = &cyclic.phases[0];
+            for &(offset, value) in &phase.doorbells {
+                let at = doorbell(setup, offset)?;
+                setup.gpu.write_word(at, value)?;
+            }
+            // Each look is a job, so there are few.
+            let (done, mut pause) = (phase.done, PROBE_POLL);
+            while setup.gpu.read_word(image.plus(done.offset))? & done.mask != done.value {
+                setup.fpga()?.check()?;
+                if pause > SCRATCH_LIMIT {
+                    return Err(Obstacle::DoorbellLost(SCRATCH_LIMIT));
+                }
+                sleep(pause);
+                pause *= 2;
+            }
+        }
+        Ok(())
     }
 
     fn scratch_queue(
@@ -168,31 +218,19 @@ impl Path for Push {
             Span::between(frame(0).0, pinned.end()),
             period,
         )?;
-        let image = setup.gpu.allocate(Size(cyclic.image.len() as u64))?;
-        let on_bus = pin(setup, image)?.0.start;
-        setup.gpu.write(image, &cyclic.image)?;
-        let fpga = setup.fpga()?;
-        let (queue, dma_bar) = (
-            fpga.start_qdma()?.start_cyclic(&cyclic, on_bus)?,
-            fpga.dma_bar,
-        );
-        fpga.queues.push(queue);
+        let (queue, image) = start_cyclic(setup, &cyclic)?;
+        setup.fpga()?.queues.push(queue);
 
         let condition =
             |it: xilinx::Condition| Condition::bits(image.plus(it.offset), it.mask, it.value);
         let mut transfers = Vec::new();
         for phase in &cyclic.phases {
-            let doorbell = |&(offset, value): &(usize, u32)| {
-                Ok(Op::Write(
-                    setup.import_bar(None, dma_bar, offset as u64, Size(4))?,
-                    value,
-                ))
-            };
+            let write = |&(offset, value): &_| Ok(Op::Write(doorbell(setup, offset)?, value));
             transfers.push(Transfer {
                 start: phase
                     .doorbells
                     .iter()
-                    .map(doorbell)
+                    .map(write)
                     .collect::<Result<_, Error>>()?,
                 done: Some(condition(phase.done)),
                 sound: cyclic.sound.map(condition),

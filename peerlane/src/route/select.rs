@@ -70,7 +70,20 @@ pub fn open(route: Route, setup: &mut Setup) -> Result<Box<dyn Path>, Error> {
         // Cards and threads bring their frames themselves.
         _ if !setup.spec.uses_design() => Box::new(Bounce),
         Route::Auto | Route::Bounce => Box::new(Bounce),
-        Route::DirectPull => Box::new(Pull::probe(setup).map_err(|it| it.on(route))?),
-        Route::DirectPush => Box::new(Push::probe(setup).map_err(|it| it.on(route))?),
+        Route::DirectPull | Route::DirectPush => probe(route, setup).map_err(|it| it.on(route))?,
+    })
+}
+
+fn probe(route: Route, setup: &mut Setup) -> Result<Box<dyn Path>, Obstacle> {
+    let spec = setup.spec;
+    for (_, port) in spec.config.ports().filter(|_| spec.kind == Kind::Loop) {
+        let map = &port.registers;
+        if let Some((bar, counter)) = map.bar.zip(map.ready.or(map.errors)) {
+            setup.probe_register(None, bar, counter)?;
+        }
+    }
+    Ok(match route {
+        Route::DirectPull => Box::new(Pull::probe(setup)?),
+        _ => Box::new(Push::probe(setup)?),
     })
 }

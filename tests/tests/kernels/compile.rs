@@ -137,12 +137,14 @@ fn the_installed_examples_are_those_of_their_sources() {
 }
 
 #[test]
-fn the_control_shaders_are_up_to_date() {
-    let fresh = tempfile::NamedTempFile::new().unwrap();
+fn the_code_that_is_checked_in_is_up_to_date() {
+    let fresh = tempfile::tempdir().unwrap();
     output_of(Command::new(root().join("scripts/upkeep/build-shaders")).arg(fresh.path()));
-    let stored = root().join("gpu-e9171/src/pipeline/resident/control.hsaco");
-    assert!(
-        fs::read(stored).unwrap() == fs::read(fresh).unwrap(),
-        "run scripts/upkeep/build-shaders"
-    );
+    for stored in [
+        "gpu-e9171/src/pipeline/resident/control.hsaco",
+        "bring-up/src/selftest/kernel.hsaco",
+    ] {
+        let [stored, fresh] = [&*root(), fresh.path()].map(|it| fs::read(it.join(stored)).unwrap());
+        assert!(stored == fresh, "run scripts/upkeep/build-shaders");
+    }
 }

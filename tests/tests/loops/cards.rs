@@ -103,3 +103,19 @@ fn a_card_that_is_absent_or_cut_off_is_refused() {
     cut_off.fails(1, "the card \"grabber\" needs a direct route");
     assert_eq!(run.report["grabber"]["frames"], 0);
 }
+
+#[test]
+fn a_switch_that_loses_requests_is_found_before_any_card_is_started() {
+    let (head, cards) = VISION.split_once("[[loop.card]]").unwrap();
+    let (grabber, _) = cards.split_once("[[loop.card]]").unwrap();
+    let named = format!("{head}[[loop.card]]{grabber}probe = 0x24");
+    let board = vision_board().model("peers=dropped");
+    let script = "loop vision; loop named; loop mm";
+    let ([vision, named, design], run) = runs(board.file("named.toml", named), script);
+    vision.fails(1, "the card \"grabber\" needs a direct route");
+    vision.fails(1, "the GPU read 0xffffffff from its register 0x10");
+    named.fails(1, "from its register 0x24");
+    design.fails(1, "from its register 0xfff028");
+    assert_eq!(run.report["output_runs"], Value::Array(Vec::new()));
+    assert!(number(&run.report["time_ns"]) < 5_000_000_000, "a timeout");
+}

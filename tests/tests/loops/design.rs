@@ -154,7 +154,7 @@ fn a_faulty_design_ends_the_loop_with_its_cause() {
     );
     let deaf = edited(MM, "0xff_f050, value = 1", "0xff_f050, value = 0") + "timeout_seconds = 0.1";
     let board = with_design(with_design(board(), "short", &short), "deaf", &deaf);
-    // The deaf sink's run takes 11 descriptors, and a probe takes three.
+    // The deaf sink's run takes 10 descriptors, and a probe takes two.
     let script = "loop deaf; loop mm; loop short; loop mm --frames 3 --verify";
     let ([sink, dma, packets, after], _) = runs(board.model("qdma-error=20"), script);
     dma.fails(1, "the QDMA reported");

@@ -2,8 +2,6 @@
 
 use crate::*;
 
-const DIRECT: [&str; 2] = ["direct-pull", "direct-push"];
-
 #[test]
 fn a_link_that_is_down_is_found_without_a_bar() {
     let (said, run) = selftests(board().flag("--bare").model("link=down"), "selftest it");
@@ -76,7 +74,7 @@ fn a_hung_gpu_and_a_corrupt_frame_fail_but_a_switch_that_loses_requests_does_not
 
     // As with any real design, whose frames are not our counter.
     let last = &said["unchecked"];
-    last.passes_without(&DIRECT);
+    last.passes_without(&direct_steps());
     assert_eq!(
         last.observed("the switch routes as its registers say"),
         "no"
@@ -103,7 +101,7 @@ fn redirection_is_a_warning_and_lost_frames_fail_on_the_route_that_a_stream_take
         selftest slow --config slow.toml
         frames=100 selftest bounce --config bounce.toml",
     );
-    said["slow"].passes_without(&DIRECT);
+    said["slow"].passes_without(&direct_steps());
     said["auto"].fails_at("direct-push", "frames on bounce, which a stream takes");
     said["bounce"].fails_at("bounce", "frames on bounce, which a stream takes");
     said["auto"].finds("warning", "are redirected");
@@ -129,7 +127,8 @@ fn an_engine_that_we_cannot_drive_leaves_only_direct_pull_and_a_stream_is_left_a
         sleep 0.1; selftest beside --report beside; test ! -e beside || exit
         wait $stream; status=$?; cat streamed; (exit $status); ended stream";
     let (said, _) = selftests(board, script);
-    said["mm"].passes_without(&["fpga-registers", "dma", "bounce", "direct-push"]);
+    let needs_qdma = ["fpga-registers", "dma", "bounce", "direct-push"];
+    said["mm"].passes_without(&[&needs_qdma[..], &LOOPBACK].concat());
     said["st"].fails_at("direct-push", "every route is ruled out");
     said["bounce"].fails_at("fpga-registers", "XDMA");
 

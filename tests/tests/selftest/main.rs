@@ -5,9 +5,10 @@
 #![cfg(test)]
 
 mod faulty;
+mod runs;
 mod sound;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use system_tests::{Board, Run};
@@ -15,6 +16,21 @@ use system_tests::{Board, Run};
 const BOARD: &str = include_str!("../../../examples/virtual-board.toml");
 const MM: &str = include_str!("../../../examples/virtual-design.toml");
 const ST: &str = include_str!("../../../examples/virtual-design-st.toml");
+const VISION: &str = include_str!("../../../examples/virtual-vision.toml");
+
+/// The steps that send frames of their own through the scratch memory.
+const LOOPBACK: [&str; 5] = [
+    "last-writes",
+    "order-pull",
+    "order-push",
+    "loop-pull",
+    "loop-push",
+];
+
+/// All that need a way between the FPGA and the GPU.
+fn direct_steps() -> Vec<&'static str> {
+    [&LOOPBACK[..], &["direct-pull", "direct-push", "loop-ends"]].concat()
+}
 
 /// `selftest NAME OPTION...` prints the JSON, and then that name and the exit status. `poke FUNCTION OFFSET OCTAL`
 /// writes a byte of configuration space. The example kernels are put aside, to save time.
@@ -113,9 +129,12 @@ impl Said {
     /// It went all the way, with no kernel to run.
     #[track_caller]
     fn passes_without(&self, ruled_out: &[&str]) {
-        let ruled_out = &[ruled_out, &["kernel"]].concat()[..];
+        let ruled_out = BTreeSet::from_iter([ruled_out, &["kernel"]].concat());
         assert_eq!(
-            (self.status, &self.steps_that("ruled-out")[..]),
+            (
+                self.status,
+                BTreeSet::from_iter(self.steps_that("ruled-out"))
+            ),
             (0, ruled_out),
             "{}",
             self.json["findings"]

@@ -83,6 +83,21 @@ fn a_bare_board_is_led_from_one_step_to_the_next() {
 }
 
 #[test]
+fn what_only_silicon_can_tell_is_measured() {
+    let ready = said("ready");
+    for route in ["baseline", "bounce", "direct-pull", "direct-push"] {
+        assert!(ready.observed(route).contains("% of the link"));
+    }
+    assert!(
+        ready
+            .observed("a write of the FPGA lands within")
+            .ends_with("µs")
+    );
+    let rounds = ready.observed("a round's least, median and most");
+    assert_eq!(rounds.matches("µs").count(), 3, "{rounds}");
+}
+
+#[test]
 fn a_configuration_that_misdescribes_the_design_is_named() {
     said("wrong-bar").fails_at("fpga-registers", "no memory BAR 4");
     said("wrong-registers").fails_at("design", "no memory BAR 4");
@@ -92,7 +107,7 @@ fn a_configuration_that_misdescribes_the_design_is_named() {
 #[test]
 fn a_design_passes_on_the_routes_that_it_allows() {
     said("st").passes_without(&["direct-pull"]);
-    said("plain").passes_without(&["dma", "direct-pull", "direct-push"]);
+    said("plain").passes_without(&[&["dma"], &direct_steps()[..]].concat());
     said("plain").finds("warning", "add direct.scratch");
     let none = said("no-design");
     assert_eq!(
@@ -100,7 +115,7 @@ fn a_design_passes_on_the_routes_that_it_allows() {
         (0, vec!["design", "dma", "bounce"])
     );
     assert_eq!(none.steps().last().unwrap()["step"], "bounce");
-    assert_eq!(BOOT.1.report["output"]["good"], 5 * (3 + 2 + 1));
+    assert_eq!(BOOT.1.report["output"]["good"], 5 * (4 + 3 + 1));
 }
 
 #[test]

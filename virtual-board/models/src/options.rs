@@ -31,6 +31,7 @@ pub struct Options {
     pub(crate) panel: bool,
     pub(crate) drop_peers: bool,
     pub(crate) peer_delay: Option<u64>,
+    pub(crate) lost_peer_writes: Option<u64>,
     pub(crate) fpga_small_payload: bool,
     pub(crate) link_down: bool,
     pub(crate) switch_bar: Option<u64>,
@@ -107,6 +108,7 @@ impl Options {
             "peer-delay" => {
                 self.peer_delay = number(|&n| n <= 1_000_000_000, "nanoseconds, up to a second")?
             }
+            "lose-peer-writes" => self.lost_peer_writes = count()?,
             "fpga-payload" => self.fpga_small_payload = choice("256", "128")?,
             "link" => self.link_down = choice("up", "down")?,
             "fpga" => self.fpga_absent = choice("present", "absent")?,

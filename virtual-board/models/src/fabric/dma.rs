@@ -61,6 +61,10 @@ impl Dma {
     pub fn post(&self, address: u64, data: &[u8]) -> Checked {
         for (address, part) in pieces(address, data.len(), TRAIN) {
             let (path, target) = self.fabric.route(self.node, address, part.len())?;
+            let is_lost = self.fabric.options.lost_peer_writes == Some(part.len() as u64);
+            if is_lost && matches!(target, Target::Bar { .. }) {
+                continue;
+            }
             let train = self.fabric.train(
                 self.node,
                 &path.receivers,
