@@ -37,6 +37,15 @@ pub fn is_hang(error: &Error) -> bool {
     }
 }
 
+/// Whether the FPGA's DMA engine is one that we cannot drive.
+pub fn is_other_engine(error: &Error) -> bool {
+    use QdmaError::{NotQdma, UnknownVersion, Unsupported};
+    matches!(
+        error,
+        Error::Qdma(Unsupported(_) | NotQdma { .. } | UnknownVersion { .. })
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

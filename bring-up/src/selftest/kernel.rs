@@ -11,7 +11,7 @@ use peerlane::{Error, GpuError, Kind, Obstacle, Options, Pipeline, Report, devic
 
 use super::options::{Progress, Watch};
 use super::record::{Checked, Halt, Notes};
-use crate::runs::is_hang;
+use crate::runs::{is_hang, is_other_engine};
 
 /// Built by `scripts/upkeep/build-shaders`, so that the board needs no clang.
 const CODE: &[u8] = include_bytes!("kernel.hsaco");
@@ -66,7 +66,7 @@ pub fn did_not_start(error: Error) -> Halt {
             .any(|it| matches!(it, Obstacle::Failed(cause) if is_hang(cause))),
         // Linux is not set up for loops.
         Error::Loop(Fault::JobTimeout(_)) | Error::Device(device::Error::FaultsUnannounced) => true,
-        other => other.is_bad_input(),
+        other => other.is_bad_input() || is_other_engine(other),
     };
     match is_excused {
         true => Halt::of(error).excused(),

@@ -74,6 +74,7 @@ pub fn config(users: &Config) -> Option<Config> {
             stop: Vec::new(),
             ready: None,
             acknowledge: Some(counter),
+            start_clears_counters: true,
             ..source.registers.clone()
         },
         ..source.clone()

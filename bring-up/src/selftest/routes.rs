@@ -6,7 +6,7 @@ use super::options::{Options, Progress, Watch};
 use super::path::Reachable;
 use super::record::{Checked, Halt, Notes};
 use super::{dma, gpu};
-use crate::runs::is_hang;
+use crate::runs::{is_hang, is_other_engine};
 use board_t1040::Finding;
 use config::{Config, Route};
 use peerlane::stream::{self, Counts, Error, Obstacle, Report, Stream};
@@ -121,12 +121,8 @@ impl<'a> Routes<'a> {
                 _ => false,
             },
             // The step for the engine's registers has let these by.
-            Error::Qdma(
-                QdmaError::Unsupported(_)
-                | QdmaError::NotQdma { .. }
-                | QdmaError::UnknownVersion { .. },
-            )
-            | Error::PoolTooSmall { .. } => false,
+            error if is_other_engine(error) => false,
+            Error::PoolTooSmall { .. } => false,
             _ => return halt,
         };
         if was_probed {

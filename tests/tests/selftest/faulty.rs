@@ -127,7 +127,7 @@ fn an_engine_that_we_cannot_drive_leaves_only_direct_pull_and_a_stream_is_left_a
         sleep 0.1; selftest beside --report beside; test ! -e beside || exit
         wait $stream; status=$?; cat streamed; (exit $status); ended stream";
     let (said, _) = selftests(board, script);
-    let needs_qdma = ["fpga-registers", "dma", "bounce", "direct-push"];
+    let needs_qdma = ["fpga-registers", "dma", "bounce", "direct-push", "rates"];
     said["mm"].passes_without(&[&needs_qdma[..], &LOOPBACK].concat());
     said["st"].fails_at("direct-push", "every route is ruled out");
     said["bounce"].fails_at("fpga-registers", "XDMA");

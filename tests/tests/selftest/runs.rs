@@ -19,13 +19,15 @@ fn frames_that_are_not_there_when_they_should_be_fail_each_route_and_a_cards_loo
     let vision = edited(&small, "0x20, value = 0", "0x20, value = 1_000_000");
     let board = with_designs(Board::new())
         .config(&vision)
+        .file("cards.toml", &vision)
         .file("mm.toml", edited(&config(MM), "64 KiB", "4 KiB"))
         .model("cards=vision")
         .model("lose-peer-writes=1024")
         .model("early-flag=3");
     let script = "
         selftest pull --config mm.toml; selftest push --config no-window.toml
-        selftest early --verify; frames=3 selftest fed --verify --sink --until loop-ends";
+        selftest early --config cards.toml --verify
+        frames=3 selftest fed --config cards.toml --verify --sink --until loop-ends";
     let (said, run) = selftests(board, script);
     said["pull"].fails_at("order-pull", "frame 1 reached the kernel with old");
     said["push"].fails_at("order-push", "frame 1 reached the kernel with old");

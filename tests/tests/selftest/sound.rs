@@ -106,7 +106,7 @@ fn a_configuration_that_misdescribes_the_design_is_named() {
 
 #[test]
 fn a_design_passes_on_the_routes_that_it_allows() {
-    said("st").passes_without(&["direct-pull"]);
+    said("st").passes_without(&["direct-pull", "order-pull", "loop-pull"]);
     said("plain").passes_without(&[&["dma"], &direct_steps()[..]].concat());
     said("plain").finds("warning", "add direct.scratch");
     let none = said("no-design");
