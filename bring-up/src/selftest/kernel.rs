@@ -66,6 +66,9 @@ pub fn did_not_start(error: Error) -> Halt {
             .any(|it| matches!(it, Obstacle::Failed(cause) if is_hang(cause))),
         // Linux is not set up for loops.
         Error::Loop(Fault::JobTimeout(_)) | Error::Device(device::Error::FaultsUnannounced) => true,
+        Error::Gpu(GpuError::Driver(it)) => {
+            matches!(it.downcast_ref(), Some(gpu_e9171::Error::Unprivileged))
+        }
         other => other.is_bad_input() || is_other_engine(other),
     };
     match is_excused {

@@ -48,8 +48,20 @@ fn a_card_that_misses_the_gpus_words_passes_streams_and_fails_both_loops() {
 }
 
 #[test]
-fn writes_that_land_later_than_vram_stays_pinned_fail() {
+fn slow_writes_and_a_gpu_that_can_run_no_loop_fail_by_their_cause() {
     let board = with_designs(Board::new()).model("peer-delay=60000000");
-    let (said, _) = selftests(board, "frames=1 selftest slow --config no-window.toml");
+    let script =
+        "frames=1 selftest slow --config no-window.toml; selftest unfit --config none.toml";
+    let (said, _) = selftests(board.model("gpu-release=blocking"), script);
     said["slow"].fails_at("last-writes", "after the 50ms");
+    said["unfit"].fails_at("loop", "waits at RELEASE_MEM");
+}
+
+#[test]
+fn what_a_loop_cannot_try_before_it_starts_fails_its_own_step() {
+    let board = with_designs(Board::new()).model("gpu-hdp-bursts=kept");
+    let script = "selftest stale; selftest strayed --config none.toml";
+    let (said, _) = selftests(board.model("gpu-fault-status=hidden"), script);
+    said["stale"].fails_at("loop-push", "reached the kernel with old or wrong words");
+    said["strayed"].fails_at("page-fault", "though frame 8 had a page fault");
 }
