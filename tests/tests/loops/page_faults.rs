@@ -3,6 +3,7 @@
 use crate::*;
 
 /// The process is stopped while the source pauses before that frame, so it cannot be what ends the loop.
+/// Where it is not, it must leave the loop time for the safe frame.
 #[test]
 fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
     let script = r#"
@@ -12,12 +13,12 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
                 sleep 0.5; kill -STOP $!; sleep 0.7; kill -CONT $!; wait $!; ended
             done
         done
+        loop mm --kernel stray.hsaco --params after-amdgpu
         (run loop mm) &
         sleep 0.5; ./board_checks 0001:04:00.0 0001:03:00.0 page-fault || exit; wait $!; ended
         loop mm --frames 5 --verify
         for it in loop stream; do $it unacknowledged --route direct-pull; done
-        chmod a+rwx . /dev/peerlane* /dev/dri/*; echo user:x:9:9::/:/bin/sh >> /etc/passwd
-        su user -c "peerlane --json loop --config mm.toml --kernel probe.hsaco"; ended
+        sleep 1; rmmod amdgpu; modprobe amdgpu privileged_ibs=0; loop mm
         sleep 1; rmmod peerlane
         sed -i s/v8_fault_chain/v8_other_chain/g /lib/modules/*/updates/peerlane.ko
         modprobe peerlane; loop mm"#;
@@ -37,11 +38,11 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
             next,
             looped,
             streamed,
-            user,
+            forbidden,
             unpatched,
         ],
         run,
-    ) = runs::<14>(board, script);
+    ) = runs::<15>(board, script);
     for said in faulted {
         said.fails(1, "GPU page fault at 0x4_");
         assert_eq!(said.counts(), [8, 0, 0]);
@@ -52,10 +53,10 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
     // Nothing could hold a copy back from such a sink.
     looped.fails(2, "add sink.acknowledge");
     streamed.fails(2, "add sink.acknowledge");
-    user.fails(1, "CAP_SYS_RAWIO");
+    forbidden.fails(1, "CAP_SYS_RAWIO");
     unpatched.fails(1, "amdgpu-fault patches");
     // Each ends with its safe frame.
-    assert_eq!(judged_by("output", &run), [7 * 9 + 5, 0]);
+    assert_eq!(judged_by("output", &run), [8 * 9 + 5, 0]);
     assert_eq!(judged_by("output_card", &run), [2 * 9, 0]);
     assert_eq!(run.report["gpu"]["resets"], 0);
 }
