@@ -14,8 +14,6 @@
 #define LIGHT_NS 4
 #define ISYNC_NS 9
 
-#define CORES 4
-
 #define SYNC 0x7c0004ac
 #define LWSYNC 0x7c2004ac
 #define MBAR_0 0x7c0006ac

@@ -18,7 +18,7 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
         sleep 0.5; ./board_checks 0001:04:00.0 0001:03:00.0 page-fault || exit; wait $!; ended
         loop mm --frames 5 --verify
         for it in loop stream; do $it unacknowledged --route direct-pull; done
-        sleep 1; rmmod amdgpu; modprobe amdgpu privileged_ibs=0; loop mm
+        sleep 1; rmmod peerlane amdgpu; modprobe amdgpu privileged_ibs=0; modprobe peerlane; loop mm
         sleep 1; rmmod peerlane
         sed -i s/v8_fault_chain/v8_other_chain/g /lib/modules/*/updates/peerlane.ko
         modprobe peerlane; loop mm"#;

@@ -31,6 +31,7 @@ pub struct Options {
     pub(crate) panel: bool,
     pub(crate) drop_peers: bool,
     pub(crate) peer_delay: Option<u64>,
+    pub(crate) lost_peer_writes: Option<u64>,
     pub(crate) fpga_small_payload: bool,
     pub(crate) link_down: bool,
     pub(crate) switch_bar: Option<u64>,
@@ -62,6 +63,8 @@ pub struct Options {
     pub(crate) gpu_drops_refused: bool,
     pub(crate) gpu_waits_at_release: bool,
     pub(crate) gpu_caches_packets: bool,
+    pub(crate) gpu_keeps_bursts: bool,
+    pub(crate) gpu_hides_faults: bool,
     pub(crate) group_seed: Option<u64>,
 }
 
@@ -115,6 +118,7 @@ impl Options {
             "peer-delay" => {
                 self.peer_delay = number(|&n| n <= 1_000_000_000, "nanoseconds, up to a second")?
             }
+            "lose-peer-writes" => self.lost_peer_writes = count()?,
             "fpga-payload" => self.fpga_small_payload = choice("256", "128")?,
             "link" => self.link_down = choice("up", "down")?,
             "fpga" => self.fpga_absent = choice("present", "absent")?,
@@ -156,6 +160,8 @@ impl Options {
             "gpu-refusal" => self.gpu_drops_refused = choice("hang", "drop")?,
             "gpu-release" => self.gpu_waits_at_release = choice("passing", "blocking")?,
             "gpu-fetch" => self.gpu_caches_packets = choice("uncached", "cached")?,
+            "gpu-hdp-bursts" => self.gpu_keeps_bursts = choice("invalidated", "kept")?,
+            "gpu-fault-status" => self.gpu_hides_faults = choice("shown", "hidden")?,
             "group-seed" => self.group_seed = count()?,
             _ => return Err(bad("a key from docs/virtual-board.md")),
         }

@@ -18,6 +18,8 @@ pub struct Hdp {
     cache: ByAddress<Vec<u8>>,
     holds_data: bool,
     flags: u64,
+    /// Whether the cache holds what a read longer than any of the CPU's asked for.
+    pub has_burst: bool,
 }
 
 impl Hdp {
@@ -45,6 +47,7 @@ impl Hdp {
 
     /// It finds earlier writes, as PCIe requires, but does not push them out.
     pub fn read(&mut self, vram: &Memory, at: u64, len: usize) -> Checked<Vec<u8>> {
+        self.has_burst |= len > LONGEST_FLAG;
         let mut data = Vec::with_capacity(len);
         for (at, part) in pieces(at, len, PAGE) {
             let page = at / PAGE;
@@ -87,6 +90,7 @@ impl Hdp {
 
     pub fn invalidate(&mut self) {
         self.cache.clear();
+        self.has_burst = false;
     }
 }
 

@@ -26,7 +26,9 @@ impl Gpu {
     }
 
     pub(super) async fn packet_reads(&self, packet: Packet<'_>, register: u32) -> u32 {
-        match self.admits(packet, register).await {
+        let is_hidden =
+            self.options.gpu_hides_faults && register == reg::VM_CONTEXT1_PROTECTION_FAULT_STATUS;
+        match self.admits(packet, register).await && !is_hidden {
             true => self.read_register(register),
             false => 0,
         }
@@ -44,6 +46,7 @@ impl Gpu {
         match register {
             _ if packet.vmid == 0 => self.write_register(register, value)?,
             reg::HDP_DEBUG0 if self.options.gpu_ignores_hdp_invalidate => {}
+            reg::HDP_DEBUG0 if self.options.gpu_keeps_bursts && self.hdp.borrow().has_burst => {}
             reg::GPU_HDP_FLUSH_REQ | reg::HDP_MEM_COHERENCY_FLUSH_CNTL
                 if self.options.gpu_ignores_hdp_flush =>
             {
