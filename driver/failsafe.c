@@ -5,9 +5,11 @@
  * A dying process closes its files only after its core dump and the end of its memory, and a
  * child of it may keep them open. So a timer looks at the process itself.
  */
+#include <linux/completion.h>
 #include <linux/file.h>
 #include <linux/hrtimer.h>
 #include <linux/io.h>
+#include <linux/module.h>
 #include <linux/panic_notifier.h>
 #include <linux/reboot.h>
 #include <linux/sched/signal.h>
@@ -19,6 +21,8 @@
 
 /* Leaves a quarter of the promised millisecond for the interrupt and the writes. */
 #define LOOK_INTERVAL_NS	(750 * NSEC_PER_USEC)
+/* Time for the process to send its safe frame. */
+#define RESET_DELAY		(HZ / 2)
 
 struct stop_write {
 	/* Only compared. */
@@ -36,6 +40,9 @@ struct stop_write {
  * @look: watches @process and the pulse
  * @pulse: the pulse's last value
  * @since: when it last changed
+ * @resets: amdgpu's chain, once @on_reset is in it
+ * @on_reset: holds a reset back until @stopped
+ * @stopped: all of @writes have been made
  * @count: how many of @writes are mapped
  * @writes: the list
  */
@@ -47,6 +54,9 @@ struct failsafe {
 	struct hrtimer look;
 	u32 pulse;
 	ktime_t since;
+	struct blocking_notifier_head *resets;
+	struct notifier_block on_reset;
+	struct completion stopped;
 	u32 count;
 	struct stop_write writes[];
 };
@@ -88,8 +98,23 @@ static enum hrtimer_restart look(struct hrtimer *timer)
 	return HRTIMER_RESTART;
 }
 
+/* A sink may have frames yet to read from VRAM, which the reset wipes. */
+static int before_gpu_reset(struct notifier_block *block, unsigned long unused, void *gpu)
+{
+	struct failsafe *safe = container_of(block, struct failsafe, on_reset);
+
+	peerlane_control_abort(&safe->control, PEERLANE_ABORT_RESET);
+	if (!wait_for_completion_timeout(&safe->stopped, RESET_DELAY))
+		stop(safe, safe->request.sink_count, PEERLANE_ABORT_STALLED);
+	return NOTIFY_DONE;
+}
+
 static void failsafe_free(struct failsafe *safe)
 {
+	if (safe->resets) {
+		blocking_notifier_chain_unregister(safe->resets, &safe->on_reset);
+		symbol_put(amdgpu_reset_chain);
+	}
 	while (safe->count)
 		iounmap(safe->writes[--safe->count].address);
 	peerlane_control_put(&safe->control);
@@ -157,6 +182,11 @@ int peerlane_failsafe_arm(const struct peerlane_owner *owner,
 	safe->process = get_task_struct(current);
 	safe->request = *request;
 	safe->since = ktime_get();
+	init_completion(&safe->stopped);
+	safe->on_reset.notifier_call = before_gpu_reset;
+	safe->resets = symbol_get(amdgpu_reset_chain);
+	if (safe->resets)
+		blocking_notifier_chain_register(safe->resets, &safe->on_reset);
 	hrtimer_init(&safe->look, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 	safe->look.function = look;
 	hrtimer_start(&safe->look, LOOK_INTERVAL_NS, HRTIMER_MODE_REL);
@@ -174,6 +204,7 @@ static void end(u8 why)
 
 	hrtimer_cancel(&safe->look);
 	stop(safe, safe->count, why);
+	complete_all(&safe->stopped);
 	WRITE_ONCE(armed, NULL);
 	put_task_struct(safe->process);
 	failsafe_free(safe);

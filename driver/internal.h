@@ -17,6 +17,8 @@ struct peerlane_watchdog;
 
 /* From the amdgpu-fault patch. Found by symbol_get(), so that we load without amdgpu. */
 extern struct atomic_notifier_head amdgpu_gmc_v8_fault_chain;
+/* The same, from an amdgpu-reset patch. */
+extern struct blocking_notifier_head amdgpu_reset_chain;
 
 /**
  * struct peerlane_function - a bound PCI function

@@ -135,6 +135,7 @@ struct peerlane_card {
 #define PEERLANE_ABORT_NOW	1
 #define PEERLANE_ABORT_HUNG	2
 #define PEERLANE_ABORT_STALLED	4
+#define PEERLANE_ABORT_RESET	8
 
 #define PEERLANE_GUARD_MAX_MS	60000
 
@@ -198,6 +199,9 @@ struct peerlane_write {
  * But for the owner's end and a panic, it sets PEERLANE_ABORT_NOW first.
  *
  * When the pulse stops, it sets PEERLANE_ABORT_STALLED and stops the sinks.
+ *
+ * Before amdgpu resets a GPU, it sets PEERLANE_ABORT_RESET and holds the reset
+ * back until the writes are made. After 500 ms it acts as if the pulse had stopped.
  *
  * Only one can be armed at a time (EBUSY). The writes may be made repeatedly.
  */

@@ -9,6 +9,8 @@ use crate::{BusAddr, Link, Size, Span};
 
 /// Offset of the 16-bit command register.
 pub const COMMAND: u16 = 0x04;
+/// Offset of the 16-bit status register.
+pub const STATUS: u16 = 0x06;
 /// The command bits that turn on I/O and memory decoding.
 pub const DECODE: u16 = 0b011;
 /// The command bit that turns on memory decoding.
@@ -68,6 +70,11 @@ pub struct Resizable {
 }
 
 impl Express {
+    /// Offset of the 16-bit device status register.
+    pub fn status_offset(self) -> u16 {
+        self.control_offset + 2
+    }
+
     /// The payload size in use, in bytes.
     pub fn payload(self) -> u16 {
         128 << (self.control >> 5 & 7)
@@ -153,6 +160,12 @@ impl ConfigSpace {
         let mut bytes = [0; 4];
         self.0.read_exact_at(&mut bytes, offset.into())?;
         Ok(u32::from_le_bytes(bytes))
+    }
+
+    /// What a 16-bit register holds, or all ones if Linux has forgotten the function.
+    pub fn read16(&self, offset: u16) -> u16 {
+        let word = self.read32(offset & !3).unwrap_or(u32::MAX);
+        (word >> (8 * (offset & 2)) & 0xffff) as u16
     }
 
     /// Writes a 16-bit register.

@@ -76,6 +76,8 @@ pub enum Alarm {
     Hung = 2,
     /// Whoever drives the run has stood still, so the sinks have been stopped.
     Stalled = 4,
+    /// The GPU will be reset as soon as the cards have been stopped.
+    Reset = 8,
 }
 
 word_values! {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::sync::Arc;
 
 use config::design::{Card, Port, Register, Role};
 use fpga_xilinx::{CyclicQueue, Direction, Qdma, Variant};
@@ -9,6 +10,7 @@ use pcie::PciAddress;
 use platform::{Device, Failsafe, PoolBuffer, Pulse, StopWrite};
 use ring::control;
 
+use super::bus_errors::BusErrors;
 use super::controls::Controls;
 use super::fabric::Machine;
 use crate::error::Error;
@@ -31,6 +33,8 @@ pub struct Fpga {
     stop_lists: [Vec<Write>; 2],
     pub dma_bar: u8,
     pub machine: Machine,
+    /// On bounce it watches nothing.
+    pub bus_errors: Arc<BusErrors>,
 }
 
 impl Fpga {
@@ -45,6 +49,7 @@ impl Fpga {
             stop_lists: Default::default(),
             dma_bar,
             machine,
+            bus_errors: Arc::default(),
         })
     }
 
@@ -152,9 +157,11 @@ impl Fpga {
         Ok(self.qdma.insert(qdma))
     }
 
-    /// Fails if the QDMA has reported an error.
+    /// Fails if the QDMA has reported an error, or a request between the cards was lost.
     pub fn check(&self) -> Result<(), Error> {
-        Ok(self.qdma.as_ref().map_or(Ok(()), Qdma::check)?)
+        self.qdma.as_ref().map_or(Ok(()), Qdma::check)?;
+        self.bus_errors.check_reads()?;
+        self.bus_errors.check_writes()
     }
 
     /// Stops as dropping does, and says if its DMA does not.

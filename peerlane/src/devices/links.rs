@@ -16,6 +16,8 @@ pub struct Links {
     /// A file of the module's device, which stays dead even if the FPGA is bound again.
     binding: Option<File>,
     config: ConfigSpace,
+    /// What sits in the GPU's slot unless the GPU does, and then the GPU. Each has its link's name.
+    vital: Vec<(&'static str, PciAddress, ConfigSpace)>,
     /// Those at which requests between peers turn, each with its ACS at the start.
     ports: Vec<(PciAddress, ConfigSpace, Acs)>,
 }
@@ -24,15 +26,19 @@ fn config_of(function: &Function) -> Result<ConfigSpace, Error> {
     ConfigSpace::open(&function.folder, false).map_err(Error::Topology)
 }
 
-/// What a 16-bit register holds, or all ones if Linux has forgotten the function.
-fn read16(config: &ConfigSpace, offset: u16) -> u16 {
-    let word = config.read32(offset & !3).unwrap_or(u32::MAX);
-    (word >> (8 * (offset & 2)) & 0xffff) as u16
+/// Decoding is on while a driver has the function, and a link that goes down turns it off.
+fn is_lost(config: &ConfigSpace, has_driver: bool) -> bool {
+    let command = config.read16(config_space::COMMAND);
+    command == u16::MAX || (command & config_space::MEMORY == 0 && has_driver)
 }
 
 impl Links {
-    /// Watches the FPGA, and the way between any two `peers`.
-    pub fn new(topology: &Topology, fpga: PciAddress, peers: &[PciAddress]) -> Result<Self, Error> {
+    /// Watches the FPGA, the GPU, and the way between any two `peers`.
+    pub fn new(
+        topology: &Topology,
+        [fpga, gpu]: [PciAddress; 2],
+        peers: &[PciAddress],
+    ) -> Result<Self, Error> {
         let found = |&address| topology.get(address).ok();
         let chains = peers.iter().filter_map(found).map(|it| topology.chain(it));
         let chains = Vec::from_iter(chains);
@@ -44,18 +50,37 @@ impl Links {
                 ports.push((port.address, config_of(port)?, acs));
             }
         }
-        Ok(Self {
+        let to_root = found(&gpu).map(|it| topology.chain(it)).unwrap_or_default();
+        let switch = to_root.iter().nth_back(1).filter(|it| it.address != gpu);
+        let mut vital = Vec::new();
+        let is_driven = found(&gpu).is_some_and(|it| it.driver.is_some());
+        for (link, function) in [("slot", switch), ("GPU", to_root.first())] {
+            if let Some(it) = function.filter(|_| is_driven) {
+                vital.push((link, it.address, config_of(it)?));
+            }
+        }
+        let links = Self {
             fpga,
+            vital,
             binding: File::open(format!("/sys/class/peerlane/peerlane-{fpga}/dev")).ok(),
             config: config_of(found(&fpga).ok_or(platform::Error::Gone(fpga))?)?,
             ports,
-        })
+        };
+        // amdgpu would find out only when a job has timed out.
+        links.check_gpu().map(|()| links)
+    }
+
+    fn check_gpu(&self) -> Result<(), Error> {
+        match self.vital.iter().find(|it| is_lost(&it.2, true)) {
+            Some(&(link, function, _)) => Err(Error::GpuLost { link, function }),
+            None => Ok(()),
+        }
     }
 
     /// Fails if a port has begun to redirect.
     fn check_ports(&self) -> Result<(), Error> {
         for (port, config, acs) in &self.ports {
-            let control = read16(config, acs.control_offset);
+            let control = config.read16(acs.control_offset);
             if control != u16::MAX && control & !acs.control & Acs::REDIRECTION != 0 {
                 return Err(Error::Redirected(*port));
             }
@@ -65,14 +90,13 @@ impl Links {
 
     /// Fails if anything has changed.
     pub fn check(&self) -> Result<(), Error> {
+        self.check_gpu()?;
         if let Some(binding) = &self.binding
             && binding.read_at(&mut [0], 0).is_err()
         {
             return Err(platform::Error::Gone(self.fpga).into());
         }
-        // Binding turns decoding on, and a link that goes down turns it off.
-        let command = read16(&self.config, config_space::COMMAND);
-        if command == u16::MAX || (command & config_space::MEMORY == 0 && self.binding.is_some()) {
+        if is_lost(&self.config, self.binding.is_some()) {
             return Err(Error::LinkLost(self.fpga));
         }
         self.check_ports()

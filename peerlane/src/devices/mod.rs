@@ -1,5 +1,6 @@
 //! The hardware that a run holds, and what every source, route and sink needs of it.
 
+mod bus_errors;
 mod card;
 mod controls;
 mod fabric;
@@ -8,6 +9,7 @@ mod links;
 mod owner;
 mod setup;
 
+pub use bus_errors::BusErrors;
 pub use card::RingCard;
 pub use controls::{Controls, Endpoint, Word};
 pub use fabric::{Locate, Machine, check_requests, survey};

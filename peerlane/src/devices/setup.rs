@@ -6,9 +6,10 @@ use std::os::fd::AsFd;
 
 use compute::Kernel;
 use config::design::{Card, Register, RegisterMap};
+use fpga_xilinx::Qdma;
 use pcie::{BusAddr, Mapping, PciAddress, Size, Span};
 use platform::{LONGEST_STANDSTILL, PAGE, PoolBuffer};
-use ring::handshake::Op;
+use ring::handshake::{Condition, Op};
 use ring::{Gpu, Import, Layout, Location, RingAt, Slot, control};
 
 use super::controls::Controls;
@@ -203,6 +204,19 @@ impl<'a> Setup<'a> {
         found
             .map(|(bar, it)| self.import_bar(card, bar, it.offset() as u64, Size(4)))
             .transpose()
+    }
+
+    /// What the GPU is to find in a register of the QDMA, if the run uses that and it has one.
+    pub fn qdma_register(
+        &mut self,
+        holds: impl FnOnce(&Qdma) -> Option<fpga_xilinx::Condition>,
+    ) -> Result<Option<Condition>, Error> {
+        let fpga = self.fpga()?;
+        let (Some(it), bar) = (fpga.qdma.as_ref().and_then(holds), fpga.dma_bar) else {
+            return Ok(None);
+        };
+        let at = self.import_bar(None, bar, it.offset, Size(4))?;
+        Ok(Some(Condition::bits(at, it.mask, it.value)))
     }
 
     /// What the GPU writes to stop a `card`, or an end of the design.

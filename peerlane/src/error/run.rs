@@ -92,6 +92,16 @@ pub enum Error {
          `peerlane fpga detach` and `peerlane fpga attach`"
     )]
     LinkLost(PciAddress),
+    #[error("the {link}'s link, to {function}, went down; check the card, then reboot")]
+    GpuLost {
+        link: &'static str,
+        function: PciAddress,
+    },
+    #[error(
+        "a request between the cards was lost, as {0} has on record; see `peerlane doctor` and \
+         what else changes the switch's settings, and start again"
+    )]
+    RequestLost(PciAddress),
     #[error(
         "ACS redirection was switched on at {0} during the run, which cuts the cards off from \
          each other; `peerlane doctor` shows the fix, and route auto takes bounce until then"

@@ -14,7 +14,7 @@ use super::safe_frame::SafeFrame;
 use crate::devices::{BusFrames, Setup};
 use crate::error::Error;
 
-/// Between two checks of an end that has no handshake, and so reads no register for a batch.
+/// Between two checks of an end that has no handshake, if its frames go no further than VRAM.
 const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 pub fn region(descriptors: &PoolBuffer, frames: BusFrames) -> DmaRegion {
@@ -69,6 +69,7 @@ fn channel<Q>(
         port.mode.for_frames(setup.spec.frame_size(way)),
         region(descriptors, frames),
     );
+    let passes_on = setup.spec.feeds_a_card() || setup.spec.reads_back();
     let qdma = setup.fpga()?.start_qdma()?;
     Ok(match mode {
         Mode::MemoryMapped(memory) => {
@@ -84,7 +85,7 @@ fn channel<Q>(
                 queue,
                 frames,
                 finished: 0,
-                next_check: handshake.is_none().then(Instant::now),
+                next_check: (handshake.is_none() && !passes_on).then(Instant::now),
             };
             Channel::Memory(CardCopier::new(copies), memory)
         }

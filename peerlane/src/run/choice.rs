@@ -12,7 +12,7 @@ use super::monitor::Monitor;
 use super::plan::Plan;
 use super::rules::check_route;
 use super::running::Running;
-use crate::devices::{Fpga, Links, Locate, Machine, Owner, Setup};
+use crate::devices::{BusErrors, Fpga, Links, Locate, Machine, Owner, Setup};
 use crate::error::{Error, Obstacle};
 use crate::report::Kind;
 use crate::route::{self, Ceiling};
@@ -86,7 +86,7 @@ fn attempt(
             .chain([machine.gpu]);
         Links::new(
             topology,
-            fpga,
+            [fpga, machine.gpu],
             &Vec::from_iter(peers.filter(|_| route != Route::Bounce)),
         )
     };
@@ -125,6 +125,9 @@ fn build(
     let layout = spec.layout(route, owner.size()).map_err(of_this_route)?;
     log::debug!("{route}: {machine:?}, {layout:?}");
     if let Owner::Fpga(fpga) = &mut owner {
+        if route != Route::Bounce {
+            fpga.bus_errors = BusErrors::watch(topology, machine.gpu)?.into();
+        }
         if spec.uses_design() && route != Route::DirectPull {
             fpga.check_engine().map_err(of_this_route)?;
         }

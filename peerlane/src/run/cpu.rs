@@ -1,6 +1,7 @@
 //! A run that the CPU drives, by passing slots from device to device. It knows nothing of the route.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pcie::Region;
@@ -12,7 +13,7 @@ use super::driver::{Activity, Driver};
 use super::parameters::Parameters;
 use super::plan::Plan;
 use super::safety::Safety;
-use crate::devices::{Frames, Setup};
+use crate::devices::{BusErrors, Frames, Setup};
 use crate::error::Error;
 use crate::report::Counts;
 use crate::route::{Ceiling, Path};
@@ -58,6 +59,9 @@ pub struct Scheduler {
     fault: Option<Error>,
     /// Absent without an FPGA.
     safety: Option<Safety>,
+    bus_errors: Arc<BusErrors>,
+    /// Whether the GPU reads the source and writes the sink, or a card writes and reads the GPU.
+    is_pulled: bool,
     backoff: Backoff,
 }
 
@@ -122,11 +126,11 @@ impl Scheduler {
             ),
         };
         it.backoff.keep_to(spec.limits().deadline);
-        let control = setup
-            .owner
-            .fpga()
-            .map(|it| Block(it.control.mapping().clone()));
-        it.safety = control.map(|it| Safety::new(spec, it));
+        if let Some(fpga) = setup.owner.fpga() {
+            it.safety = Some(Safety::new(spec, Block(fpga.control.mapping().clone())));
+            it.bus_errors = Arc::clone(&fpga.bus_errors);
+        }
+        it.is_pulled = matches!(delivery, Delivery::Pulled(..));
         if spec.reads_back() {
             it.reads_per_poll = BYTES_PER_POLL.div_ceil(frame_size.0);
         }
@@ -157,6 +161,8 @@ impl Scheduler {
             in_sinks: 0,
             fault: None,
             safety: None,
+            bus_errors: Arc::default(),
+            is_pulled: false,
             backoff: Backoff::of(Duration::ZERO),
         }
     }
@@ -229,9 +235,12 @@ impl Scheduler {
             self.arrived.push_back(slot);
             self.received += 1;
         }
-        if self.received == before
-            && let Some(end) = source.end()
-        {
+        if self.received > before {
+            match self.is_pulled {
+                true => self.bus_errors.check_reads()?,
+                false => self.bus_errors.check_writes()?,
+            }
+        } else if let Some(end) = source.end() {
             (self.wanted, self.fault) = (before, end.err());
         }
         // A source that overtakes us is anything but stuck.
@@ -359,10 +368,16 @@ impl Scheduler {
         let mut moved = false;
         for sink in 0..self.stages.sinks.len() {
             self.check_deadline()?;
+            let mut has_stored = false;
             while let Some(slot) = self.stages.sinks[sink].poll(&mut *self.stages.gpu)? {
                 self.pass_on(slot, sink + 1)?;
-                moved = true;
+                has_stored = true;
             }
+            // The flush tells the sink of them.
+            if has_stored && self.is_pulled {
+                self.bus_errors.check_writes()?;
+            }
+            moved |= has_stored;
             self.stages.sinks[sink].flush(&mut *self.stages.gpu)?;
         }
         Ok(moved)

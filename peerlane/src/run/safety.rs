@@ -80,6 +80,9 @@ impl Safety {
         if self.control.has(Alarm::Hung)? {
             return Err(GpuError::KernelHung(self.kernel_timeout).into());
         }
+        if self.control.has(Alarm::Reset)? {
+            return Err(gpu_e9171::Error::Reset.into());
+        }
         if self.has_stalled() {
             Err(Error::Stalled(self.stall_limit))
         } else {

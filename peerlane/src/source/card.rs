@@ -21,6 +21,7 @@ impl Source for RingCard {
         for (slot, phase) in handshake.phases.iter_mut().enumerate() {
             phase.release.extend(self.writes(setup, slot)?);
         }
+        handshake.intact = setup.qdma_register(|it| Some(it.intact()))?;
         handshake.stop = setup.stop_ops(Some(&self.0), &self.0.registers, &controls)?;
         Ok((handshake, Box::new(controls)))
     }

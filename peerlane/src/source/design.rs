@@ -3,8 +3,6 @@
 use config::design::{Mode, Port};
 use fpga_xilinx::Direction::FromCard;
 use fpga_xilinx::Qdma;
-use pcie::Size;
-use ring::Delivery;
 use ring::control::Block;
 use ring::handshake::{
     Arrival, Condition, Op, SourceHandshake, SourcePhase, Transfer, Wait, mailbox,
@@ -92,18 +90,10 @@ impl Source for Port {
             buffers: u32::try_from(buffers).unwrap_or(0),
             acknowledged: acknowledge.is_some(),
         });
-        let fpga = setup.fpga()?;
-        let is_pushed = path.delivery() == Delivery::Pushed;
-        let (qdma, dma_bar) = (fpga.qdma.clone().filter(|_| is_pushed), fpga.dma_bar);
-        let mut in_register = |it: fpga_xilinx::Condition| {
-            let register = setup.import_bar(None, dma_bar, it.offset, Size(4));
-            register.map(|at| Condition::bits(at, it.mask, it.value))
-        };
-        let intact = qdma.as_ref().map(|it| in_register(it.intact()));
-        let gapless = packets.and(qdma.as_ref()).and_then(Qdma::gapless);
+        let qdma = setup.fpga()?.qdma.clone();
         let handshake = SourceHandshake {
-            intact: intact.transpose()?,
-            gapless: gapless.map(in_register).transpose()?,
+            intact: setup.qdma_register(|it| Some(it.intact()))?,
+            gapless: setup.qdma_register(|it| packets.and(it.gapless()))?,
             input,
             arrival: packets.or(counter).ok_or(Fault::NoInputWord)?,
             phases: (0..).zip(transfers).map(phase).collect(),

@@ -72,8 +72,10 @@ impl Board {
             fabric.attach(OUTPUT_CARD, output.clone());
             (grabber, output)
         });
+        let output_card = cards.as_ref().map(|it| Rc::clone(&it.1));
+        let panel = || Panel::new(&fabric, &fpga, &gpu, output_card);
         Self {
-            panel: options.panel.then(|| Panel::new(&fabric, &fpga, &gpu)),
+            panel: options.panel.then(panel),
             fabric,
             cards,
             gpu,

@@ -144,6 +144,7 @@ fn module_interface() {
     claim(Alarm::Now as u8, "PEERLANE_ABORT_NOW");
     claim(Alarm::Hung as u8, "PEERLANE_ABORT_HUNG");
     claim(Alarm::Stalled as u8, "PEERLANE_ABORT_STALLED");
+    claim(Alarm::Reset as u8, "PEERLANE_ABORT_RESET");
 }
 
 /// `copy_packet` and the others are built from the driver's field macros.

@@ -83,6 +83,10 @@ impl Grabber {
 }
 
 impl Card for Grabber {
+    fn hot_reset(&self) {
+        self.core.reset();
+    }
+
     fn read(self: Rc<Self>, _: usize, offset: u64, len: usize) -> Checked<Vec<u8>> {
         self.core.read(offset, len)
     }

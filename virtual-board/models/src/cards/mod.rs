@@ -153,8 +153,21 @@ impl Core {
         Ok(())
     }
 
+    fn reset(&self) {
+        self.engine.take();
+        self.registers.iter().for_each(|it| it.set(0));
+    }
+
+    /// After a read that fails, the engine does no more.
+    async fn fetch(&self, address: u64, len: usize) -> Checked<Vec<u8>> {
+        match self.dma.try_read(address, len).await? {
+            Some(data) => Ok(data),
+            None => std::future::pending().await,
+        }
+    }
+
     async fn flag(&self, ring: Ring, index: u64) -> Checked<u32> {
-        let flag = words(&self.dma.read(ring.record(index), 4).await?)[0];
+        let flag = words(&self.fetch(ring.record(index), 4).await?)[0];
         require!(
             flag == EMPTY || flag == FULL,
             "frame ring",

@@ -63,7 +63,8 @@ impl OutputCard {
             self.core.wait_for(ring, index, FULL).await?;
             let announced = dma.peek_all(ring.frame(index), ring.len)?;
             self.take_header(ring, index).await?;
-            let frame = dma.read(ring.frame(index), ring.len).await?;
+            dma.fabric.pause_output().await;
+            let frame = self.core.fetch(ring.frame(index), ring.len).await?;
             let steady = frame == announced;
             self.judge(frame, steady, &mut earliest);
             dma.write(ring.record(index), &bytes(&[EMPTY])).await?;
@@ -79,7 +80,7 @@ impl OutputCard {
     }
 
     async fn take_header(&self, ring: Ring, index: u64) -> Checked {
-        let header = words(&self.core.dma.read(ring.record(index) + 4, 12).await?);
+        let header = words(&self.core.fetch(ring.record(index) + 4, 12).await?);
         let (len, sequence) = (header[0] as usize, join(header[1], header[2]));
         let before = self.last_sequence.replace(sequence);
         require!(
@@ -108,6 +109,14 @@ impl OutputCard {
         self.core.dma.fabric.attention.frame_shown();
     }
 
+    pub fn judged(&self) -> [u64; 2] {
+        self.verdicts.counts()
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.core.get(CONTROL) != 0
+    }
+
     pub fn report(&self) -> Value {
         let verdicts = self.verdicts.report();
         json!({
@@ -119,12 +128,17 @@ impl OutputCard {
             "doorbells": self.doorbells,
             "doorbell": self.core.get(DOORBELL),
             "memory": words(&self.memory.read(0, 16).unwrap_or_default()),
-            "running": self.core.get(CONTROL) != 0,
+            "running": self.is_running(),
         })
     }
 }
 
 impl Card for OutputCard {
+    fn hot_reset(&self) {
+        self.core.reset();
+        self.verdicts.stop();
+    }
+
     fn read(self: Rc<Self>, _: usize, offset: u64, len: usize) -> Checked<Vec<u8>> {
         match offset.checked_sub(MEMORY) {
             Some(at) => self.memory.read(at, len),

@@ -125,6 +125,12 @@ impl Config {
     /// Software's write of the bytes in `lanes`.
     pub fn write(&mut self, offset: usize, lanes: u32, value: u32) {
         self.set_bits(offset, lanes & self.writable[offset / 4], value);
+        // Writing a one clears a recorded error.
+        match offset {
+            COMMAND => self.set_bits(offset, lanes & value & 0xf900_0000, 0),
+            DEVICE_CONTROL => self.set_bits(offset, lanes & value & 0xf_0000, 0),
+            _ => {}
+        }
         if offset == RESIZE + 8 && self.get(RESIZE) != 0 {
             self.add_bar(
                 0,

@@ -88,6 +88,11 @@ impl Verdicts {
         self.bad.add((!is_good && !is_blank).into());
     }
 
+    /// The good, and the bad.
+    pub fn counts(&self) -> [u64; 2] {
+        [self.good.get(), self.bad.get()]
+    }
+
     pub fn stop(&self) {
         self.is_blank.set(false);
     }

@@ -36,6 +36,8 @@ pub trait Card {
     fn write(self: Rc<Self>, bar: usize, offset: u64, data: &[u8]) -> Checked;
     /// Called after the write has taken effect.
     fn config_written(self: Rc<Self>, offset: usize, value: u32) -> Checked;
+    /// A link above it has gone down.
+    fn hot_reset(&self) {}
 }
 
 /// Register files take whole, aligned words only.

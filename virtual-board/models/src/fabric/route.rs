@@ -59,6 +59,7 @@ impl Fabric {
                 path.hops.push((bridge, Direction::Up));
             } else if self.config(bridge).window_holds(address) {
                 // We are inside the switch, and this is an address for a peer.
+                self.upset_port(at, len);
                 if self.config(at).redirects_requests() {
                     path.receivers.push(bridge);
                     (at, redirected) = (bridge, true);
@@ -83,7 +84,7 @@ impl Fabric {
         // Software could not have known. It must only have kept Linux's memory out of the way.
         if redirected && self.acs_came_unasked.get() {
             match self.soc.behind(address) {
-                None => return Ok((path, Target::Refused)),
+                None => return Ok((path, self.refuse_at_root())),
                 Some(cpu) if self.soc.is_shadow(cpu) => return Ok((path, Target::Ddr(cpu))),
                 Some(_) => {}
             }

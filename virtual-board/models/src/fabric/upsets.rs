@@ -1,23 +1,47 @@
 //! What the fabric does when it fails under software that did nothing wrong.
 
-use super::topology::{FPGA, GPU, ROOT};
+use super::config::{COMMAND, DEVICE_CONTROL, Role};
+use super::route::Target;
+use super::topology::{GPU, ROOT};
 use super::{Fabric, Node};
+use crate::bit;
+use crate::faults::{Fault, SHORTEST_FRAME};
 
 /// What Linux writes: source validation, both redirections and upstream forwarding.
 const ACS_ON: u32 = 0x1d;
 
+/// A bit of a status register, which stays until software clears it.
+type Record = (usize, u32);
+const RECEIVED_MASTER_ABORT: Record = (COMMAND, 1 << 29);
+const NON_FATAL_ERROR: Record = (DEVICE_CONTROL, 1 << 17);
+const UNSUPPORTED_REQUEST: Record = (DEVICE_CONTROL, 1 << 19);
+
 impl Fabric {
-    /// The function forgets its configuration, and answers nothing until it is given one again.
+    fn is_below(&self, node: Node, port: Option<Node>) -> bool {
+        let parent = self.functions[node].parent;
+        parent == port || parent.is_some_and(|it| self.is_below(it, port))
+    }
+
+    /// Takes down the link above `node`. That resets all below it, which answers nothing until
+    /// it is configured again: a switch passes the reset on to its own links.
     pub fn drop_link(&self, node: Node) {
-        self.set_present(node, false);
-        self.functions[node].lost.set(true);
+        let port = self.functions[node].parent;
+        for (node, function) in self.functions.iter().enumerate() {
+            if self.is_below(node, port) {
+                self.set_present(node, function.present.get() && function.parent != port);
+                function.lost.set(true);
+                function.card.borrow().iter().for_each(|it| it.hot_reset());
+            }
+        }
     }
 
     /// Brings back a link that was dropped.
     pub fn retrain(&self, node: Node) {
-        let function = &self.functions[node];
-        if function.lost.get() && !function.present.get() {
-            self.set_present(node, true);
+        let port = self.functions[node].parent;
+        for (node, function) in self.functions.iter().enumerate() {
+            if function.parent == port && function.lost.get() && !function.present.get() {
+                self.set_present(node, true);
+            }
         }
     }
 
@@ -26,15 +50,67 @@ impl Fabric {
         functions.any(|function| function.parent == Some(bridge) && function.lost.get())
     }
 
-    /// Bit 0 of `ports` is the GPU's, and bit 1 the FPGA's.
-    pub fn switch_acs_on(&self, ports: u32) {
+    fn switch_ports(&self) -> impl Iterator<Item = Node> {
+        (0..self.functions.len()).filter(|&node| self.config(node).role == Role::Downstream)
+    }
+
+    fn redirect_at(&self, port: Node) {
         self.acs_came_unasked.set(true);
-        for (n, card) in [(0, GPU), (1, FPGA)] {
-            if crate::bit(ports, n) {
-                let port = self.functions[card].parent.unwrap_or(ROOT);
-                self.functions[port].config.borrow_mut().set_acs(ACS_ON);
-            }
+        self.functions[port].config.borrow_mut().set_acs(ACS_ON);
+    }
+
+    /// Bit 0 of `ports` is the GPU's, and bit 1 all others.
+    pub fn switch_acs_on(&self, ports: u32) {
+        let is_chosen = |&it: &Node| bit(ports, (Some(it) != self.functions[GPU].parent).into());
+        for port in self.switch_ports().filter(is_chosen) {
+            self.redirect_at(port);
         }
+    }
+
+    pub fn switch_acs_off(&self) {
+        for port in self.switch_ports() {
+            self.functions[port].config.borrow_mut().set_acs(0);
+        }
+    }
+
+    /// A request of `len` bytes for a peer has come to this port.
+    pub(super) fn upset_port(&self, port: Node, len: usize) {
+        if len >= SHORTEST_FRAME && self.strikes(Fault::BriefAcs).is_some() {
+            self.redirect_at(port);
+        }
+    }
+
+    fn record(&self, node: Node, (register, bit): Record) {
+        let mut config = self.functions[node].config.borrow_mut();
+        config.set_bits(register, bit, bit);
+    }
+
+    /// No inbound window takes a request.
+    pub(super) fn refuse_at_root(&self) -> Target {
+        self.record(ROOT, UNSUPPORTED_REQUEST);
+        Target::Refused
+    }
+
+    /// What a requester gets of the `data` that it read from `target`. It records a failure.
+    pub(super) fn answer(
+        &self,
+        (requester, target): (Node, Target),
+        data: Option<Vec<u8>>,
+        mut times_out: bool,
+    ) -> Option<Vec<u8>> {
+        let is_exposed = requester == GPU
+            && matches!(target, Target::Bar { .. })
+            && data.as_ref().is_some_and(|it| it.len() >= SHORTEST_FRAME);
+        let upset = is_exposed.then(|| self.strikes(Fault::FailedRead));
+        times_out |= upset.flatten().is_some_and(|it| bit(it, 0));
+        if times_out {
+            self.record(requester, NON_FATAL_ERROR);
+        } else if data.is_none() || upset.flatten().is_some() {
+            self.record(requester, RECEIVED_MASTER_ABORT);
+        } else {
+            return data;
+        }
+        None
     }
 
     /// Until it is reset, the function has a read pending and heeds no bus master enable.

@@ -4,6 +4,7 @@ use super::context::{COMPLETION, PREFETCH};
 use super::queue::{Queue, Way};
 use super::registers::BUFFER_SIZES;
 use super::{Fpga, pattern};
+use crate::faults::Fault;
 use crate::rule::{Checked, require};
 use crate::{bit, bits, bytes, join};
 
@@ -118,7 +119,8 @@ impl Fpga {
                 packet.len()
             );
             let fits = || packet.len() <= queue.outstanding() as usize * buffer;
-            if !fits() && !self.options.qdma_waits_for_buffers {
+            let is_starved = !fits() && !self.options.qdma_waits_for_buffers;
+            if is_starved || self.dma.fabric.strikes(Fault::DroppedPacket).is_some() {
                 self.sim()
                     .sleep(packet.len() as u64 / BYTES_PER_NANOSECOND)
                     .await;

@@ -101,6 +101,10 @@ impl Fpga {
         self.design.judged()
     }
 
+    pub fn is_showing(&self) -> bool {
+        self.design.is_showing()
+    }
+
     fn sim(&self) -> &Rc<Sim> {
         &self.dma.fabric.sim
     }
@@ -125,6 +129,10 @@ impl Fpga {
 }
 
 impl Card for Fpga {
+    fn hot_reset(&self) {
+        self.reset();
+    }
+
     fn read(self: Rc<Self>, bar: usize, offset: u64, len: usize) -> Checked<Vec<u8>> {
         if bar != QDMA_BAR && offset < DESIGN_REGISTERS {
             return self.memory.read(offset, len);

@@ -57,7 +57,9 @@ impl Fpga {
     /// One descriptor's data lies in the QDMA's RAM. If that spoils it, the transfer still ends well.
     pub(super) fn pass_through_ram(&self, queue: &Queue, data: &mut [u8]) {
         let way = queue.way as usize;
-        if self.options.ram_error[way] == Some(queue.moved.add(1)) {
+        let fault = [Fault::RamErrorToHost, Fault::RamErrorToCard][way];
+        let is_hit = self.dma.fabric.strikes(fault).is_some();
+        if self.options.ram_error[way] == Some(queue.moved.add(1)) || is_hit {
             pattern::damage(data, None);
             // One leaf for each way, so that both get used.
             self.qdma.set(RAM_ERRORS[way], 1);

@@ -235,6 +235,10 @@ impl Gpu {
 }
 
 impl Card for Gpu {
+    fn hot_reset(&self) {
+        self.reset();
+    }
+
     fn read(self: Rc<Self>, bar: usize, offset: u64, len: usize) -> Checked<Vec<u8>> {
         match bar {
             VRAM_BAR => self.vram.read(offset, len),

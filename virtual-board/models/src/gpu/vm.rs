@@ -2,7 +2,7 @@
 
 use super::{Gpu, VRAM, interrupt, reg};
 use crate::fabric::User;
-use crate::faults::Fault;
+use crate::faults::{Fault, SHORTEST_FRAME};
 use crate::rule::{Checked, broken, require};
 use crate::{bit, bits, bytes, join, pieces, words};
 
@@ -17,8 +17,6 @@ const WRITABLE: u64 = 1 << 6;
 const NOT_VALID: u32 = 0x04;
 /// An engine's rate in VRAM.
 const BYTES_PER_NANOSECOND: u64 = 16;
-/// Shorter accesses are to headers and counters, which an injected page fault spares.
-const SHORTEST_FRAME: usize = 256;
 
 /// What an access needs of its page.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::program::Path;
+use crate::program::{Ends, Path};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Blow {
@@ -15,6 +15,12 @@ pub enum Blow {
     GpuReset,
     /// One of the panel's, with a random argument.
     Board(Injected, Range<u32>),
+    /// The output pauses for longer than a reset takes, and then there is one.
+    ResetInPause,
+    /// Two of the others.
+    Pair,
+    /// A kill, with a stop list that does not stop the sink.
+    KillUnstopped,
 }
 
 /// By the panel's numbers.
@@ -30,6 +36,13 @@ pub enum Injected {
     AcsOn,
     FlippedBit,
     FalseHandover,
+    GpuLinkDown,
+    SlotLinkDown,
+    BriefAcs,
+    FailedRead,
+    DroppedPacket,
+    RamErrorIn,
+    RamErrorOut,
 }
 
 pub struct Fault {
@@ -56,13 +69,15 @@ const fn fault(
 }
 
 #[rustfmt::skip]
-pub static FAULTS: [Fault; 16] = {
+pub static FAULTS: [Fault; 26] = {
     use Blow::*;
     use Injected::*;
     const QDMA: &[&str] = &["reported"];
     // The second comes from a probe.
     const STUCK: &[&str] = &["DMA requests that do not complete", "or reset the FPGA"];
     const SINK: &[&str] = &["the sink took no frame", "check that the design serves this queue"];
+    const LOST: &[&str] = &["was lost", "reported", "no longer reach", "did not come back", "ACS"];
+    const RAM: &[&str] = &["uncorrectable RAM error"];
     [
         fault("kill", Kill, &[], 1000),
         fault("second-instance", SecondInstance, &["in use by another process"], 2500),
@@ -78,28 +93,73 @@ pub static FAULTS: [Fault; 16] = {
         fault("acs-on", Board(AcsOn, 1..4), &["ACS"], 2000),
         fault("rmmod", Rmmod, &[], 1000),
         fault("unbind", Unbind, &["was unbound", "is not bound"], 4000),
+        fault("brief-acs", Board(BriefAcs, 0..4000), LOST, 2000),
+        fault("failed-read", Board(FailedRead, 0..2), LOST, 1000),
+        fault("reset-in-pause", ResetInPause, &["reset"], 3000),
+        fault("dropped-packet", Board(DroppedPacket, 0..1), &["packets dropped"], 2000),
+        fault("ram-error-in", Board(RamErrorIn, 0..1), RAM, 2000),
+        fault("ram-error-out", Board(RamErrorOut, 0..1), RAM, 2000),
+        fault("gpu-link-down", Board(GpuLinkDown, 1..20_000_000), &["GPU's link"], 12_000),
+        fault("slot-link-down", Board(SlotLinkDown, 1..20_000_000), &["slot's link"], 12_000),
+        fault("pair", Pair, &[], 0),
+        fault("left-running", KillUnstopped, &[], 1000),
         fault("flipped-bit", Board(FlippedBit, 0..1), &[], 1000),
         fault("false-handover", Board(FalseHandover, 0..1), &[], 1000),
     ]
 };
 
 impl Fault {
+    pub fn injected(&self) -> Option<Injected> {
+        match self.blow {
+            Blow::Board(injected, _) => Some(injected),
+            _ => None,
+        }
+    }
+
     pub fn is(&self, injected: Injected) -> bool {
-        matches!(self.blow, Blow::Board(it, _) if it == injected)
+        self.injected() == Some(injected)
     }
 
     /// Nothing can survive these. They show that a trial can fail.
     pub fn tests_the_judge(&self) -> bool {
-        self.is(Injected::FlippedBit) || self.is(Injected::FalseHandover)
+        self.is(Injected::FlippedBit)
+            || self.is(Injected::FalseHandover)
+            || self.blow == Blow::KillUnstopped
+    }
+
+    /// Its only repair is a reboot.
+    pub fn ends_the_boot(&self) -> bool {
+        self.is(Injected::GpuLinkDown) || self.is(Injected::SlotLinkDown)
     }
 
     pub fn can_strike(&self, path: Path) -> bool {
-        match self.blow {
-            Blow::Board(Injected::DescriptorError | Injected::CompletionError, _) => {
-                path.uses_qdma()
-            }
+        use Injected::*;
+        match self.injected() {
+            Some(DescriptorError | CompletionError | RamErrorIn) => path.uses_qdma(),
+            Some(NeverIdle | LinkDown) => path.ends != Ends::Cards,
+            Some(DroppedPacket) => path.ends == Ends::Packets,
+            // An ST sink has the data before the QDMA knows.
+            Some(RamErrorOut) => path.uses_qdma() && path.ends == Ends::Memory,
+            Some(BriefAcs) => !path.is_loop && path.route != "bounce",
+            Some(FailedRead) => !path.is_loop && path.route == "direct-pull",
             _ => true,
         }
+    }
+
+    /// A rival and `rmmod` need a run that stays, and the rest are pairs already or end the boot.
+    pub fn comes_in_pairs(&self) -> bool {
+        use Blow::*;
+        !matches!(self.blow, SecondInstance | Rmmod | ResetInPause | Pair)
+            && !self.tests_the_judge()
+            && !self.ends_the_boot()
+    }
+
+    /// Whether one would undo the other, or the panel could not tell them apart.
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        let both = [self, other].map(Self::injected);
+        self.name == other.name
+            || both[0].is_some() && both[0] == both[1]
+            || both.contains(&Some(Injected::AcsOn)) && both.contains(&Some(Injected::BriefAcs))
     }
 
     /// Which of its turns this round is, if it has one. Those that are mostly waiting cost the
@@ -121,7 +181,7 @@ impl Fault {
     pub fn may_come_early(&self) -> bool {
         !matches!(
             self.blow,
-            Blow::SecondInstance | Blow::Rmmod | Blow::GpuReset
+            Blow::SecondInstance | Blow::Rmmod | Blow::GpuReset | Blow::ResetInPause | Blow::KillUnstopped
         )
     }
 

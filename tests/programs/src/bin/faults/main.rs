@@ -1,112 +1,71 @@
 //! Strikes streams and loops with faults on the virtual board, for `scripts/upkeep/soak`.
 //!
-//! Usage: `faults SEED COUNT FRAMES [NAME...]`. After each fault, a fresh stream must move FRAMES
-//! frames. The first fault that ends otherwise than `docs/faults.md` says ends the run.
+//! Usage: `faults SEED FIRST LAST PER_BOOT FRAMES [NAME...]` runs the trials with these numbers. After
+//! each, a fresh run must move FRAMES frames. It ends at a fault that needs a reboot, and fails at
+//! one that ends otherwise than `docs/faults.md` says.
+//!
+//! For each trial that has passed, stdout has its fault's row, name and limit in ms, 1 for a
+//! recovery, the ms that it took, the frames that moved meanwhile, and the GPU's resets.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod dice;
 mod fault;
 mod panel;
 mod program;
+mod schedule;
 mod trial;
 
-use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::ExitCode;
-use std::time::Duration;
-
 use dice::Dice;
-use fault::{FAULTS, Fault};
+use fault::{Blow, FAULTS, Fault};
 use panel::{Counter, Panel};
-use program::{PATHS, Path};
-use trial::{Bench, Outcome};
+use program::Path;
+use schedule::Schedule;
+use trial::Bench;
 
-/// One line of the table.
-#[derive(Default)]
-struct Tally {
-    recovered: u64,
-    failed_clearly: u64,
-    worst: Duration,
+fn pair(path: Path, dice: &mut Dice) -> Vec<&'static Fault> {
+    let fits = |it: &&Fault| it.comes_in_pairs() && it.can_strike(path);
+    let mut choices = Vec::from_iter(FAULTS.iter().filter(fits));
+    let first = dice.pick(&choices);
+    choices.retain(|it| !it.clashes_with(first));
+    vec![first, dice.pick(&choices)]
 }
 
-fn main() -> ExitCode {
+fn main() {
     let mut arguments = std::env::args().skip(1);
-    let [seed, count, frames] = [(); 3].map(|()| arguments.next().unwrap().parse().unwrap());
-    let mut dice = Dice(seed);
-    let cases = chosen(&Vec::from_iter(arguments));
-    let mut bench = Bench::new(Panel::open(), frames);
-    let mut tallies = BTreeMap::<_, Tally>::new();
-    let rounds = (0..).flat_map(|round| {
-        let cases = cases.iter().enumerate();
-        cases.filter_map(move |(n, (fault, paths))| {
-            Some((*fault, paths[(n + fault.turn_in(round)?) % paths.len()]))
-        })
-    });
-    let mut passed = 0;
-    for (number, (fault, path)) in (1..=count).zip(rounds) {
-        eprint!("{number}: {} on {path}: ", fault.name);
-        let trial = AssertUnwindSafe(|| bench.try_out(fault, path, &mut dice));
-        let Ok(Outcome { error, time }) = catch_unwind(trial) else {
-            break;
+    let mut next = || arguments.next().unwrap().parse::<usize>().unwrap();
+    let [seed, first, last, per_boot, frames] = [(); 5].map(|()| next());
+    let schedule = Schedule::new(&Vec::from_iter(arguments), per_boot);
+    let bench = Bench::new(Panel::open(), frames as u64);
+    for number in first..=last {
+        let (fault, path) = schedule.trial(number);
+        let mut dice = Dice(((seed as u64) << 32) ^ number as u64);
+        let faults = match fault.blow {
+            Blow::Pair => pair(path, &mut dice),
+            _ => vec![fault],
         };
-        passed = number;
-        eprintln!("{time:.1?}, {}", error.as_deref().unwrap_or("recovered"));
-        let row = FAULTS.iter().position(|other| other.name == fault.name);
-        let tally = tallies.entry((row, fault.name, fault.limit)).or_default();
-        tally.recovered += u64::from(error.is_none());
-        tally.failed_clearly += u64::from(error.is_some());
-        tally.worst = tally.worst.max(time);
-    }
-
-    println!("| Fault | Count | Recovered | Clear error | Worst, ms | Limit, ms |");
-    println!("|---|--:|--:|--:|--:|--:|");
-    for ((_, name, limit), tally) in tallies {
+        let names = Vec::from_iter(faults.iter().map(|it| it.name)).join(" and ");
+        eprint!("{number}: {names} on {path}: ");
+        let resets = bench.panel.count(Counter::Resets);
+        let outcome = bench.try_out(&faults, path, &mut dice);
+        let (time, error) = (outcome.time, outcome.error.as_deref());
+        eprintln!("{time:.1?}, {}", error.unwrap_or("recovered"));
+        // It is a pair only if both have struck.
+        let counted = match outcome.struck[..] {
+            [one] => one,
+            _ => fault,
+        };
         println!(
-            "| `{name}` | {} | {} | {} | {} | {} |",
-            tally.recovered + tally.failed_clearly,
-            tally.recovered,
-            tally.failed_clearly,
-            tally.worst.as_micros().div_ceil(1000),
-            limit.as_millis()
+            "{} {} {} {} {} {} {}",
+            FAULTS.iter().position(|it| it.name == counted.name).unwrap(),
+            counted.name,
+            counted.limit.as_millis(),
+            u8::from(error.is_none()),
+            time.as_micros().div_ceil(1000),
+            outcome.frames,
+            bench.panel.count(Counter::Resets) - resets,
         );
+        if fault.ends_the_boot() {
+            break;
+        }
     }
-    let counted = |counter| bench.panel.count(counter);
-    println!(
-        "\n{passed} of {count} faults passed; {} good frames, {} GPU resets, {} owners of the pool",
-        counted(Counter::Good),
-        counted(Counter::Resets),
-        counted(Counter::Handovers)
-    );
-    ExitCode::from(u8::from(passed < count))
-}
-
-/// Each fault, with the paths that it can strike. Names pick faults, paths or both.
-fn chosen(names: &[String]) -> Vec<(&'static Fault, Vec<Path>)> {
-    let refuse = |why: &str| {
-        eprintln!("{why}; docs/faults.md lists the faults and paths");
-        std::process::exit(2)
-    };
-    let is_fault = |name: &&String| FAULTS.iter().any(|fault| fault.name == *name);
-    let (faults, paths): (Vec<_>, Vec<_>) = names.iter().partition(is_fault);
-    let is_path = |name: &str, path: &Path| path.to_string().starts_with(name);
-    let is_known = |name: &str| PATHS.iter().any(|path| is_path(name, path));
-    if let Some(unknown) = paths.iter().find(|name| !is_known(name)) {
-        refuse(&format!("nothing is called {unknown}"));
-    }
-    let paths = PATHS
-        .into_iter()
-        .filter(|path| paths.is_empty() || paths.iter().any(|name| is_path(name, path)));
-    let faults = FAULTS.iter().filter(|fault| match faults.is_empty() {
-        true => !fault.tests_the_judge(),
-        false => faults.iter().any(|name| fault.name == *name),
-    });
-    let cases = faults.map(|fault| {
-        let struck = paths.clone().filter(|&path| fault.can_strike(path));
-        (fault, Vec::from_iter(struck))
-    });
-    let cases = Vec::from_iter(cases.filter(|(_, paths)| !paths.is_empty()));
-    if cases.is_empty() {
-        refuse("none of these faults can strike these paths");
-    }
-    cases
 }

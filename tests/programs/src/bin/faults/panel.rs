@@ -11,6 +11,9 @@ const DELAY: usize = 0x00;
 const ARGUMENT: usize = 0x04;
 const ARM: usize = 0x08;
 const SINCE_STRIKE: usize = 0x0c;
+const ARM_BESIDE: usize = 0x28;
+const STRUCK: usize = 0x2c;
+const RUNNING: usize = 0x30;
 
 #[derive(Clone, Copy)]
 pub enum Counter {
@@ -41,7 +44,20 @@ impl Panel {
     pub fn arm(&self, code: u32, argument: u32, delay: Duration) {
         self.write(DELAY, delay.as_nanos().try_into().unwrap());
         self.write(ARGUMENT, argument);
-        self.write(ARM, code);
+        self.write(ARM_BESIDE, code);
+    }
+
+    pub fn has_struck(&self, code: u32) -> bool {
+        self.read(STRUCK) >> code & 1 == 1
+    }
+
+    /// Those that have not struck never will.
+    pub fn call_off(&self) {
+        self.write(STRUCK, 0);
+    }
+
+    pub fn has_a_sink_running(&self) -> bool {
+        self.read(RUNNING) != 0
     }
 
     pub fn disarm(&self) {

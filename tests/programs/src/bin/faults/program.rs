@@ -14,51 +14,81 @@ use serde_json::Value;
 
 const MM: &str = include_str!("../../../../../examples/virtual-design.toml");
 const ST: &str = include_str!("../../../../../examples/virtual-design-st.toml");
+const VISION: &str = include_str!("../../../../../examples/virtual-vision.toml");
 const FILTER: &str = "/usr/share/peerlane/kernels/filter.hsaco";
 /// With these parameters it changes nothing, so the board can judge its output.
 const IDENTITY: [u32; 11] = [64, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0];
+
+/// What the source and the sink are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ends {
+    Memory,
+    Packets,
+    Cards,
+}
 
 #[derive(Clone, Copy)]
 pub struct Path {
     pub is_loop: bool,
     pub route: &'static str,
-    pub has_packets: bool,
+    pub ends: Ends,
 }
 
-const fn path(is_loop: bool, route: &'static str, has_packets: bool) -> Path {
+const fn path(is_loop: bool, route: &'static str, ends: Ends) -> Path {
     Path {
         is_loop,
         route,
-        has_packets,
+        ends,
     }
 }
 
 /// Neighbours differ, so that a short run has each fault on several routes.
-pub const PATHS: [Path; 8] = [
-    path(false, "bounce", false),
-    path(false, "direct-push", true),
-    path(false, "direct-pull", false),
-    path(true, "direct-push", false),
-    path(false, "bounce", true),
-    path(true, "direct-pull", false),
-    path(false, "direct-push", false),
-    path(true, "direct-push", true),
+pub const PATHS: [Path; 9] = [
+    path(false, "bounce", Ends::Memory),
+    path(false, "direct-push", Ends::Packets),
+    path(false, "direct-pull", Ends::Memory),
+    path(true, "direct-push", Ends::Memory),
+    path(false, "bounce", Ends::Packets),
+    path(true, "direct-pull", Ends::Memory),
+    path(false, "direct-push", Ends::Memory),
+    path(true, "direct-push", Ends::Packets),
+    path(true, "direct-push", Ends::Cards),
 ];
 
 impl Path {
     pub fn uses_qdma(self) -> bool {
-        self.route != "direct-pull"
+        self.route != "direct-pull" && self.ends != Ends::Cards
     }
 
     fn command(self) -> &'static str {
         if self.is_loop { "loop" } else { "stream" }
     }
+
+    /// The tables of its ends, with a sink that expects the source's pattern.
+    fn tables(self, options: Options) -> String {
+        let period = options.period_ns;
+        if self.ends == Ends::Cards {
+            return VISION[VISION.find("[loop]").unwrap()..]
+                .replace("0x28, value = 1", "0x28, value = 0")
+                .replace("0x20, value = 0", &format!("0x20, value = {period}"));
+        }
+        let start = format!("start = [{{ register = 0xff_f018, value = {period} }},");
+        let (stop, scratch) = ("0xff_f050, value = 0", "0xff_f004, value = 0");
+        if self.ends == Ends::Packets { ST } else { MM }
+            .replace("\"has_kernel\"", "0")
+            .replace(
+                "register_bar",
+                "start_clears_counters = false\nregister_bar",
+            )
+            .replace(stop, if options.never_stops { scratch } else { stop })
+            .replacen("start = [", &start, 1)
+    }
 }
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mode = if self.has_packets { "st" } else { "mm" };
-        write!(f, "{}/{}/{mode}", self.command(), self.route)
+        let ends = ["mm", "st", "cards"][self.ends as usize];
+        write!(f, "{}/{}/{ends}", self.command(), self.route)
     }
 }
 
@@ -67,14 +97,14 @@ impl fmt::Display for Path {
 pub struct Options {
     pub frame_size: usize,
     pub slots: u32,
-    /// Of each end, in card memory.
-    pub buffers: u32,
     pub frames: Option<u64>,
     pub verifies: bool,
     pub saves: bool,
     pub has_kernel: bool,
     /// With 0 the camera is as fast as it is read.
     pub period_ns: u32,
+    /// Whether the sink's stop list misses its enable.
+    pub never_stops: bool,
 }
 
 pub struct Program {
@@ -95,15 +125,7 @@ pub struct Ending {
 
 impl Program {
     pub fn start(name: &'static str, path: Path, options: Options) -> Self {
-        let period = format!("{{ register = 0xff_f018, value = {} }},", options.period_ns);
-        let design = if path.has_packets { ST } else { MM }
-            .replace("\"has_kernel\"", "0")
-            .replace(
-                "register_bar",
-                "start_clears_counters = false\nregister_bar",
-            )
-            .replace("buffers = 4", &format!("buffers = {}", options.buffers))
-            .replacen("start = [", &format!("start = [{period}"), 1);
+        let design = path.tables(options);
         // Its last table is the stream's.
         let board = fs::read_to_string("soak.toml").unwrap();
         let config = format!("{board}slots = {}\n{design}", options.slots);

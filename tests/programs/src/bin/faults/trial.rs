@@ -1,5 +1,6 @@
-//! One fault: a run, the blow, its ending, the repair, and a fresh stream.
+//! One fault or two: a run, the blows, its ending, the repair, and a fresh run.
 
+use std::cell::Cell;
 use std::fs;
 use std::process::Command;
 use std::thread::sleep;
@@ -10,7 +11,7 @@ use nix::sys::signal::Signal;
 use crate::dice::Dice;
 use crate::fault::{Blow, Fault, Injected};
 use crate::panel::{Counter, Panel};
-use crate::program::{Options, Path, Program};
+use crate::program::{Ending, Ends, Options, Path, Program};
 
 const FPGA: &str = "0001:04:00.0";
 const RECOVER: &str = "/sys/kernel/debug/dri/0001:03:00.0/amdgpu_gpu_recover";
@@ -18,22 +19,33 @@ const RECOVER: &str = "/sys/kernel/debug/dri/0001:03:00.0/amdgpu_gpu_recover";
 const TIMEOUT: Duration = Duration::from_secs(30);
 const GLANCE: Duration = Duration::from_millis(1);
 const RESTART_AFTER: Duration = Duration::from_millis(10);
+/// About how long a run takes to deliver its first frame.
+const START_UP: Duration = Duration::from_millis(30);
+/// How long the second of a pair waits for an engine to run into it.
+const PATIENCE: Duration = Duration::from_millis(20);
+/// In µs. A reset takes less.
+const PAUSE: u32 = 1_000_000;
+/// From the loss of the GPU until the sink has been stopped.
+const STOP_LIMIT: Duration = Duration::from_millis(500);
 /// More frames than the output has buffers, so that some were sent after the blow.
 const FLOWING: u32 = 8;
 
+type Faults<'a> = &'a [&'static Fault];
+
 pub struct Outcome {
+    pub struck: Vec<&'static Fault>,
     /// None for a recovery.
     pub error: Option<String>,
     pub time: Duration,
+    /// Those that the sink took from the arming until the run that was struck had ended.
+    pub frames: u32,
 }
 
 pub struct Bench {
     pub panel: Panel,
     fresh_frames: u64,
-    /// How long the last run took to deliver its first frame.
-    start_up: Duration,
     /// Of the saved frames, in this trial.
-    bad_frames: u32,
+    bad_frames: Cell<u32>,
 }
 
 fn shell(script: &str) -> (bool, String) {
@@ -53,23 +65,36 @@ fn reload_module() {
     must("[ ! -d /sys/module/peerlane ] && modprobe peerlane");
 }
 
-fn random_options(fault: &Fault, path: Path, dice: &mut Dice) -> Options {
+fn has(faults: Faults, injected: Injected) -> bool {
+    faults.iter().any(|it| it.is(injected))
+}
+
+fn has_blow(faults: Faults, blow: &Blow) -> bool {
+    faults.iter().any(|it| it.blow == *blow)
+}
+
+fn errors(faults: Faults, path: Path) -> Vec<&'static str> {
+    Vec::from_iter(faults.iter().flat_map(|it| it.errors(path)).copied())
+}
+
+fn random_options(faults: Faults, path: Path, dice: &mut Dice) -> Options {
     let has_kernel = path.is_loop || dice.one_in(4);
     // It would wait for the output in a shader, which the board runs far too slowly for that.
-    let may_verify = !(path.is_loop && fault.is(Injected::OutputPauses));
+    let pauses = has(faults, Injected::OutputPauses) || has_blow(faults, &Blow::ResetInPause);
+    let may_verify = !(path.is_loop && pauses || faults[0].tests_the_judge());
     Options {
         frame_size: match has_kernel {
             true => 256,
             false => dice.pick(&[1024, 4096, 4096, 12_292, 32_768]),
         },
         slots: dice.pick(&[2, 8, 8, 32]),
-        buffers: 4,
         frames: None,
-        verifies: dice.one_in(2) && may_verify && !fault.tests_the_judge(),
+        verifies: dice.one_in(4) && may_verify,
         saves: dice.one_in(2) && !path.is_loop,
         has_kernel,
         // The rival waits for 2 s, which at full speed would be most of the work.
-        period_ns: u32::from(fault.blow == Blow::SecondInstance) * 100_000_000,
+        period_ns: u32::from(has_blow(faults, &Blow::SecondInstance)) * 100_000_000,
+        never_stops: has_blow(faults, &Blow::KillUnstopped),
     }
 }
 
@@ -78,171 +103,236 @@ impl Bench {
         Self {
             panel,
             fresh_frames,
-            start_up: Duration::from_millis(50),
-            bad_frames: 0,
+            bad_frames: Cell::new(0),
         }
     }
 
-    pub fn try_out(&mut self, fault: &Fault, path: Path, dice: &mut Dice) -> Outcome {
+    pub fn try_out(&self, faults: Faults, path: Path, dice: &mut Dice) -> Outcome {
         let watched = [Counter::Bad, Counter::GpuWritesElsewhere];
         let before = watched.map(|counter| self.panel.count(counter));
-        let options = random_options(fault, path, dice);
-        let (victim, began) = (Program::start("victim", path, options), Instant::now());
-        let delay = if fault.may_come_early() && dice.one_in(4) {
-            dice.time(self.start_up)
+        let options = random_options(faults, path, dice);
+        let victim = Program::start("victim", path, options);
+        let delay = if faults.iter().all(|it| it.may_come_early()) && dice.one_in(4) {
+            dice.time(START_UP)
         } else {
             self.until_flowing(&victim, 1);
-            self.start_up = began.elapsed().min(Duration::from_secs(1));
             dice.time(2 * GLANCE)
         };
-        let (error, time) = self.strike(fault, (victim, path, options), delay, dice);
-        assert!(time <= fault.limit, "it took {time:?}: {error:?}");
-        self.repair(fault, path, dice);
-        self.stream_afresh(path, dice);
+        let outcome = self.strike(faults, (victim, path, options), delay, dice);
+        let Outcome { struck, time, .. } = &outcome;
+        let limit = struck.iter().map(|it| it.limit).sum();
+        assert!(*time <= limit, "it took {time:?}: {:?}", outcome.error);
+        if faults[0].ends_the_boot() {
+            self.panel.disarm();
+            self.run_afresh(path, false).assert_fails(&["reboot"]);
+        } else {
+            self.repair(struck, path, dice);
+            self.prove_repair(struck, path, dice);
+        }
 
         let [bad, elsewhere] = [0, 1].map(|n| self.panel.count(watched[n]) - before[n]);
-        let bad_frames = bad + std::mem::take(&mut self.bad_frames);
+        let bad_frames = bad + self.bad_frames.take();
         assert!(
             bad_frames == 0,
             "{bad_frames} bad frames were delivered as good, with {options:?}"
         );
         assert_eq!(elsewhere, 0, "the GPU wrote outside our buffers");
-        Outcome { error, time }
+        outcome
     }
 
-    /// Gives the error that the fault must end in, if any, and how long that or the recovery took.
+    /// Deals the blows, and sees that the run ends as those that have struck demand.
     fn strike(
-        &mut self,
-        fault: &Fault,
-        (mut victim, path, options): (Program, Path, Options),
+        &self,
+        faults: Faults,
+        (victim, path, options): (Program, Path, Options),
         delay: Duration,
         dice: &mut Dice,
-    ) -> (Option<String>, Duration) {
-        let errors = fault.errors(path);
-        let struck = self.deal(fault, &victim, delay, dice);
-        match fault.blow {
-            Blow::Kill => {
-                sleep(RESTART_AFTER);
-                let next = Program::start("next", path, options);
-                self.until_flowing(&next, FLOWING);
-                let time = struck.elapsed();
-                let killed = victim.ending();
-                assert_eq!(killed.status, None, "{}", killed.log);
-                self.bad_frames += killed.bad_frames;
-                self.stop_cleanly(next);
-                (None, time)
+    ) -> Outcome {
+        let before = self.panel.count(Counter::Good);
+        let (struck, moment) = self.deal(faults, &victim, delay, dice);
+        let errors = errors(&struck, path);
+        let moved = || self.panel.count(Counter::Good) - before;
+        let (error, time, frames);
+        if has_blow(&struck, &Blow::Kill) || options.never_stops {
+            sleep(RESTART_AFTER);
+            self.assert_stopped();
+            frames = moved();
+            let next = errors
+                .is_empty()
+                .then(|| Program::start("next", path, options));
+            next.iter().for_each(|it| self.until_flowing(it, FLOWING));
+            let flowed = next.is_some().then(|| moment.elapsed());
+            let killed = self.collect(victim);
+            time = flowed.unwrap_or_else(|| moment.elapsed());
+            // The other of a pair may have been quicker.
+            error = killed.status.map(|_| killed.assert_fails(&errors));
+            next.into_iter().for_each(|it| self.stop_cleanly(it));
+        } else if has_blow(&struck, &Blow::SecondInstance) {
+            let rival = self.collect(Program::start("rival", path, options));
+            (error, time) = (Some(rival.assert_fails(&errors)), moment.elapsed());
+            self.until_flowing(&victim, 1);
+            self.stop_cleanly(victim);
+            frames = moved();
+        } else if errors.is_empty() {
+            self.until_flowing(&victim, FLOWING);
+            (error, time) = (None, moment.elapsed());
+            self.stop_cleanly(victim);
+            frames = moved();
+        } else {
+            // A pull needs no QDMA, and a loop takes missing packets for a pause.
+            let notices = path.uses_qdma() && !(path.is_loop && path.ends == Ends::Packets);
+            let is_moot = |it: &&Fault| it.is(Injected::NeverIdle) || it.errors(path).is_empty();
+            if !notices && struck.iter().all(is_moot) {
+                self.wait_for_start(&victim);
+                victim.signal(Signal::SIGTERM);
             }
-            Blow::SecondInstance => {
-                let mut rival = Program::start("rival", path, options);
-                rival.wait(TIMEOUT);
-                let result = (Some(rival.ending().assert_fails(errors)), struck.elapsed());
-                self.until_flowing(&victim, 1);
-                self.stop_cleanly(victim);
-                result
+            // The process stays until amdgpu has given up on its jobs. The sink must not.
+            if struck[0].ends_the_boot() {
+                victim.ends_within(STOP_LIMIT);
+                self.assert_stopped();
             }
-            _ if errors.is_empty() => {
-                self.until_flowing(&victim, FLOWING);
-                let time = struck.elapsed();
-                self.stop_cleanly(victim);
-                (None, time)
-            }
-            _ => {
-                // A pull needs no QDMA, and a loop takes missing packets for a pause.
-                let notices = path.uses_qdma() && !(path.is_loop && path.has_packets);
-                if fault.is(Injected::NeverIdle) && !notices {
-                    self.wait_for_start(&victim);
-                    victim.signal(Signal::SIGTERM);
-                }
-                victim.wait(TIMEOUT);
-                let (time, ending) = (struck.elapsed(), victim.ending());
-                self.bad_frames += ending.bad_frames;
-                (Some(ending.assert_fails(errors)), time)
-            }
+            let ending = self.collect(victim);
+            (error, time) = (Some(ending.assert_fails(&errors)), moment.elapsed());
+            frames = moved();
+        }
+        self.assert_stopped();
+        Outcome {
+            struck,
+            error,
+            time,
+            frames,
         }
     }
 
-    /// Gives the moment at which the fault struck.
-    fn deal(&self, fault: &Fault, victim: &Program, delay: Duration, dice: &mut Dice) -> Instant {
-        if let Blow::Board(injected, arguments) = &fault.blow {
-            let (argument, began) = (dice.roll(arguments.clone()), Instant::now());
-            self.panel.arm(*injected as u32, argument, delay);
-            sleep(delay);
-            loop {
-                if let Some(since) = self.panel.since_strike() {
-                    return Instant::now() - since;
-                }
-                let is_late = began.elapsed() > Duration::from_secs(1);
-                assert!(!is_late, "it never struck: {}", victim.log());
-                sleep(GLANCE);
+    /// Gives those that have struck, and the moment at which the first did.
+    fn deal(
+        &self,
+        faults: Faults,
+        victim: &Program,
+        delay: Duration,
+        dice: &mut Dice,
+    ) -> (Vec<&'static Fault>, Instant) {
+        // The second comes with the first, or while the run is ending.
+        let gap = dice.pick(&[GLANCE / 20, GLANCE, 20 * GLANCE]);
+        let (began, delays) = (Instant::now(), [delay, delay + dice.time(gap)]);
+        for (fault, delay) in faults.iter().zip(delays) {
+            if let Blow::Board(injected, arguments) = &fault.blow {
+                let argument = dice.roll(arguments.clone());
+                self.panel.arm(*injected as u32, argument, delay);
             }
         }
-        sleep(delay);
-        let struck = Instant::now();
-        match fault.blow {
-            Blow::Kill => victim.signal(Signal::SIGKILL),
+        let mut moments = Vec::new();
+        for (fault, delay) in faults.iter().zip(delays) {
+            sleep(delay.saturating_sub(began.elapsed()));
+            if fault.injected().is_none() {
+                moments.push(Instant::now());
+                self.hit(&fault.blow, victim, dice);
+            }
+        }
+        let has_struck = |it: &&Fault| {
+            let injected = it.injected();
+            injected.is_none_or(|it| self.panel.has_struck(it as u32))
+        };
+        let dealt = Instant::now();
+        while !faults.iter().all(has_struck)
+            && (dealt.elapsed() < PATIENCE || !faults.iter().any(has_struck))
+        {
+            let is_late = dealt.elapsed() > Duration::from_secs(1);
+            assert!(!is_late, "it never struck: {}", victim.log());
+            sleep(GLANCE);
+        }
+        self.panel.call_off();
+        moments.extend(self.panel.since_strike().map(|it| Instant::now() - it));
+        let struck = faults.iter().copied().filter(has_struck);
+        (struck.collect(), moments.into_iter().min().unwrap())
+    }
+
+    /// The blows that are not the panel's.
+    fn hit(&self, blow: &Blow, victim: &Program, dice: &mut Dice) {
+        match blow {
+            Blow::Kill | Blow::KillUnstopped => victim.signal(Signal::SIGKILL),
             Blow::Rmmod => assert!(!shell("rmmod peerlane").0, "the module was unloaded"),
             Blow::Unbind => fs::write("/sys/bus/pci/drivers/peerlane/unbind", FPGA).unwrap(),
             Blow::GpuReset => drop(fs::read(RECOVER).unwrap()),
-            Blow::SecondInstance | Blow::Board(..) => {}
+            Blow::ResetInPause => {
+                let pause = Injected::OutputPauses as u32;
+                self.panel.arm(pause, PAUSE, Duration::ZERO);
+                // Until every slot waits for the sink.
+                sleep(5 * GLANCE);
+                if dice.one_in(2) {
+                    victim.signal(Signal::SIGSTOP);
+                }
+                self.hit(&Blow::GpuReset, victim, dice);
+                let since = self.panel.since_strike().unwrap();
+                sleep((Duration::from_micros(PAUSE.into()) + GLANCE).saturating_sub(since));
+                victim.signal(Signal::SIGCONT);
+            }
+            Blow::SecondInstance | Blow::Board(..) | Blow::Pair => {}
         }
-        struck
     }
 
-    /// Does what the error says to do.
-    fn repair(&mut self, fault: &Fault, path: Path, dice: &mut Dice) {
+    /// Does what the errors say to do.
+    fn repair(&self, struck: Faults, path: Path, dice: &mut Dice) {
         const RELOAD: &str = "peerlane fpga detach && peerlane fpga attach";
-        if fault.is(Injected::NeverIdle) {
+        let (is_alone, is_wedged) = (struck.len() == 1, has(struck, Injected::NeverIdle));
+        if is_wedged && is_alone {
             let landed = self.panel.count(Counter::RunawayWrites);
-            let refused = |causes| {
-                let mut early = Program::start("early", path, self.fresh_options(path));
-                early.wait(TIMEOUT);
-                early.ending().assert_fails(causes);
-            };
-            refused(fault.errors(path));
+            let refused = self.run_afresh(path, false);
+            refused.assert_fails(struck[0].errors(path));
             // A new binding knows nothing of the old one's trouble.
             reload_module();
             sleep(10 * GLANCE);
             let now = self.panel.count(Counter::RunawayWrites);
             assert_eq!(now, landed, "the FPGA's writes still get through");
+        }
+        if is_wedged && !has(struck, Injected::LinkDown) {
             must(RELOAD);
         }
         self.panel.disarm();
-        match fault.blow {
-            Blow::Board(Injected::LinkDown, _) => must(RELOAD),
-            Blow::Unbind if dice.one_in(2) => reload_module(),
-            Blow::Board(Injected::AcsOn, _) | Blow::Unbind => must("peerlane apply"),
-            _ => {}
+        if has(struck, Injected::LinkDown) {
+            must(RELOAD);
+        }
+        let is_unbound = has_blow(struck, &Blow::Unbind);
+        if is_unbound && is_alone && dice.one_in(2) {
+            reload_module();
+        } else if is_unbound || has(struck, Injected::AcsOn) {
+            must("peerlane apply");
         }
     }
 
-    fn fresh_options(&self, path: Path) -> Options {
-        Options {
-            frame_size: 256,
-            // Large batches make a million frames affordable.
-            slots: 256,
-            buffers: 256,
-            frames: Some(self.fresh_frames),
-            has_kernel: path.is_loop,
-            ..Options::default()
-        }
-    }
-
-    fn stream_afresh(&self, path: Path, dice: &mut Dice) {
-        let path = Path {
-            is_loop: false,
-            ..path
-        };
+    fn run_afresh(&self, path: Path, verifies: bool) -> Ending {
+        let is_loop = path.ends == Ends::Cards;
         let options = Options {
-            verifies: dice.one_in(2),
-            ..self.fresh_options(path)
+            frame_size: 256,
+            slots: 8,
+            frames: Some(self.fresh_frames),
+            has_kernel: is_loop,
+            verifies,
+            ..Options::default()
         };
+        let ending = self.collect(Program::start("fresh", Path { is_loop, ..path }, options));
+        self.assert_stopped();
+        ending
+    }
+
+    fn prove_repair(&self, struck: Faults, path: Path, dice: &mut Dice) {
         let counted = || [Counter::Good, Counter::Handovers].map(|it| self.panel.count(it));
-        let [good, owners] = counted();
-        let mut fresh = Program::start("fresh", path, options);
-        fresh.wait(TIMEOUT);
-        fresh.ending().assert_clean();
+        let ([good, owners], began) = (counted(), Instant::now());
+        let mut ending = self.run_afresh(path, dice.one_in(2));
+        // If the other of a pair has ended the run, the GPU's reset is still to come.
+        while ending.status != Some(0) && struck.len() > 1 && has(struck, Injected::GpuHang) {
+            let error = ending.assert_fails(&["in use", "reset"]);
+            assert!(began.elapsed() < TIMEOUT, "{error}");
+            ending = self.run_afresh(path, false);
+        }
+        ending.assert_clean();
         let after = counted();
         assert!(u64::from(after[0] - good) >= self.fresh_frames && after[1] > owners);
+    }
+
+    #[track_caller]
+    fn assert_stopped(&self) {
+        assert!(!self.panel.has_a_sink_running(), "a sink was left running");
     }
 
     /// Until it heeds SIGTERM, or has failed.
@@ -265,11 +355,17 @@ impl Bench {
         }
     }
 
-    fn stop_cleanly(&mut self, mut program: Program) {
-        program.signal(Signal::SIGTERM);
+    /// Waits for its end, and judges the frames that it has saved.
+    fn collect(&self, mut program: Program) -> Ending {
         program.wait(TIMEOUT);
         let ending = program.ending();
-        self.bad_frames += ending.bad_frames;
+        self.bad_frames.update(|bad| bad + ending.bad_frames);
+        ending
+    }
+
+    fn stop_cleanly(&self, program: Program) {
+        program.signal(Signal::SIGTERM);
+        let ending = self.collect(program);
         let bad = ending.json["corrupt"].as_u64().unwrap_or(0);
         assert_eq!(bad, 0, "bad frames were delivered as good");
         ending.assert_clean();

@@ -99,7 +99,7 @@ impl Fpga {
                 .await;
             // The frame must be whole from the moment it is announced until it is taken.
             let announced = self.memory.read(settings.buffer(number), settings.len)?;
-            self.pause_output().await;
+            self.dma.fabric.pause_output().await;
             self.sim().sleep(settings.frame_time()).await;
             let steady = announced == self.memory.read(settings.buffer(number), settings.len)?;
             self.judge(announced, steady, &mut earliest);
@@ -110,18 +110,12 @@ impl Fpga {
     pub(super) async fn show_from_stream(self: Rc<Self>, settings: Settings) -> Checked {
         let (mut earliest, mut frame) = (0, Vec::new());
         loop {
-            self.pause_output().await;
+            self.dma.fabric.pause_output().await;
             frame.extend(self.receive_packet(settings.queue).await);
             while frame.len() >= settings.len {
                 let rest = frame.split_off(settings.len);
                 self.judge(std::mem::replace(&mut frame, rest), true, &mut earliest);
             }
-        }
-    }
-
-    async fn pause_output(&self) {
-        if let Some(microseconds) = self.dma.fabric.strikes(Fault::OutputPauses) {
-            self.sim().sleep(1000 * u64::from(microseconds)).await;
         }
     }
 

@@ -85,8 +85,12 @@ impl Design {
         self.camera.borrow().is_some()
     }
 
+    pub fn is_showing(&self) -> bool {
+        self.output.borrow().is_some()
+    }
+
     pub fn judged(&self) -> [u64; 2] {
-        [self.verdicts.good.get(), self.verdicts.bad.get()]
+        self.verdicts.counts()
     }
 
     pub fn report(&self, report: &mut Value) {
