@@ -162,19 +162,13 @@ impl Fault {
             || both.contains(&Some(Injected::AcsOn)) && both.contains(&Some(Injected::BriefAcs))
     }
 
-    /// Which of its turns this round is, if it has one. Those that are mostly waiting cost the
-    /// host most, so after the first rounds they sit some out.
-    pub fn turn_in(&self, round: usize) -> Option<usize> {
-        const FULL_ROUNDS: usize = 8;
-        let every = match self.name {
+    /// A lap has all paths. Those that are mostly waiting cost the host most, so they sit some out.
+    pub fn takes_part_in(&self, lap: usize) -> bool {
+        lap.is_multiple_of(match self.name {
             "second-instance" | "stuck-consumer" => 4,
-            "never-idle" | "link-down" => 2,
+            "never-idle" | "link-down" | "unbind" | "gpu-hang" | "reset-in-pause" => 2,
             _ => 1,
-        };
-        match round.checked_sub(FULL_ROUNDS) {
-            None => Some(round),
-            Some(later) => (later % every == 0).then_some(FULL_ROUNDS + later / every),
-        }
+        })
     }
 
     /// Whether it means anything before a run has taken the devices.

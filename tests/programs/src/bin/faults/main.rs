@@ -1,7 +1,7 @@
 //! Strikes streams and loops with faults on the virtual board, for `scripts/upkeep/soak`.
 //!
 //! Usage: `faults SEED FIRST LAST PER_BOOT FRAMES [NAME...]` runs the trials with these numbers. After
-//! each, a fresh run must move FRAMES frames. It ends at a fault that needs a reboot, and fails at
+//! each, the next run must move FRAMES frames. It ends at a fault that needs a reboot, and fails at
 //! one that ends otherwise than `docs/faults.md` says.
 //!
 //! For each trial that has passed, stdout has its fault's row, name and limit in ms, 1 for a
@@ -35,7 +35,7 @@ fn main() {
     let mut next = || arguments.next().unwrap().parse::<usize>().unwrap();
     let [seed, first, last, per_boot, frames] = [(); 5].map(|()| next());
     let schedule = Schedule::new(&Vec::from_iter(arguments), per_boot);
-    let bench = Bench::new(Panel::open(), frames as u64);
+    let bench = Bench::new(Panel::open(), frames.try_into().unwrap());
     for number in first..=last {
         let (fault, path) = schedule.trial(number);
         let mut dice = Dice(((seed as u64) << 32) ^ number as u64);
@@ -47,6 +47,9 @@ fn main() {
         eprint!("{number}: {names} on {path}: ");
         let resets = bench.panel.count(Counter::Resets);
         let outcome = bench.try_out(&faults, path, &mut dice);
+        if number == last {
+            bench.finish();
+        }
         let (time, error) = (outcome.time, outcome.error.as_deref());
         eprintln!("{time:.1?}, {}", error.unwrap_or("recovered"));
         // It is a pair only if both have struck.

@@ -27,7 +27,7 @@ pub enum Ends {
     Cards,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Path {
     pub is_loop: bool,
     pub route: &'static str,
@@ -42,17 +42,17 @@ const fn path(is_loop: bool, route: &'static str, ends: Ends) -> Path {
     }
 }
 
-/// Neighbours differ, so that a short run has each fault on several routes.
+/// Every fault can strike one of the first three.
 pub const PATHS: [Path; 9] = [
-    path(false, "bounce", Ends::Memory),
     path(false, "direct-push", Ends::Packets),
-    path(false, "direct-pull", Ends::Memory),
     path(true, "direct-push", Ends::Memory),
-    path(false, "bounce", Ends::Packets),
-    path(true, "direct-pull", Ends::Memory),
-    path(false, "direct-push", Ends::Memory),
-    path(true, "direct-push", Ends::Packets),
+    path(false, "direct-pull", Ends::Memory),
+    path(false, "bounce", Ends::Memory),
     path(true, "direct-push", Ends::Cards),
+    path(false, "direct-push", Ends::Memory),
+    path(true, "direct-pull", Ends::Memory),
+    path(false, "bounce", Ends::Packets),
+    path(true, "direct-push", Ends::Packets),
 ];
 
 impl Path {

@@ -6,29 +6,17 @@ use crate::program::{PATHS, Path};
 /// Pairs have so many turns in a round.
 const PAIRS: usize = 4;
 
-/// A fault, with the paths that it can strike.
-type Case = (&'static Fault, Vec<Path>);
-
 pub struct Schedule {
-    ordinary: Vec<Case>,
+    ordinary: Vec<&'static Fault>,
     /// Those that end a boot.
-    last: Vec<Case>,
+    last: Vec<&'static Fault>,
+    paths: Vec<Path>,
     per_boot: usize,
 }
 
 fn refuse(why: &str) -> ! {
     eprintln!("{why}; docs/faults.md lists the faults and paths");
     std::process::exit(2)
-}
-
-fn nth(cases: &[Case], index: usize) -> (&'static Fault, Path) {
-    let round = |round| {
-        let cases = cases.iter().enumerate();
-        cases.filter_map(move |(n, (fault, paths))| {
-            Some((*fault, paths[(n + fault.turn_in(round)?) % paths.len()]))
-        })
-    };
-    (0..).flat_map(round).nth(index).unwrap()
 }
 
 impl Schedule {
@@ -48,13 +36,11 @@ impl Schedule {
             true => !fault.tests_the_judge(),
             false => faults.iter().any(|name| fault.name == *name),
         });
-        let cases = faults.flat_map(|fault| {
-            let struck = Vec::from_iter(paths.clone().filter(|&path| fault.can_strike(path)));
-            vec![(fault, struck); if fault.blow == Blow::Pair { PAIRS } else { 1 }]
-        });
-        let (last, ordinary): (Vec<_>, Vec<_>) = cases
-            .filter(|(_, paths)| !paths.is_empty())
-            .partition(|(fault, _)| fault.ends_the_boot());
+        let paths = Vec::from_iter(paths);
+        let (last, ordinary): (Vec<_>, Vec<_>) = faults
+            .filter(|fault| paths.iter().any(|&path| fault.can_strike(path)))
+            .flat_map(|fault| vec![fault; if fault.blow == Blow::Pair { PAIRS } else { 1 }])
+            .partition(|fault| fault.ends_the_boot());
         if last.is_empty() && ordinary.is_empty() {
             refuse("none of these faults can strike these paths");
         }
@@ -62,16 +48,27 @@ impl Schedule {
             per_boot: if ordinary.is_empty() { 1 } else { per_boot },
             ordinary,
             last,
+            paths,
         }
+    }
+
+    /// A round has each fault on one path.
+    fn nth(&self, faults: &[&'static Fault], index: usize) -> (&'static Fault, Path) {
+        let round = |round| {
+            let (path, lap) = (self.paths[round % self.paths.len()], round / self.paths.len());
+            let takes_part = move |it: &&&Fault| it.can_strike(path) && it.takes_part_in(lap);
+            faults.iter().filter(takes_part).map(move |&it| (it, path))
+        };
+        (0..).flat_map(round).nth(index).unwrap()
     }
 
     /// They count from 1.
     pub fn trial(&self, number: usize) -> (&'static Fault, Path) {
         let boots = number / self.per_boot;
         match self.last.is_empty() {
-            true => nth(&self.ordinary, number - 1),
-            false if number.is_multiple_of(self.per_boot) => nth(&self.last, boots - 1),
-            false => nth(&self.ordinary, number - 1 - boots),
+            true => self.nth(&self.ordinary, number - 1),
+            false if number.is_multiple_of(self.per_boot) => self.nth(&self.last, boots - 1),
+            false => self.nth(&self.ordinary, number - 1 - boots),
         }
     }
 }

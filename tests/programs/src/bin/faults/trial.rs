@@ -1,6 +1,9 @@
-//! One fault or two: a run, the blows, its ending, the repair, and a fresh run.
+//! One fault or two: a run, the blows, its ending, and the repair.
+//!
+//! Starting a process is most of the work, so where it can, the next trial's run proves the repair.
 
 use std::cell::Cell;
+use std::fmt::Debug;
 use std::fs;
 use std::process::Command;
 use std::thread::sleep;
@@ -43,8 +46,10 @@ pub struct Outcome {
 
 pub struct Bench {
     pub panel: Panel,
-    fresh_frames: u64,
-    /// Of the saved frames, in this trial.
+    fresh_frames: u32,
+    /// The path whose repair no run has proven yet.
+    unproven: Cell<Option<Path>>,
+    /// Of the saved frames.
     bad_frames: Cell<u32>,
 }
 
@@ -99,23 +104,29 @@ fn random_options(faults: Faults, path: Path, dice: &mut Dice) -> Options {
 }
 
 impl Bench {
-    pub fn new(panel: Panel, fresh_frames: u64) -> Self {
+    pub fn new(panel: Panel, fresh_frames: u32) -> Self {
         Self {
             panel,
             fresh_frames,
+            unproven: Cell::new(None),
             bad_frames: Cell::new(0),
         }
     }
 
     pub fn try_out(&self, faults: Faults, path: Path, dice: &mut Dice) -> Outcome {
-        let watched = [Counter::Bad, Counter::GpuWritesElsewhere];
-        let before = watched.map(|counter| self.panel.count(counter));
+        let is_early = faults.iter().all(|it| it.may_come_early()) && dice.one_in(5);
         let options = random_options(faults, path, dice);
+        if is_early || options.period_ns != 0 || self.unproven.get() != Some(path) {
+            self.finish();
+        }
+        let owners = self.panel.count(Counter::Handovers);
         let victim = Program::start("victim", path, options);
-        let delay = if faults.iter().all(|it| it.may_come_early()) && dice.one_in(4) {
+        let delay = if is_early {
             dice.time(START_UP)
         } else {
-            self.until_flowing(&victim, 1);
+            let frames = self.unproven.take().map_or(1, |_| self.fresh_frames);
+            self.until_flowing(&victim, frames);
+            assert!(self.panel.count(Counter::Handovers) > owners);
             dice.time(2 * GLANCE)
         };
         let outcome = self.strike(faults, (victim, path, options), delay, dice);
@@ -124,20 +135,33 @@ impl Bench {
         assert!(*time <= limit, "it took {time:?}: {:?}", outcome.error);
         if faults[0].ends_the_boot() {
             self.panel.disarm();
-            self.run_afresh(path, false).assert_fails(&["reboot"]);
+            self.run_afresh(path).assert_fails(&["reboot"]);
         } else {
             self.repair(struck, path, dice);
-            self.prove_repair(struck, path, dice);
+            self.unproven.set(Some(path));
         }
-
-        let [bad, elsewhere] = [0, 1].map(|n| self.panel.count(watched[n]) - before[n]);
-        let bad_frames = bad + self.bad_frames.take();
-        assert!(
-            bad_frames == 0,
-            "{bad_frames} bad frames were delivered as good, with {options:?}"
-        );
-        assert_eq!(elsewhere, 0, "the GPU wrote outside our buffers");
+        self.assert_unharmed(options);
         outcome
+    }
+
+    /// Proves the last repair, if no run has.
+    pub fn finish(&self) {
+        let Some(path) = self.unproven.take() else {
+            return;
+        };
+        let counted = || [Counter::Good, Counter::Handovers].map(|it| self.panel.count(it));
+        let [good, owners] = counted();
+        self.run_afresh(path).assert_clean();
+        let after = counted();
+        assert!(after[0] - good >= self.fresh_frames && after[1] > owners);
+        self.assert_unharmed("a fresh run");
+    }
+
+    fn assert_unharmed(&self, run: impl Debug) {
+        let bad = self.panel.count(Counter::Bad) + self.bad_frames.get();
+        assert!(bad == 0, "{bad} bad frames were delivered as good, in {run:?}");
+        let elsewhere = self.panel.count(Counter::GpuWritesElsewhere);
+        assert_eq!(elsewhere, 0, "the GPU wrote outside our buffers");
     }
 
     /// Deals the blows, and sees that the run ends as those that have struck demand.
@@ -277,7 +301,7 @@ impl Bench {
         let (is_alone, is_wedged) = (struck.len() == 1, has(struck, Injected::NeverIdle));
         if is_wedged && is_alone {
             let landed = self.panel.count(Counter::RunawayWrites);
-            let refused = self.run_afresh(path, false);
+            let refused = self.run_afresh(path);
             refused.assert_fails(struck[0].errors(path));
             // A new binding knows nothing of the old one's trouble.
             reload_module();
@@ -298,36 +322,30 @@ impl Bench {
         } else if is_unbound || has(struck, Injected::AcsOn) {
             must("peerlane apply");
         }
+        // If the other of a pair has ended the run, the GPU's reset is still to come.
+        let began = Instant::now();
+        while !is_alone && has(struck, Injected::GpuHang) {
+            let ending = self.run_afresh(path);
+            if ending.status == Some(0) {
+                break;
+            }
+            let error = ending.assert_fails(&["in use", "reset"]);
+            assert!(began.elapsed() < TIMEOUT, "{error}");
+        }
     }
 
-    fn run_afresh(&self, path: Path, verifies: bool) -> Ending {
+    fn run_afresh(&self, path: Path) -> Ending {
         let is_loop = path.ends == Ends::Cards;
         let options = Options {
             frame_size: 256,
             slots: 8,
-            frames: Some(self.fresh_frames),
+            frames: Some(self.fresh_frames.into()),
             has_kernel: is_loop,
-            verifies,
             ..Options::default()
         };
         let ending = self.collect(Program::start("fresh", Path { is_loop, ..path }, options));
         self.assert_stopped();
         ending
-    }
-
-    fn prove_repair(&self, struck: Faults, path: Path, dice: &mut Dice) {
-        let counted = || [Counter::Good, Counter::Handovers].map(|it| self.panel.count(it));
-        let ([good, owners], began) = (counted(), Instant::now());
-        let mut ending = self.run_afresh(path, dice.one_in(2));
-        // If the other of a pair has ended the run, the GPU's reset is still to come.
-        while ending.status != Some(0) && struck.len() > 1 && has(struck, Injected::GpuHang) {
-            let error = ending.assert_fails(&["in use", "reset"]);
-            assert!(began.elapsed() < TIMEOUT, "{error}");
-            ending = self.run_afresh(path, false);
-        }
-        ending.assert_clean();
-        let after = counted();
-        assert!(u64::from(after[0] - good) >= self.fresh_frames && after[1] > owners);
     }
 
     #[track_caller]
