@@ -181,10 +181,11 @@ impl Blocks {
             offset += 4 * u64::from(words);
         }
         let nexts = targets[1..].iter().chain([&NOWHERE]);
-        let bytes = (self.blocks.iter().zip(nexts))
-            .flat_map(|(block, &next)| block.words(next, |label| targets[self.labels[&label]]))
-            .flat_map(u32::to_le_bytes)
-            .collect();
+        let mut bytes = Vec::new();
+        for (block, &next) in self.blocks.iter().zip(nexts) {
+            let words = block.words(next, |label| targets[self.labels[&label]]);
+            bytes.extend(Vec::from_iter(words.into_iter().map(u32::to_le_bytes)).as_flattened());
+        }
         let program = Program {
             buffer,
             first_bytes: 4 * targets[0].words,

@@ -148,6 +148,7 @@ impl Engine for Copies {
             self.queue
                 .stage(frame.on_bus().start, CardAddr(card.0 + offset), len)?;
         }
-        drain(&mut self.queue)
+        drain(&mut self.queue)?;
+        Ok(self.queue.check()?)
     }
 }

@@ -180,7 +180,11 @@ impl Dma {
             fabric.linger(target).await;
             fabric.travel(hops.iter().copied(), requests).await;
             fabric.sim.sleep(MEMORY_DELAY).await;
-            let data = fabric.answer((node, target), fabric.read_target(target, len)?, goes_astray);
+            let data = fabric.answer(
+                (node, target),
+                fabric.read_target(target, len)?,
+                goes_astray,
+            );
             if goes_astray {
                 fabric.sim.sleep(COMPLETION_TIMEOUT).await;
             }

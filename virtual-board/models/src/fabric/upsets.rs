@@ -1,8 +1,8 @@
 //! What the fabric does when it fails under software that did nothing wrong.
 
-use super::config::{COMMAND, DEVICE_CONTROL, Role};
+use super::config::{COMMAND, DEVICE_CONTROL};
 use super::route::Target;
-use super::topology::{GPU, ROOT};
+use super::topology::{FPGA, GPU, ROOT};
 use super::{Fabric, Node};
 use crate::bit;
 use crate::faults::{Fault, SHORTEST_FRAME};
@@ -50,32 +50,31 @@ impl Fabric {
         functions.any(|function| function.parent == Some(bridge) && function.lost.get())
     }
 
-    fn switch_ports(&self) -> impl Iterator<Item = Node> {
-        (0..self.functions.len()).filter(|&node| self.config(node).role == Role::Downstream)
-    }
-
     fn redirect_at(&self, port: Node) {
         self.acs_came_unasked.set(true);
         self.functions[port].config.borrow_mut().set_acs(ACS_ON);
     }
 
-    /// Bit 0 of `ports` is the GPU's, and bit 1 all others.
+    fn peer_ports(&self) -> [Node; 2] {
+        [GPU, FPGA].map(|card| self.functions[card].parent.unwrap_or(ROOT))
+    }
+
+    /// Bit 0 of `ports` is the GPU's, and bit 1 the FPGA's.
     pub fn switch_acs_on(&self, ports: u32) {
-        let is_chosen = |&it: &Node| bit(ports, (Some(it) != self.functions[GPU].parent).into());
-        for port in self.switch_ports().filter(is_chosen) {
-            self.redirect_at(port);
-        }
+        let chosen = (0..).zip(self.peer_ports()).filter(|it| bit(ports, it.0));
+        chosen.for_each(|(_, port)| self.redirect_at(port));
     }
 
     pub fn switch_acs_off(&self) {
-        for port in self.switch_ports() {
+        for port in self.peer_ports() {
             self.functions[port].config.borrow_mut().set_acs(0);
         }
     }
 
     /// A request of `len` bytes for a peer has come to this port.
     pub(super) fn upset_port(&self, port: Node, len: usize) {
-        if len >= SHORTEST_FRAME && self.strikes(Fault::BriefAcs).is_some() {
+        let is_exposed = len >= SHORTEST_FRAME && self.peer_ports().contains(&port);
+        if is_exposed && self.strikes(Fault::BriefAcs).is_some() {
             self.redirect_at(port);
         }
     }

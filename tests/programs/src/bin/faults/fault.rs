@@ -77,6 +77,9 @@ pub static FAULTS: [Fault; 26] = {
     const STUCK: &[&str] = &["DMA requests that do not complete", "or reset the FPGA"];
     const SINK: &[&str] = &["the sink took no frame", "check that the design serves this queue"];
     const LOST: &[&str] = &["was lost", "reported", "no longer reach", "did not come back", "ACS"];
+    // All but the first come from the check that a start begins with.
+    const GPU_LINK: &[&str] = &["GPU's link", "the link to 0001:03:00."];
+    const SLOT_LINK: &[&str] = &["slot's link", "the link to 0001:", "the link of pcie@"];
     const RAM: &[&str] = &["uncorrectable RAM error"];
     [
         fault("kill", Kill, &[], 1000),
@@ -99,8 +102,8 @@ pub static FAULTS: [Fault; 26] = {
         fault("dropped-packet", Board(DroppedPacket, 0..1), &["packets dropped"], 2000),
         fault("ram-error-in", Board(RamErrorIn, 0..1), RAM, 2000),
         fault("ram-error-out", Board(RamErrorOut, 0..1), RAM, 2000),
-        fault("gpu-link-down", Board(GpuLinkDown, 1..20_000_000), &["GPU's link"], 12_000),
-        fault("slot-link-down", Board(SlotLinkDown, 1..20_000_000), &["slot's link"], 12_000),
+        fault("gpu-link-down", Board(GpuLinkDown, 1..20_000_000), GPU_LINK, 12_000),
+        fault("slot-link-down", Board(SlotLinkDown, 1..20_000_000), SLOT_LINK, 12_000),
         fault("pair", Pair, &[], 0),
         fault("left-running", KillUnstopped, &[], 1000),
         fault("flipped-bit", Board(FlippedBit, 0..1), &[], 1000),
@@ -171,12 +174,14 @@ impl Fault {
         })
     }
 
-    /// Whether it means anything before a run has taken the devices.
+    /// Whether it means anything before a run has its frames. A start throws old packets away.
     pub fn may_come_early(&self) -> bool {
-        !matches!(
+        use Blow::*;
+        let needs_a_run = matches!(
             self.blow,
-            Blow::SecondInstance | Blow::Rmmod | Blow::GpuReset | Blow::ResetInPause | Blow::KillUnstopped
-        )
+            SecondInstance | Rmmod | GpuReset | ResetInPause | KillUnstopped
+        );
+        !needs_a_run && !self.is(Injected::DroppedPacket)
     }
 
     pub fn errors(&self, path: Path) -> &'static [&'static str] {

@@ -59,7 +59,10 @@ fn main() {
         };
         println!(
             "{} {} {} {} {} {} {}",
-            FAULTS.iter().position(|it| it.name == counted.name).unwrap(),
+            FAULTS
+                .iter()
+                .position(|it| it.name == counted.name)
+                .unwrap(),
             counted.name,
             counted.limit.as_millis(),
             u8::from(error.is_none()),

@@ -55,7 +55,10 @@ impl Schedule {
     /// A round has each fault on one path.
     fn nth(&self, faults: &[&'static Fault], index: usize) -> (&'static Fault, Path) {
         let round = |round| {
-            let (path, lap) = (self.paths[round % self.paths.len()], round / self.paths.len());
+            let (path, lap) = (
+                self.paths[round % self.paths.len()],
+                round / self.paths.len(),
+            );
             let takes_part = move |it: &&&Fault| it.can_strike(path) && it.takes_part_in(lap);
             faults.iter().filter(takes_part).map(move |&it| (it, path))
         };

@@ -159,7 +159,10 @@ impl Bench {
 
     fn assert_unharmed(&self, run: impl Debug) {
         let bad = self.panel.count(Counter::Bad) + self.bad_frames.get();
-        assert!(bad == 0, "{bad} bad frames were delivered as good, in {run:?}");
+        assert!(
+            bad == 0,
+            "{bad} bad frames were delivered as good, in {run:?}"
+        );
         let elsewhere = self.panel.count(Counter::GpuWritesElsewhere);
         assert_eq!(elsewhere, 0, "the GPU wrote outside our buffers");
     }
@@ -173,7 +176,7 @@ impl Bench {
         dice: &mut Dice,
     ) -> Outcome {
         let before = self.panel.count(Counter::Good);
-        let (struck, moment) = self.deal(faults, &victim, delay, dice);
+        let (struck, moment) = self.deal(faults, (&victim, path), delay, dice);
         let errors = errors(&struck, path);
         let moved = || self.panel.count(Counter::Good) - before;
         let (error, time, frames);
@@ -232,16 +235,18 @@ impl Bench {
     fn deal(
         &self,
         faults: Faults,
-        victim: &Program,
+        (victim, path): (&Program, Path),
         delay: Duration,
         dice: &mut Dice,
     ) -> (Vec<&'static Fault>, Instant) {
         // The second comes with the first, or while the run is ending.
-        let gap = dice.pick(&[GLANCE / 20, GLANCE, 20 * GLANCE]);
+        let gap = dice.pick(&[GLANCE / 1000, GLANCE / 20, GLANCE, 20 * GLANCE]);
         let (began, delays) = (Instant::now(), [delay, delay + dice.time(gap)]);
         for (fault, delay) in faults.iter().zip(delays) {
             if let Blow::Board(injected, arguments) = &fault.blow {
-                let argument = dice.roll(arguments.clone());
+                // The cards' traffic passes the GPU's port, and not the FPGA's.
+                let is_beside = fault.is(Injected::AcsOn) && path.ends == Ends::Cards;
+                let argument = dice.roll(arguments.clone()) | u32::from(is_beside);
                 self.panel.arm(*injected as u32, argument, delay);
             }
         }
