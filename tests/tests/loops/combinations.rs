@@ -14,7 +14,7 @@ fn tables<'a>(design: &'a str, first: &str, next: &str) -> &'a str {
     rest.find(next).map_or(rest, |end| &rest[..end])
 }
 
-fn config(source: SourceKind, sink: SinkKind) -> String {
+pub fn config(source: SourceKind, sink: SinkKind) -> String {
     let grabber = "[[loop.card]]\nname = \"grabber\"";
     let display = "[[loop.card]]\nname = \"display\"";
     let source = match source {

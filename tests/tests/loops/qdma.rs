@@ -1,5 +1,7 @@
 //! What the QDMA does without a word in a completion or a status. No run has `--verify`.
 
+use peerlane::{SinkKind, SourceKind};
+
 use crate::*;
 
 /// A design whose frames are four packets of one size, so that no length gives a drop away.
@@ -43,4 +45,14 @@ fn a_frame_that_the_qdmas_ram_has_spoilt_is_not_published() {
         sent_only_right_frames(&said, &run);
         said.fails(1, "uncorrectable RAM error");
     }
+}
+
+#[test]
+fn nor_is_one_that_came_from_a_card() {
+    let config = crate::combinations::config(SourceKind::Card, SinkKind::Memory);
+    let board = vision_board().model("ram-error-h2c=20");
+    let script = "loop mixed --route direct-push --frames 50";
+    let ([said], run) = runs(board.file("mixed.toml", config), script);
+    sent_only_right_frames(&said, &run);
+    said.fails(1, "uncorrectable RAM error");
 }

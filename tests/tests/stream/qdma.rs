@@ -71,8 +71,13 @@ fn a_frame_that_the_qdmas_ram_has_spoilt_on_its_way_in_goes_no_further() {
         for design in mm st; do for route in bounce direct-push; do
             via $route $design --frames 100 --frame-size 64K
         done; done
+        via bounce bare --frames 100 --frame-size 64K --output saved
         stream mm --frames 4 --frame-size 64K --verify";
-    let ([failed @ .., next], run) = streams::<5>(board().model("ram-error-c2h=101"), script);
+    let bare = MM[..MM.find("register_bar").unwrap()].to_owned() + "free_running = true";
+    let board = with_design(board(), "bare", &bare).model("ram-error-c2h=101");
+    let ([failed @ .., next], run) = streams::<6>(board, script);
+    // A frame takes two descriptors.
+    assert!(failed[4].json["frames"].as_u64().unwrap() <= 50);
     assert_eq!(judged_by_board(&run)[1], 0);
     for said in failed {
         said.fails(1, "uncorrectable RAM error");
