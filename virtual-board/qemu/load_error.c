@@ -42,9 +42,6 @@ void t1040rdb_report_load_errors(ArchCPU *cpu)
     cpu->env.spr_cb[SPR_BOOKE_MCSR].hea_write = clear_syndrome;
 }
 
-void __real_helper_rfmci(CPUPPCState *env);
-void __wrap_helper_rfmci(CPUPPCState *env);
-
 /*
  * The return from a machine check may unmask an interrupt. While it counts
  * instructions, QEMU aborts at that unless it is told, as it is for rfi.

@@ -21,6 +21,10 @@ void *t1040rdb_load_tree(MachineState *machine, unsigned controller,
 /* The nth reserved region of a kind, of size 0 if the tree has none. */
 Range64 t1040rdb_find_region(void *tree, const char *compatible, int nth);
 
+/* The linker puts ours in place of QEMU's own. */
+void __real_helper_rfmci(CPUArchState *env);
+void __wrap_helper_rfmci(CPUArchState *env);
+
 /* Makes a load that gets no data a machine check, which QEMU's core lacks. */
 void t1040rdb_report_load_errors(ArchCPU *cpu);
 

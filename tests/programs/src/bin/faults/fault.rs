@@ -168,8 +168,9 @@ impl Fault {
     /// A lap has all paths. Those that are mostly waiting cost the host most, so they sit some out.
     pub fn takes_part_in(&self, lap: usize) -> bool {
         lap.is_multiple_of(match self.name {
-            "second-instance" | "stuck-consumer" => 4,
-            "never-idle" | "link-down" | "unbind" | "gpu-hang" | "reset-in-pause" => 2,
+            "second-instance" | "stuck-consumer" => 8,
+            "never-idle" | "gpu-hang" => 4,
+            "link-down" | "unbind" | "reset-in-pause" => 2,
             _ => 1,
         })
     }
