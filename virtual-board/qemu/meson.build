@@ -2,10 +2,10 @@
 models = declare_dependency(dependencies: cc.find_library(
   'board_models', dirs: meson.current_source_dir(), static: true))
 # These step into QEMU's own calls, so that its source needs no patch.
-ppc_ss.add(files('barriers.c', 'watch.c'), declare_dependency(link_args:
-  '-Wl,--wrap=translator_loop,--wrap=tlb_set_page,--wrap=cpu_check_watchpoint'))
-ppc_ss.add(files('load_error.c', 'machine.c', 'models.c', 'outbox.c',
-                 'profile.c', 'tree.c'), fdt, models)
-ppc_ss.add(files('spin_table.c', 'turns.c'),
-           declare_dependency(link_args: '-Wl,--wrap=icount_update'))
+hooks = declare_dependency(link_args: [
+  '-Wl,--wrap=translator_loop,--wrap=tlb_set_page,--wrap=cpu_check_watchpoint',
+  '-Wl,--wrap=helper_rfmci,--wrap=icount_update'])
+ppc_ss.add(files('barriers.c', 'load_error.c', 'machine.c', 'models.c',
+                 'outbox.c', 'profile.c', 'spin_table.c', 'tree.c', 'turns.c',
+                 'watch.c'), fdt, hooks, models)
 i386_ss.add(files('pc.c', 'models.c'), models)

@@ -34,6 +34,10 @@ void t1040rdb_take_turns(uint32_t seed);
 void t1040rdb_start_core(CPUState *core, uint64_t entry, uint64_t argument);
 void t1040rdb_create_spin_table(void);
 
+/* The linker puts ours in place of QEMU's own. */
+void __real_helper_rfmci(CPUArchState *env);
+void __wrap_helper_rfmci(CPUArchState *env);
+
 /* Makes a load that gets no data a machine check, which QEMU's core lacks. */
 void t1040rdb_report_load_errors(ArchCPU *cpu);
 

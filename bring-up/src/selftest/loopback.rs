@@ -10,8 +10,8 @@ use config::design::{
 };
 use config::{Config, Route, SafeFrame};
 use pcie::Size;
-use peerlane::device::Device;
 use peerlane::Kind;
+use peerlane::device::Device;
 
 use super::fpga::{SCRATCH_WORD, engine, lost_word};
 use super::kernel::{self, FRAME, PATIENCE, Task};

@@ -19,12 +19,7 @@ const ST: &str = include_str!("../../../examples/virtual-design-st.toml");
 const VISION: &str = include_str!("../../../examples/virtual-vision.toml");
 
 /// The steps that send frames of their own through the scratch memory.
-const LOOPBACK: [&str; 4] = [
-    "order-pull",
-    "order-push",
-    "loop-pull",
-    "loop-push",
-];
+const LOOPBACK: [&str; 4] = ["order-pull", "order-push", "loop-pull", "loop-push"];
 
 /// All that need a way between the FPGA and the GPU.
 fn direct_steps() -> Vec<&'static str> {

@@ -201,7 +201,11 @@ impl Dma {
             fabric.deliver_writes(node, |write, to| write < sent && to.is_beside(target))?;
             let who = fabric.functions[node].name;
             fabric.order.device_reads(node, who, target, len)?;
-            let data = fabric.read_target(target, len)?.filter(|_| !goes_astray);
+            let data = fabric.answer(
+                (node, target),
+                fabric.read_target(target, len)?,
+                goes_astray,
+            );
             if goes_astray {
                 fabric.sim.sleep(COMPLETION_TIMEOUT).await;
             }
