@@ -85,6 +85,7 @@ pub fn config(users: &Config) -> Option<Config> {
     config.direct.is_loopback = true;
     (config.source, config.sink) = (Some(source), Some(sink));
     (config.stream, config.looping) = Default::default();
+    config.looping.attended = users.looping.attended;
     (config.stream.frame_size, config.stream.slots) = (FRAME, Some(1));
     config.stream.safe_frame = SafeFrame::None;
     Some(config)

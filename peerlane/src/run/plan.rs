@@ -120,7 +120,9 @@ fn spec(mut config: Config, options: &mut Options) -> Result<Spec, Error> {
         options.input.get_or_insert(Input::Counter);
     }
     if options.input.is_some() {
+        let attended = config.looping.attended;
         (config.source, config.sink, config.looping) = Default::default();
+        config.looping.attended = attended;
         (config.stream.route, config.stream.deadline) = (Route::Auto, None);
     }
     config.stream.deadline = options.deadline.or(config.stream.deadline);

@@ -60,8 +60,13 @@ fn slow_writes_and_a_gpu_that_can_run_no_loop_fail_by_their_cause() {
 #[test]
 fn what_a_loop_cannot_try_before_it_starts_fails_its_own_step() {
     let board = with_designs(Board::new()).model("gpu-hdp-bursts=kept");
-    let script = "selftest stale; selftest strayed --config none.toml";
+    let attended = edited(&config(MM), "64 KiB", "4 KiB") + "[loop]\nattended = true";
+    let board = board.file("attended.toml", attended);
+    let script = "
+        selftest stale; selftest strayed --config none.toml
+        selftest attended --config attended.toml";
     let (said, _) = selftests(board.model("gpu-fault-status=hidden"), script);
     said["stale"].fails_at("loop-push", "reached the kernel with old or wrong words");
     said["strayed"].fails_at("page-fault", "though frame 8 had a page fault");
+    said["attended"].passes_without(&[]);
 }
