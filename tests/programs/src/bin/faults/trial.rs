@@ -218,6 +218,9 @@ impl Bench {
                 victim.ends_within(STOP_LIMIT);
                 self.assert_stopped();
             }
+            while !victim.ends_within(100 * GLANCE) && moment.elapsed() < TIMEOUT {
+                self.assert_unharmed(options);
+            }
             let ending = self.collect(victim);
             (error, time) = (Some(ending.assert_fails(&errors)), moment.elapsed());
             frames = moved();
