@@ -6,7 +6,7 @@ use std::time::Duration;
 use pcie::{Mapping, OutOfRange, Size};
 
 use crate::control::Block;
-use crate::handshake::{SinkHandshake, SourceHandshake};
+use crate::handshake::{Condition, SinkHandshake, SourceHandshake};
 use crate::layout::Layout;
 use crate::limits::Limits;
 use crate::location::{Location, RingAt};
@@ -179,7 +179,7 @@ pub trait Queue: Send {
 pub struct LoopSettings {
     /// Its source.
     pub source: SourceHandshake,
-    /// The one slot in VRAM from which the sinks are served. No card reads it itself.
+    /// The one slot in VRAM that the sinks' handshakes take their frames from. No card reads it itself.
     pub output: RingAt,
     /// Each gets every frame.
     pub sinks: Vec<SinkHandshake>,
@@ -187,6 +187,8 @@ pub struct LoopSettings {
     pub safe_frame: Option<Location>,
     /// When it has to.
     pub limits: Limits,
+    /// What a word of the FPGA shows, and no read that fails does.
+    pub witness: Option<Condition>,
     /// How many frames to take.
     pub frames: u64,
     /// 0 to wait, 1 to skip, or 2 to stop.

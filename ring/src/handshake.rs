@@ -105,6 +105,8 @@ pub struct Transfer {
     pub done: Option<Condition>,
     /// What holds unless it has failed.
     pub sound: Option<Condition>,
+    /// Where on the card the GPU can find a frame that it has written there, to see that it is whole.
+    pub written: Option<Location>,
 }
 
 /// Taking one frame.
@@ -157,11 +159,24 @@ pub enum Arrival {
     },
 }
 
+/// What a request leaves in a frame if it gets lost between the cards, of which nobody is told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gap {
+    /// The frame does not come that way.
+    None,
+    /// A card writes the frame over this word, with which each empty slot is filled.
+    Unwritten(u32),
+    /// The GPU reads the frame, and gets all ones.
+    Unread,
+}
+
 /// A source, for a GPU to drive.
 #[derive(Clone, Debug)]
 pub struct SourceHandshake {
     /// The ring in VRAM in which frames arrive. Phase n uses slot n, modulo its slots.
     pub input: RingAt,
+    /// See [`Gap`].
+    pub gap: Gap,
     /// See [`Arrival`].
     pub arrival: Arrival,
     /// At least one.
@@ -227,6 +242,7 @@ impl SourceHandshake {
         };
         Self {
             input,
+            gap: Gap::None,
             arrival: Arrival::Flags(ring),
             phases: (0..ring.layout.slots()).map(phase).collect(),
             intact: None,

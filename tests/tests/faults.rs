@@ -45,6 +45,13 @@ fn a_reset_under_a_slow_sink_or_a_failure_that_is_over_at_once_passes_no_bad_fra
 }
 
 #[test]
+fn nor_does_such_a_failure_in_a_loop() {
+    let soaked = soak("--faults=24 brief-acs failed-read failed-word loop");
+    assert_eq!(soaked.status, Some(0));
+    assert_eq!(soaked.table.matches("\n| `").count(), 3);
+}
+
+#[test]
 fn acs_passes_no_bad_frame_with_the_vram_bar_among_the_addresses_of_ram() {
     let soaked = soak("--faults=12 --dma-bits=32 acs-on brief-acs stream/direct loop/direct-push");
     assert_eq!(soaked.status, Some(0));

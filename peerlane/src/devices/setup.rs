@@ -1,6 +1,7 @@
 //! Handing out memory while a run is put together, and showing it to the GPU and the cards.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::os::fd::AsFd;
 
@@ -9,7 +10,7 @@ use config::design::{Card, Register, RegisterMap};
 use fpga_xilinx::Qdma;
 use pcie::{BusAddr, Le32, Mapping, PciAddress, Size, Span};
 use platform::{LONGEST_STANDSTILL, PAGE, PoolBuffer};
-use ring::handshake::{Condition, Op};
+use ring::handshake::{Condition, Gap, Op};
 use ring::{Gpu, Import, Layout, Location, RingAt, Slot, control};
 
 use super::controls::Controls;
@@ -20,6 +21,8 @@ use crate::spec::{Spec, length};
 
 /// A register may change between two reads, so it takes this many bad ones to refuse a card.
 const PROBING_READS: u32 = 3;
+
+const MARKED_AT_ONCE: u64 = 1 << 20;
 
 /// A ring's frames as the FPGA finds them: in the pool, or in the GPU's BAR.
 #[derive(Clone, Copy, Debug)]
@@ -169,6 +172,18 @@ impl<'a> Setup<'a> {
             layout,
             frame_bytes: length(frame_size),
         })
+    }
+
+    /// Fills the slots of a ring that a card is to write with a word that no frame is likely to repeat.
+    pub fn mark_unwritten(&mut self, ring: RingAt) -> Result<Gap, Error> {
+        let [a, b, c, ..] = RandomState::new().hash_one(()).to_le_bytes();
+        let (mark, size) = ([a, b, c, 0xa5], ring.layout.frames_size().0);
+        let marks = mark.repeat(length(Size(size.min(MARKED_AT_ONCE))) as usize / 4);
+        for offset in (0..size).step_by(marks.len()) {
+            let len = length(Size(MARKED_AT_ONCE.min(size - offset))) as usize;
+            self.gpu.write(ring.frame(0).plus(offset), &marks[..len])?;
+        }
+        Ok(Gap::Unwritten(u32::from_le_bytes(mark)))
     }
 
     /// Some bytes of a BAR of a `card`, or of the FPGA, for the GPU. It is given no other pages.

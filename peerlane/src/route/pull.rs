@@ -197,6 +197,7 @@ impl Path for Pull {
                 ],
                 done: None,
                 sound: Some(Condition::is(self.spare, FIRST_WORD.get())),
+                written: (way == Direction::ToCard).then_some(to),
             }
         };
         let period = LowBits::for_buffers("design", card.memory.buffers())?.period;

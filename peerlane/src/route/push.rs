@@ -237,6 +237,7 @@ impl Path for Push {
                     .collect::<Result<_, Error>>()?,
                 done: Some(condition(phase.done)),
                 sound: cyclic.sound.map(condition),
+                written: None,
             });
         }
         let arrival = cyclic.completions.map(|it| Arrival::Completions {

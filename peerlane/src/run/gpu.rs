@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use fpga_xilinx::Direction;
 use pcie::Size;
 use ring::control::{Abort, Alarm, Ending, Status, Waiting};
-use ring::{GpuError, Latency, Limits, Location, LoopSettings, Resident, Timeout};
+use ring::handshake::Condition;
+use ring::{Delivery, GpuError, Latency, Limits, Location, LoopSettings, Resident, Timeout};
 
 use super::driver::{Activity, Driver};
 use super::parameters::Parameters;
@@ -81,6 +82,10 @@ impl Supervised {
         let (sinks, mut ends): (Vec<_>, Vec<_>) = sinks.collect::<Result<_, _>>()?;
         let reference = plan.verifier.as_ref().and_then(|it| it.reference.as_ref());
         let settings = LoopSettings {
+            witness: match path.delivery() {
+                Delivery::Pulled(at, word) => Some(Condition::is(at, word)),
+                _ => source.intact,
+            },
             source,
             output,
             sinks,

@@ -1,4 +1,4 @@
-//! What a run does ten times a second: publish, and look for a cause if nothing moves.
+//! What a run does ten times a second: publish, and look for a cause if nothing moves or frames are corrupt.
 
 use std::time::Instant;
 
@@ -38,10 +38,11 @@ impl Monitor {
         if !self.publisher.is_due(driver.is_busy(), now) {
             return Ok(());
         }
-        let has_moved = self.publisher.publish(driver.counts(), now);
+        let counts = driver.counts();
+        let is_well = self.publisher.publish(counts, now) && counts.corrupt == 0;
         match self.links.as_ref().zip(fpga) {
             // A dead card, or a queue that has failed, can look like a source that pauses.
-            Some((links, fpga)) if !has_moved => links.check().and_then(|()| fpga.check()),
+            Some((links, fpga)) if !is_well => links.check().and_then(|()| fpga.check()),
             _ => Ok(()),
         }
     }

@@ -14,6 +14,7 @@ impl Source for RingCard {
         _: &dyn Path,
     ) -> Result<(SourceHandshake, Box<dyn Endpoint>), Error> {
         let ring = setup.vram_ring(true, setup.spec.config.stream.frame_size)?;
+        let gap = setup.mark_unwritten(ring)?;
         let (controls, mut handshake) = (
             self.connect(setup, ring)?,
             SourceHandshake::by_flags(ring, ring),
@@ -21,6 +22,7 @@ impl Source for RingCard {
         for (slot, phase) in handshake.phases.iter_mut().enumerate() {
             phase.release.extend(self.writes(setup, slot)?);
         }
+        handshake.gap = gap;
         handshake.intact = setup.qdma_register(|it| Some(it.intact()))?;
         handshake.stop = setup.stop_ops(Some(&self.0), &self.0.registers, &controls)?;
         Ok((handshake, Box::new(controls)))

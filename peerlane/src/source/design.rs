@@ -3,9 +3,10 @@
 use config::design::{Mode, Port};
 use fpga_xilinx::Direction::FromCard;
 use fpga_xilinx::Qdma;
+use ring::Delivery;
 use ring::control::Block;
 use ring::handshake::{
-    Arrival, Condition, Op, SourceHandshake, SourcePhase, Transfer, Wait, mailbox,
+    Arrival, Condition, Gap, Op, SourceHandshake, SourcePhase, Transfer, Wait, mailbox,
 };
 
 use super::flushed::Flushed;
@@ -66,6 +67,10 @@ impl Source for Port {
         let acknowledge = acknowledge?.map(|it| Op::Copy(mailbox::FETCHED, it, 4));
 
         let input = setup.vram_ring(self.memory().is_none(), spec.frame_size(FromCard))?;
+        let gap = match path.delivery() {
+            Delivery::Pulled(..) => Gap::Unread,
+            _ => setup.mark_unwritten(input)?,
+        };
         let (transfers, packets) = path.transfers(setup, self, FromCard, input, first)?;
         let buffers = self
             .memory()
@@ -95,6 +100,7 @@ impl Source for Port {
             intact: setup.qdma_register(|it| Some(it.intact()))?,
             gapless: setup.qdma_register(|it| packets.and(it.gapless()))?,
             input,
+            gap,
             arrival: packets.or(counter).ok_or(Fault::NoInputWord)?,
             phases: (0..).zip(transfers).map(phase).collect(),
             read: read_made.into_iter().chain(read_dropped).collect(),

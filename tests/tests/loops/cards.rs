@@ -31,13 +31,13 @@ fn a_grabber_writes_vram_and_an_output_card_gets_every_frame_across_the_wrap() {
 }
 
 #[test]
-fn verify_reports_a_flag_that_arrives_before_the_last_256_bytes() {
+fn a_frame_whose_flag_arrives_before_its_last_256_bytes_goes_no_further() {
     // Slow enough that the GPU is waiting when the flag comes.
     let config = edited(VISION, "0x20, value = 0", "0x20, value = 1_000_000");
     let board = vision_board()
         .model("early-flag=12")
         .file("slow.toml", config);
-    let ([said], run) = runs(board, "loop slow --frames 20 --verify");
+    let ([said], run) = runs(board, "loop slow --frames 20");
     assert_eq!((said.status, said.counts()), (1, [20, 0, 1]));
     assert!(
         run.stderr

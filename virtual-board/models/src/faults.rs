@@ -49,9 +49,10 @@ pub enum Fault {
     DroppedPacket,
     RamErrorToHost,
     RamErrorToCard,
+    FailedWord,
 }
 
-const FAULTS: [Fault; 17] = [
+const FAULTS: [Fault; 18] = [
     Fault::DescriptorError,
     Fault::CompletionError,
     Fault::NeverIdle,
@@ -69,6 +70,7 @@ const FAULTS: [Fault; 17] = [
     Fault::DroppedPacket,
     Fault::RamErrorToHost,
     Fault::RamErrorToCard,
+    Fault::FailedWord,
 ];
 
 /// Each with a function below the link.

@@ -119,6 +119,7 @@ pub fn ours(timing: Timing) -> Result<Measurement, Error> {
         overrun: 0,
         verifies: false,
         is_attended: false,
+        witness: None,
         reference: None,
     })?;
     resident.control.go(Duration::ZERO)?;

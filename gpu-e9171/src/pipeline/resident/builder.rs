@@ -13,8 +13,7 @@ use crate::pipeline::kernel::Loaded;
 
 pub struct Builder<'a> {
     pub kernel: &'a Loaded,
-    /// Its own frames.
-    pub input: Location,
+    /// Its own output.
     pub output: Location,
     pub shaders: &'a Shaders,
     pub run: &'a LoopSettings,

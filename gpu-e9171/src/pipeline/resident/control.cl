@@ -10,13 +10,13 @@
 #define TOGETHER kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 
 enum { FLAGS, COMPLETIONS, COUNTER };
+enum { NO_GAP, UNWRITTEN, UNREAD };
 enum { WAIT, SKIP, STOP };
 enum { RUN, DISCARD, ASK_AGAIN, END };
 enum { FINISHED = 1, OVERRUN = 4, BAD_INPUT = 5, DMA_ERROR = 6, LATE = 9, NONE_THROUGH = 13 };
 #define NEVER (1ul << 60)
 #define MOST_WAITING 512
 #define NOTHING_WRONG UINT_MAX
-#define WIPED 0xa5a5a5a5
 
 typedef struct {
     uint flag, length;
@@ -34,7 +34,8 @@ typedef struct {
     /* In the control block. */
     global ulong *stats, *histogram, *skipped;
     /* Those of the user's kernel. */
-    global const uint *input, *output;
+    global uint *input;
+    global const uint *output;
     global ulong *sequence_argument;
     global const uint *reference, *completions;
     ulong wanted, hertz;
@@ -48,6 +49,8 @@ typedef struct {
     /* What the cards' counters start from. */
     uint first_made, first_dropped, first_taken;
     uint sink_records, compares_checksum;
+    /* How a request that was lost shows in a frame, and as what word. */
+    uint gap, gap_word;
 } settings;
 
 /* What the command processor reads or writes. */
@@ -68,6 +71,8 @@ typedef struct {
     global const uint *copy_from;
     global uint *copy_to;
     ulong copy_words;
+    /* Whether the frame must be fetched again, and whether it has been. */
+    uint is_doubted, is_second;
 } mailbox;
 
 typedef struct {
@@ -78,7 +83,7 @@ typedef struct {
     ulong frames, sent, corrupt, rejected, mismatches;
     /* Lost frames that left a gap in the numbers; that the source admits to; that the pattern shows. */
     ulong missed, dropped, unnumbered;
-    ulong skipped, first_unsent, last_unsent, least, most, first_wrong_frame, first_wrong_byte;
+    ulong skipped, first_unsent, last_unsent, began, least, most, first_wrong_frame, first_wrong_byte;
     /* A look at the source's counter, the most that it takes to write a frame, and the wait for that. */
     ulong anchor_count, anchor_time, write_time, held_since;
     uint overwrites, lags, skipped_in_a_row, reference_frame, digest;
@@ -216,7 +221,7 @@ PL_INLINE uint first_word(global const state *b) { return (b->number + b->unnumb
 /* A frame that a source without records drops leaves no gap in our numbers, but one in the counter. */
 PL_INLINE void follow_counter(global state *b)
 {
-    global const uint *frame = b->s.input;
+    global const uint *frame = frame_of(&b->s.in, b->m.source_phase);
     uint words = b->s.in.words, ahead = frame[0] - first_word(b);
     if (words > 1 && (int)ahead > 0 && ahead % words == 0 && frame[words - 1] == frame[0] + words - 1)
         b->unnumbered += ahead / words;
@@ -235,7 +240,7 @@ PL_INLINE uint judge(global state *b)
     b->m.safe_due = max(b->m.frame_due, b->m.now) + s->safe_frame_limit;
     bool is_late = b->m.now >= b->m.frame_due;
     /* A frame that will be passed over need not be whole. */
-    bool skips = s->overrun == SKIP && b->skipped_in_a_row + 1 < s->backlog && verdict != END && is_ready(b, 1);
+    bool skips = s->overrun == SKIP && !b->m.is_second && b->skipped_in_a_row + 1 < s->backlog && verdict != END && is_ready(b, 1);
     if (verdict == END)
         return END;
     if (verdict == ASK_AGAIN && !skips)
@@ -266,7 +271,8 @@ TOGETHER void admit(global state *b)
 
     b->m.verdict = judge(b);
     b->m.wrong = NOTHING_WRONG;
-    b->m.computed = false;
+    b->m.computed = b->m.is_doubted = false;
+    b->began = b->m.is_second ? b->began : b->m.arrived;
     b->m.fetched = s->first_made + b->number + !b->lags;
     *s->sequence_argument = b->m.sequence = b->seen = b->first_sequence + b->number;
 }
@@ -274,13 +280,35 @@ TOGETHER void admit(global state *b)
 #define EACH_WORD(at, ring) \
     for (uint at = get_global_id(0), words = (ring).words, step = get_global_size(0); at < words; at += step)
 
-TOGETHER void compare(global state *b)
+/* A request is for two words at least, except at a frame's end. */
+PL_INLINE bool starts_gap(global const settings *s, global const uint *slot, uint at)
 {
-    global const uint *frame = b->s.input;
-    global const uint *file = b->s.reference + (ulong)b->reference_frame * b->s.in.words;
-    uint first = first_word(b), has_file = b->s.reference_frames, wrong = NOTHING_WRONG;
-    EACH_WORD(at, b->s.in)
-        wrong = min(wrong, frame[at] == (has_file ? file[at] : first + at) ? NOTHING_WRONG : at);
+    return s->gap != NO_GAP && (at + 1 < s->in.words ? slot[at + 1] == s->gap_word : at % 16 == 0);
+}
+
+/* Gives the user's kernel its input, and judges that.
+ *
+ * All ones may be data, so such a frame is fetched again. A known word was read between the two, so
+ * no one failure has spoilt both; and a failure only sets bits.
+ */
+TOGETHER void take(global state *b)
+{
+    global const settings *s = &b->s;
+    global const uint *slot = frame_of(&s->in, b->m.source_phase);
+    global const uint *file = s->reference + (ulong)b->reference_frame * s->in.words;
+    global uint *input = s->input;
+    uint first = first_word(b), has_file = s->reference_frames, verifies = s->verifies;
+    uint is_second = b->m.is_second, gap_word = s->gap_word, wrong = NOTHING_WRONG;
+    EACH_WORD(at, s->in) {
+        uint word = is_second ? slot[at] & input[at] : slot[at];
+        input[at] = word;
+        if (verifies && word != (has_file ? file[at] : first + at))
+            wrong = min(wrong, at);
+        if (word == gap_word && !is_second && starts_gap(s, slot, at)) {
+            b->m.is_doubted = s->gap == UNREAD;
+            wrong = min(wrong, at);
+        }
+    }
     if (wrong != NOTHING_WRONG)
         atomic_min(&b->m.wrong, wrong);
 }
@@ -289,8 +317,20 @@ TOGETHER void compare(global state *b)
 TOGETHER void wipe(global state *b)
 {
     global uint *frame = frame_of(&b->s.in, b->m.source_phase);
+    uint word = b->s.gap_word;
     EACH_WORD(at, b->s.in)
-        frame[at] = WIPED;
+        frame[at] = word;
+}
+
+/* What the GPU has written to a card has been read back into the output's slot. */
+TOGETHER void compare(global state *b)
+{
+    global const uint *sent = b->s.output, *found = b->s.out.frames;
+    uint difference = 0;
+    EACH_WORD(at, b->s.out)
+        difference |= sent[at] ^ found[at];
+    if (difference)
+        b->m.ending = DMA_ERROR;
 }
 
 TOGETHER void copy(global state *b)
@@ -330,7 +370,7 @@ PL_INLINE void report(global state *b)
 /* ring/src/latency.rs describes the buckets. */
 PL_INLINE void time_frame(global state *b)
 {
-    ulong ticks = b->m.published - b->m.arrived;
+    ulong ticks = b->m.published - b->began;
     uint capped = min(ticks, (ulong)UINT_MAX), shift = 27 - clz(capped | 16);
     b->s.histogram[16 * shift + (capped >> shift)]++;
     b->least = b->sent == 0 ? ticks : min(b->least, ticks);
@@ -395,7 +435,7 @@ ALONE void settle(global state *b)
     b->frames += b->m.verdict == RUN;
     advance(b, 1);
     b->passed++;
-    b->held_since = 0;
+    b->held_since = b->m.is_second = 0;
     b->m.source_phase = after(b->m.source_phase, b->s.in.phases);
     expect_frame(b, max(b->m.now, b->m.published));
     if (is_sent && b->s.deadline < b->s.kernel_limit && b->m.published > b->m.frame_due)

@@ -33,13 +33,13 @@ pub fn launch(
     settings: &LoopSettings,
 ) -> Result<Resident, GpuError> {
     gpu.hold_clocks_high()?;
-    let frames = [kernel.input, kernel.output].map(|it| buffers.add(it));
+    let output = buffers.add(kernel.output);
     let shaders = Shaders::load(&mut gpu, &mut buffers, &kernel, settings)?;
     let window = Window::new(&mut gpu, &mut buffers)?;
     let script = Script::new(&buffers, shaders.page, kernel.control.0);
     let program = gpu.assemble(&Builder::steps(
         script,
-        (&kernel, frames),
+        (&kernel, output),
         window.at,
         &shaders,
         settings,

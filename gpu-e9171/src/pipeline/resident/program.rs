@@ -4,6 +4,7 @@
 //! probe:    try out what the rest relies on
 //! round:    wait for room at the sink, and then for a frame; fetch it
 //!           admit: count what was lost, and work out when the frame is late
+//!           take: copy it for the kernel, and see that it is whole
 //!           the user's kernel
 //!           send and publish the output, unless it is late or there has been a page fault
 //! release:  hand the slot back
@@ -20,14 +21,14 @@ use super::builder::Builder;
 use super::script::{Script, control};
 use super::shaders::*;
 use super::sinks::in_phase;
-use super::waits::{Watch, beat, check_register, say, start_timer};
+use super::waits::{Watch, beat, say, start_timer};
 use crate::pipeline::kernel::Loaded;
 use crate::{Error, Step};
 
 impl Builder<'_> {
     pub fn steps(
         mut script: Script,
-        (kernel, [input, output]): (&Loaded, [Location; 2]),
+        (kernel, output): (&Loaded, Location),
         window: Location,
         shaders: &Shaders,
         run: &LoopSettings,
@@ -35,7 +36,6 @@ impl Builder<'_> {
         let no_sink = SinkHandshake::default();
         let builder = Builder {
             kernel,
-            input,
             output,
             shaders,
             run,
@@ -50,7 +50,9 @@ impl Builder<'_> {
         builder.probe(&mut script, window);
         builder.gate(&mut script);
         script.copier = Some(shaders.copy);
+        script.witness = run.witness.map(|it| (it, builder.exit(Ending::DmaError)));
         builder.rounds(&mut script);
+        script.witness = None;
         // A kernel that hangs may be filling the GPU.
         script.copier = None;
         script.attended = run.is_attended.then_some(builder.last);
@@ -77,7 +79,7 @@ impl Builder<'_> {
 
     fn rounds(&self, script: &mut Script) {
         let (shaders, source) = (self.shaders, &self.run.source);
-        let (release, unusual) = (script.label(), script.label());
+        let [release, unusual, wrong] = [(); 3].map(|()| script.label());
         let round = script.here();
         // What the kernel does not write must not be an older frame's.
         script.ops(&[Op::Copy(
@@ -92,10 +94,8 @@ impl Builder<'_> {
         script.ops(&source.read);
         script.add(&shaders.admit);
         script.jump_if(!Condition::is(VERDICT, RUN), unusual);
-        if let Some(compare) = &shaders.compare {
-            script.add(compare);
-            script.jump_if(!Condition::is(WRONG, NOTHING_WRONG), release);
-        }
+        script.add(&shaders.take);
+        script.jump_if(!Condition::is(WRONG, NOTHING_WRONG), wrong);
         self.compute(script);
         self.give_result(script);
 
@@ -111,6 +111,11 @@ impl Builder<'_> {
         }
         script.jump_if(Condition::is(ENDING, 0), round);
         script.jump(self.ended);
+
+        script.place(wrong);
+        script.jump_if(Condition::is(IS_DOUBTED, 0), release);
+        script.ops(&[Op::Write(IS_SECOND, 1)]);
+        script.jump(round);
 
         script.place(unusual);
         script.jump_if(Condition::is(VERDICT, DISCARD), release);
@@ -166,15 +171,10 @@ impl Builder<'_> {
             }
             let watch = self.watch(DUE, self.or_late(limits.source, Ending::SourceStuck));
             watch.transfer(script, transfer, self.exit(Ending::DmaError));
-            let ring = self.run.source.input;
-            script.ops(&[Op::Copy(
-                ring.frame(phase),
-                self.input,
-                ring.frame_bytes.into(),
-            )]);
         });
-        check_register(script, self.run.source.intact, self.exit(Ending::DmaError));
-        check_register(script, self.run.source.gapless, self.has_gap);
+        script.flush_for(self.run.source.input.at);
+        script.check_register(self.run.source.intact, self.exit(Ending::DmaError));
+        script.check_register(self.run.source.gapless, self.has_gap);
     }
 
     /// Only between two frames.

@@ -9,7 +9,7 @@ use ring::Location;
 use ring::control::{ABORT, ATTEND, END_NOW};
 use ring::handshake::{Condition, Op, Wait, mailbox};
 
-use super::shaders::COPY_ORDER;
+use super::shaders::{COPIED, COPY_ORDER};
 use crate::pipeline::buffers::Buffers;
 use crate::{Buffer, Error, Label, Place, Register, Step, Test, pm4};
 
@@ -41,6 +41,8 @@ pub struct Script<'a> {
     pub copier: Option<[Step; 3]>,
     /// If the CPU does the privileged work: where the abort word leads from a wait for that.
     pub attended: Option<Label>,
+    /// What shows that reads of the FPGA succeed, and where to go if they do not.
+    pub witness: Option<(Condition, Label)>,
     /// Whether a location has named no buffer.
     is_foreign: bool,
 }
@@ -55,6 +57,7 @@ impl<'a> Script<'a> {
             labels: 0,
             copier: None,
             attended: None,
+            witness: None,
             is_foreign: false,
         }
     }
@@ -87,11 +90,42 @@ impl<'a> Script<'a> {
                     let at = self.find(to);
                     self.steps.push(Step::Write { at, value });
                 }
+                Op::Copy(from, to, 4)
+                    if to.buffer == mailbox::BUFFER && self.buffers.is_imported(from) =>
+                {
+                    self.read(from, to)
+                }
                 Op::Copy(from, to, len) => self.copy(from, to, len),
             }
             if self.buffers.is_shared(written) {
                 self.privileged(Step::InvalidateHdp);
             }
+        }
+    }
+
+    /// All ones are a count, or a read that failed. If the witness answers, that failure is over.
+    fn read(&mut self, register: Location, to: Location) {
+        self.copy(register, to, 4);
+        if let Some((witness, failed)) = self.witness {
+            let believed = self.label();
+            self.jump_if(!Condition::is(to, u32::MAX), believed);
+            self.check_register(Some(witness), failed);
+            self.copy(register, to, 4);
+            self.place(believed);
+        }
+    }
+
+    /// A jump cannot look at a card's register, so that is copied first.
+    pub fn check_register(&mut self, holds: Option<Condition>, failed: Label) {
+        if let Some(holds) = holds {
+            self.copy(holds.at, COPIED, 4);
+            self.jump_if(
+                !Condition {
+                    at: COPIED,
+                    ..holds
+                },
+                failed,
+            );
         }
     }
 

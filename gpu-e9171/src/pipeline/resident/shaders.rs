@@ -6,8 +6,8 @@ use std::time::Duration;
 use compute::SEQUENCE_AT;
 use compute::gcn::CodeObject;
 use pcie::{Le32, Le64, Size};
-use ring::handshake::{Arrival, Progress, mailbox};
-use ring::{GpuError, Location, LoopSettings, RingAt, WIPE_BYTE, control};
+use ring::handshake::{Arrival, Gap, Progress, mailbox};
+use ring::{GpuError, Location, LoopSettings, RingAt, control};
 use zerocopy::{Immutable, IntoBytes};
 
 use crate::pipeline::buffers::Buffers;
@@ -40,7 +40,9 @@ pub const SAFE_DUE: Location = mailbox::at(152);
 pub const COMPUTED: Location = mailbox::at(160);
 pub const HEAD_START: Location = mailbox::at(164);
 pub const COPY_ORDER: Location = mailbox::at(168);
-const SETTINGS_AT: u64 = 192;
+pub const IS_DOUBTED: Location = mailbox::at(192);
+pub const IS_SECOND: Location = mailbox::at(196);
+const SETTINGS_AT: u64 = 200;
 /// Room for `state`.
 const PAGE: Size = Size::kib(8);
 
@@ -93,9 +95,10 @@ struct Settings {
     first_taken: Le32,
     sink_records: Le32,
     compares_checksum: Le32,
+    gap: [Le32; 2],
 }
 
-/// The steps that run each shader. Those of `--verify` are there only if they are needed.
+/// The steps that run each shader. Some are there only if they are needed.
 pub struct Shaders {
     pub page: Buffer,
     /// After so many frames, every sink is as at the start.
@@ -109,6 +112,7 @@ pub struct Shaders {
     pub start_timer: [Step; 3],
     pub give_up: [Step; 3],
     pub admit: [Step; 3],
+    pub take: [Step; 3],
     pub compare: Option<[Step; 3]>,
     pub wipe: Option<[Step; 3]>,
     pub digest: Option<[Step; 3]>,
@@ -166,6 +170,12 @@ impl Settings {
             wanted: run.frames.into(),
             overrun: run.overrun.into(),
             verifies: u32::from(run.verifies).into(),
+            gap: match source.gap {
+                Gap::None => [0, 0],
+                Gap::Unwritten(word) => [1, word],
+                Gap::Unread => [2, u32::MAX],
+            }
+            .map(Le32::new),
             source_origins: source.origins.map(Le32::new),
             ..Self::default()
         };
@@ -249,14 +259,12 @@ impl Shaders {
             settings.source_origins[1].as_bytes(),
         )?;
 
-        // No slot of zeroes or of an older frame can pass for two words of the counter.
-        let input = run.source.input;
-        let wipes = run.reference.is_some() || (run.verifies && input.frame_bytes < 8);
-        if wipes {
-            let all = usize::try_from(input.layout.frames_size().0).unwrap_or(0);
-            gpu.write(buffers.place(input.frame(0))?, &vec![WIPE_BYTE; all])?;
-        }
-
+        let (input, wipes) = (
+            run.source.input,
+            matches!(run.source.gap, Gap::Unwritten(_)),
+        );
+        let mut phases = run.sinks.iter().flat_map(|it| &it.phases);
+        let compares = phases.any(|it| it.send.written.is_some());
         let groups = |ring: RingAt| {
             (ring.frame_bytes / 4)
                 .div_ceil(WORDS_PER_GROUP)
@@ -283,9 +291,9 @@ impl Shaders {
             start_timer: load("start_timer", 1)?,
             give_up: load("give_up", 1)?,
             admit: load("admit", 1)?,
-            compare: run
-                .verifies
-                .then(|| load("compare", groups(input)))
+            take: load("take", groups(input))?,
+            compare: compares
+                .then(|| load("compare", groups(run.output)))
                 .transpose()?,
             wipe: wipes.then(|| load("wipe", groups(input))).transpose()?,
             digest: digests

@@ -9,7 +9,7 @@ use ring::handshake::{Condition, Op, Progress, SinkHandshake, SinkPhase, mailbox
 use super::builder::Builder;
 use super::script::{Script, control, must_end_now};
 use super::shaders::*;
-use super::waits::{Watch, check_register, say, start_timer};
+use super::waits::{Watch, say, start_timer};
 use crate::{Label, Register, Step, Test};
 
 impl Builder<'_> {
@@ -65,9 +65,17 @@ impl Builder<'_> {
                 start_timer(script, self.shaders, self.sink_limit());
             }
             watch.transfer(script, &sink.send, self.exit(Ending::DmaError));
+            if let (Some(at), Some(compare)) = (sink.send.written, &self.shaders.compare)
+                && watch.due == DUE
+            {
+                let slot = self.run.output;
+                script.ops(&[Op::Copy(at, slot.frame(0), slot.frame_bytes.into())]);
+                script.add(compare);
+                script.jump_if(!Condition::is(ENDING, 0), self.exit(Ending::DmaError));
+            }
             // A frame that needs no announcement is past holding back.
             if sink.send.done.is_some() && !sink.publish.is_empty() {
-                check_register(script, self.run.source.intact, self.exit(Ending::DmaError));
+                script.check_register(self.run.source.intact, self.exit(Ending::DmaError));
             }
             script.ops(&sink.copies);
         }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use ring::Location;
 use ring::control::{self, Waiting};
-use ring::handshake::{Condition, Op, Transfer, Wait};
+use ring::handshake::{Op, Transfer, Wait};
 
 use super::script::{Script, control, must_end_now};
-use super::shaders::{ALLOWANCE, COPIED, LOOKED, Shaders};
+use super::shaders::{ALLOWANCE, LOOKED, Shaders};
 use crate::{Label, pm4};
 
 /// What ends a wait that nothing else does.
@@ -72,14 +72,5 @@ impl Watch {
         }
         // The status that says "done" may be the one that reports an error.
         check(script);
-    }
-}
-
-/// A jump cannot look at a card's register, so that is copied first.
-pub fn check_register(script: &mut Script, holds: Option<Condition>, failed: Label) {
-    if let Some(holds) = holds {
-        let at = COPIED;
-        script.ops(&[Op::Copy(holds.at, at, 4)]);
-        script.jump_if(!Condition { at, ..holds }, failed);
     }
 }

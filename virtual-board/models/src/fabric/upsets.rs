@@ -97,14 +97,18 @@ impl Fabric {
         data: Option<Vec<u8>>,
         mut times_out: bool,
     ) -> Option<Vec<u8>> {
-        let is_exposed = requester == GPU
-            && matches!(target, Target::Bar { .. })
-            && data.as_ref().is_some_and(|it| it.len() >= SHORTEST_FRAME);
-        let upset = is_exposed.then(|| self.strikes(Fault::FailedRead));
-        times_out |= upset.flatten().is_some_and(|it| bit(it, 0));
+        let is_exposed = requester == GPU && matches!(target, Target::Bar { .. });
+        let upset = data
+            .as_ref()
+            .filter(|_| is_exposed)
+            .and_then(|it| match it.len() {
+                SHORTEST_FRAME.. => self.strikes(Fault::FailedRead),
+                _ => self.strikes(Fault::FailedWord),
+            });
+        times_out |= upset.is_some_and(|it| bit(it, 0));
         if times_out {
             self.record(requester, NON_FATAL_ERROR);
-        } else if data.is_none() || upset.flatten().is_some() {
+        } else if data.is_none() || upset.is_some() {
             self.record(requester, RECEIVED_MASTER_ABORT);
         } else {
             return data;

@@ -43,6 +43,7 @@ pub enum Injected {
     DroppedPacket,
     RamErrorIn,
     RamErrorOut,
+    FailedWord,
 }
 
 pub struct Fault {
@@ -69,7 +70,7 @@ const fn fault(
 }
 
 #[rustfmt::skip]
-pub static FAULTS: [Fault; 26] = {
+pub static FAULTS: [Fault; 27] = {
     use Blow::*;
     use Injected::*;
     const QDMA: &[&str] = &["reported"];
@@ -98,6 +99,7 @@ pub static FAULTS: [Fault; 26] = {
         fault("unbind", Unbind, &["was unbound", "is not bound"], 4000),
         fault("brief-acs", Board(BriefAcs, 0..4000), LOST, 2000),
         fault("failed-read", Board(FailedRead, 0..2), LOST, 1000),
+        fault("failed-word", Board(FailedWord, 0..2), LOST, 1000),
         fault("reset-in-pause", ResetInPause, &["reset"], 3000),
         fault("dropped-packet", Board(DroppedPacket, 0..1), &["packets dropped"], 2000),
         fault("ram-error-in", Board(RamErrorIn, 0..1), RAM, 2000),
@@ -130,6 +132,12 @@ impl Fault {
             || self.blow == Blow::KillUnstopped
     }
 
+    /// A loop may make up for it, and tell of it only at its end.
+    pub fn is_brief(&self) -> bool {
+        use Injected::*;
+        matches!(self.injected(), Some(BriefAcs | FailedRead | FailedWord))
+    }
+
     /// Its only repair is a reboot.
     pub fn ends_the_boot(&self) -> bool {
         self.is(Injected::GpuLinkDown) || self.is(Injected::SlotLinkDown)
@@ -143,8 +151,9 @@ impl Fault {
             Some(DroppedPacket) => path.ends == Ends::Packets,
             // An ST sink has the data before the QDMA knows.
             Some(RamErrorOut) => path.uses_qdma() && path.ends == Ends::Memory,
-            Some(BriefAcs) => !path.is_loop && path.route != "bounce",
-            Some(FailedRead) => !path.is_loop && path.route == "direct-pull",
+            Some(FailedWord) => path.is_loop && path.ends != Ends::Cards,
+            Some(BriefAcs) => path.route != "bounce",
+            Some(FailedRead) => path.route == "direct-pull",
             _ => true,
         }
     }

@@ -208,9 +208,14 @@ impl Bench {
         } else {
             // A pull needs no QDMA, and a loop takes missing packets for a pause.
             let notices = path.uses_qdma() && !(path.is_loop && path.ends == Ends::Packets);
-            let is_moot = |it: &&Fault| it.is(Injected::NeverIdle) || it.errors(path).is_empty();
-            if !notices && struck.iter().all(is_moot) {
+            let goes_on = |it: &&Fault| {
+                it.errors(path).is_empty()
+                    || !notices && it.is(Injected::NeverIdle)
+                    || path.is_loop && it.is_brief()
+            };
+            if struck.iter().all(goes_on) {
                 self.wait_for_start(&victim);
+                victim.ends_within(10 * GLANCE);
                 victim.signal(Signal::SIGTERM);
             }
             // The process stays until amdgpu has given up on its jobs. The sink must not.
