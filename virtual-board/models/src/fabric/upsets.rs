@@ -66,15 +66,15 @@ impl Fabric {
     }
 
     pub fn switch_acs_off(&self) {
-        for port in self.peer_ports() {
-            self.functions[port].config.borrow_mut().set_acs(0);
+        let switch = self.functions[self.peer_ports()[0]].parent;
+        for port in self.functions.iter().filter(|it| it.parent == switch) {
+            port.config.borrow_mut().set_acs(0);
         }
     }
 
     /// A request of `len` bytes for a peer has come to this port.
     pub(super) fn upset_port(&self, port: Node, len: usize) {
-        let is_exposed = len >= SHORTEST_FRAME && self.peer_ports().contains(&port);
-        if is_exposed && self.strikes(Fault::BriefAcs).is_some() {
+        if len >= SHORTEST_FRAME && self.strikes(Fault::BriefAcs).is_some() {
             self.redirect_at(port);
         }
     }

@@ -187,11 +187,8 @@ impl Fault {
     /// Whether it means anything before a run has its frames. A start throws old packets away.
     pub fn may_come_early(&self) -> bool {
         use Blow::*;
-        let needs_a_run = matches!(
-            self.blow,
-            SecondInstance | Rmmod | GpuReset | ResetInPause | KillUnstopped
-        );
-        !needs_a_run && !self.is(Injected::DroppedPacket)
+        let needs_a_run = matches!(self.blow, SecondInstance | Rmmod | GpuReset | ResetInPause);
+        !needs_a_run && !self.tests_the_judge() && !self.is(Injected::DroppedPacket)
     }
 
     pub fn errors(&self, path: Path) -> &'static [&'static str] {
