@@ -182,3 +182,22 @@ fn shaders_copy_long_frames() {
     said.is_clean_on("direct-push", 20);
     assert!(number(&run.report["gpu"]["vram_read"]) < 50_004);
 }
+
+/// A read that fails gives all ones too, so such a frame is fetched twice.
+#[test]
+fn a_pulled_frame_of_all_ones_passes_whole_and_in_its_turn() {
+    let word = |at: u32| {
+        if at / WORDS % 2 == 1 && at % WORDS >= 100 {
+            u32::MAX
+        } else {
+            at
+        }
+    };
+    let frames = Vec::from_iter((0..6 * WORDS).flat_map(|at| word(at).to_le_bytes()));
+    let board = board().camera(&frames).file("due", frames.clone());
+    let ([said], _) = runs(
+        board,
+        "loop mm --route direct-pull --frames 12 --verify=due",
+    );
+    said.is_clean_on("direct-pull", 12);
+}

@@ -58,5 +58,6 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
     // Each ends with its safe frame.
     assert_eq!(judged_by("output", &run), [8 * 9 + 5, 0]);
     assert_eq!(judged_by("output_card", &run), [2 * 9, 0]);
-    assert_eq!(run.report["gpu"]["resets"], 0);
+    // That is for loading amdgpu again.
+    assert_eq!(run.report["gpu"]["resets"], 1);
 }

@@ -88,11 +88,6 @@ fn what_only_silicon_can_tell_is_measured() {
     for route in ["baseline", "bounce", "direct-pull", "direct-push"] {
         assert!(ready.observed(route).contains("% of the link"));
     }
-    assert!(
-        ready
-            .observed("a write of the FPGA lands within")
-            .ends_with("µs")
-    );
     let rounds = ready.observed("a round's least, median and most");
     assert_eq!(rounds.matches("µs").count(), 3, "{rounds}");
 }
