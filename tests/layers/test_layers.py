@@ -169,6 +169,8 @@ class Linux(Case):
         failed = run(linux, "peerlane_check_options")
         self.assertEqual(failed.returncode, 1)
         self.assertIn("needs: CONFIG_DRM_AMDGPU=m.", failed.stderr)
+        write(config, whole + "CONFIG_PCIEAER=y\n")
+        self.assertIn("CONFIG_PCIEAER", run(linux, "peerlane_check_options").stderr)
 
 
 class Services(Case):

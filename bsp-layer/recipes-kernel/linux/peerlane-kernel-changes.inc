@@ -42,6 +42,9 @@ peerlane_check_options() {
     if [ -n "$lost" ]; then
         bbfatal "The kernel's configuration lacks options that Peerlane needs:$lost. Turn on what they depend on, which 'bitbake -c menuconfig virtual/kernel' shows, and remove whatever turns them off."
     fi
+    if grep -qx CONFIG_PCIEAER=y ${B}/.config; then
+        bbfatal "With CONFIG_PCIEAER, a stream could miss a lost request and pass a wrong frame on. Remove whatever turns it on."
+    fi
     if grep -qx CONFIG_IO_STRICT_DEVMEM=y ${B}/.config; then
         bbwarn "With CONFIG_IO_STRICT_DEVMEM, 'peerlane apply' works only if the kernel is booted with iomem=relaxed."
     fi
