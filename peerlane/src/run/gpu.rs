@@ -156,6 +156,13 @@ impl Supervised {
 
     fn explain(&mut self, ending: Ending, status: &Status) -> Result<(), Error> {
         let (code, sequence) = (status.error, status.stats.sequence);
+        // A page fault spoils whatever the GPU reads, and amdgpu may not have heard of it yet.
+        if matches!(
+            ending,
+            Ending::PageFault | Ending::DmaError | Ending::BadInput
+        ) {
+            self.resident.job.finish()?;
+        }
         Err(match ending {
             Ending::Finished => return Ok(()),
             Ending::KernelFault => GpuError::KernelFault { code, sequence }.into(),
@@ -165,10 +172,7 @@ impl Supervised {
             Ending::Aborted => Fault::Aborted.into(),
             Ending::Overrun => Fault::Overrun.into(),
             Ending::BadInput => Fault::BadInput(sequence).into(),
-            Ending::PageFault => {
-                self.resident.job.finish()?;
-                Fault::ForeignPageFault.into()
-            }
+            Ending::PageFault => Fault::ForeignPageFault.into(),
             Ending::DmaError => Fault::Dma.into(),
             Ending::Silent => Fault::Silent(self.limits.silence).into(),
             Ending::Late => Error::Late(self.limits.deadline),
