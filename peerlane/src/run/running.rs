@@ -219,7 +219,9 @@ impl Running {
             Err(Error::Loop(Fault::Dma)) if self.route == Route::DirectPull => {
                 Err(GpuError::CardOutOfReach.into())
             }
-            result @ (Ok(()) | Err(Error::Loop(Fault::Dma))) => {
+            // A request that is lost can leave an old header, or hold a frame up.
+            result @ (Ok(())
+            | Err(Error::Loop(Fault::Dma | Fault::BadInput(_)) | Error::Late(_))) => {
                 self.owner.fpga().map_or(Ok(()), Fpga::check).and(result)
             }
             failed => failed,
