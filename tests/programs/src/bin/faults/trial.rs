@@ -294,6 +294,11 @@ impl Bench {
             Blow::ResetInPause => {
                 let pause = Injected::OutputPauses as u32;
                 self.panel.arm(pause, PAUSE, Duration::ZERO);
+                let began = Instant::now();
+                while !self.panel.has_struck(pause) {
+                    assert!(began.elapsed() < TIMEOUT, "no frames flow");
+                    sleep(GLANCE);
+                }
                 // Until every slot waits for the sink.
                 sleep(5 * GLANCE);
                 if dice.one_in(2) {
