@@ -382,19 +382,10 @@ impl Scheduler {
         }
         Ok(moved)
     }
-}
-
-impl Driver for Scheduler {
-    fn start(&mut self) -> Result<(), Error> {
-        self.offer_slots()?;
-        self.stages.sinks.iter_mut().try_for_each(|it| it.start())?;
-        self.stages.source.start()
-    }
 
     /// Takes back what every device has finished with, and gives it all that is ready for it.
-    fn poll(&mut self) -> Result<Activity, Error> {
+    fn serve(&mut self) -> Result<Activity, Error> {
         let (now, received) = (Instant::now(), self.received);
-        self.safety.iter().try_for_each(Safety::check_in)?;
         self.check_deadline()?;
         let mut moved = self.serve_sinks()? | self.collect_jobs()? | self.serve_source()?;
         if self.start_jobs()? {
@@ -418,6 +409,21 @@ impl Driver for Scheduler {
         } else {
             Activity::Idle
         })
+    }
+}
+
+impl Driver for Scheduler {
+    fn start(&mut self) -> Result<(), Error> {
+        self.offer_slots()?;
+        self.stages.sinks.iter_mut().try_for_each(|it| it.start())?;
+        self.stages.source.start()
+    }
+
+    fn poll(&mut self) -> Result<Activity, Error> {
+        let check_in = |it: &Self| it.safety.iter().try_for_each(Safety::check_in);
+        check_in(self)?;
+        // If we were held up meanwhile, what went wrong is that the module has stopped the sinks.
+        self.serve().or_else(|error| check_in(self).and(Err(error)))
     }
 
     fn rest(&self, limit: Duration) {

@@ -102,7 +102,7 @@ impl Safety {
             .copied()
             .or_else(|| source?.unready_at(self.next));
         match oldest.is_some_and(|it| it.elapsed() > self.limits.deadline) {
-            true => self.check_in().and(Err(Error::Late(self.limits.deadline))),
+            true => Err(Error::Late(self.limits.deadline)),
             false => Ok(()),
         }
     }
