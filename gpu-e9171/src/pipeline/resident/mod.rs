@@ -1,6 +1,7 @@
 //! The loop that needs no CPU: one job, in which the GPU waits for a frame, runs the kernel,
 //! publishes the output, hands the slot back, and goes round again.
 
+mod accesses;
 mod attendant;
 mod builder;
 mod endings;

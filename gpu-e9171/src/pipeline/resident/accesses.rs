@@ -1,0 +1,113 @@
+//! The steps for a handshake's reads and writes, with all that makes them safe.
+//!
+//! Peers reach VRAM through the host data path, which holds their writes back and repeats their
+//! reads. So each read of a buffer that they share comes after a flush, and each write before an
+//! invalidation. A frame thus has a flush of its own after its flag was seen, which may have
+//! overtaken it; and a flag is written only once its frame can be read.
+
+use ring::Location;
+use ring::control::ATTEND;
+use ring::handshake::{Condition, Op, Wait, mailbox};
+
+use super::script::{Script, control, must_end_now};
+use super::shaders::{COPIED, COPY_ORDER};
+use crate::{Label, Register, Step, pm4};
+
+/// Beyond this, a copy is worth a shader's launch.
+const SHORT_COPY: u64 = 16 << 10;
+
+impl Script<'_> {
+    pub fn ops(&mut self, ops: &[Op]) {
+        for &op in ops {
+            let (Op::Write(written, _) | Op::Copy(_, written, _)) = op;
+            match op {
+                Op::Write(to, value) => {
+                    let at = self.find(to);
+                    self.add(&[Step::Write { at, value }]);
+                }
+                Op::Copy(from, to, 4)
+                    if to.buffer == mailbox::BUFFER && self.buffers.is_imported(from) =>
+                {
+                    self.read(from, to)
+                }
+                Op::Copy(from, to, len) => self.copy(from, to, len),
+            }
+            if self.buffers.is_shared(written) {
+                self.privileged(Step::InvalidateHdp);
+            }
+        }
+    }
+
+    /// All ones are a count, or a read that failed. If the witness answers, that failure is over.
+    fn read(&mut self, register: Location, to: Location) {
+        self.copy(register, to, 4);
+        if let Some((witness, failed)) = self.witness {
+            let believed = self.label();
+            self.jump_if(!Condition::is(to, u32::MAX), believed);
+            self.check_register(Some(witness), failed);
+            self.copy(register, to, 4);
+            self.place(believed);
+        }
+    }
+
+    /// A jump cannot look at a card's register, so that is copied first.
+    pub fn check_register(&mut self, holds: Option<Condition>, failed: Label) {
+        if let Some(holds) = holds {
+            self.copy(holds.at, COPIED, 4);
+            self.jump_if(
+                !Condition {
+                    at: COPIED,
+                    ..holds
+                },
+                failed,
+            );
+        }
+    }
+
+    fn copy(&mut self, from: Location, to: Location, len: u64) {
+        self.flush_for(from);
+        let is_in_vram = ![from, to]
+            .into_iter()
+            .any(|it| self.buffers.is_imported(it));
+        let [from, to] = [from, to].map(|it| self.find(it));
+        let Some(copier) = self.copier.filter(|_| is_in_vram && len > SHORT_COPY) else {
+            return self.add(&[Step::Copy { from, to, len }]);
+        };
+        let order = [from.address().0, to.address().0, len / 4].map(pm4::halves);
+        for (offset, &value) in (0..).step_by(4).zip(order.as_flattened()) {
+            self.ops(&[Op::Write(COPY_ORDER.plus(offset), value)]);
+        }
+        self.add(&copier);
+    }
+
+    /// The wait has no heartbeat, so the module ends it if the CPU stays away.
+    fn privileged(&mut self, step: Step) {
+        let Some(aborted) = self.attended else {
+            return self.add(&[step]);
+        };
+        self.ops(&[Op::Write(control(ATTEND), 1)]);
+        let again = self.here();
+        self.jump_if(must_end_now(), aborted);
+        self.jump_if(!Condition::is(control(ATTEND), 0), again);
+    }
+
+    /// Copies a register to a word. An attendant leaves the word alone, and has amdgpu take any page fault.
+    pub fn read_register(&mut self, register: Register, to: Location) {
+        let at = self.find(to);
+        self.privileged(Step::ReadRegister { register, at });
+    }
+
+    /// Must come before a jump or a shader reads what a peer may have written there.
+    pub fn flush_for(&mut self, at: Location) {
+        if self.buffers.is_shared(at) {
+            self.privileged(Step::FlushHdp);
+        }
+    }
+
+    /// One look of a wait. It jumps if the wait is over.
+    pub fn look(&mut self, Wait(fetch, holds): Wait, over: Label) {
+        self.ops(fetch.as_slice());
+        self.flush_for(holds.at);
+        self.jump_if(holds, over);
+    }
+}
