@@ -26,7 +26,6 @@ pub fn busy() -> Option<Duration> {
 }
 
 /// That of all our threads.
-#[cfg(feature = "cuda")]
 pub fn of_process() -> Option<Duration> {
     nix::time::ClockId::CLOCK_PROCESS_CPUTIME_ID
         .now()

@@ -72,12 +72,15 @@ impl Lap {
         work: impl FnOnce() -> Result<(), Error>,
     ) -> Result<Self, Error> {
         // Reading that clock on four cores takes milliseconds, which are not the frames'.
-        let (earlier, before, began) = (cpu(), cpu(), Instant::now());
+        let (earlier, before) = (cpu(), cpu());
+        let (own_before, began) = (super::cpu::of_process(), Instant::now());
         work()?;
-        let (elapsed, after) = (began.elapsed(), cpu());
+        let (elapsed, own_after, after) = (began.elapsed(), super::cpu::of_process(), cpu());
         let busy = || {
             let reading = before?.checked_sub(earlier?)?;
-            Some(after?.checked_sub(before?)?.saturating_sub(reading))
+            let all = after?.checked_sub(before?)?.saturating_sub(reading);
+            // That time varies by more than a short lap takes, and our own threads' is exact.
+            Some(all.max(own_after?.checked_sub(own_before?)?))
         };
         Ok(Self {
             elapsed,
