@@ -27,7 +27,7 @@ fn soak(arguments: &str) -> Soaked {
 fn each_fault_and_some_pairs_on_a_push_a_loop_and_a_pull() {
     let soaked = soak("--faults=62");
     assert_eq!(soaked.status, Some(0));
-    assert_eq!(soaked.table.matches("\n| `").count(), 21);
+    assert_eq!(soaked.table.matches("\n| `").count(), 22);
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn nor_does_such_a_failure_in_a_loop() {
 
 #[test]
 fn acs_passes_no_bad_frame_with_the_vram_bar_among_the_addresses_of_ram() {
-    let soaked = soak("--faults=12 --dma-bits=32 acs-on brief-acs stream/direct loop/direct-push");
+    let soaked = soak("--faults=16 --dma-bits=32 acs-on brief-acs stream/direct loop/direct-push");
     assert_eq!(soaked.status, Some(0));
     assert!(soaked.table.contains("`acs-on` | 8 | 0 | 8 |"));
 }

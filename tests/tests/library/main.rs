@@ -23,7 +23,10 @@ fn installed(machine: &str) -> PathBuf {
 
 /// Builds a program as its users would, with `compiler` and the flags that pkg-config gives.
 fn compile(source: &str, machine: &str, compiler: &str) -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(compiler.replace(' ', ""));
+    // Two tests may build one program at once.
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .join(std::thread::current().name().unwrap().replace(':', "-"))
+        .join(compiler.replace(' ', ""));
     std::fs::create_dir_all(&folder).unwrap();
     let program = folder.join(Path::new(source).file_stem().unwrap());
     let script = format!(

@@ -15,6 +15,7 @@ const READABLE: u64 = 1 << 5;
 const WRITABLE: u64 = 1 << 6;
 /// A cause in the fault status.
 const NOT_VALID: u32 = 0x04;
+const LATE_INTERRUPT: u64 = 1_000_000;
 /// An engine's rate in VRAM.
 const BYTES_PER_NANOSECOND: u64 = 16;
 
@@ -176,6 +177,9 @@ impl Gpu {
                 reg::VM_CONTEXT1_PROTECTION_FAULT_STATUS,
                 vmid << 25 | u32::from(right == Right::Write) << 24 | cause,
             );
+            if self.options.gpu_hides_faults {
+                self.msi_held_until.set(self.sim().now() + LATE_INTERRUPT);
+            }
             self.interrupt(interrupt::PAGE_FAULT, 0, 0, vmid)?;
         }
         let dummy_page = u64::from(self.get(reg::VM_CONTEXT1_PROTECTION_FAULT_DEFAULT_ADDR)) * PAGE;

@@ -12,7 +12,7 @@ const IDLE_AFTER: Nanos = 50_000;
 /// Each look of an idle program then takes longer by this share of its idle time, up to a limit,
 /// so that waiting costs the host little.
 const IDLE_SHARE: Nanos = 64;
-const LONGEST_PAUSE: Nanos = 1_000_000;
+const LONGEST_PAUSE: Nanos = 500_000;
 
 pub fn compare<T: Ord>(function: u32, value: T, reference: T) -> bool {
     match function {
