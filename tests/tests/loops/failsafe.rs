@@ -222,7 +222,7 @@ fn a_deadline_of_microseconds_counts_the_time_that_a_frame_has_waited() {
         )
     };
     let board = vision_board()
-        .file("slow.toml", at(50_000))
+        .file("slow.toml", at(100_000))
         .file("fast.toml", at(25_000));
     let script = "
         controller() { loop $@ --kernel $K/controller.hsaco --frame-size 256 --frames 200 --overrun stop; }
