@@ -333,6 +333,11 @@ impl Queue {
         Ok(())
     }
 
+    /// A card that has left the bus reads as all ones, and will finish nothing more.
+    pub fn answers(&self) -> bool {
+        self.engine.bar.read(registers::IDENTIFIER) != Ok(u32::MAX)
+    }
+
     pub fn dropped_packets(&self) -> u32 {
         match self.name.receives_packets() {
             true => self.engine.dropped_packets().unwrap_or(0),

@@ -188,7 +188,7 @@ impl<T, const WORDS: usize> SubmissionQueue<T, WORDS> {
 impl<T, const WORDS: usize> Drop for SubmissionQueue<T, WORDS> {
     fn drop(&mut self) {
         let began = Instant::now();
-        while self.retire().is_ok() && self.announced() > 0 {
+        while self.retire().is_ok() && self.announced() > 0 && self.queue.answers() {
             if began.elapsed() > DRAIN_TIMEOUT {
                 log::warn!("{} is stopped with descriptors unfinished", self.queue.name);
                 break;
