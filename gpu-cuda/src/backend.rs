@@ -53,12 +53,12 @@ impl ring::Gpu for Backend {
         let address = self
             .gpu
             .allocate(usize::try_from(size.0).unwrap_or(usize::MAX))?;
-        Ok(self.buffers.add(address, None))
+        Ok(self.buffers.add(address))
     }
 
     fn import(&mut self, memory: Import) -> Result<Location, GpuError> {
         match memory {
-            Import::Host(host) => Ok(self.buffers.add(self.gpu.pin(host)?, Some(host.clone()))),
+            Import::Host(host) => Ok(self.buffers.add(self.gpu.pin(host)?)),
             Import::DmaBuf(_) => Err(GpuError::Unsupported("import a dma-buf")),
         }
     }

@@ -1,17 +1,14 @@
 //! The buffers that a pipeline knows by number.
 
-use pcie::{GpuAddr, Mapping};
+use pcie::GpuAddr;
 use ring::{GpuError, Location};
 
-/// Each with the host's view of it, unless it is VRAM.
 #[derive(Default)]
-pub struct Buffers(Vec<(GpuAddr, Option<Mapping>)>);
-
-const FOREIGN: GpuError = GpuError::Unsupported("reach that memory");
+pub struct Buffers(Vec<GpuAddr>);
 
 impl Buffers {
-    pub fn add(&mut self, address: GpuAddr, host: Option<Mapping>) -> Location {
-        self.0.push((address, host));
+    pub fn add(&mut self, address: GpuAddr) -> Location {
+        self.0.push(address);
         Location {
             buffer: self.0.len() - 1,
             offset: 0,
@@ -20,15 +17,8 @@ impl Buffers {
 
     /// A pointer for a kernel or a copy.
     pub fn address(&self, at: Location) -> Result<GpuAddr, GpuError> {
-        Ok(GpuAddr(
-            self.0.get(at.buffer).ok_or(FOREIGN)?.0.0 + at.offset,
-        ))
-    }
-
-    pub fn host(&self, at: Location) -> Result<Mapping, GpuError> {
-        self.0
-            .get(at.buffer)
-            .and_then(|it| it.1.clone())
-            .ok_or(FOREIGN)
+        let start = self.0.get(at.buffer);
+        let start = start.ok_or(GpuError::Unsupported("reach that memory"))?;
+        Ok(GpuAddr(start.0 + at.offset))
     }
 }

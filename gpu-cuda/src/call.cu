@@ -48,17 +48,49 @@ template <uint bytes, class Each> PL_INLINE void pl_for_pieces(Each each)
         each(at);
 }
 
-/* One frame of a stream. queue.rs has the other side. */
-struct pl_job {
-    void *in, *out, *parameters, *state;
-    /* The next frame's output. Clearing it here saves a call of the driver. */
-    uint4 *next;
-    ulong sequence;
-    uint *error;
+/* Frames of a stream, in neighbouring slots of a ring in VRAM. launches.rs has the other side. */
+struct pl_batch {
+    char *first_slot;
+    ulong stride;
+    void *parameters, *state;
+    uint *errors;
+    /* The frames to compute on, and a bit for each that is left out. */
+    ulong first, end, skipped;
+    struct {
+        uint4 *in, *out;
+        ulong sequence;
+    } frames[PL_MOST_IN_A_BATCH];
 };
 
-PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_once(pl_job job)
+/* In a launch that moves frames, each row of blocks has one. */
+PL_INLINE uint4 *pl_slot(const pl_batch &batch) { return (uint4 *)(batch.first_slot + blockIdx.y * batch.stride); }
+
+PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_take_inputs(const __grid_constant__ pl_batch batch)
 {
-    pl_for_pieces<PL_OUTPUT_BYTES>([&](uint at) { job.next[at] = {}; });
-    pl_run(job.in, job.out, job.parameters, job.state, job.sequence, job.error);
+    pl_for_pieces<PL_INPUT_BYTES>([&](uint at) { batch.frames[blockIdx.y].in[at] = pl_slot(batch)[at]; });
+}
+
+PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_show_inputs(const __grid_constant__ pl_batch batch)
+{
+    pl_for_pieces<PL_INPUT_BYTES>([&](uint at) { pl_slot(batch)[at] = batch.frames[blockIdx.y].in[at]; });
+}
+
+PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_compute(const __grid_constant__ pl_batch batch)
+{
+    for (uint at = batch.first + blockIdx.y; at < batch.end; at += gridDim.y) {
+        auto &frame = batch.frames[at];
+        if (!(batch.skipped >> at & 1))
+            pl_run(frame.in, frame.out, batch.parameters, batch.state, frame.sequence, batch.errors + at);
+        __syncthreads();
+    }
+}
+
+/* Leaves zeroes, so that what the kernel does not write next time is not this frame's. */
+PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_give_outputs(const __grid_constant__ pl_batch batch)
+{
+    uint4 *out = batch.frames[blockIdx.y].out;
+    pl_for_pieces<PL_OUTPUT_BYTES>([&](uint at) {
+        pl_slot(batch)[at] = out[at];
+        out[at] = {};
+    });
 }

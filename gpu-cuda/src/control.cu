@@ -24,6 +24,8 @@ struct alignas(16) mailbox {
     ulong sequence;
     /* Unlike `what`, it does not change while the frame is fetched. */
     bool fetches;
+    /* A frame that is there already, and is fetched while this one is sent. */
+    const uint4 *next_input_slot;
 };
 
 /* In VRAM, and zero at the start. */
@@ -93,7 +95,9 @@ struct control_thread {
     uint input_slot, output_slot, skipped_in_a_row, lease, waiting;
     /* The next output's flag, as last seen. */
     uint is_taken;
-    bool has_begun, has_seen_one;
+    /* That of the input after this one. */
+    uint has_newer;
+    bool has_begun, has_seen_one, is_fetched;
     ending end;
 
     uint after(uint slot) const { return slot + 1 == given.slots ? 0 : slot + 1; }
@@ -149,7 +153,7 @@ struct control_thread {
     /* Only the low half of a sequence number is followed, so a card may count in 32 bits. */
     order judge(mailbox &post)
     {
-        uint has_newer = given.policy == overrun::skip ? peek(given.input_records + after(input_slot)) : 0;
+        has_newer = given.policy == overrun::skip || !PL_ONE_BLOCK ? peek(given.input_records + after(input_slot)) : 0;
         /* The fence in `settle` comes before that slot is written. */
         is_taken = peek(given.output_records + after(output_slot));
         /* Last, or a load that got the register of its unused flag would wait a round trip for it. */
@@ -163,12 +167,20 @@ struct control_thread {
         if (given.policy == overrun::stop && lost)
             return finish(ending::overrun);
         /* A source that is always ahead still gets one frame of each ringful through. */
-        if (has_newer && ++skipped_in_a_row < given.slots)
+        if (given.policy == overrun::skip && has_newer && ++skipped_in_a_row < given.slots)
             return order::pass_over;
         skipped_in_a_row = 0;
         given.output_records[output_slot].length = PL_OUTPUT_BYTES;
         given.output_records[output_slot].sequence = sequence;
         return order::run;
+    }
+
+    /* A link carries both ways at once, which large frames gain by. */
+    void look_ahead(mailbox &post) const
+    {
+        uint next = after(input_slot);
+        if (!PL_ONE_BLOCK && has_newer && next != input_slot && acquire(given.input_records + next))
+            post.next_input_slot = (uint4 *)(given.input_frames + next * given.stride);
     }
 
     /* ring/src/latency.rs describes the buckets. */
@@ -205,6 +217,7 @@ struct control_thread {
 
         store(&given.input_records[input_slot].flag, 0u);
         input_slot = after(input_slot);
+        is_fetched = post.next_input_slot;
         if (is_sound) {
             output_slot = after(output_slot);
             time(renewed - arrived);

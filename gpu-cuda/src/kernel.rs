@@ -9,12 +9,17 @@ use crate::{Error, Source};
 
 /// A kernel that is built for one size of frame, with its default parameters and its state.
 pub struct Loaded {
-    pub once: Function,
+    /// The entries of `call.cu`.
+    pub take_inputs: Function,
+    pub show_inputs: Function,
+    pub compute: Function,
+    pub give_outputs: Function,
     pub resident: Function,
     pub group_size: u32,
     pub parameters: GpuAddr,
     pub parameter_bytes: usize,
     pub state: GpuAddr,
+    pub has_state: bool,
     /// Its own, since in a ring a stray access would reach the neighbouring frame.
     pub input: GpuAddr,
     pub output: GpuAddr,
@@ -61,12 +66,16 @@ impl Loaded {
         gpu.write(stream, defaults, parameters)?;
         gpu.wait(stream, FRAME_LIMIT)?;
         Ok(Self {
-            once: gpu.function(module, c"pl_once")?,
+            take_inputs: gpu.function(module, c"pl_take_inputs")?,
+            show_inputs: gpu.function(module, c"pl_show_inputs")?,
+            compute: gpu.function(module, c"pl_compute")?,
+            give_outputs: gpu.function(module, c"pl_give_outputs")?,
             resident: gpu.function(module, c"pl_resident")?,
             group_size: alone.group_size,
             parameters,
             parameter_bytes,
             state: gpu.allocate_guarded(state_bytes)?,
+            has_state: state_bytes > 0,
             input: gpu.allocate_guarded(input_bytes as usize)?,
             output: gpu.allocate_guarded(shape.output_bytes as usize)?,
             shape,

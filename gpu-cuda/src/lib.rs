@@ -9,6 +9,7 @@ mod device;
 mod driver;
 mod error;
 mod kernel;
+mod launches;
 mod nvrtc;
 pub mod plain;
 mod queue;

@@ -8,6 +8,8 @@ use pcie::{GpuAddr, Le32, Mapping};
 use crate::driver::{Context, FRAME_LIMIT, Function, Stream};
 use crate::{Device, Error, nvrtc};
 
+pub use crate::queue::BATCHES_IN_A_RING;
+
 /// The bytes of a round trip.
 pub const FRAME: usize = 64;
 /// The work of [`Echo`] as a Peerlane kernel, for the other side of the comparison.
@@ -17,7 +19,7 @@ const THREADS: u32 = 16;
 /// The fields of `job`, each in a page of its own.
 const PLACES: [usize; 4] = [0, 0x1000, 0x2000, 0x3000];
 
-/// One `cudaMemcpyAsync` for each frame, from pinned memory.
+/// `cudaMemcpyAsync` from pinned memory.
 pub struct Copies {
     gpu: Context,
     stream: Stream,
@@ -85,7 +87,7 @@ impl Echo {
         let [a, b, c, d] = PLACES.map(|place| self.memory.1.0 + place as u64);
         let job = [a, b, c, d, number.into()];
         self.gpu
-            .launch(self.stream, kernel, [1, THREADS], false, &job)
+            .launch(self.stream, kernel, [1, 1, THREADS], false, &job)
     }
 
     /// Sends a frame, and spins until `answer` holds what came back.

@@ -43,10 +43,15 @@ PL_INLINE uint mixed(uint word, uint index, uint sequence)
 }
 
 /* Leaves zeroes, so that what the kernel does not write next time is not this frame's. */
-PL_INLINE void send(mailbox &post, uint4 *output)
+PL_INLINE void send(mailbox &post, uint4 *output, uint4 *input)
 {
     uint digest = 0;
-    pl_for_pieces<PL_OUTPUT_BYTES>([&](uint at) {
+    const uint4 *next = PL_ONE_BLOCK ? nullptr : post.next_input_slot;
+    pl_for_pieces<(PL_INPUT_BYTES > PL_OUTPUT_BYTES && !PL_ONE_BLOCK ? PL_INPUT_BYTES : PL_OUTPUT_BYTES)>([&](uint at) {
+        if (next && at < (PL_INPUT_BYTES + 15) / 16)
+            input[at] = load(next + at);
+        if (at >= (PL_OUTPUT_BYTES + 15) / 16)
+            return;
         uint4 piece = post.output_slot[at] = output[at];
         output[at] = {};
         uint made[] = { piece.x, piece.y, piece.z, piece.w };
@@ -72,8 +77,9 @@ PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_resident(const __grid_constant
             control.address(post);
             order what = control.wait();
             control.arrived = nanoseconds();
-            post.what = what = judges_first && what == order::run ? control.judge(post) : what;
-            post.fetches = what == order::run;
+            bool is_fetched = !PL_ONE_BLOCK && control.is_fetched;
+            post.what = what = (judges_first || is_fetched) && what == order::run ? control.judge(post) : what;
+            post.fetches = what == order::run && !is_fetched;
         }
         meet(given.page, due);
 
@@ -94,9 +100,11 @@ PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_resident(const __grid_constant
                 meet(given.page, due);
             }
             if (post.wrong == nothing_wrong) {
+                if (is_control_thread)
+                    control.look_ahead(post);
                 pl_run(input, output, given.parameters, given.state, post.sequence, &post.error);
                 meet(given.page, due);
-                send(post, output);
+                send(post, output, input);
             }
         } else if (what == order::take_parameters) {
             pl_for_pieces<PL_PARAMETER_BYTES>([&](uint at) { given.parameters[at] = load(given.staged + at); });

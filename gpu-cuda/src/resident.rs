@@ -30,8 +30,7 @@ pub fn launch(
     kernel: &Loaded,
     run: &LoopSettings,
 ) -> Result<Resident, GpuError> {
-    let (device, shape) = (gpu.device(), kernel.shape);
-    device.check_resident()?;
+    gpu.device().check_resident()?;
     let (inputs, outputs) = match (run.source.arrival, &run.sinks[..]) {
         (
             Arrival::Flags(inputs),
@@ -72,12 +71,12 @@ pub fn launch(
         LEASE.as_secs() * NANOSECONDS,
         run.overrun.into(),
     ];
-    let blocks = shape.blocks().min(device.multiprocessors);
+    let blocks = gpu.resident_blocks(kernel.resident, kernel.group_size)?;
     let (ended, control) = (gpu.event()?, Block(control));
     gpu.launch(
         stream,
         kernel.resident,
-        [blocks, kernel.group_size],
+        [blocks.min(kernel.shape.blocks()), 1, kernel.group_size],
         true,
         &fields,
     )?;

@@ -30,6 +30,8 @@ const OPTIONS: [&str; 4] = [
 const USUAL_GROUP_SIZE: u32 = 256;
 /// How much of a frame is worth another block's help in moving it.
 const BYTES_FOR_A_BLOCK: u32 = 4096;
+/// Each has guarded buffers of its own, and those take 2 MiB at least.
+pub const MOST_IN_A_BATCH: usize = 32;
 
 /// A kernel's text.
 #[derive(Clone, Debug)]
@@ -58,10 +60,15 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// How many blocks have work with a frame.
-    pub(crate) fn blocks(self) -> u32 {
+    /// How many blocks move a frame.
+    pub(crate) fn moving_blocks(self) -> u32 {
         let bytes = self.input_bytes.max(self.output_bytes);
-        bytes.div_ceil(BYTES_FOR_A_BLOCK).max(self.groups)
+        bytes.div_ceil(BYTES_FOR_A_BLOCK)
+    }
+
+    /// How many blocks have work with it.
+    pub(crate) fn blocks(self) -> u32 {
+        self.moving_blocks().max(self.groups)
     }
 }
 
@@ -127,7 +134,7 @@ impl Source {
         }
     }
 
-    /// Code with the entries `pl_once` and `pl_resident`.
+    /// Code with the entries of `call.cu` and `resident.cu`.
     pub(crate) fn with_callers(
         &self,
         device: &Device,
@@ -146,6 +153,7 @@ impl Source {
             format!("ONE_BLOCK={}", shape.blocks() == 1),
             format!("PARAMETER_BYTES={parameter_bytes}u"),
             format!("STATE_BYTES={state_bytes}u"),
+            format!("MOST_IN_A_BATCH={MOST_IN_A_BATCH}"),
         ];
         macro_rules! offsets {
             ($($word:ident)*) => { [$(format!("{}={}", stringify!($word), control::$word)),*] };

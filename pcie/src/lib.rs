@@ -24,7 +24,7 @@ pub use bar::{Bar, BarError, BarKind};
 pub use errors::ErrorBit;
 pub use function::{Bridge, FoundBar, Function, Role, Shown};
 pub use link::{Link, LinkError};
-pub use mapping::{Mapping, OutOfRange, Region, View};
+pub use mapping::{Mapping, OutOfRange, Region, View, read_at, write};
 pub use pci_address::{PciAddress, PciAddressError};
 pub use route::{Access, Cause, PayloadMismatch, Route, Verdict};
 pub use size::{NumberError, Size};

@@ -189,14 +189,7 @@ impl Region {
     pub fn read_from(&self, fd: impl AsFd) -> io::Result<usize> {
         // SAFETY: Linux writes at most `len` mapped bytes, from outside Rust as a device does.
         let count = unsafe { libc::read(fd.as_fd().as_raw_fd(), self.start.cast(), self.len) };
-        usize::try_from(count).map_err(|_| io::Error::last_os_error())
-    }
-
-    /// Offers all of it to one `write(2)`, and says how many bytes went.
-    pub fn write_to(&self, fd: impl AsFd) -> io::Result<usize> {
-        // SAFETY: Linux reads at most `len` mapped bytes, from outside Rust as a device does.
-        let count = unsafe { libc::write(fd.as_fd().as_raw_fd(), self.start.cast(), self.len) };
-        usize::try_from(count).map_err(|_| io::Error::last_os_error())
+        moved(count)
     }
 
     /// Copies all of `from` to its start with the C library's `memcpy`, which is not atomic.
@@ -275,4 +268,38 @@ impl Region {
         }
         Ok(())
     }
+}
+
+fn moved(count: isize) -> io::Result<usize> {
+    usize::try_from(count).map_err(|_| io::Error::last_os_error())
+}
+
+/// As many of the `parts` as one system call takes, less their first `skip` bytes, and their number.
+fn vectors(parts: &[View], mut skip: usize) -> (Vec<libc::iovec>, libc::c_int) {
+    let vectors = parts.iter().filter_map(|part| {
+        let skipped = skip.min(part.len);
+        skip -= skipped;
+        (skipped < part.len).then(|| libc::iovec {
+            iov_base: part.start.wrapping_add(skipped).cast(),
+            iov_len: part.len - skipped,
+        })
+    });
+    let vectors = Vec::from_iter(vectors.take(libc::UIO_MAXIOV as usize));
+    let count = vectors.len().try_into().unwrap_or(0);
+    (vectors, count)
+}
+
+/// Fills `parts`, less their first `skip` bytes, with one `preadv(2)`. Says how many bytes came.
+pub fn read_at(fd: impl AsFd, offset: u64, parts: &[View], skip: usize) -> io::Result<usize> {
+    let ((vectors, count), fd) = (vectors(parts, skip), fd.as_fd().as_raw_fd());
+    let offset = offset.try_into().map_err(io::Error::other)?;
+    // SAFETY: Linux writes only to those mapped bytes, from outside Rust as a device does.
+    moved(unsafe { libc::preadv(fd, vectors.as_ptr(), count, offset) })
+}
+
+/// Offers `parts`, less their first `skip` bytes, to one `writev(2)`. Says how many bytes went.
+pub fn write(fd: impl AsFd, parts: &[View], skip: usize) -> io::Result<usize> {
+    let ((vectors, count), fd) = (vectors(parts, skip), fd.as_fd().as_raw_fd());
+    // SAFETY: Linux reads only those mapped bytes, from outside Rust as a device does.
+    moved(unsafe { libc::writev(fd, vectors.as_ptr(), count) })
 }

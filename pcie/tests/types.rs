@@ -108,14 +108,28 @@ fn a_descriptor_reads_and_writes_a_view_in_place() {
     let memory = Mapping::anonymous(8).unwrap();
     memory.write_bytes(0, b"abcdefgh").unwrap();
     let view = |offset, len| memory.view(offset, len).unwrap();
-    assert_eq!(view(0, 3).write_to(&writer).unwrap(), 3);
+    let parts = [view(5, 2), view(7, 0), view(7, 1), view(0, 3)];
+    assert_eq!(pcie::write(&writer, &parts, 3).unwrap(), 3);
     assert_eq!(view(3, 2).read_from(&reader).unwrap(), 2);
     assert_eq!(view(6, 2).read_from(&reader).unwrap(), 1);
     assert_eq!(memory.load(0), Ok(Le64::from_bytes(*b"abcabfch")));
-    assert!(memory.write_to(&reader).is_err());
+    assert!(pcie::write(&reader, &parts, 0).is_err());
     assert!(memory.read_from(&writer).is_err());
     drop(writer);
     assert_eq!(memory.read_from(&reader).unwrap(), 0);
+}
+
+#[test]
+fn a_file_is_read_into_several_views_at_once() {
+    let (file, memory) = (
+        std::fs::File::open("Cargo.toml").unwrap(),
+        Mapping::anonymous(8).unwrap(),
+    );
+    let parts = [memory.view(4, 4).unwrap(), memory.view(0, 3).unwrap()];
+    // It starts with "[package]".
+    assert_eq!(pcie::read_at(&file, 2, &parts, 1).unwrap(), 6);
+    assert_eq!(memory.load(0), Ok(Le64::from_bytes(*b"age\0\0ack")));
+    assert_eq!(pcie::read_at(&file, 1 << 20, &parts, 0).unwrap(), 0);
 }
 
 proptest! {

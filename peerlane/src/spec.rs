@@ -240,7 +240,7 @@ impl Spec {
         };
         let within = |ring: Size| u32::try_from(ring.0 / room.0).unwrap_or(u32::MAX);
         let usual = match self.is_cuda {
-            true => within(CUDA_RING).clamp(2, if is_loop { FEW_SLOTS } else { MOST_READ_SLOTS }),
+            true => within(CUDA_RING).clamp(2, if is_loop { FEW_SLOTS } else { most }),
             false if self.kernel_output.is_some() => FEW_SLOTS,
             false => within(USUAL_RING).clamp(
                 FEW_SLOTS,
@@ -369,7 +369,7 @@ mod tests {
             ) = (size, true, true);
             spec.layout(Route::Bounce, pool).map(Layout::slots)
         };
-        assert_eq!(slots(Size(64), None).unwrap(), 256);
+        assert_eq!(slots(Size(64), None).unwrap(), 1024);
         assert_eq!(slots(Size::mib(8), None).unwrap(), 8);
         assert_eq!(slots(Size::mib(128), None).unwrap(), 2);
         assert_eq!(slots(Size::mib(1), Some(Size::mib(8))).unwrap(), 3);

@@ -206,15 +206,19 @@ fn compare_with_counter(first: u32, found: &[u8]) -> Option<usize> {
     found.iter().zip(due).position(|(&found, due)| found != due)
 }
 
-/// Makes frame `number` of the counter. Its last word may be cut short.
-pub fn write_counter(number: u64, frame: &mut [u8]) {
-    let mut next = counter_at(number, frame.len(), 0);
-    let (words, tail) = frame.as_chunks_mut();
-    for word in words {
-        *word = next.to_le_bytes();
-        next = next.wrapping_add(1);
+/// Writes the counter's frame `number`, of `length` bytes, from its byte `offset` on. Its last word
+/// may be cut short.
+pub fn write_counter(number: u64, length: usize, offset: usize, to: &Region) -> Result<(), Error> {
+    let mut chunk = [[0; 4]; 1024];
+    for done in (0..to.len()).step_by(size_of_val(&chunk)) {
+        let (first, len) = (counter_at(number, length, offset + done), to.len() - done);
+        for (word, index) in chunk.iter_mut().take(len.div_ceil(4)).zip(0..) {
+            *word = first.wrapping_add(index).to_le_bytes();
+        }
+        let bytes = chunk.as_flattened();
+        to.write_bytes(done, &bytes[..len.min(bytes.len())])?;
     }
-    tail.copy_from_slice(&next.to_le_bytes()[..tail.len()]);
+    Ok(())
 }
 
 #[cfg(test)]

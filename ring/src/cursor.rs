@@ -64,6 +64,12 @@ impl Cursor {
         self.frames.view(self.layout.frame(self.slot).0, len)
     }
 
+    /// The same of this slot and of those after it, round and round.
+    pub fn frames(&self, len: usize) -> impl Iterator<Item = Result<View<'_>, OutOfRange>> {
+        let slots = (self.slot..).map(|it| it % self.layout.slots());
+        slots.map(move |it| self.frames.view(self.layout.frame(it).0, len))
+    }
+
     /// Hands the slot over as full, once its frame is there.
     #[inline]
     pub fn publish(&mut self, header: Header) -> Result<(), OutOfRange> {

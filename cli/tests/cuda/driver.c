@@ -10,6 +10,9 @@
 #ifndef WATCHDOG
 #define WATCHDOG 0
 #endif
+#ifndef LOST
+#define LOST UINT64_MAX
+#endif
 #ifndef LARGEST
 #define LARGEST (16 << 20)
 #endif
@@ -26,11 +29,12 @@ int cuMemHostGetDevicePointer_v2(void **device, void *host, unsigned flags) { re
 
 #define SUCCEEDS(name) int name(void) { return 0; }
 SUCCEEDS(cuCtxCreate_v4) SUCCEEDS(cuCtxDestroy_v2) SUCCEEDS(cuCtxPushCurrent_v2) SUCCEEDS(cuCtxPopCurrent_v2)
+SUCCEEDS(cuStreamWaitEvent)
 SUCCEEDS(cuCtxSynchronize) SUCCEEDS(cuMemHostRegister_v2) SUCCEEDS(cuStreamCreate) SUCCEEDS(cuModuleLoadData)
 SUCCEEDS(cuMemCreate) SUCCEEDS(cuMemRelease) SUCCEEDS(cuMemSetAccess) SUCCEEDS(cuMemUnmap) SUCCEEDS(cuMemAddressFree)
 
 /* A kernel's buffers. */
-static char *mapped[64];
+static char *mapped[128];
 static int mappings;
 
 int cuMemGetAllocationGranularity(size_t *bytes) { return *bytes = 4096, 0; }
@@ -83,24 +87,48 @@ static int has_reached(size_t goal)
 
 static int copy(void *to, void *from, size_t bytes) { return queue[queued++ % ROOM] = (struct work){ to, from, bytes }, 0; }
 
-/* With LOST, a copy from the host into a kernel's buffer is lost if it starts with that word. */
-int cuMemcpyHtoDAsync_v2(char *to, uint32_t *from, size_t bytes)
+int cuMemcpyHtoDAsync_v2(void *to, void *from, size_t bytes) { return copy(to, from, bytes); }
+
+struct side { size_t x, y, type; void *host; char *device; void *array; size_t pitch; };
+struct rows { struct side from, to; size_t bytes, count; };
+
+int cuMemcpy2DAsync_v2(const struct rows *it)
 {
-#ifdef LOST
-	for (int i = 0; i < mappings; i++)
-		if (to >= mapped[i] && to < mapped[i] + 4096 && *from == LOST)
-			return 0;
-#endif
-	return copy(to, from, bytes);
+	for (size_t row = 0; row < it->count; row++)
+		copy(it->to.device + row * it->to.pitch, it->from.device + row * it->from.pitch, it->bytes);
+	return 0;
 }
 
-int cuMemcpyDtoHAsync_v2(void *to, void *from, size_t bytes) { return copy(to, from, bytes); }
-int cuMemcpyDtoDAsync_v2(void *to, void *from, size_t bytes) { return copy(to, from, bytes); }
+/* As pl_batch. No frame here has more than 16 bytes. */
+struct batch {
+	char *first_slot;
+	uint64_t stride;
+	uint32_t *parameters, *state, *errors;
+	uint64_t first, end, skipped;
+	struct { uint32_t *in, *out; uint64_t sequence; } frames[];
+};
+
+static void launch(const char *name, const struct batch *batch)
+{
+	for (uint64_t at = batch->first; at < batch->end; at++) {
+		char *slot = batch->first_slot + at * batch->stride;
+		struct job job = { batch->frames[at].in, batch->frames[at].out, batch->parameters, batch->state };
+		/* The frame with the number LOST does not reach the kernel's input. */
+		if (!strcmp(name, "pl_take_inputs") && batch->frames[at].sequence != LOST)
+			copy(job.in, slot, 16);
+		if (!strcmp(name, "pl_show_inputs"))
+			copy(slot, job.in, 16);
+		if (!strcmp(name, "pl_compute") && !(batch->skipped >> at & 1))
+			queue[queued++ % ROOM] = (struct work){ .job = job };
+		if (!strcmp(name, "pl_give_outputs"))
+			copy(slot, job.out, 16);
+	}
+}
 
 int cuLaunchKernel(char *name, int gx, int gy, int gz, int bx, int by, int bz, int shared, void *stream, void **arguments)
 {
-	if (!strcmp(name, "pl_once"))
-		return queue[queued++ % ROOM] = (struct work){ .job = *(struct job *)*arguments }, 0;
+	if (!strncmp(name, "pl_", 3))
+		return launch(name, *arguments), 0;
 	/* Of plain.cu's two, the resident one cannot run here. */
 	if (strcmp(name, "launched"))
 		abort();

@@ -136,7 +136,7 @@ fn batches_keep_every_frame_whole_and_in_its_order() {
 #[test]
 fn verify_finds_a_fault_on_the_default_way_and_keeps_it_from_the_state() {
     // Frame 3 starts with the word 6.
-    let machine = Machine::with("-DVERSION=13000 -DGPUS=1 -DMAJOR=9 -DLOST=6");
+    let machine = Machine::with("-DVERSION=13000 -DGPUS=1 -DMAJOR=9 -DLOST=3");
     let line = "stream --kernel k.cl --frame-size 8 --frames 600 --output out";
     let outputs = |frames: &[u32]| {
         Vec::from_iter(

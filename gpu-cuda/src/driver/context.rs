@@ -32,6 +32,14 @@ pub type Stream = Handle<sys::CUstream>;
 pub type Event = Handle<sys::CUevent>;
 pub type Function = Handle<sys::CUfunction>;
 
+/// So many runs of so many bytes, each a `pitch` after the last.
+#[derive(Clone, Copy, Debug)]
+pub struct Rows {
+    pub count: usize,
+    pub bytes: usize,
+    pub pitch: usize,
+}
+
 /// An open GPU. Dropping it frees its memory, and unpins the host's.
 #[derive(Debug)]
 pub struct Context {
@@ -177,6 +185,15 @@ impl Context {
         )
     }
 
+    /// Holds the stream's later work back until what was last recorded in the event is over.
+    pub(crate) fn wait_for(&self, stream: Stream, event: Event) -> Result<(), Error> {
+        call!(
+            self,
+            "order its work",
+            sys::cuStreamWaitEvent(stream.0, event.0, 0)
+        )
+    }
+
     pub(crate) fn has_happened(&self, event: Event) -> Result<bool, Error> {
         // SAFETY: the event is this context's.
         self.is_done(|| unsafe { sys::cuEventQuery(event.0) })
@@ -192,13 +209,37 @@ impl Context {
         )
     }
 
-    /// Queues the reverse.
-    pub(crate) fn download(&self, stream: Stream, from: GpuAddr, to: &Region) -> Result<(), Error> {
-        let (start, len) = (to.as_ptr().cast(), to.len());
+    /// Queues a copy between any two of VRAM and pinned memory.
+    pub(crate) fn copy(
+        &self,
+        stream: Stream,
+        from: GpuAddr,
+        to: GpuAddr,
+        rows: Rows,
+    ) -> Result<(), Error> {
+        let anywhere = sys::CUmemorytype::CU_MEMORYTYPE_UNIFIED;
+        let copy = sys::CUDA_MEMCPY2D {
+            srcXInBytes: 0,
+            srcY: 0,
+            srcMemoryType: anywhere,
+            srcHost: null_mut(),
+            srcDevice: from.0,
+            srcArray: null_mut(),
+            srcPitch: rows.pitch,
+            dstXInBytes: 0,
+            dstY: 0,
+            dstMemoryType: anywhere,
+            dstHost: null_mut(),
+            dstDevice: to.0,
+            dstArray: null_mut(),
+            dstPitch: rows.pitch,
+            WidthInBytes: rows.bytes,
+            Height: rows.count,
+        };
         call!(
             self,
-            "copy from VRAM",
-            sys::cuMemcpyDtoHAsync_v2(start, from.0, len, stream.0)
+            "copy frames",
+            sys::cuMemcpy2DAsync_v2(&copy, stream.0)
         )
     }
 
@@ -235,6 +276,13 @@ impl Context {
             .map(Handle)
     }
 
+    /// How many of a kernel's blocks, of so many `threads`, fit on the GPU at once.
+    pub(crate) fn resident_blocks(&self, kernel: Function, threads: u32) -> Result<u32, Error> {
+        let threads = threads.cast_signed();
+        let each = call!(self, "size a kernel", out => sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(out, kernel.0, threads, 0))?;
+        Ok(each.cast_unsigned() * self.device.multiprocessors)
+    }
+
     /// The bytes of a module's constant, if it has one of that name.
     pub(crate) fn constant(
         &self,
@@ -260,7 +308,7 @@ impl Context {
         &self,
         Handle(stream): Stream,
         Handle(kernel): Function,
-        [blocks, threads]: [u32; 2],
+        [columns, rows, threads]: [u32; 3],
         together: bool,
         fields: &[u64],
     ) -> Result<(), Error> {
@@ -271,10 +319,11 @@ impl Context {
             "launch a kernel",
             match together {
                 true => sys::cuLaunchCooperativeKernel(
-                    kernel, blocks, 1, 1, threads, 1, 1, 0, stream, all
+                    kernel, columns, rows, 1, threads, 1, 1, 0, stream, all
                 ),
-                false =>
-                    sys::cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, all, none),
+                false => sys::cuLaunchKernel(
+                    kernel, columns, rows, 1, threads, 1, 1, 0, stream, all, none
+                ),
             }
         )
     }

@@ -7,4 +7,4 @@ mod context;
 mod devices;
 mod pages;
 
-pub use context::{Context, Event, FRAME_LIMIT, Function, Stream};
+pub use context::{Context, Event, FRAME_LIMIT, Function, Rows, Stream};

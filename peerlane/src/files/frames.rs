@@ -1,15 +1,15 @@
 //! Reading frames: an input, or a reference.
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom};
+use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
-use pcie::{Region, Size};
+use pcie::{Region, Size, View};
 
 use crate::error::Error;
 
@@ -18,13 +18,13 @@ const PIPE_MILLISECONDS: u8 = 50;
 
 #[derive(Clone)]
 pub struct FrameFile {
-    path: PathBuf,
+    path: Arc<Path>,
     role: &'static str,
     file: Arc<File>,
     frame_size: u64,
     /// A pipe does not tell.
     pub frames: Option<u64>,
-    /// How far [`fill`](Self::fill) has read.
+    /// How far [`read_next`](Self::read_next) has read.
     position: u64,
 }
 
@@ -51,7 +51,7 @@ impl FrameFile {
         let size = (metadata.is_file() && !is_stdin).then_some(metadata.len());
         let it = Self {
             path: if is_stdin {
-                "standard input".into()
+                Path::new("standard input").into()
             } else {
                 path.into()
             },
@@ -86,28 +86,39 @@ impl FrameFile {
         read.map_err(|cause| Error::file("read", &self.path, cause))
     }
 
-    /// Reads frame `number`, which in a pipe is the next. False at the end of a pipe, or once
-    /// `goes_on` says not to wait for it.
-    pub fn fill(
+    /// Reads whole frames from `number` on, or one part of that frame from its byte `at` on.
+    pub fn read_frames(&self, mut number: u64, at: usize, mut into: &[View]) -> Result<(), Error> {
+        let failed = |cause| Error::file("read", &self.path, cause);
+        while !into.is_empty() {
+            let to_end = self.frames.map_or(u64::MAX, |all| all - number % all);
+            let (now, later) =
+                into.split_at(into.len().min(to_end.try_into().unwrap_or(usize::MAX)));
+            let (start, mut done) = (self.offset_of(number) + at as u64, 0);
+            while done < now.iter().map(|it| it.len()).sum() {
+                match pcie::read_at(&*self.file, start + done as u64, now, done).map_err(failed)? {
+                    0 => return Err(failed(io::ErrorKind::UnexpectedEof.into())),
+                    read => done += read,
+                }
+            }
+            (number, into) = (number + now.len() as u64, later);
+        }
+        Ok(())
+    }
+
+    /// Reads a pipe's next frame. False at its end, or once `goes_on` says not to wait for it.
+    pub fn read_next(
         &mut self,
-        number: u64,
         frame: &Region,
         mut goes_on: impl FnMut() -> bool,
     ) -> Result<bool, Error> {
         let failed = |cause| Error::file("read", &self.path, cause);
-        let start = self.offset_of(number);
-        if self.position != start {
-            self.position = (&*self.file).seek(SeekFrom::Start(start)).map_err(failed)?;
-        }
         let mut done = 0;
         while done < frame.len() {
             let mut pipe = [PollFd::new(self.file.as_fd(), PollFlags::POLLIN)];
-            while self.frames.is_none()
-                && matches!(
-                    poll(&mut pipe, PIPE_MILLISECONDS),
-                    Ok(0) | Err(Errno::EINTR)
-                )
-            {
+            while matches!(
+                poll(&mut pipe, PIPE_MILLISECONDS),
+                Ok(0) | Err(Errno::EINTR)
+            ) {
                 if !goes_on() {
                     return Ok(false);
                 }
@@ -117,9 +128,6 @@ impl FrameFile {
                 .read_from(&*self.file)
                 .map_err(failed)?
             {
-                0 if self.frames.is_some() => {
-                    return Err(failed(io::ErrorKind::UnexpectedEof.into()));
-                }
                 0 => return self.check(self.position).map(|()| false),
                 read => (done, self.position) = (done + read, self.position + read as u64),
             }

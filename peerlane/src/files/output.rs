@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use config::printable;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, poll};
-use pcie::{Region, Size};
+use pcie::{Size, View};
 
 use super::identity::{STDERR, is_same};
 use super::reserve;
@@ -133,7 +133,6 @@ impl Output {
         if progress.allowance < bytes {
             progress.allowance = self.room(progress, bytes)?.min(LARGEST_ALLOWANCE.0);
         }
-        progress.allowance = progress.allowance.saturating_sub(bytes);
         match self.has_old_contents(progress) {
             true => self.file.set_len(0),
             false => Ok(()),
@@ -161,23 +160,32 @@ impl Output {
         Ok(poll(&mut pipe, PIPE_MILLISECONDS) == Ok(1))
     }
 
-    /// False if a pipe has not taken all of `frame` yet, which must then be given again.
-    pub fn append(&self, frame: &Region) -> Result<bool, Error> {
+    /// Writes some of these `frames`, which have one length, and says how many have gone whole. A
+    /// full pipe may have taken a part of the next, which must then be the first that is given again.
+    pub fn append(&self, frames: &[View]) -> Result<usize, Error> {
         let failed = |cause| Error::file("write", &self.target.path, cause);
+        let Some(len) = frames.first().map(|it| it.len()) else {
+            return Ok(0);
+        };
         let progress = &mut *self.progress();
         if progress.done == 0 {
-            self.begin(progress, frame.len() as u64).map_err(failed)?;
+            self.begin(progress, len as u64).map_err(failed)?;
         }
-        while progress.done < frame.len() {
-            let rest = frame.view(progress.done, frame.len() - progress.done)?;
-            match rest.write_to(&self.file) {
+        let fit = usize::try_from(progress.allowance / len as u64).unwrap_or(usize::MAX);
+        let (frames, mut whole) = (&frames[..fit.clamp(1, frames.len())], 0);
+        while whole == 0 || progress.done > 0 {
+            match pcie::write(&self.file, &frames[whole..], progress.done) {
                 Ok(written @ 1..) => {
-                    (progress.done, progress.stalled_since) = (progress.done + written, None);
+                    let all = progress.done + written;
+                    (whole, progress.done) = (whole + all / len, all % len);
+                    progress.allowance = progress.allowance.saturating_sub(written as u64);
+                    progress.has_frames |= whole > 0;
+                    progress.stalled_since = None;
                 }
                 Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
                 Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => {
-                    if !self.wait(progress).map_err(failed)? {
-                        return Ok(false);
+                    if whole > 0 || !self.wait(progress).map_err(failed)? {
+                        break;
                     }
                 }
                 other => {
@@ -186,8 +194,7 @@ impl Output {
                 }
             }
         }
-        (progress.done, progress.has_frames) = (0, true);
-        Ok(true)
+        Ok(whole)
     }
 
     /// Returns once its frames are on the disk.

@@ -85,7 +85,7 @@ impl Plan {
 
         let contents = options.input.map(|it| match (input, it) {
             (Some(file), _) => Contents::File(file),
-            (_, Input::Counter) => Contents::Counter(vec![0; length(frame_size) as usize]),
+            (_, Input::Counter) => Contents::Counter,
             _ => Contents::Untouched,
         });
         let source: Box<dyn Source> = match (contents, spec.config.looping.card(Role::Source)) {

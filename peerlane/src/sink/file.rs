@@ -67,32 +67,45 @@ impl Sink for FileSink {
 
 impl FileSink {
     pub fn writer(&self) -> Consumer {
-        Box::new(Writer(self.0.clone(), per_slot()))
+        Box::new(Writer {
+            output: self.0.clone(),
+            slots: per_slot(),
+            saved: 0,
+        })
     }
 }
 
-/// With the slots that it has yet to save.
-struct Writer(Option<Arc<Output>>, VecDeque<Slot>);
+struct Writer {
+    output: Option<Arc<Output>>,
+    slots: VecDeque<Slot>,
+    /// How many of the first have been saved.
+    saved: usize,
+}
 
 impl FrameSink for Writer {
     type Error = Error;
 
     fn submit(&mut self, slot: Slot) -> Result<(), Error> {
-        self.1.push_back(slot);
+        self.slots.push_back(slot);
         Ok(())
     }
 
     fn poll(&mut self, _: &mut dyn Queue) -> Result<Option<Slot>, Error> {
-        if let Some((output, slot)) = self.0.as_ref().zip(self.1.front())
-            && !output.append(&*slot.room()?.part(0, slot.header()?.length as usize)?)?
-        {
-            return Ok(None);
+        let Some(output) = &self.output else {
+            return Ok(self.slots.pop_front());
+        };
+        if self.saved == 0 {
+            let frames = (self.slots.iter())
+                .map(|it| Ok(it.room()?.part(0, it.header()?.length as usize)?));
+            self.saved = output.append(&frames.collect::<Result<Vec<_>, Error>>()?)?;
         }
-        Ok(self.1.pop_front())
+        let slot = self.slots.pop_front_if(|_| self.saved > 0);
+        self.saved = self.saved.saturating_sub(1);
+        Ok(slot)
     }
 
     fn finish(&mut self) -> Result<(), Error> {
-        self.0.iter().try_for_each(|it| it.finish())
+        self.output.iter().try_for_each(|it| it.finish())
     }
 }
 
@@ -154,7 +167,7 @@ impl Work {
         if !self.is_good()? {
             self.taken.bad.fetch_add(1, Ordering::Relaxed);
         } else if let Some(output) = &self.output {
-            while !output.append(&*self.ring.frame(self.bytes.len())?)? {
+            while output.append(&[self.ring.frame(self.bytes.len())?])? == 0 {
                 if stop.load(Ordering::Acquire) {
                     output.set_deadline();
                 }
@@ -199,7 +212,12 @@ mod tests {
     use ring::{DIGEST, Header, Layout};
 
     use super::*;
-    use crate::verify::write_counter as count;
+
+    fn count(number: u64, frame: &mut [u8]) {
+        for (word, value) in frame.as_chunks_mut().0.iter_mut().zip(16 * number..) {
+            *word = u32::try_from(value).unwrap().to_le_bytes();
+        }
+    }
 
     /// How many of three frames are bad, if the second has this number and these bytes.
     fn bad(sequence: u64, spoil: impl Fn(&mut [u8; 64])) -> u64 {

@@ -10,25 +10,17 @@ use ring::control::{Abort, Block};
 use ring::handshake::SourceHandshake;
 use ring::{Cursor, EMPTY, FULL, FrameSource, Header, Losses, Queue, RECORD, RingAt, Slot};
 
+use super::fills::{Contents, Fills};
 use super::interface::{Producer, Source};
 use crate::devices::{Endpoint, Frames, Setup};
 use crate::error::Error;
 use crate::files::FrameFile;
 use crate::route::Path;
 use crate::spec::{length, per_slot};
-use crate::verify::write_counter;
 use crate::worker::{INTERVAL, Worker};
 
 /// How often a loop is shown that the host is still there.
 const RENEWAL: Duration = Duration::from_millis(100);
-
-#[derive(Clone)]
-pub enum Contents {
-    File(FrameFile),
-    /// With room for a frame.
-    Counter(Vec<u8>),
-    Untouched,
-}
 
 #[derive(Clone)]
 pub struct HostSource {
@@ -40,6 +32,7 @@ pub struct HostSource {
 struct Work {
     source: HostSource,
     ring: Cursor,
+    slots: u64,
     length: u32,
     /// Whether the host has a core to spare.
     spins: bool,
@@ -54,6 +47,7 @@ impl HostSource {
         let work = Work {
             source: self.clone(),
             ring,
+            slots: setup.layout.slots() as u64,
             length,
             spins,
         };
@@ -100,44 +94,87 @@ impl Source for HostSource {
 }
 
 impl Work {
+    /// How many seconds before its time it is for this frame.
+    fn earliness(&self, began: Instant, sequence: u64) -> f64 {
+        let early = |rate| sequence as f64 / rate - began.elapsed().as_secs_f64();
+        self.source.rate.map_or(0.0, early)
+    }
+
+    fn rest(&self, early: f64) {
+        if !self.spins || early > 4.0 * INTERVAL.as_secs_f64() {
+            sleep(INTERVAL);
+        } else if self.source.rate.is_none() {
+            yield_now();
+        }
+    }
+
+    fn publish(&mut self, sequence: u64) -> Result<(), Error> {
+        let length = self.length;
+        Ok(self.ring.publish(Header { sequence, length })?)
+    }
+
     /// Sends frames for as long as it has any and `goes_on`.
-    fn send(&mut self, stop: &AtomicBool, mut goes_on: impl FnMut() -> bool) -> Result<(), Error> {
-        let HostSource { contents, rate } = &mut self.source;
-        let drops =
-            rate.is_some() && !matches!(contents, Contents::File(FrameFile { frames: None, .. }));
+    fn send(&mut self, goes_on: impl FnMut() -> bool) -> Result<(), Error> {
+        match self.source.contents.clone() {
+            Contents::File(pipe) if pipe.frames.is_none() => self.send_piped(pipe, goes_on),
+            contents => self.send_stored(contents, goes_on),
+        }
+    }
+
+    fn send_piped(
+        &mut self,
+        mut pipe: FrameFile,
+        mut goes_on: impl FnMut() -> bool,
+    ) -> Result<(), Error> {
         let (began, mut sequence) = (Instant::now(), 0);
-        while !stop.load(Ordering::Acquire) {
-            let early = rate.map_or(0.0, |rate| {
-                sequence as f64 / rate - began.elapsed().as_secs_f64()
-            });
-            if early <= 0.0 && self.ring.has(EMPTY)? {
-                let frame = self.ring.frame(self.length as usize)?;
-                match contents {
-                    Contents::File(file) => {
-                        if !file.fill(sequence, &frame, &mut goes_on)? {
-                            break;
-                        }
-                    }
-                    Contents::Counter(bytes) => {
-                        write_counter(sequence, bytes);
-                        frame.write_bytes(0, bytes)?;
-                    }
-                    Contents::Untouched => {}
-                }
-                self.ring.publish(Header {
-                    sequence,
-                    length: self.length,
-                })?;
+        while goes_on() {
+            let early = self.earliness(began, sequence);
+            if early > 0.0 || !self.ring.has(EMPTY)? {
+                self.rest(early);
+            } else if pipe.read_next(&*self.ring.frame(self.length as usize)?, &mut goes_on)? {
+                self.publish(sequence)?;
                 sequence += 1;
-                continue;
-            }
-            if !goes_on() {
+            } else {
                 break;
-            } else if drops && early <= 0.0 {
+            }
+        }
+        Ok(())
+    }
+
+    /// Any of these frames can be had at any time, so many are filled at once.
+    fn send_stored(
+        &mut self,
+        contents: Contents,
+        mut goes_on: impl FnMut() -> bool,
+    ) -> Result<(), Error> {
+        let mut fills = Fills::new(contents, self.length as usize, self.spins)?;
+        // The GPU can start on one part of the ring while the next is filled.
+        let most = fills.most_frames().min(self.slots.div_ceil(4));
+        let (began, mut sequence) = (Instant::now(), 0);
+        // The first slot that no fill has, and how many are being filled. Those still look empty.
+        let (mut ahead, mut filling) = (self.ring.clone(), 0);
+        while goes_on() {
+            while let Some(mut numbers) = fills.take_finished()? {
+                filling -= numbers.end - numbers.start;
+                numbers.try_for_each(|it| self.publish(it))?;
+            }
+            let early = self.earliness(began, sequence);
+            if early <= 0.0 && filling < self.slots && ahead.has(EMPTY)? {
+                let (slots, first) = (ahead.clone(), sequence);
+                while sequence - first < most
+                    && filling < self.slots
+                    && self.earliness(began, sequence) <= 0.0
+                    && ahead.has(EMPTY)?
+                {
+                    ahead.advance();
+                    (sequence, filling) = (sequence + 1, filling + 1);
+                }
+                fills.start(slots, first..sequence);
+            } else if early <= 0.0 && self.source.rate.is_some() {
                 sequence += 1;
-            } else if !self.spins || early > 4.0 * INTERVAL.as_secs_f64() {
-                sleep(INTERVAL);
-            } else if rate.is_none() {
+            } else if fills.is_empty() {
+                self.rest(early);
+            } else {
                 yield_now();
             }
         }
@@ -147,7 +184,7 @@ impl Work {
     /// In a loop it keeps renewing the lease, and ends the loop once its last frame has been taken.
     fn run(mut self, stop: &AtomicBool, control: Option<Block>) -> Result<(), Error> {
         let Some(control) = control else {
-            return self.send(stop, || !stop.load(Ordering::Acquire));
+            return self.send(|| !stop.load(Ordering::Acquire));
         };
         let mut renewed = Instant::now();
         let mut goes_on = || {
@@ -156,7 +193,7 @@ impl Work {
             }
             !stop.load(Ordering::Acquire)
         };
-        let sent = self.send(stop, &mut goes_on);
+        let sent = self.send(&mut goes_on);
         while !self.ring.is_drained()? {
             // The loop has ended before it came to whatever is wrong with the input.
             if !goes_on() {

@@ -3,6 +3,7 @@
 mod arrivals;
 mod card;
 mod design;
+mod fills;
 mod flushed;
 mod host;
 mod interface;
@@ -10,5 +11,6 @@ mod memory;
 mod overrun;
 mod packets;
 
-pub use host::{Contents, HostSource};
+pub use fills::Contents;
+pub use host::HostSource;
 pub use interface::{Producer, Source};

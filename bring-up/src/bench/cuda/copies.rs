@@ -30,14 +30,18 @@ fn measure(
     Ok(laps[LAPS / 2].measurement(route, frame_size, latency))
 }
 
-/// Queues a copy for each frame, from so many slots in turn, and waits only after the last.
+/// Queues copies from so many slots in turn, in batches as large as ours, and waits only after the last.
 pub fn plain(slots: usize, frame_size: Size, counts: Counts) -> Result<Measurement, Error> {
     let len = usize::try_from(frame_size.0).unwrap_or(0);
     let stride = len.next_multiple_of(4096);
-    let (copies, mut slots) = (plain::Copies::new(slots * stride)?, (0..slots).cycle());
+    let (copies, mut slot) = (plain::Copies::new(slots * stride)?, 0);
+    let most = slots.div_ceil(plain::BATCHES_IN_A_RING);
     measure("plain-copy", frame_size, counts, |frames| {
-        for (_, slot) in (0..frames).zip(&mut slots) {
-            copies.queue(slot * stride, len)?;
+        let mut left = usize::try_from(frames).unwrap_or(usize::MAX);
+        while left > 0 {
+            let count = left.min(most).min(slots - slot);
+            copies.queue(slot * stride, (count - 1) * stride + len)?;
+            (slot, left) = ((slot + count) % slots, left - count);
         }
         Ok(copies.wait()?)
     })

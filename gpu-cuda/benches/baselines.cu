@@ -1,0 +1,97 @@
+/* What plain CUDA does with frames of a size, for scripts/upkeep/bench-cuda. It prints GB/s.
+ *
+ * usage: baselines read|duplex|streams BYTES FRAMES FILE
+ */
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <fcntl.h>
+#include <string>
+#include <thread>
+#include <unistd.h>
+#include <vector>
+
+static void check(bool is_good)
+{
+    if (!is_good) {
+        fprintf(stderr, "baselines: %s\n", cudaGetErrorString(cudaGetLastError()));
+        exit(1);
+    }
+}
+
+/* The default blur of kernels/filter.cl, on two channels at a time. */
+__global__ void blur(const unsigned *in, unsigned *out, int pixels)
+{
+    const int width = 1920, at = blockIdx.x * blockDim.x + threadIdx.x, x = at % width;
+    if (at >= pixels)
+        return;
+    int rows[] = { at >= width ? at - width : at, at, pixels - at > width ? at + width : at };
+    unsigned even = 0x80008, odd = 0x80008;
+    for (int row = 0; row < 3; row++) {
+        int middle = rows[row];
+        int taps[] = { middle - (x > 0), middle, middle + (x + 1 < width && middle + 1 < pixels) };
+        for (int column = 0; column < 3; column++) {
+            unsigned pixel = in[taps[column]], shift = (row == 1) + (column == 1);
+            even += (pixel & 0xff00ff) << shift;
+            odd += (pixel >> 8 & 0xff00ff) << shift;
+        }
+    }
+    out[at] = (even >> 4 & 0xff00ff) | (odd >> 4 & 0xff00ff) << 8;
+}
+
+struct buffers {
+    unsigned *from, *input, *output, *to;
+    cudaStream_t stream;
+
+    explicit buffers(size_t bytes)
+    {
+        check(!cudaMallocHost(&from, bytes) && !cudaMallocHost(&to, bytes));
+        check(!cudaMalloc(&input, bytes) && !cudaMalloc(&output, bytes));
+        check(!cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    }
+};
+
+int main(int count, char **words)
+{
+    check(count == 5);
+    const std::string what = words[1];
+    const size_t bytes = atoll(words[2]), all = bytes * atoll(words[3]);
+    const size_t large = 64 << 20, piece = 256 << 10;
+    const size_t each = what == "streams" ? bytes : large;
+    buffers sets[] = { buffers(each), buffers(each), buffers(each) };
+    const auto began = std::chrono::steady_clock::now();
+    size_t done = 0;
+
+    if (what == "streams") {
+        /* Each frame is copied in, blurred and copied out on one of three streams. */
+        for (size_t frame = 0; done < all; frame++, done += bytes) {
+            buffers &it = sets[frame % 3];
+            cudaMemcpyAsync(it.input, it.from, bytes, cudaMemcpyHostToDevice, it.stream);
+            blur<<<(bytes + 1023) / 1024, 256, 0, it.stream>>>(it.input, it.output, bytes / 4);
+            cudaMemcpyAsync(it.to, it.output, bytes, cudaMemcpyDeviceToHost, it.stream);
+        }
+    } else if (what == "duplex") {
+        /* The link alone, both ways at once. */
+        for (; done < all; done += large) {
+            cudaMemcpyAsync(sets[0].input, sets[0].from, large, cudaMemcpyHostToDevice, sets[0].stream);
+            cudaMemcpyAsync(sets[1].to, sets[1].output, large, cudaMemcpyDeviceToHost, sets[1].stream);
+        }
+    } else {
+        /* The file alone: all cores read it into pinned memory, and the GPU takes nothing. */
+        const int file = open(words[4], O_RDONLY), cores = std::thread::hardware_concurrency();
+        const size_t size = lseek(file, 0, SEEK_END) / piece * piece;
+        std::vector<std::thread> threads;
+        for (int core = 0; core < cores; core++)
+            threads.emplace_back([&, core] {
+                for (size_t at = core * piece; at < all; at += cores * piece)
+                    check(pread(file, (char *)sets[0].from + at % large, piece, at % size) == piece);
+            });
+        for (auto &thread : threads)
+            thread.join();
+        done = all;
+    }
+    check(!cudaDeviceSynchronize() && !cudaPeekAtLastError());
+    const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - began;
+    printf("%f\n", done / seconds.count() / 1e9);
+}

@@ -1,0 +1,145 @@
+//! Running a user's kernel on a batch of frames that lie in a ring in VRAM. `call.cu` is the other side.
+//!
+//! In the ring a stray access would reach the neighbouring frame, so each frame is moved to guarded
+//! buffers of its own, and its output back to its slot.
+
+use pcie::{GpuAddr, Le32, Mapping};
+use ring::{GpuError, Layout};
+
+use crate::Error;
+use crate::driver::{Context, Event, Function, Stream};
+use crate::kernel::Loaded;
+use crate::source::MOST_IN_A_BATCH;
+
+/// The fields of `pl_batch` before its list of frames, and those of each frame.
+const HEAD: usize = 8;
+const PER_FRAME: usize = 3;
+
+pub struct Launches {
+    pub kernel: Loaded,
+    /// New ones, which the next batch writes.
+    pub parameters: Option<Vec<u8>>,
+    /// The input and the output of each frame of a batch.
+    buffers: Vec<[GpuAddr; 2]>,
+    stride: u64,
+    /// A word for each slot.
+    errors: (Mapping, GpuAddr),
+    /// When the last batch has done with the buffers, the parameters and the state.
+    released: Event,
+}
+
+/// Frames in neighbouring slots.
+pub struct Frames {
+    pub stream: Stream,
+    pub first_slot: usize,
+    pub first: GpuAddr,
+    pub sequences: Vec<u64>,
+    /// A bit for each that the kernel must not get.
+    pub skipped: u64,
+}
+
+impl Launches {
+    /// For batches of up to `most` frames.
+    pub fn new(gpu: &Context, kernel: Loaded, layout: Layout, most: usize) -> Result<Self, Error> {
+        let mut buffers = vec![[kernel.input, kernel.output]];
+        while buffers.len() < most {
+            buffers.push([
+                gpu.allocate_guarded(kernel.shape.input_bytes as usize)?,
+                gpu.allocate_guarded(kernel.shape.output_bytes as usize)?,
+            ]);
+        }
+        Ok(Self {
+            kernel,
+            parameters: None,
+            buffers,
+            stride: layout.stride().0,
+            errors: gpu.allocate_pinned(4 * layout.slots())?,
+            released: gpu.event()?,
+        })
+    }
+
+    /// Launches a `grid` of blocks on the frames from the first of a `range` to before its second.
+    fn launch(
+        &self,
+        gpu: &Context,
+        frames: &Frames,
+        function: Function,
+        grid: [u32; 2],
+        range: [u32; 2],
+    ) -> Result<(), Error> {
+        let mut fields = [0; HEAD + PER_FRAME * MOST_IN_A_BATCH];
+        fields[..HEAD].copy_from_slice(&[
+            frames.first.0,
+            self.stride,
+            self.kernel.parameters.0,
+            self.kernel.state.0,
+            self.errors.1.0 + 4 * frames.first_slot as u64,
+            range[0].into(),
+            range[1].into(),
+            frames.skipped,
+        ]);
+        let places = fields[HEAD..].as_chunks_mut::<PER_FRAME>().0.iter_mut();
+        for ((place, [input, output]), &sequence) in
+            places.zip(&self.buffers).zip(&frames.sequences)
+        {
+            *place = [input.0, output.0, sequence];
+        }
+        let size = [grid[0], grid[1], self.kernel.group_size];
+        gpu.launch(frames.stream, function, size, false, &fields)
+    }
+
+    fn move_all(&self, gpu: &Context, frames: &Frames, mover: Function) -> Result<(), Error> {
+        let grid = [self.kernel.shape.moving_blocks(), frames.count()];
+        self.launch(gpu, frames, mover, grid, [0, frames.count()])
+    }
+
+    /// Moves the frames into the kernel's inputs, once the batch before has done with those.
+    pub fn take(&mut self, gpu: &Context, frames: &Frames) -> Result<(), Error> {
+        gpu.wait_for(frames.stream, self.released)?;
+        if let Some(bytes) = self.parameters.take() {
+            gpu.write(frames.stream, bytes, self.kernel.parameters)?;
+        }
+        self.move_all(gpu, frames, self.kernel.take_inputs)
+    }
+
+    /// Copies those inputs back to their slots, so that the very memory that the kernel reads can be verified.
+    pub fn show(&self, gpu: &Context, frames: &Frames) -> Result<(), Error> {
+        self.move_all(gpu, frames, self.kernel.show_inputs)
+    }
+
+    /// Runs the kernel, and leaves each output in its frame's slot.
+    pub fn run(&self, gpu: &Context, frames: &Frames) -> Result<(), Error> {
+        let (kernel, count) = (&self.kernel, frames.count());
+        let launch = |rows, range| {
+            self.launch(
+                gpu,
+                frames,
+                kernel.compute,
+                [kernel.shape.groups, rows],
+                range,
+            )
+        };
+        match (kernel.has_state, kernel.shape.groups) {
+            (false, _) => launch(count, [0, count])?,
+            // A frame needs the state that the last one left, and one block can keep that order itself.
+            (true, 1) => launch(1, [0, count])?,
+            (true, _) => (0..count).try_for_each(|it| launch(1, [it, it + 1]))?,
+        }
+        self.move_all(gpu, frames, kernel.give_outputs)?;
+        gpu.record(frames.stream, self.released)
+    }
+
+    /// Fails if the kernel did, on the frame that has come back in this slot.
+    pub fn check(&self, slot: usize, sequence: u64) -> Result<(), GpuError> {
+        match self.errors.0.load::<Le32>(4 * slot)?.get() {
+            0 => Ok(()),
+            code => Err(GpuError::KernelFault { code, sequence }),
+        }
+    }
+}
+
+impl Frames {
+    fn count(&self) -> u32 {
+        u32::try_from(self.sequences.len()).unwrap_or(u32::MAX)
+    }
+}
