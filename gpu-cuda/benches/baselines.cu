@@ -1,6 +1,6 @@
 /* What plain CUDA does with frames of a size, for scripts/upkeep/bench-cuda. It prints GB/s.
  *
- * usage: baselines read|duplex|streams BYTES FRAMES FILE
+ * usage: baselines upload|duplex|read|streams BYTES FRAMES FILE
  */
 #include <algorithm>
 #include <chrono>
@@ -57,7 +57,7 @@ int main(int count, char **words)
     check(count == 5);
     const std::string what = words[1];
     const size_t bytes = atoll(words[2]), all = bytes * atoll(words[3]);
-    const size_t large = 64 << 20, piece = 256 << 10;
+    const size_t large = 64 << 20, piece = 1 << 20;
     const size_t each = what == "streams" ? bytes : large;
     buffers sets[] = { buffers(each), buffers(each), buffers(each) };
     const auto began = std::chrono::steady_clock::now();
@@ -71,21 +71,31 @@ int main(int count, char **words)
             blur<<<(bytes + 1023) / 1024, 256, 0, it.stream>>>(it.input, it.output, bytes / 4);
             cudaMemcpyAsync(it.to, it.output, bytes, cudaMemcpyDeviceToHost, it.stream);
         }
-    } else if (what == "duplex") {
-        /* The link alone, both ways at once. */
+    } else if (what != "read") {
+        /* The link alone, one way or both at once. */
         for (; done < all; done += large) {
             cudaMemcpyAsync(sets[0].input, sets[0].from, large, cudaMemcpyHostToDevice, sets[0].stream);
-            cudaMemcpyAsync(sets[1].to, sets[1].output, large, cudaMemcpyDeviceToHost, sets[1].stream);
+            if (what == "duplex")
+                cudaMemcpyAsync(sets[1].to, sets[1].output, large, cudaMemcpyDeviceToHost, sets[1].stream);
         }
     } else {
-        /* The file alone: all cores read it into pinned memory, and the GPU takes nothing. */
-        const int file = open(words[4], O_RDONLY), cores = std::thread::hardware_concurrency();
-        const size_t size = lseek(file, 0, SEEK_END) / piece * piece;
+        /* Each core reads pieces of the file into pinned memory of its own, and sends them on. */
+        const int file = open(words[4], O_RDONLY), cores = std::min(std::thread::hardware_concurrency(), 16u);
+        const size_t size = lseek(file, 0, SEEK_END) / piece * piece, depth = large / piece / 16;
         std::vector<std::thread> threads;
         for (int core = 0; core < cores; core++)
             threads.emplace_back([&, core] {
-                for (size_t at = core * piece; at < all; at += cores * piece)
-                    check(pread(file, (char *)sets[0].from + at % large, piece, at % size) == piece);
+                std::vector<cudaEvent_t> sent(depth);
+                for (auto &event : sent)
+                    cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
+                for (size_t at = core * piece, turn = 0; at < all; at += cores * piece, turn = (turn + 1) % depth) {
+                    size_t word = (core * depth + turn) * piece / 4;
+                    cudaEventSynchronize(sent[turn]);
+                    check(pread(file, sets[0].from + word, piece, at % size) == piece);
+                    cudaMemcpyAsync(sets[0].input + word, sets[0].from + word, piece, cudaMemcpyHostToDevice,
+                                    cudaStreamPerThread);
+                    cudaEventRecord(sent[turn], cudaStreamPerThread);
+                }
             });
         for (auto &thread : threads)
             thread.join();

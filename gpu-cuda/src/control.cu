@@ -9,6 +9,8 @@ enum class ending : uint { none, finished, aborted, kernel_fault, overrun, bad_i
 enum class order : uint { run, pass_over, take_parameters, end };
 constexpr uint nothing_wrong = ~0u, wiped = 0xa5a5a5a5, waiting_for_sink = 2;
 constexpr ulong heartbeat_ns = 100000;
+/* A link carries both ways at once. Smaller frames gain less by that than one more poll takes. */
+constexpr bool looks_ahead = PL_INPUT_BYTES >= 256 << 10;
 
 struct record {
     uint flag, length;
@@ -153,7 +155,7 @@ struct control_thread {
     /* Only the low half of a sequence number is followed, so a card may count in 32 bits. */
     order judge(mailbox &post)
     {
-        has_newer = given.policy == overrun::skip || !PL_ONE_BLOCK ? peek(given.input_records + after(input_slot)) : 0;
+        has_newer = given.policy == overrun::skip || looks_ahead ? peek(given.input_records + after(input_slot)) : 0;
         /* The fence in `settle` comes before that slot is written. */
         is_taken = peek(given.output_records + after(output_slot));
         /* Last, or a load that got the register of its unused flag would wait a round trip for it. */
@@ -175,11 +177,10 @@ struct control_thread {
         return order::run;
     }
 
-    /* A link carries both ways at once, which large frames gain by. */
     void look_ahead(mailbox &post) const
     {
         uint next = after(input_slot);
-        if (!PL_ONE_BLOCK && has_newer && next != input_slot && acquire(given.input_records + next))
+        if (looks_ahead && has_newer && next != input_slot && acquire(given.input_records + next))
             post.next_input_slot = (uint4 *)(given.input_frames + next * given.stride);
     }
 

@@ -46,8 +46,8 @@ PL_INLINE uint mixed(uint word, uint index, uint sequence)
 PL_INLINE void send(mailbox &post, uint4 *output, uint4 *input)
 {
     uint digest = 0;
-    const uint4 *next = PL_ONE_BLOCK ? nullptr : post.next_input_slot;
-    pl_for_pieces<(PL_INPUT_BYTES > PL_OUTPUT_BYTES && !PL_ONE_BLOCK ? PL_INPUT_BYTES : PL_OUTPUT_BYTES)>([&](uint at) {
+    const uint4 *next = looks_ahead ? post.next_input_slot : nullptr;
+    pl_for_pieces<(PL_INPUT_BYTES > PL_OUTPUT_BYTES && looks_ahead ? PL_INPUT_BYTES : PL_OUTPUT_BYTES)>([&](uint at) {
         if (next && at < (PL_INPUT_BYTES + 15) / 16)
             input[at] = load(next + at);
         if (at >= (PL_OUTPUT_BYTES + 15) / 16)
@@ -77,7 +77,7 @@ PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_resident(const __grid_constant
             control.address(post);
             order what = control.wait();
             control.arrived = nanoseconds();
-            bool is_fetched = !PL_ONE_BLOCK && control.is_fetched;
+            bool is_fetched = looks_ahead && control.is_fetched;
             post.what = what = (judges_first || is_fetched) && what == order::run ? control.judge(post) : what;
             post.fetches = what == order::run && !is_fetched;
         }

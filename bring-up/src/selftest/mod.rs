@@ -3,12 +3,12 @@
 //! No BAR is read until the registers on the way to it have been checked, and each step is on
 //! record before it runs, since a wrong guess about the silicon can be a fatal machine check.
 
-mod bus_errors;
 mod compute;
 mod dma;
 mod fpga;
 mod gpu;
 mod kernel;
+mod latched_errors;
 mod loopback;
 mod loops;
 mod options;

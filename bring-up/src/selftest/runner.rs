@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use super::bus_errors::BusErrors;
+use super::latched_errors::LatchedErrors;
 use super::loopback::Loopback;
 use super::options::{Options, Progress, Watch};
 use super::record::{Checked, Halt, Notes, Record};
@@ -21,7 +21,7 @@ pub struct Runner<'a> {
     options: &'a Options,
     routes: Routes<'a>,
     board: Option<Board>,
-    errors_at_start: Option<BusErrors>,
+    errors_at_start: Option<LatchedErrors>,
 }
 
 impl<'a> Runner<'a> {
@@ -47,7 +47,7 @@ impl<'a> Runner<'a> {
         if let Some((board, before)) = self.board.as_ref().zip(self.errors_at_start.as_ref())
             && has_failed
             && step.reads_a_bar()
-            && let Ok(now) = BusErrors::read(board)
+            && let Ok(now) = LatchedErrors::read(board)
         {
             now.note_new(before, &mut notes);
         }
@@ -77,7 +77,7 @@ impl<'a> Runner<'a> {
                 Ok(format!("SVR {:#010x}", state.svr))
             }
             Step::Survey => {
-                let errors = self.errors_at_start.insert(BusErrors::read(board)?);
+                let errors = self.errors_at_start.insert(LatchedErrors::read(board)?);
                 errors.note_first(notes);
                 survey::soc(board, notes)
             }
@@ -126,7 +126,7 @@ impl<'a> Runner<'a> {
             Step::LoopEnds => reachable().and_then(|_| loops::ends(config, options, notes, watch)),
             Step::PageFault => reachable().and_then(|_| loops::page_fault(config, notes, watch)),
             Step::Errors => {
-                let now = BusErrors::read(board)?;
+                let now = LatchedErrors::read(board)?;
                 let before = self.errors_at_start.as_ref().unwrap_or(&now);
                 now.judge(before, !failed_probes.is_empty(), notes)
             }

@@ -44,6 +44,12 @@ fn a_frame_whose_flag_arrives_before_its_last_256_bytes_goes_no_further() {
             .contains("frame 12 is the first corrupt one, from the word at byte 768")
     );
     assert_eq!(judged_by("output_card", &run), [19, 0]);
+
+    // The board times each result from its own frame, and sees more of its way than the loop does.
+    let [frames, median, most] =
+        ["frames", "median", "most"].map(|it| number(&run.report["round_trip_ns"][it]));
+    assert_eq!(frames, 19);
+    assert!(number(&said.json["latency"]["least_ns"]) < median && most < 1_000_000);
 }
 
 #[test]

@@ -59,12 +59,15 @@ impl Grabber {
 
     async fn deliver(&self, ring: Ring, index: u64, number: u64) -> Checked {
         let dma = &self.core.dma;
+        let unwrapped = u64::from(self.core.get(FIRST_SEQUENCE)) + number;
+        dma.fabric
+            .round_trips
+            .frame_ready(unwrapped, self.core.sim().now());
         let frame = self.options.scene.frame(number, ring.len);
         let is_faulty = self.options.early_flag == Some(number);
         let late = if is_faulty { LATE_BYTES } else { 0 };
         let (early, late) = frame.split_at(frame.len().saturating_sub(late));
-        let sequence = self.core.get(FIRST_SEQUENCE).wrapping_add(number as u32);
-        let header = bytes(&[ring.len as u32, sequence, 0]);
+        let header = bytes(&[ring.len as u32, unwrapped as u32, 0]);
 
         dma.write(ring.frame(index), early).await?;
         dma.write(ring.record(index) + 4, &header).await?;
@@ -102,6 +105,7 @@ impl Card for Grabber {
         }
         if let Some(ring) = started {
             self.options.scene.check_frame_size(ring.len)?;
+            self.core.dma.fabric.round_trips.restart();
             let engine = self.core.sim().start(Rc::clone(&self).film(ring));
             self.core.engine.replace(Some(engine));
         }

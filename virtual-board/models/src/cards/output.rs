@@ -65,7 +65,10 @@ impl OutputCard {
             self.take_header(ring, index).await?;
             dma.fabric.pause_output().await;
             let frame = self.core.fetch(ring.frame(index), ring.len).await?;
-            let steady = frame == announced;
+            let (steady, now) = (frame == announced, self.core.sim().now());
+            dma.fabric
+                .round_trips
+                .result_arrived(Some(self.last_sequence.get()), now);
             self.judge(frame, steady, &mut earliest);
             dma.write(ring.record(index), &bytes(&[EMPTY])).await?;
 

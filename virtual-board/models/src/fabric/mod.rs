@@ -7,6 +7,7 @@ pub mod drive;
 mod link;
 pub mod order;
 mod ownership;
+pub mod round_trips;
 mod route;
 pub mod topology;
 mod upsets;
@@ -100,6 +101,7 @@ pub struct Fabric {
     pub functions: Vec<Function>,
     pub attention: attention::Attention,
     pub drive: drive::Drive,
+    pub round_trips: round_trips::RoundTrips,
     pub order: order::Order,
     pub due: Due,
     pub acs_came_unasked: Cell<bool>,
@@ -123,6 +125,7 @@ impl Fabric {
             functions,
             attention: attention::Attention::default(),
             drive: drive::Drive::default(),
+            round_trips: round_trips::RoundTrips::default(),
             due: Due::default(),
             acs_came_unasked: Cell::new(false),
             runaway_writes: Counter::default(),
@@ -338,6 +341,7 @@ impl Fabric {
         self.attention.report(report);
         self.order.report(report);
         report["output_runs"] = self.drive.report();
+        report["round_trip_ns"] = self.round_trips.report();
         self.soc.report(report);
     }
 }

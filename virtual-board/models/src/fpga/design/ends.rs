@@ -9,6 +9,7 @@ use crate::faults::Fault;
 use crate::fpga::{Fpga, pattern};
 use crate::pieces;
 use crate::rule::Checked;
+use crate::sim::Nanos;
 
 const FIFO_FRAMES: u64 = 2;
 
@@ -43,6 +44,10 @@ impl Fpga {
                     .sleep_until(start + duration * part.end as u64 / settings.len as u64)
                     .await;
             }
+            self.dma
+                .fabric
+                .round_trips
+                .frame_ready(number, self.sim().now());
             self.design.count(CAMERA + CARD_COUNT);
         }
         Ok(())
@@ -62,6 +67,10 @@ impl Fpga {
                     .await;
                 if has_room() {
                     fifo.borrow_mut().push_back(number);
+                    self.dma
+                        .fabric
+                        .round_trips
+                        .frame_ready(number, self.sim().now());
                     self.changed.notify();
                 } else {
                     self.design.count(CAMERA + FAULTS);
@@ -99,10 +108,11 @@ impl Fpga {
                 .await;
             // The frame must be whole from the moment it is announced until it is taken.
             let announced = self.memory.read(settings.buffer(number), settings.len)?;
+            let arrived = self.sim().now();
             self.dma.fabric.pause_output().await;
             self.sim().sleep(settings.frame_time()).await;
             let steady = announced == self.memory.read(settings.buffer(number), settings.len)?;
-            self.judge(announced, steady, &mut earliest);
+            self.judge(announced, steady, arrived, &mut earliest);
         }
         Ok(())
     }
@@ -114,18 +124,25 @@ impl Fpga {
             frame.extend(self.receive_packet(settings.queue).await);
             while frame.len() >= settings.len {
                 let rest = frame.split_off(settings.len);
-                self.judge(std::mem::replace(&mut frame, rest), true, &mut earliest);
+                self.judge(
+                    std::mem::replace(&mut frame, rest),
+                    true,
+                    self.sim().now(),
+                    &mut earliest,
+                );
             }
         }
     }
 
-    fn judge(&self, mut frame: Vec<u8>, steady: bool, earliest: &mut u64) {
+    fn judge(&self, mut frame: Vec<u8>, steady: bool, arrived: Nanos, earliest: &mut u64) {
         if self.options.flip_output == Some(self.design.received.add(1)) {
             pattern::damage(&mut frame, self.options.flip_byte);
         }
         let takes_any = self.design.get(ANY_CONTENTS) != 0;
         let is_good = steady && (takes_any || self.options.scene.follows(&frame, earliest));
         self.design.verdicts.add(&frame, steady, is_good);
+        let number = (is_good && !takes_any).then(|| *earliest - 1);
+        self.dma.fabric.round_trips.result_arrived(number, arrived);
         if !is_good {
             self.design.count(OUTPUT + FAULTS);
         }

@@ -193,6 +193,7 @@ impl Fpga {
         );
         if end == CAMERA {
             self.options.scene.check_frame_size(settings.len)?;
+            self.dma.fabric.round_trips.restart();
         }
         if mode == THROUGH_MEMORY {
             require!(

@@ -7,12 +7,12 @@ use super::record::{Checked, Halt, Notes};
 use super::survey::hex;
 use board_t1040::setup::Board;
 
-pub struct BusErrors {
+pub struct LatchedErrors {
     controller: Errors,
     functions: Vec<(PciAddress, ErrorBit)>,
 }
 
-impl BusErrors {
+impl LatchedErrors {
     pub fn read(board: &Board) -> Checked<Self> {
         let fabric = board.state()?.fabric;
         let functions = fabric.below.iter().chain([&fabric.root]).flat_map(|it| {
@@ -93,7 +93,7 @@ mod tests {
                 ..Function::default()
             };
             let bits = function.recorded_errors().into_iter();
-            BusErrors {
+            LatchedErrors {
                 controller: Errors {
                     detected: 0,
                     names: names.to_vec(),
