@@ -4,7 +4,7 @@
 //! as one batch. A frame waits for company only while the GPU has other work.
 
 use std::collections::VecDeque;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use pcie::GpuAddr;
 use ring::{GpuError, Header, Job, Layout, QueueSettings};
@@ -20,17 +20,21 @@ use crate::source::MOST_IN_A_BATCH;
 pub const BATCHES_IN_A_RING: usize = 4;
 /// One batch can arrive while a second is computed on and a third leaves.
 const STREAMS: usize = 3;
+/// Once the driver's queue is full, a launch waits with no deadline.
+const MOST_BATCHES: usize = 8;
+/// [`FRAME_LIMIT`] holds for a whole batch, so a slow kernel gets only so much work at once.
+const BATCH_TIME: Duration = Duration::from_secs(1);
 
 struct Batch {
     /// 0 for the copy of held inputs.
     frames: usize,
     done: Event,
+    queued: Instant,
 }
 
-/// The first of the waiting jobs, while the host verifies their inputs.
+/// The first of the waiting jobs, while the host verifies their inputs. No batch follows their copy.
 struct Held {
     frames: Frames,
-    has_arrived: bool,
     admitted: usize,
 }
 
@@ -45,6 +49,8 @@ pub struct Batches {
     launches: Option<Launches>,
     input_copy_at: Option<u64>,
     most_frames: usize,
+    /// How many fit in [`BATCH_TIME`], going by the last batch and its wait.
+    timely_frames: usize,
     /// The next batch's is the first.
     streams: [Stream; STREAMS],
     events: Vec<Event>,
@@ -83,6 +89,7 @@ impl Batches {
             vram: buffers.address(settings.input)?,
             input_copy_at: settings.input_copy_at,
             most_frames,
+            timely_frames: 1,
             events: Vec::new(),
             jobs: VecDeque::with_capacity(slots),
             over: 0,
@@ -105,7 +112,8 @@ impl Batches {
             .output
             .iter()
             .fold(first.input.index(), |it, slot| it.max(slot.index()));
-        let most = self.most_frames.min(self.layout.slots() - last_index);
+        let most = self.most_frames.min(self.timely_frames);
+        let most = most.min(self.layout.slots() - last_index);
         (self.waiting.min(most), self.waiting >= most)
     }
 
@@ -156,7 +164,6 @@ impl Batches {
         self.end_batch(frames.stream, 0)?;
         self.held = Some(Held {
             frames,
-            has_arrived: false,
             admitted: 0,
         });
         Ok(())
@@ -173,16 +180,26 @@ impl Batches {
     fn end_batch(&mut self, stream: Stream, frames: usize) -> Result<(), Error> {
         let done = self.events.pop().map_or_else(|| self.gpu.event(), Ok)?;
         self.gpu.record(stream, done)?;
+        let queued = Instant::now();
         if self.batches.is_empty() {
-            self.since = Instant::now();
+            self.since = queued;
         }
-        self.batches.push_back(Batch { frames, done });
+        self.batches.push_back(Batch {
+            frames,
+            done,
+            queued,
+        });
         self.waiting -= frames;
         Ok(())
     }
 
     fn retire_batch(&mut self) -> Result<bool, Error> {
-        let Some(&Batch { frames, done }) = self.batches.front() else {
+        let Some(&Batch {
+            frames,
+            done,
+            queued,
+        }) = self.batches.front()
+        else {
             return Ok(false);
         };
         // The clock first, or a process that was stopped in between would blame the GPU.
@@ -191,8 +208,10 @@ impl Batches {
         if is_over {
             self.batches.pop_front();
             self.events.push(done);
-            if let Some(held) = &mut self.held {
-                held.has_arrived = frames == 0;
+            if frames > 0 {
+                let timely =
+                    frames as u128 * BATCH_TIME.as_nanos() / queued.elapsed().as_nanos().max(1);
+                self.timely_frames = usize::try_from(timely).unwrap_or(usize::MAX).max(1);
             }
             (self.over, self.since) = (frames, Instant::now());
         } else if now - self.since > FRAME_LIMIT {
@@ -211,12 +230,12 @@ impl ring::Queue for Batches {
     }
 
     fn held(&mut self) -> Result<Option<&Job>, GpuError> {
-        let held = self.held.as_ref().filter(|it| it.has_arrived);
+        let held = self.held.as_ref().filter(|_| self.batches.is_empty());
         Ok(held.map(|it| &self.jobs[self.first_waiting() + it.admitted].0))
     }
 
     fn admit(&mut self, is_good: bool) -> Result<(), GpuError> {
-        if let Some(held) = self.held.as_mut().filter(|it| it.has_arrived) {
+        if let Some(held) = self.held.as_mut().filter(|_| self.batches.is_empty()) {
             held.frames.skipped |= u64::from(!is_good) << held.admitted;
             held.admitted += 1;
         }
@@ -227,7 +246,7 @@ impl ring::Queue for Batches {
     }
 
     fn flush(&mut self) -> Result<(), GpuError> {
-        while self.waiting > 0 && self.held.is_none() {
+        while self.waiting > 0 && self.held.is_none() && self.batches.len() < MOST_BATCHES {
             let (frames, is_full) = self.next_batch();
             // With one batch behind the running one, the link has no gap.
             if !is_full && self.batches.len() >= 2 {
