@@ -29,7 +29,6 @@ pub const HW_IP_DMA: u32 = 2;
 pub const IB_FLAG_PRIVILEGED: u32 = 1 << 30;
 pub const CHUNK_ID_IB: u32 = 1;
 pub const CHUNK_ID_FENCE: u32 = 2;
-pub const CHUNK_ID_DEPENDENCIES: u32 = 3;
 pub const CHUNK_ID_BO_HANDLES: u32 = 6;
 pub const INFO_ACCEL_WORKING: u32 = 0;
 pub const INFO_HW_IP_INFO: u32 = 2;
@@ -98,7 +97,6 @@ structs! {
         ip_type: u32, ip_instance: u32, ring: u32,
     }
     CsChunkFence { handle: u32, offset: u32 }
-    CsChunkDep { ip_type: u32, ip_instance: u32, ring: u32, ctx_id: u32, handle: u64 }
     BoListIn { operation: u32, list_handle: u32, bo_number: u32, bo_info_size: u32, bo_info_ptr: u64 }
     BoListEntry { bo_handle: u32, bo_priority: u32 }
     WaitCsIn { handle: u64, timeout: u64, ip_type: u32, ip_instance: u32, ring: u32, ctx_id: u32 }

@@ -123,10 +123,10 @@ impl CommandBuffers {
 }
 
 /// The offset and the length of each packet's share.
-fn parts(len: u64) -> impl Iterator<Item = (u64, u32)> {
-    (0..len).step_by(sdma::MAX_COPY as usize).map(move |done| {
+pub fn parts(len: u64, most: u32) -> impl Iterator<Item = (u64, u32)> {
+    (0..len).step_by(most as usize).map(move |done| {
         let rest = u32::try_from(len - done).unwrap_or(u32::MAX);
-        (done, rest.min(sdma::MAX_COPY))
+        (done, rest.min(most))
     })
 }
 
@@ -147,7 +147,7 @@ fn encode(space: SpaceId, commands: &[Command], packets: &mut Vec<Packet>) -> Re
                 if from.0.abs_diff(to.0) < len {
                     return Err(Error::Overlap);
                 }
-                for (done, len) in parts(len) {
+                for (done, len) in parts(len, sdma::MAX_COPY) {
                     push(sdma::copy(
                         GpuAddr(from.0 + done),
                         GpuAddr(to.0 + done),
@@ -157,7 +157,7 @@ fn encode(space: SpaceId, commands: &[Command], packets: &mut Vec<Packet>) -> Re
             }
             Command::Fill { at, byte, len } => {
                 let at = at.resolve(space, len)?;
-                for (done, len) in parts(len) {
+                for (done, len) in parts(len, sdma::MAX_COPY) {
                     push(sdma::fill(GpuAddr(at.0 + done), byte, len))?;
                 }
             }

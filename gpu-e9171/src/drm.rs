@@ -228,14 +228,13 @@ impl Drm {
     /// Returns the job's number. Blocks if `sched_jobs` jobs of the context are unfinished.
     ///
     /// The page `fence` receives that number when the job ends. `buffers` has everything that the
-    /// job touches, its packets included. `after` is a job of another context that must end first.
+    /// job touches, its packets included.
     pub fn submit(
         &self,
         context: Context,
         packets: Ib,
         fence: Handle,
         buffers: &[abi::BoListEntry],
-        after: Option<(Context, u64)>,
     ) -> Result<u64, Errno> {
         let packets = abi::CsChunkIb {
             flags: packets.flags,
@@ -254,23 +253,15 @@ impl Drm {
             bo_info_ptr: address_of(buffers.as_ptr()),
             ..Default::default()
         };
-        let after = after.map(|(context, handle)| abi::CsChunkDep {
-            ip_type: context.engine as u32,
-            ctx_id: context.id,
-            handle,
-            ..Default::default()
-        });
-        let dependency = after.unwrap_or_default();
         let chunks = [
             chunk(abi::CHUNK_ID_IB, &packets),
             chunk(abi::CHUNK_ID_FENCE, &fence),
             chunk(abi::CHUNK_ID_BO_HANDLES, &buffers),
-            chunk(abi::CHUNK_ID_DEPENDENCIES, &dependency),
         ];
-        let pointers: [u64; 4] = chunks.each_ref().map(|chunk| address_of(chunk));
+        let pointers: [u64; 3] = chunks.each_ref().map(|chunk| address_of(chunk));
         let input = abi::CsIn {
             ctx_id: context.id,
-            num_chunks: 3 + u32::from(after.is_some()),
+            num_chunks: 3,
             chunks: address_of(&raw const pointers),
             ..Default::default()
         };

@@ -1,6 +1,5 @@
 //! An open GPU.
 
-use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
@@ -13,8 +12,9 @@ use pcie::{Mapping, PciAddress, Size};
 use crate::command::CommandBuffers;
 use crate::drm::{Drm, Engine};
 use crate::memory::{self, AddressSpace};
+use crate::program::{Blocks, Linked};
 use crate::queue::Queue;
-use crate::{Buffer, Command, Error, Job, Place, Program, Shader, Step, discover, program};
+use crate::{Buffer, Command, Error, Job, Place, Program, Shader, Step, discover, step};
 
 /// Longer than amdgpu waits before it resets a hung copy engine.
 const COPY_LIMIT: Duration = Duration::from_secs(15);
@@ -23,7 +23,7 @@ const STAGING_BYTES: usize = 256 << 10;
 /// How much one job fills.
 const FILL_BYTES: u32 = 128 << 20;
 
-/// A GPU address space with three ordered queues: two of copy jobs, and one of programs.
+/// A GPU address space with ordered queues: two of copy jobs, and at least one of programs.
 ///
 /// After a page fault or a reset, jobs and checks fail for good: drop it and open another.
 /// Dropping it waits for unfinished jobs, at most until amdgpu's job timeout.
@@ -34,10 +34,7 @@ pub struct Gpu {
     pub(crate) address: PciAddress,
     /// One for each of the GPU's copy engines.
     copies: [(Queue, CommandBuffers); 2],
-    programs: Queue,
-    has_programs: bool,
-    /// Copy jobs, each with the program whose results it moves.
-    followers: VecDeque<(Job, Job)>,
+    programs: Vec<Queue>,
     staging: Option<(Buffer, Mapping)>,
 }
 
@@ -61,9 +58,7 @@ impl Gpu {
         Ok(Self {
             address,
             copies: [copier()?, copier()?],
-            programs: Queue::new(&drm, &mut space, Engine::Compute)?,
-            has_programs: false,
-            followers: VecDeque::with_capacity(crate::MAX_JOBS),
+            programs: vec![Queue::new(&drm, &mut space, Engine::Compute)?],
             staging: None,
             drm,
             space,
@@ -195,13 +190,23 @@ impl Gpu {
 
     /// Checks `steps` and puts their packets into VRAM, where they last as long as this `Gpu`.
     pub fn assemble(&mut self, steps: &[Step]) -> Result<Program, Error> {
+        self.link(steps).map(|it| it.whole())
+    }
+
+    /// Checks a step that is no jump, and appends its packets.
+    #[inline]
+    pub(crate) fn encode(&self, step: Step, words: &mut Vec<u32>) -> Result<(), Error> {
+        step::encode(self.space.id, step, words)
+    }
+
+    pub(crate) fn link(&mut self, steps: &[Step]) -> Result<Linked, Error> {
         let info = self.drm.engine_info(Engine::Compute);
         let info = info.map_err(|cause| Error::system("ask about the compute rings", cause))?;
         // A job for an engine with no working ring would crash Linux.
         if info.available_rings == 0 || info.hw_ip_version_major != 8 {
             return Err(Error::NoCompute(self.address));
         }
-        let blocks = program::Blocks::new(self.space.id, steps)?;
+        let blocks = Blocks::new(self.space.id, steps)?;
         // A driver without the patch would ignore the flag, and the job would hang.
         if blocks.is_privileged
             && !Path::new("/sys/module/amdgpu/parameters/privileged_ibs").exists()
@@ -211,10 +216,8 @@ impl Gpu {
         let buffer = self
             .space
             .allocate_vram(&self.drm, blocks.size(), memory::CODE)?;
-        let (program, bytes) = blocks.link(buffer)?;
-        self.write(buffer.at(0), &bytes)?;
-        self.has_programs = true;
-        Ok(program)
+        let (linked, bytes) = blocks.link(buffer)?;
+        self.write(buffer.at(0), &bytes).map(|()| linked)
     }
 
     /// Whether fewer than [`MAX_JOBS`](crate::MAX_JOBS) copy jobs of each queue have yet to be seen done.
@@ -222,20 +225,15 @@ impl Gpu {
         self.copies.iter().all(|(queue, _)| queue.has_room())
     }
 
-    /// The same for programs.
-    pub fn has_room_to_run(&self) -> bool {
-        self.programs.has_room()
-    }
-
     /// Checks `commands` and queues them behind all earlier copy jobs, without waiting for those.
     pub fn submit(&mut self, commands: &[Command]) -> Result<Job, Error> {
-        self.submit_copies(0, commands, None, false)
+        self.submit_to(0, commands)
     }
 
-    /// Like [`submit`](Self::submit), but to a second queue, which runs beside the first and is not
-    /// ordered with it. An engine reads or writes at any one time, so it takes two to fill a link.
-    pub fn submit_beside(&mut self, commands: &[Command]) -> Result<Job, Error> {
-        self.submit_copies(1, commands, None, false)
+    /// The same for either queue of copies. They run beside each other, and are not ordered. An
+    /// engine reads or writes at any one time, so it takes two to fill a link.
+    pub(crate) fn submit_to(&mut self, queue: usize, commands: &[Command]) -> Result<Job, Error> {
+        self.submit_copies(queue, commands, false)
     }
 
     /// Waits for all jobs, which then count as foreign, and sees to it that the two queues of copies
@@ -251,35 +249,42 @@ impl Gpu {
             [queue()?, queue()?, queue()?, queue()?],
         );
         // Page tables are filled in by a queue that also moves, so that is done first.
-        self.submit_copies(0, &[], None, true)?;
+        self.submit_copies(0, &[], true)?;
         self.finish(COPY_LIMIT)?;
         let (_, buffers) = &mut self.copies[0];
         for mut queue in spares {
             let packets = buffers.fill(&[])?;
-            let job = queue.submit(&self.drm, buffers.touched_by(&[]), packets, None)?;
+            let job = queue.submit(&self.drm, buffers.touched_by(&[]), packets)?;
             if !queue.wait(&self.drm, job, COPY_LIMIT)? {
                 return Err(Error::Timeout(COPY_LIMIT));
             }
         }
         [self.copies[0].0, self.copies[1].0] = new;
-        self.followers.clear();
         Ok(())
     }
 
-    /// Like [`submit`](Self::submit), but also behind a program, whose failure it then shares.
-    pub fn submit_after(&mut self, commands: &[Command], after: Job) -> Result<Job, Error> {
-        let job = self.submit_copies(0, commands, Some(after), false)?;
-        if after.engine() == Engine::Compute {
-            self.followers.push_back((job, after));
-        }
-        Ok(job)
+    /// Queues a program behind all earlier ones. It is not ordered with copies.
+    pub fn run(&mut self, program: Program) -> Result<Job, Error> {
+        self.run_on(0, program)
     }
 
-    /// Queues a program behind all earlier ones, and behind the copy job `after`.
-    pub fn run(&mut self, program: Program, after: Option<Job>) -> Result<Job, Error> {
+    /// Sees to it that there are so many queues of programs, which run beside each other.
+    pub(crate) fn open_program_queues(&mut self, count: usize) -> Result<(), Error> {
+        for _ in self.programs.len()..count {
+            let queue = Queue::new(&self.drm, &mut self.space, Engine::Compute)?;
+            self.programs.push(queue);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn run_on(&mut self, queue: usize, program: Program) -> Result<Job, Error> {
         let packets = program.entry(self.space.id)?;
-        self.programs
-            .submit(&self.drm, self.space.list(), packets, after)
+        self.programs[queue].submit(&self.drm, self.space.list(), packets)
+    }
+
+    /// Whether a program has ended, well or not. It makes no system call.
+    pub(crate) fn has_ended(&self, job: Job) -> bool {
+        self.programs.iter().any(|it| it.has_ended(job))
     }
 
     /// Whether `job` and all before it in its queue are done, with no fault or reset on record.
@@ -287,14 +292,14 @@ impl Gpu {
     /// While the job runs this makes no system call, so it cannot tell a slow job from one that a
     /// reset discarded; [`wait`](Self::wait) and [`check`](Self::check) can.
     pub fn poll(&mut self, job: Job) -> Result<bool, Error> {
-        let (queue, drm) = self.queue_of(job);
-        Ok(queue.poll(drm, job)? && self.leaders_done(job)?)
+        let (queue, drm) = self.queue_of(job)?;
+        queue.poll(drm, job)
     }
 
     /// Like [`poll`](Self::poll), but sleeps for up to `limit`.
     pub fn wait(&mut self, job: Job, limit: Duration) -> Result<bool, Error> {
-        let (queue, drm) = self.queue_of(job);
-        Ok(queue.wait(drm, job, limit)? && self.leaders_done(job)?)
+        let (queue, drm) = self.queue_of(job)?;
+        queue.wait(drm, job, limit)
     }
 
     /// Waits for all jobs, and for the record of any fault in them.
@@ -308,7 +313,7 @@ impl Gpu {
             let done = gpu.wait(job, left())?;
             done.then_some(()).ok_or(Error::Timeout(limit))
         };
-        for job in self.queues().map(Queue::latest) {
+        for job in Vec::from_iter(self.queues().map(Queue::latest)) {
             wait(self, job)?;
         }
         let last = self.submit(&[])?;
@@ -339,53 +344,42 @@ impl Gpu {
         done.then_some(()).ok_or(Error::Timeout(COPY_LIMIT))
     }
 
-    fn queues(&self) -> [&Queue; 3] {
-        [&self.programs, &self.copies[0].0, &self.copies[1].0]
+    fn queues(&self) -> impl Iterator<Item = &Queue> {
+        let copies = self.copies.iter().map(|(queue, _)| queue);
+        self.programs.iter().chain(copies)
     }
 
-    fn queue_of(&mut self, job: Job) -> (&mut Queue, &Drm) {
-        let mut copies = self.copies.iter_mut().map(|(queue, _)| queue);
-        let queue = copies.find(|queue| queue.owns(job));
-        (queue.unwrap_or(&mut self.programs), &self.drm)
+    fn queue_of(&mut self, job: Job) -> Result<(&mut Queue, &Drm), Error> {
+        let copies = self.copies.iter_mut().map(|(queue, _)| queue);
+        let queue = self
+            .programs
+            .iter_mut()
+            .chain(copies)
+            .find(|it| it.owns(job));
+        Ok((queue.ok_or(Error::Foreign)?, &self.drm))
     }
 
     fn known_failure(&self) -> Result<(), Error> {
-        self.queues().into_iter().try_for_each(Queue::known_failure)
+        self.queues().try_for_each(Queue::known_failure)
     }
 
     fn submit_copies(
         &mut self,
         engine: usize,
         commands: &[Command],
-        after: Option<Job>,
         lists_all: bool,
     ) -> Result<Job, Error> {
         self.known_failure()?;
         let (queue, buffers) = &mut self.copies[engine];
         queue.ready()?;
         let packets = buffers.fill(commands)?;
-        // A guard sees only the jobs that list its buffer, and programs may wait for this one.
-        let list = match lists_all || self.has_programs {
+        let list = match lists_all {
             true => self.space.list(),
             false => buffers.touched_by(commands),
         };
-        let job = queue.submit(&self.drm, list, packets, after)?;
+        let job = queue.submit(&self.drm, list, packets)?;
         buffers.advance();
         Ok(job)
-    }
-
-    /// amdgpu runs a job even if the one that it waited for was killed.
-    fn leaders_done(&mut self, copy: Job) -> Result<bool, Error> {
-        if !self.copies[0].0.owns(copy) {
-            return Ok(true);
-        }
-        while let Some(&(_, leader)) = self.followers.front().filter(|(job, _)| *job <= copy) {
-            if !self.programs.wait(&self.drm, leader, Duration::ZERO)? {
-                return Ok(false);
-            }
-            self.followers.pop_front();
-        }
-        Ok(true)
     }
 }
 

@@ -28,6 +28,7 @@ mod pipeline;
 mod pm4;
 mod program;
 mod queue;
+mod registers;
 mod sdma;
 mod shader;
 mod step;

@@ -9,6 +9,10 @@ pub const MAX_COPY: u32 = 1 << 20;
 /// The most words in one command buffer.
 pub const MAX_WORDS: u32 = 0xf_ffff;
 
+/// The length of a copy's packet, and of a fill's.
+pub const COPY_WORDS: usize = 7;
+
+const NO_OPERATION: u32 = 0x10;
 const DISPATCH_DIRECT: u32 = 0x15;
 const WRITE_DATA: u32 = 0x37;
 const WAIT_REG_MEM: u32 = 0x3c;
@@ -29,7 +33,8 @@ pub const COMPUTE_RESOURCE_LIMITS: u32 = 0x2e15;
 pub const COMPUTE_USER_DATA_0: u32 = 0x2e40;
 pub const VM_CONTEXT1_CNTL: u32 = 0x505;
 pub const VM_CONTEXT1_PROTECTION_FAULT_STATUS: u32 = 0x537;
-const HDP_DEBUG0: u32 = 0xbcc;
+pub const HDP_DEBUG0: u32 = 0xbcc;
+pub const HDP_MEM_COHERENCY_FLUSH_CNTL: u32 = 0x1520;
 const GPU_HDP_FLUSH_REQ: u32 = 0x1537;
 const GPU_HDP_FLUSH_DONE: u32 = 0x1538;
 /// A job does not know its pipe. amdgpu has no queue on the one that this bit is meant for.
@@ -89,10 +94,26 @@ pub fn halves(value: u64) -> [u32; 2] {
     [value as u32, (value >> 32) as u32]
 }
 
+/// That of a packet of so many `words` in all.
+fn header(opcode: u32, words: usize) -> u32 {
+    let [count, _] = halves((words as u64).wrapping_sub(2));
+    3 << 30 | (count & 0x3fff) << 16 | opcode << 8
+}
+
 fn packet(opcode: u32, flags: u32, body: &[&[u32]]) -> Vec<u32> {
     let body = body.concat();
-    let [count, _] = halves(body.len() as u64 - 1);
-    [&[3 << 30 | count << 16 | opcode << 8 | flags], &*body].concat()
+    [&[header(opcode, 1 + body.len()) | flags], &*body].concat()
+}
+
+/// The first of so many `words` that do nothing, whatever the others are.
+pub fn skip(words: usize) -> u32 {
+    header(NO_OPERATION, words)
+}
+
+/// All of them.
+pub fn skipped(words: usize) -> Vec<u32> {
+    let rest = std::iter::repeat(NOP);
+    [skip(words)].into_iter().chain(rest).take(words).collect()
 }
 
 /// Sets registers that follow each other; at least one.
@@ -121,17 +142,23 @@ pub fn wait_for_shaders() -> Vec<u32> {
 
 /// Goes on at once. When all shaders so far have ended, their results reach memory, and then `value`.
 pub fn release(at: GpuAddr, value: u32) -> Vec<u32> {
-    let (cache_flush_and_invalidate, index, one_word) = (0x14, 5 << 8, 1 << 29);
     // Those of amdgpu's own fences: the L2's write-back, and the invalidation of both levels.
-    let caches = 7 << 15;
+    let (cache_flush_and_invalidate, caches) = (0x14, 7 << 15);
+    end_of_pipe(cache_flush_and_invalidate | caches, at, value)
+}
+
+/// The same, but it leaves the caches alone.
+pub fn signal(at: GpuAddr, value: u32) -> Vec<u32> {
+    let bottom_of_pipe = 0x28;
+    end_of_pipe(bottom_of_pipe, at, value)
+}
+
+fn end_of_pipe(event: u32, at: GpuAddr, value: u32) -> Vec<u32> {
+    let (index, one_word) = (5 << 8, 1 << 29);
     packet(
         RELEASE_MEM,
         0,
-        &[
-            &[cache_flush_and_invalidate | index | caches, one_word],
-            &halves(at.0),
-            &[value, 0],
-        ],
+        &[&[event | index, one_word], &halves(at.0), &[value, 0]],
     )
 }
 
@@ -153,23 +180,35 @@ pub fn flush(actions: u32) -> Vec<u32> {
     )
 }
 
-pub fn write(at: GpuAddr, value: u32) -> Vec<u32> {
-    packet(
-        WRITE_DATA,
-        0,
-        &[&[TO_MEMORY_CONFIRMED], &halves(at.0), &[value]],
-    )
+pub fn write(at: GpuAddr, value: u32) -> [u32; 5] {
+    let [low, high] = halves(at.0);
+    [header(WRITE_DATA, 5), TO_MEMORY_CONFIRMED, low, high, value]
 }
 
-/// Copies 4 to [`MAX_COPY`] bytes past the L2, and waits for them. Through the L2 it would read a
+/// Copies 1 to [`MAX_COPY`] bytes past the L2, and waits for them. Through the L2 it would read a
 /// whole line, and with it a register's neighbours.
-pub fn copy(from: GpuAddr, to: GpuAddr, len: u32) -> Vec<u32> {
-    let synchronous = 1 << 31;
-    packet(
-        DMA_DATA,
-        0,
-        &[&[synchronous], &halves(from.0), &halves(to.0), &[len]],
-    )
+pub fn copy(from: GpuAddr, to: GpuAddr, len: u32) -> [u32; COPY_WORDS] {
+    dma(0, from.0, to, len)
+}
+
+/// Likewise repeats a word, over whole words.
+pub fn fill(word: u32, to: GpuAddr, len: u32) -> [u32; COPY_WORDS] {
+    let from_packet = 2 << 29;
+    dma(from_packet, word.into(), to, len)
+}
+
+fn dma(source: u32, from: u64, to: GpuAddr, len: u32) -> [u32; COPY_WORDS] {
+    let (first, synchronous) = (header(DMA_DATA, COPY_WORDS), 1 << 31);
+    let [from, to] = [from, to.0].map(halves);
+    [
+        first,
+        synchronous | source,
+        from[0],
+        from[1],
+        to[0],
+        to[1],
+        len,
+    ]
 }
 
 pub fn timestamp(at: GpuAddr) -> Vec<u32> {

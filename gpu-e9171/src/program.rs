@@ -7,7 +7,7 @@ use pcie::{GpuAddr, Size};
 use crate::drm::Ib;
 use crate::memory::SpaceId;
 use crate::pm4::{self, Branch, Compare, Target};
-use crate::step::{double_word, packets, word};
+use crate::step::{double_word, encode, word};
 use crate::{Buffer, Error, Label, Step, Test, abi};
 
 /// A command buffer starts at a multiple of so many words, and is one long.
@@ -23,6 +23,48 @@ pub struct Program {
 impl Program {
     pub(crate) fn entry(self, space: SpaceId) -> Result<Ib, Error> {
         self.buffer.at(0).resolve(space, 0).map(|_| self.first)
+    }
+}
+
+/// Steps in VRAM, and where their labels lie.
+pub struct Linked {
+    pub buffer: Buffer,
+    targets: Vec<Target>,
+    labels: HashMap<Label, usize>,
+}
+
+impl Linked {
+    fn program(&self, first: Target) -> Program {
+        let first = Ib {
+            address: first.address,
+            bytes: 4 * first.words,
+            flags: match first.is_privileged {
+                true => abi::IB_FLAG_PRIVILEGED,
+                false => 0,
+            },
+        };
+        let buffer = self.buffer;
+        Program { buffer, first }
+    }
+
+    fn target(&self, label: Label) -> Result<Target, Error> {
+        let block = self.labels.get(&label).ok_or(Error::BadLabel(label.0))?;
+        Ok(self.targets[*block])
+    }
+
+    /// All of them.
+    pub fn whole(&self) -> Program {
+        self.program(self.targets[0])
+    }
+
+    /// Those from a label on.
+    pub fn from(&self, label: Label) -> Result<Program, Error> {
+        Ok(self.program(self.target(label)?))
+    }
+
+    /// Where in the buffer the packets of the step after a label begin.
+    pub fn offset_of(&self, label: Label) -> Result<u64, Error> {
+        Ok(self.target(label)?.address.0 - self.buffer.address.0)
     }
 }
 
@@ -58,7 +100,7 @@ impl Block {
             Exit::Patch { from, len, offset } => {
                 let end = next.address.0 + 4 * u64::from(next.words);
                 let to = GpuAddr(end.wrapping_sub(Branch::REFERENCE_FROM_END - offset));
-                [pm4::copy(from, to, len), pm4::jump(next)].concat()
+                [&pm4::copy(from, to, len)[..], &pm4::jump(next)].concat()
             }
         };
         let len = self.body.len() + exit.len();
@@ -129,7 +171,7 @@ impl Blocks {
         let (mut blocks, mut labels) = (Vec::new(), HashMap::new());
         let mut body = Vec::new();
         for &step in steps {
-            body.extend(packets(space, step)?);
+            encode(space, step, &mut body)?;
             let exits = match step {
                 Step::Label(_) if !body.is_empty() => vec![Exit::Next],
                 _ => exits(space, step)?,
@@ -169,7 +211,7 @@ impl Blocks {
     }
 
     /// The program, and the bytes that `buffer` must hold for it.
-    pub fn link(&self, buffer: Buffer) -> Result<(Program, Vec<u8>), Error> {
+    pub fn link(self, buffer: Buffer) -> Result<(Linked, Vec<u8>), Error> {
         let mut targets = Vec::new();
         let mut offset = 0;
         for block in &self.blocks {
@@ -190,16 +232,12 @@ impl Blocks {
             let words = block.words(next, |label| targets[self.labels[&label]]);
             bytes.extend(Vec::from_iter(words.into_iter().map(u32::to_le_bytes)).as_flattened());
         }
-        let first = Ib {
-            address: targets[0].address,
-            bytes: 4 * targets[0].words,
-            flags: if self.is_privileged {
-                abi::IB_FLAG_PRIVILEGED
-            } else {
-                0
-            },
+        let linked = Linked {
+            buffer,
+            targets,
+            labels: self.labels,
         };
-        Ok((Program { buffer, first }, bytes))
+        Ok((linked, bytes))
     }
 }
 
@@ -223,6 +261,11 @@ mod tests {
             to: at(to),
             len,
         };
+        let fill = |offset, len| Step::Fill {
+            at: at(offset),
+            byte: 0,
+            len,
+        };
         let jump_if = |at| Step::JumpIf {
             at,
             test: Test::Equal(0),
@@ -236,8 +279,8 @@ mod tests {
         for step in [
             Step::Timestamp { at: at(4) },
             jump_if(at(2)),
-            copy(0, 32, 6),
-            copy(1, 32, 4),
+            fill(0, 6),
+            fill(1, 4),
         ] {
             assert!(matches!(refusal(step), Error::Misaligned { .. }));
         }

@@ -28,12 +28,6 @@ pub struct Job {
     number: u64,
 }
 
-impl Job {
-    pub(crate) fn engine(self) -> Engine {
-        self.context.engine
-    }
-}
-
 /// Why nothing that this queue did or does can be trusted.
 #[derive(Clone, Copy, Debug)]
 enum Failure {
@@ -101,28 +95,35 @@ impl Queue {
         drm: &Drm,
         buffers: &[abi::BoListEntry],
         packets: Ib,
-        after: Option<Job>,
     ) -> Result<Job, Error> {
         self.ready()?;
-        if after.is_some_and(|job| job.space != self.space) {
-            return Err(Error::Foreign);
-        }
         // Neither the packets nor the caller's data may reach memory after the job starts.
         barrier();
-        let after = after.map(|job| (job.context, job.number));
         self.submitted = drm
-            .submit(self.context, packets, self.fence_handle, buffers, after)
-            .map_err(|cause| self.explain("submit a job", cause))?;
+            .submit(self.context, packets, self.fence_handle, buffers)
+            .map_err(|cause| match cause {
+                Errno::EPERM if packets.flags & abi::IB_FLAG_PRIVILEGED != 0 => Error::Unprivileged,
+                _ => self.explain("submit a job", cause),
+            })?;
         Ok(self.latest())
+    }
+
+    /// The fence in memory only says when to ask: it is written before the job's interrupts.
+    fn ended(&self) -> u64 {
+        let number = self.fence.load(0).map_or(0, Le64::get);
+        number.min(self.submitted)
+    }
+
+    pub fn has_ended(&self, job: Job) -> bool {
+        self.owns(job) && self.ended() >= job.number
     }
 
     pub fn poll(&mut self, drm: &Drm, job: Job) -> Result<bool, Error> {
         if self.is_confirmed(job)? {
             return Ok(true);
         }
-        // The fence in memory only says when to ask: it is written before the job's interrupts.
         // Asking about the newest job that has ended answers for all before it.
-        let number = self.fence.load::<Le64>(0)?.get().min(self.submitted);
+        let number = self.ended();
         Ok(number >= job.number && self.confirm(drm, Job { number, ..job }, Duration::ZERO)?)
     }
 
@@ -193,7 +194,6 @@ impl Queue {
                 self.failure = Some(Failure::Reset);
                 Error::Reset
             }
-            Errno::EPERM => Error::Unprivileged,
             Errno::ENODATA => {
                 self.failure = Some(Failure::KernelKilled);
                 Error::KernelKilled

@@ -3,9 +3,10 @@
 use compute::gcn::{ARGUMENT_BYTES, Groups};
 use pcie::GpuAddr;
 
+use crate::command::parts;
 use crate::memory::SpaceId;
 use crate::pm4::{self, Compare, Condition};
-use crate::{Error, Place, Shader};
+use crate::{Command, Error, Place, Shader};
 
 /// Names a point in one program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,7 +55,7 @@ pub enum Register {
     VmControl = pm4::VM_CONTEXT1_CNTL,
 }
 
-/// One step of a program. All but a dispatch and a release end before the next begins.
+/// One step of a program. All but a dispatch, a release and a signal end before the next begins.
 ///
 /// Shaders see memory through caches that nothing else updates. All other steps see memory itself.
 /// A program with a privileged step needs `CAP_SYS_RAWIO`.
@@ -73,10 +74,16 @@ pub enum Step {
     WriteBack,
     /// Has a word written once [`WriteBack`](Self::WriteBack) would have ended, and does not wait.
     Release { at: Place, value: u32 },
+    /// The same once all earlier steps have ended, and with nothing done to the caches.
+    Signal { at: Place, value: u32 },
     /// Writes an aligned little-endian word.
     Write { at: Place, value: u32 },
-    /// Copies `len` bytes of whole, aligned words, without overlap. A single word may be a register.
+    /// Copies `len` bytes, without overlap. A single, aligned word may be a register.
     Copy { from: Place, to: Place, len: u64 },
+    /// Sets `len` bytes of whole, aligned words to one value.
+    Fill { at: Place, byte: u8, len: u64 },
+    /// Does nothing, in so many words of packets, at least one, which may be overwritten later.
+    Skip { words: usize },
     /// Writes the GPU's clock as an aligned little-endian `u64`.
     Timestamp { at: Place },
     /// Copies a register to an aligned word. It is privileged.
@@ -98,6 +105,17 @@ pub enum Step {
     JumpIfBelow { at: Place, other: Place, to: Label },
     /// The same if two words differ.
     JumpIfOther { at: Place, other: Place, to: Label },
+}
+
+impl From<Command> for Step {
+    #[inline]
+    fn from(command: Command) -> Self {
+        match command {
+            Command::Copy { from, to, len } => Self::Copy { from, to, len },
+            Command::Fill { at, byte, len } => Self::Fill { at, byte, len },
+            Command::Flag { at, value } => Self::Write { at, value },
+        }
+    }
 }
 
 impl Step {
@@ -139,13 +157,13 @@ pub fn double_word(space: SpaceId, at: Place) -> Result<GpuAddr, Error> {
     aligned(at.0, 8, "a time's offset").map(|()| at)
 }
 
-/// All of a step's packets but its jump.
+/// Appends all of a step's packets but its jump. A write, a copy and a fill allocate nothing.
 ///
 /// A wait can ask for an uncached read, which suggests that the command processor's other reads
 /// may hit the L2. A jump cannot ask, so its word is refreshed first.
-pub fn packets(space: SpaceId, step: Step) -> Result<Vec<u32>, Error> {
-    Ok(match step {
-        Step::Invalidate => pm4::flush(pm4::INVALIDATE_ALL),
+pub fn encode(space: SpaceId, step: Step, words: &mut Vec<u32>) -> Result<(), Error> {
+    match step {
+        Step::Invalidate => words.extend(pm4::flush(pm4::INVALIDATE_ALL)),
         Step::Dispatch {
             shader,
             arguments,
@@ -153,47 +171,49 @@ pub fn packets(space: SpaceId, step: Step) -> Result<Vec<u32>, Error> {
         } => {
             let arguments = arguments.resolve(space, ARGUMENT_BYTES as u64)?;
             aligned(arguments.0, 16, "the offset of a shader's arguments")?;
-            if groups.count == 0 {
-                return Ok(Vec::new());
+            if groups.count > 0 {
+                words.extend(shader.dispatch(space, arguments, groups)?);
             }
-            shader.dispatch(space, arguments, groups)?
         }
-        Step::WriteBack => [pm4::wait_for_shaders(), pm4::flush(pm4::WRITE_BACK)].concat(),
-        Step::Release { at, value } => pm4::release(word(space, at)?, value),
-        Step::Write { at, value } => pm4::write(word(space, at)?, value),
+        Step::WriteBack => {
+            words.extend(pm4::wait_for_shaders());
+            words.extend(pm4::flush(pm4::WRITE_BACK));
+        }
+        Step::Release { at, value } => words.extend(pm4::release(word(space, at)?, value)),
+        Step::Signal { at, value } => words.extend(pm4::signal(word(space, at)?, value)),
+        Step::Write { at, value } => words.extend(pm4::write(word(space, at)?, value)),
         Step::Copy { from, to, len } => {
             let (from, to) = (from.resolve(space, len)?, to.resolve(space, len)?);
-            aligned(
-                from.0 | to.0 | len,
-                4,
-                "each offset and the length of a program's copy",
-            )?;
             if from.0.abs_diff(to.0) < len {
                 return Err(Error::Overlap);
             }
-            let part = |done| {
-                let rest = u32::try_from(len - done).unwrap_or(u32::MAX);
-                pm4::copy(
-                    GpuAddr(from.0 + done),
-                    GpuAddr(to.0 + done),
-                    rest.min(pm4::MAX_COPY),
-                )
-            };
-            (0..len)
-                .step_by(pm4::MAX_COPY as usize)
-                .flat_map(part)
-                .collect()
+            for (done, len) in parts(len, pm4::MAX_COPY) {
+                words.extend(pm4::copy(GpuAddr(from.0 + done), GpuAddr(to.0 + done), len));
+            }
         }
-        Step::Timestamp { at } => pm4::timestamp(double_word(space, at)?),
+        Step::Fill { at, byte, len } => {
+            let (at, word) = (at.resolve(space, len)?, u32::from_le_bytes([byte; 4]));
+            aligned(
+                at.0 | len,
+                4,
+                "the offset and the length of a program's fill",
+            )?;
+            for (done, len) in parts(len, pm4::MAX_COPY) {
+                words.extend(pm4::fill(word, GpuAddr(at.0 + done), len));
+            }
+        }
+        Step::Skip { words: count } => words.extend(pm4::skipped(count)),
+        Step::Timestamp { at } => words.extend(pm4::timestamp(double_word(space, at)?)),
         Step::ReadRegister { register, at } => {
-            pm4::copy_register(register as u32, word(space, at)?)
+            words.extend(pm4::copy_register(register as u32, word(space, at)?))
         }
-        Step::FlushHdp => pm4::flush_hdp(),
-        Step::InvalidateHdp => pm4::invalidate_hdp(),
-        Step::Wait { at, until } => pm4::wait(word(space, at)?, until.into()),
+        Step::FlushHdp => words.extend(pm4::flush_hdp()),
+        Step::InvalidateHdp => words.extend(pm4::invalidate_hdp()),
+        Step::Wait { at, until } => words.extend(pm4::wait(word(space, at)?, until.into())),
         Step::JumpIf { at, .. } | Step::JumpIfBelow { at, .. } | Step::JumpIfOther { at, .. } => {
-            pm4::refresh(word(space, at)?)
+            words.extend(pm4::refresh(word(space, at)?))
         }
-        Step::Label(_) | Step::Jump(_) => Vec::new(),
-    })
+        Step::Label(_) | Step::Jump(_) => {}
+    }
+    Ok(())
 }

@@ -32,6 +32,9 @@ const ZEROES: Size = Size::kib(64);
 const SAFE_FRAME_WAIT: Duration = Duration::from_millis(100);
 const SLOW_LINK_NANOSECONDS_PER_BYTE: u64 = 10;
 
+/// For the short copies of a stream with no kernel.
+const COPY_TIMEOUT: Duration = Duration::from_secs(2);
+
 /// A workstation has memory to spare, and a link that takes more to fill.
 const CUDA_RING: Size = Size::mib(64);
 
@@ -142,6 +145,12 @@ impl Spec {
                 .map_or(Duration::MAX, Deadline::get),
             safe_frame: SAFE_FRAME_WAIT + Duration::from_nanos(transfer),
         }
+    }
+
+    /// For how long the GPU's programs may stand still.
+    pub fn gpu_timeout(&self) -> Duration {
+        let kernel = self.config.stream.kernel_timeout;
+        self.kernel_output.map_or(COPY_TIMEOUT, |_| kernel)
     }
 
     /// How the module can tell that whoever drives the run is still in control. A loop's GPU sees

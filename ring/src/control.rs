@@ -45,6 +45,8 @@ pub const SENT_SAFE_FRAME: u16 = 0x94;
 pub const SKIPPED: u16 = 0x98;
 /// How far a GPU has come in trying itself out, before the loop begins.
 pub const PROBE_STAGE: u16 = 0xa0;
+/// In a stream, a word for each of four queues of the GPU, which says how far that has come.
+pub const BUFFERS_DONE: u16 = 0xb0;
 /// The start of a [`Stats`], in the order of its fields, and then the latency's least and most.
 pub const STATS: u16 = 0xc0;
 /// The 64-bit counts of the [`Latency`] histogram.
@@ -195,6 +197,16 @@ impl Block {
     /// Whether the loop is running, and has been told of a page fault.
     pub fn is_about_to_trip(&self) -> Result<bool, OutOfRange> {
         Ok(self.word(GO)? != 0 && self.word(PAGE_FAULT)? != 0 && self.word(ENDING)? == 0)
+    }
+
+    /// Whether the module has marked a page fault since this was last asked.
+    #[inline]
+    pub fn take_page_fault(&self) -> Result<bool, OutOfRange> {
+        let is_marked = self.0.load::<Le32>(PAGE_FAULT.into())? != Le32::ZERO;
+        if is_marked {
+            self.0.store_ordered(PAGE_FAULT.into(), Le32::ZERO)?;
+        }
+        Ok(is_marked)
     }
 
     /// Asks the loop to end.

@@ -113,6 +113,8 @@ pub struct QueueSettings {
     pub input_copy_at: Option<u64>,
     /// Whether `input` is to be filled with [`WIPE_BYTE`] before each frame arrives.
     pub wipes: bool,
+    /// Whether the module sets [`PAGE_FAULT`](crate::control::PAGE_FAULT).
+    pub marks_faults: bool,
 }
 
 /// How frames get into VRAM.

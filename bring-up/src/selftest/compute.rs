@@ -82,7 +82,7 @@ fn steer(gpu: &mut Gpu, words: &PoolBuffer) -> Checked<()> {
         },
         pass(2),
     ])?;
-    gpu.run(program, None)?;
+    gpu.run(program)?;
     let mut seen = Vec::new();
     for value in [1, 2] {
         sleep(PAUSE);
@@ -132,7 +132,7 @@ fn control(gpu: &mut Gpu, kernel: &Kernel) -> Checked<()> {
         let inputs = Vec::from_iter((0..CHANNELS).map(value));
         let bytes = Vec::from_iter(inputs.iter().flat_map(|it| it.to_le_bytes()));
         gpu.write(input.at(0), &bytes)?;
-        gpu.run(program, None)?;
+        gpu.run(program)?;
         finish(gpu)?;
         let mut outputs = [[0; 8]; CHANNELS as usize];
         gpu.read(output.at(0), outputs.as_flattened_mut())?;

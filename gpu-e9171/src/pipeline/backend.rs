@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use compute::Kernel;
 use pcie::{Le32, Mapping, PciAddress, Size};
+use ring::control::Block;
 use ring::{GpuError, Import, Location, LoopSettings, Queue, QueueSettings, Resident};
 
 use super::buffers::Buffers;
+use super::control::Control;
 use super::kernel::Loaded;
 use super::queue::{Frames, JOB_LIMIT};
 use super::resident;
@@ -17,41 +19,40 @@ use crate::{Command, Gpu, Step};
 pub struct Backend {
     gpu: Gpu,
     buffers: Buffers,
+    control: Control,
     kernel: Option<Loaded>,
 }
 
 impl Backend {
-    /// Opens the GPU at `address`.
-    pub fn open(address: PciAddress) -> Result<Self, GpuError> {
+    /// Opens the GPU at `address`. Its heartbeat goes to the `control` block, which is given as a
+    /// dma-buf and as the CPU sees it, and which a watchdog gives `timeout`.
+    pub fn open(
+        address: PciAddress,
+        (dma_buf, control): (BorrowedFd, &Mapping),
+        timeout: Duration,
+    ) -> Result<Self, GpuError> {
+        let mut gpu = Gpu::open(address)?;
         Ok(Self {
-            gpu: Gpu::open(address)?,
+            control: Control {
+                buffer: gpu.import(dma_buf)?,
+                block: Block(control.clone()),
+                timeout,
+            },
+            gpu,
             buffers: Buffers::default(),
             kernel: None,
         })
     }
 
-    /// Loads a kernel for frames of `input_bytes`. Its heartbeat goes to the `control` block, which
-    /// is given as a dma-buf and as the CPU sees it, and which a watchdog gives `timeout`.
-    pub fn load(
-        &mut self,
-        kernel: &Kernel,
-        input_bytes: u32,
-        control: (BorrowedFd, &Mapping),
-        timeout: Duration,
-    ) -> Result<(), GpuError> {
-        self.kernel = Some(Loaded::new(
-            &mut self.gpu,
-            kernel,
-            input_bytes,
-            control,
-            timeout,
-        )?);
+    /// Loads a kernel for frames of `input_bytes`.
+    pub fn load(&mut self, kernel: &Kernel, input_bytes: u32) -> Result<(), GpuError> {
+        self.kernel = Some(Loaded::new(&mut self.gpu, kernel, input_bytes)?);
         Ok(())
     }
 
     fn perform(&mut self, step: Step) -> Result<(), GpuError> {
         let program = self.gpu.assemble(&[step])?;
-        self.gpu.run(program, None)?;
+        self.gpu.run(program)?;
         Ok(self.gpu.finish(JOB_LIMIT)?)
     }
 }
@@ -113,7 +114,7 @@ impl ring::Gpu for Backend {
     fn queue(self: Box<Self>, settings: QueueSettings) -> Result<Box<dyn Queue>, GpuError> {
         Ok(Box::new(Frames::new(
             self.gpu,
-            self.buffers,
+            (self.buffers, self.control),
             self.kernel,
             settings,
         )?))
@@ -123,6 +124,6 @@ impl ring::Gpu for Backend {
         let kernel = self
             .kernel
             .ok_or(GpuError::Unsupported("loop without a kernel"))?;
-        resident::launch(self.gpu, self.buffers, kernel, settings)
+        resident::launch(self.gpu, (self.buffers, self.control), kernel, settings)
     }
 }

@@ -1,12 +1,8 @@
 //! A user's kernel in VRAM, with its arguments, parameters and state.
 
-use std::os::fd::BorrowedFd;
-use std::time::Duration;
-
 use compute::{ARGUMENT_BYTES, Bindings, Kernel};
 use pcie::{Mapping, Size};
 use ring::GpuError;
-use ring::control::{Alarm, Block};
 
 use crate::{Buffer, Gpu, Place, Step};
 
@@ -23,19 +19,10 @@ pub struct Loaded {
     pub parameters: Buffer,
     /// Where the CPU leaves new ones.
     pub staged: (Buffer, Mapping),
-    pub control: (Buffer, Block),
-    pub timeout: Duration,
 }
 
 impl Loaded {
-    pub fn new(
-        gpu: &mut Gpu,
-        kernel: &Kernel,
-        input_bytes: u32,
-        (dma_buf, control): (BorrowedFd, &Mapping),
-        timeout: Duration,
-    ) -> Result<Self, GpuError> {
-        let control = (gpu.import(dma_buf)?, Block(control.clone()));
+    pub fn new(gpu: &mut Gpu, kernel: &Kernel, input_bytes: u32) -> Result<Self, GpuError> {
         let unfit = |error: compute::Error| GpuError::Driver(error.into());
         let output_bytes = kernel.output_bytes(input_bytes).map_err(unfit)?;
         let input = gpu.allocate_guarded(input_bytes.into())?;
@@ -71,21 +58,15 @@ impl Loaded {
             output,
             parameters,
             staged,
-            control,
-            timeout,
         })
     }
 
-    /// One of the [`ring::control`] words.
-    pub fn word(&self, offset: u16) -> Place {
-        self.control.0.at(offset.into())
-    }
-
-    /// Fails if the watchdog has had the GPU reset, which explains any other failure.
-    pub fn check_watchdog(&self) -> Result<(), GpuError> {
-        match self.control.1.has(Alarm::Hung)? {
-            true => Err(GpuError::KernelHung(self.timeout)),
-            false => Ok(()),
+    /// Gives it the parameters that have been staged.
+    pub fn take_parameters(&self) -> Step {
+        Step::Copy {
+            from: self.staged.0.at(0),
+            to: self.parameters.at(0),
+            len: self.parameters.size().0,
         }
     }
 }

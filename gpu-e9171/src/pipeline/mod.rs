@@ -2,9 +2,12 @@
 
 mod backend;
 mod buffers;
+mod control;
+mod copier;
 mod kernel;
 mod queue;
 mod resident;
+mod trials;
 
 pub use backend::Backend;
 pub use queue::JOB_LIMIT;

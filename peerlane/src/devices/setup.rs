@@ -76,8 +76,7 @@ impl<'a> Setup<'a> {
         }
     }
 
-    /// Opens the Radeon at `address`. The pool's first page is the control block, and a kernel gets
-    /// the module's watchdog.
+    /// Opens the Radeon at `address`, under the module's watchdog. The pool's first page is the control block.
     pub fn on_e9171(
         spec: &'a Spec,
         layout: Layout,
@@ -85,19 +84,15 @@ impl<'a> Setup<'a> {
         kernel: Option<&Kernel>,
         owner: &'a mut Owner,
     ) -> Result<Self, Error> {
-        let (mut gpu, stream) = (gpu_e9171::Backend::open(address)?, &spec.config.stream);
-        if let Some((kernel, pool)) = kernel.zip(owner.pool()) {
-            let (block, timeout) = (pool.export(0, control::SIZE)?, stream.kernel_timeout);
-            gpu.load(
-                kernel,
-                length(stream.frame_size),
-                (block.as_fd(), block.mapping()),
-                timeout,
-            )?;
-            // The safe frame goes out first.
-            let limit = timeout + spec.limits().safe_frame;
-            pool.guard(&gpu, &block, limit.min(LONGEST_STANDSTILL))?;
+        let pool = owner.pool().ok_or(Error::NoSource)?;
+        let (block, timeout) = (pool.export(0, control::SIZE)?, spec.gpu_timeout());
+        let mut gpu = gpu_e9171::Backend::open(address, (block.as_fd(), block.mapping()), timeout)?;
+        if let Some(kernel) = kernel {
+            gpu.load(kernel, length(spec.config.stream.frame_size))?;
         }
+        // The safe frame goes out first.
+        let limit = timeout + spec.limits().safe_frame;
+        pool.guard(&gpu, &block, limit.min(LONGEST_STANDSTILL))?;
         Ok(Self {
             used: control::SIZE.0,
             ..Self::new(spec, layout, Box::new(gpu), owner)

@@ -13,6 +13,9 @@ const STALL_SHARE: u32 = 64;
 /// Several times what a small frame waits for a GPU job.
 const LONGEST_SPIN: Duration = Duration::from_micros(250);
 
+/// How long after a small frame the next is expected. A sleep would outlast a design's few buffers.
+const NEXT_FRAME_SPIN: Duration = Duration::from_micros(30);
+
 /// What the devices were left with, in a poll.
 #[derive(Clone, Copy)]
 pub struct Load {
@@ -102,7 +105,9 @@ impl Backoff {
         }
         let spins = match self.always_spins {
             true => idle < LONGEST_PAUSE,
-            false => self.is_busy && self.frame_time < SHORTEST_DELAY && idle < LONGEST_SPIN,
+            false if self.frame_time >= SHORTEST_DELAY => false,
+            false if self.is_busy => idle < LONGEST_SPIN,
+            false => idle < NEXT_FRAME_SPIN,
         };
         let delay = (idle / 8).max(self.frame_time / 10);
         (!spins).then(|| delay.clamp(SHORTEST_DELAY, LONGEST_DELAY))
@@ -163,8 +168,8 @@ mod tests {
     #[test]
     fn an_idle_stream_sleeps() {
         assert_eq!(
-            [0, 1_000_000].map(|at| delay(10, 0, at)),
-            [Some(50), Some(1000)]
+            [0, 30, 1_000_000].map(|at| delay(10, 0, at)),
+            [None, Some(50), Some(1000)]
         );
     }
 }

@@ -93,6 +93,7 @@ impl Scheduler {
         for (frames, sink) in outbound.iter().cycle().zip(&plan.sinks) {
             sinks.push(sink.attach(&mut setup, path, frames)?);
         }
+        let pool = setup.owner.pool();
         let gpu = setup.gpu.queue(QueueSettings {
             layout,
             inbound: inbound.at,
@@ -102,6 +103,7 @@ impl Scheduler {
             delivery,
             input_copy_at: spec.input_copy_at(),
             wipes: is_direct && plan.verifier.as_ref().is_some_and(Verifier::wants_wiping),
+            marks_faults: pool.is_some_and(|it| it.mark_faults().is_ok()),
         })?;
 
         let ring = |it: &Frames| match it.memory.len() as u64 >= layout.size().0 {

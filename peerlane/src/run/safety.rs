@@ -13,7 +13,8 @@ use crate::spec::Spec;
 pub struct Safety {
     control: Block,
     limits: Limits,
-    kernel_timeout: Duration,
+    gpu_timeout: Duration,
+    has_kernel: bool,
     stall_limit: Duration,
     /// When each frame on its way may have been ready, if there is a deadline.
     under_way: VecDeque<Instant>,
@@ -29,7 +30,8 @@ impl Safety {
         Self {
             control,
             limits,
-            kernel_timeout: spec.config.stream.kernel_timeout,
+            gpu_timeout: spec.gpu_timeout(),
+            has_kernel: spec.kernel_output.is_some(),
             stall_limit: spec.pulse().limit,
             under_way: VecDeque::new(),
             next: 0,
@@ -73,12 +75,15 @@ impl Safety {
         self.control.has(Alarm::Stalled) == Ok(true)
     }
 
-    /// Shows the module that we are in control, and fails if it has given up on us or on the kernel.
+    /// Shows the module that we are in control, and fails if it has given up on us or on the GPU.
     #[inline]
     pub fn check_in(&self) -> Result<(), Error> {
         self.control.renew()?;
         if self.control.has(Alarm::Hung)? {
-            return Err(GpuError::KernelHung(self.kernel_timeout).into());
+            return Err(match self.has_kernel {
+                true => GpuError::KernelHung(self.gpu_timeout).into(),
+                false => GpuError::Hung(self.gpu_timeout).into(),
+            });
         }
         if self.control.has(Alarm::Reset)? {
             return Err(gpu_e9171::Error::Reset.into());

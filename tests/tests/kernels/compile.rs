@@ -141,6 +141,7 @@ fn the_code_that_is_checked_in_is_up_to_date() {
     let fresh = tempfile::tempdir().unwrap();
     output_of(Command::new(root().join("scripts/upkeep/build-shaders")).arg(fresh.path()));
     for stored in [
+        "gpu-e9171/src/pipeline/copy.hsaco",
         "gpu-e9171/src/pipeline/resident/control.hsaco",
         "bring-up/src/selftest/kernel.hsaco",
     ] {

@@ -101,15 +101,11 @@ fn difference(found: &str, wanted: &str) -> Option<String> {
     })
 }
 
-/// Bit for bit, division and square roots included. The same boot checks jumps and the order of jobs.
+/// Bit for bit, division and square roots included. The same boot checks jumps.
 #[test]
 fn kernels_give_the_same_bits_as_on_the_host() {
     let cases = cases::all();
-    let outputs = on_board(
-        board(),
-        &cases,
-        &format!("{RUN} jumps; {RUN} order 0.hsaco"),
-    );
+    let outputs = on_board(board(), &cases, &format!("{RUN} jumps"));
     let mut differences = Vec::new();
     for (case, (output, group_size)) in cases.iter().zip(outputs) {
         assert_eq!(output.lines().count(), case.frames.len());

@@ -1,28 +1,40 @@
-//! A frame's way through VRAM, as copies for the SDMA engines, around any kernel.
+//! A frame's way through VRAM. With a kernel it has three stages, which work on different frames at
+//! once: the copy that brings it there, the kernel, and the copy that brings its output back.
 
 use std::collections::VecDeque;
+use std::time::{Duration, Instant};
 
 use pcie::Le32;
 use ring::{Delivery, GpuError, Header, Job, Location, QueueSettings, Slot, WIPE_BYTE};
 
-use super::jobs::{JOB_LIMIT, Jobs};
-use super::launches::Launches;
+use super::copies::Copies;
+use super::launches::{self, Launches};
+use super::progress::JOB_LIMIT;
 use super::read_back::ReadBack;
+use super::user_queues::UserQueues;
 use crate::pipeline::buffers::Buffers;
+use crate::pipeline::control::Control;
 use crate::pipeline::kernel::Loaded;
 use crate::{Buffer, Command, Gpu, Place};
 
-struct Running {
+/// A queue waits for each of its reads, so it takes several to keep a link busy.
+const COPY_QUEUES: u8 = 3;
+/// Between two questions to amdgpu, while frames come and stay with no work that would tell of a reset.
+const CHECK_INTERVAL: Duration = Duration::from_millis(1);
+
+/// A frame in one of the stages, which is over when its `ticket` is done.
+struct Staged {
     job: Job,
-    /// The output's.
+    /// In the last stage, the output's.
     header: Header,
-    /// A frame that came directly and stays in VRAM needs no work.
-    ticket: Option<u64>,
+    is_good: bool,
+    ticket: u64,
 }
 
 /// Copies a frame from and to the host's rings only where its slot has room there.
 pub struct Frames {
-    jobs: Jobs,
+    gpu: UserQueues,
+    copies: Copies,
     buffers: Buffers,
     inbound: Buffer,
     outbound: Option<Buffer>,
@@ -30,24 +42,28 @@ pub struct Frames {
     output: Option<Buffer>,
     kernel: Option<Launches>,
     settings: QueueSettings,
-    /// Whether frames have arrived with no job that would tell of a reset.
+    /// Whether frames have arrived that way since the last question, and when that was.
     owes_check: bool,
+    checked: Instant,
     commands: Vec<Command>,
-    /// Those that wait to be admitted, each with the ticket of its input's copy.
-    held: VecDeque<(Job, u64)>,
-    running: VecDeque<Running>,
+    /// Those that wait to be admitted.
+    held: VecDeque<Staged>,
+    arriving: VecDeque<Staged>,
+    computing: VecDeque<Staged>,
+    leaving: VecDeque<Staged>,
 }
 
 impl Frames {
     pub fn new(
         mut gpu: Gpu,
-        buffers: Buffers,
+        (buffers, control): (Buffers, Control),
         kernel: Option<Loaded>,
         settings: QueueSettings,
     ) -> Result<Self, GpuError> {
         let (layout, all) = (settings.layout, settings.layout.frames_size().0);
         let find = |at: Option<Location>| at.map(|it| buffers.buffer(it)).transpose();
-        let input = buffers.buffer(settings.input)?;
+        let (input, output) = (buffers.buffer(settings.input)?, find(settings.output)?);
+        let outbound = find(settings.outbound)?;
         let read_back = match settings.delivery {
             Delivery::Pulled(at, word) => Some(ReadBack::new(
                 &mut gpu,
@@ -59,36 +75,41 @@ impl Frames {
         if settings.wipes {
             gpu.fill(input, WIPE_BYTE)?;
         }
+        let has_copies = settings.delivery != Delivery::Pushed || outbound.is_some();
+        let first = u8::from(kernel.is_some());
+        let end = first + if has_copies { COPY_QUEUES } else { 0 };
+        let mut gpu = UserQueues::new(gpu, control, end, settings.marks_faults)?;
+        let rings = (input, output.filter(|_| outbound.is_some()));
         let kernel = kernel
-            .map(|it| Launches::new(&mut gpu, it, layout))
+            .map(|it| Launches::new(&mut gpu, it, layout, rings))
             .transpose()?;
-        if kernel.is_none() {
-            gpu.balance()?;
-        }
+        gpu.gpu.balance()?;
+        let end = if gpu.have_lasting_jobs() { end } else { first };
         // Where the GPU fetches the frames, each engine needs a job to go on with.
-        let shared_bytes = all / if read_back.is_some() { 4 } else { 2 };
+        let most_bytes = all / if read_back.is_some() { 4 } else { 2 };
+        let stage = || VecDeque::with_capacity(layout.slots());
         Ok(Self {
-            jobs: Jobs::new(gpu, kernel.is_none().then_some(shared_bytes), read_back),
+            gpu,
+            copies: Copies::new(first.into()..end.into(), most_bytes, read_back),
             inbound: buffers.buffer(settings.inbound)?,
-            outbound: find(settings.outbound)?,
+            outbound,
             input,
-            output: find(settings.output)?,
+            output,
             buffers,
             kernel,
             settings,
             owes_check: false,
+            checked: Instant::now(),
             commands: Vec::new(),
             held: VecDeque::new(),
-            running: VecDeque::with_capacity(layout.slots()),
+            arriving: stage(),
+            computing: stage(),
+            leaving: stage(),
         })
     }
 
-    /// Where a frame lies in VRAM, and where in the host's memory if it has to be fetched from there.
-    fn places(&self, input: &Slot) -> (Place, Option<Place>) {
-        let in_host = input
-            .has_room()
-            .then(|| self.inbound.at(input.frame_offset()));
-        (self.input.at(input.offset_among_frames()), in_host)
+    fn in_vram(&self, input: &Slot) -> Place {
+        self.input.at(input.offset_among_frames())
     }
 
     /// Where its output goes in the host's memory.
@@ -97,65 +118,58 @@ impl Frames {
         Some(self.outbound?.at(slot.frame_offset()))
     }
 
-    /// Queues a frame's work, and gives the ticket of the last. The header becomes the output's.
-    #[inline(never)]
-    fn queue(&mut self, job: &Job, header: &mut Header, is_good: bool) -> Result<u64, GpuError> {
-        let ((arrived, in_host), room) = (self.places(&job.input), self.room(job));
-        // A frame that was held is in VRAM already, and it is that copy which has been verified.
-        let in_host = in_host.filter(|_| self.settings.input_copy_at.is_none());
-        let (mut frame, len) = (in_host.unwrap_or(arrived), u64::from(header.length));
-        let commands = &mut self.commands;
-        commands.clear();
-        if is_good {
-            if let Some(kernel) = &mut self.kernel {
-                let places = [self.inbound.at(job.input.header_offset()), frame];
-                frame = kernel.queue(&mut self.jobs, commands, places, job.input.index())?;
-                header.length = kernel.loaded.output_bytes;
-            } else if let Some(from) = in_host {
-                commands.push(copy(from, arrived, len));
-                frame = arrived;
+    /// Ends a stage's commands, and gives their ticket.
+    fn add_commands(&mut self) -> Result<u64, GpuError> {
+        let ticket = self.copies.add(&mut self.gpu, &self.commands);
+        self.commands.clear();
+        ticket
+    }
+
+    /// Begins the last stage, behind any commands that are open.
+    #[inline]
+    fn leave(&mut self, mut it: Staged) -> Result<(), GpuError> {
+        let (arrived, len) = (self.in_vram(&it.job.input), u64::from(it.header.length));
+        if let Some(slot) = it.job.output.as_ref().filter(|_| it.is_good) {
+            let mut for_sink = self.output.map(|it| it.at(slot.offset_among_frames()));
+            let mut frame = arrived;
+            if let Some((kernel, output)) = self.kernel.as_ref().zip(for_sink) {
+                (frame, for_sink) = (output, None);
+                it.header.length = kernel.loaded.output_bytes;
             }
-            let for_sink = self.output.zip(job.output.as_ref());
-            let for_sink = for_sink.map(|(ring, slot)| ring.at(slot.offset_among_frames()));
-            for to in for_sink.into_iter().chain(room) {
-                commands.push(copy(frame, to, header.length.into()));
+            for to in for_sink.into_iter().chain(self.room(&it.job)) {
+                self.commands.push(copy(frame, to, it.header.length.into()));
                 frame = to;
             }
         }
         if self.settings.wipes {
             let (at, byte, len) = (arrived, WIPE_BYTE, len.next_multiple_of(4));
-            commands.push(Command::Fill { at, byte, len });
+            self.commands.push(Command::Fill { at, byte, len });
         }
-        self.jobs.add(commands)
-    }
-
-    /// Queues only the copy of the frame that the CPU is to verify.
-    #[inline(never)]
-    fn hold(&mut self, job: Job, to: Place) -> Result<(), GpuError> {
-        let ((arrived, in_host), len) =
-            (self.places(&job.input), job.input.header()?.length.into());
-        self.commands.clear();
-        self.commands
-            .extend(in_host.map(|from| copy(from, arrived, len)));
-        self.commands.push(copy(arrived, to, len));
-        self.held.push_back((job, self.jobs.add(&self.commands)?));
+        it.ticket = self.add_commands()?;
+        self.leaving.push_back(it);
         Ok(())
     }
 
-    #[inline]
-    fn start(&mut self, job: Job, is_good: bool) -> Result<(), GpuError> {
-        let mut header = job.input.header()?;
-        let stays = job.output.is_none() && self.kernel.is_none() && !self.settings.wipes;
-        let ticket = match stays && !job.input.has_room() {
-            true => None,
-            false => Some(self.queue(&job, &mut header, is_good)?),
-        };
-        self.owes_check |= ticket.is_none() && matches!(self.settings.delivery, Delivery::Pushed);
-        self.running.push_back(Running {
-            job,
-            header,
-            ticket,
-        });
+    /// Moves frames into the kernel's stage, and out of it.
+    #[inline(never)]
+    fn compute(&mut self) -> Result<(), GpuError> {
+        while let Some((kernel, oldest)) = self.kernel.as_mut().zip(self.computing.front())
+            && kernel.is_done(&mut self.gpu, oldest.ticket)?
+            && let Some(it) = self.computing.pop_front()
+        {
+            self.leave(it)?;
+        }
+        while let Some((kernel, oldest)) = self.kernel.as_mut().zip(self.arriving.front())
+            && self.gpu.has_room(launches::QUEUE)
+            && self.copies.is_done(&mut self.gpu, oldest.ticket)?
+            && let Some(mut it) = self.arriving.pop_front()
+        {
+            it.ticket = match it.is_good {
+                true => kernel.queue(&mut self.gpu, it.job.input.index(), it.header.sequence)?,
+                false => 0,
+            };
+            self.computing.push_back(it);
+        }
         Ok(())
     }
 }
@@ -166,44 +180,72 @@ fn copy(from: Place, to: Place, len: u64) -> Command {
 
 impl ring::Queue for Frames {
     fn submit(&mut self, job: Job) -> Result<(), GpuError> {
-        let copy_at = self.settings.input_copy_at;
-        match copy_at.and_then(|at| Some(self.room(&job)?.plus(at))) {
-            Some(to) => self.hold(job, to),
-            None => self.start(job, true),
+        let (header, arrived) = (job.input.header()?, self.in_vram(&job.input));
+        if job.input.has_room() {
+            let from = self.inbound.at(job.input.frame_offset());
+            self.commands
+                .push(copy(from, arrived, header.length.into()));
         }
+        let mut it = Staged {
+            job,
+            header,
+            is_good: true,
+            ticket: 0,
+        };
+        if self.kernel.is_none() {
+            self.owes_check |=
+                self.settings.delivery == Delivery::Pushed && it.job.output.is_none();
+            return self.leave(it);
+        }
+        // It is the frame in VRAM that the CPU verifies, since that is what the kernel gets.
+        let copy_at = self.settings.input_copy_at;
+        let to_verify = copy_at.and_then(|at| Some(self.room(&it.job)?.plus(at)));
+        self.commands
+            .extend(to_verify.map(|to| copy(arrived, to, header.length.into())));
+        it.ticket = self.add_commands()?;
+        match to_verify {
+            Some(_) => self.held.push_back(it),
+            None => self.arriving.push_back(it),
+        }
+        Ok(())
     }
 
     fn held(&mut self) -> Result<Option<&Job>, GpuError> {
         match self.held.front() {
-            Some((job, ticket)) if self.jobs.is_done(*ticket)? => Ok(Some(job)),
+            Some(it) if self.copies.is_done(&mut self.gpu, it.ticket)? => Ok(Some(&it.job)),
             _ => Ok(None),
         }
     }
 
     fn admit(&mut self, is_good: bool) -> Result<(), GpuError> {
         let oldest = self.held.pop_front();
-        oldest.map_or(Ok(()), |(job, _)| self.start(job, is_good))
+        self.arriving
+            .extend(oldest.map(|it| Staged { is_good, ..it }));
+        Ok(())
     }
 
     fn flush(&mut self) -> Result<(), GpuError> {
-        if std::mem::take(&mut self.owes_check) {
-            self.jobs.gpu.check()?;
+        if std::mem::take(&mut self.owes_check) && self.checked.elapsed() > CHECK_INTERVAL {
+            self.gpu.gpu.check()?;
+            self.checked = Instant::now();
         }
-        self.jobs.flush()
+        if self.kernel.is_some() {
+            self.compute()?;
+        }
+        self.copies.flush(&mut self.gpu)
     }
 
     fn poll(&mut self) -> Result<Option<Job>, GpuError> {
-        let Some(Running {
-            job,
-            header,
-            ticket,
-        }) = self.running.front_mut()
-        else {
+        if self.leaving.is_empty() && self.kernel.is_some() {
+            self.compute()?;
+        }
+        let Some(oldest) = self.leaving.front_mut() else {
             return Ok(None);
         };
-        if !ticket.map_or(Ok(!self.owes_check), |it| self.jobs.is_done(it))? {
+        if self.owes_check || !self.copies.is_done(&mut self.gpu, oldest.ticket)? {
             return Ok(None);
         }
+        let Staged { job, header, .. } = oldest;
         if let Some(kernel) = &self.kernel {
             kernel.check(job.input.index(), header.sequence)?;
         }
@@ -211,7 +253,7 @@ impl ring::Queue for Frames {
             output.publish(*header)?;
         }
         job.input.consume()?;
-        Ok(self.running.pop_front().map(|done| done.job))
+        Ok(self.leaving.pop_front().map(|done| done.job))
     }
 
     fn set_parameters(&mut self, bytes: Vec<u8>) -> Result<(), GpuError> {
@@ -223,22 +265,22 @@ impl ring::Queue for Frames {
 
     fn copy(&mut self, from: Location, to: Location, len: u64) -> Result<u64, GpuError> {
         let (from, to) = (self.buffers.place(from)?, self.buffers.place(to)?);
-        self.jobs.add(&[copy(from, to, len)])
+        self.copies.add(&mut self.gpu, &[copy(from, to, len)])
     }
 
     fn has_copied(&mut self, ticket: u64) -> Result<bool, GpuError> {
-        self.jobs.is_done(ticket)
+        self.copies.is_done(&mut self.gpu, ticket)
     }
 
     fn finish(&mut self, failed: bool) -> Result<(), GpuError> {
         let finished = if failed {
             Ok(())
         } else {
-            self.jobs.gpu.finish(JOB_LIMIT)
+            self.gpu.gpu.finish(JOB_LIMIT)
         };
-        self.kernel
-            .iter()
-            .try_for_each(|it| it.loaded.check_watchdog())?;
+        if self.kernel.is_some() {
+            self.gpu.control.check_watchdog()?;
+        }
         Ok(finished?)
     }
 }

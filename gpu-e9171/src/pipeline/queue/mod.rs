@@ -1,9 +1,12 @@
 //! The GPU as the CPU drives it, frame by frame.
 
+mod copies;
 mod frames;
-mod jobs;
 mod launches;
+mod progress;
 mod read_back;
+mod user_program;
+mod user_queues;
 
 pub use frames::Frames;
-pub use jobs::JOB_LIMIT;
+pub use progress::JOB_LIMIT;

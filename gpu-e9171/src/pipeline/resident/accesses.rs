@@ -10,11 +10,8 @@ use ring::control::ATTEND;
 use ring::handshake::{Condition, Op, Wait, mailbox};
 
 use super::script::{Script, control, must_end_now};
-use super::shaders::{COPIED, COPY_ORDER};
-use crate::{Label, Register, Step, pm4};
-
-/// Beyond this, a copy is worth a shader's launch.
-const SHORT_COPY: u64 = 16 << 10;
+use super::shaders::COPIED;
+use crate::{Label, Register, Step};
 
 impl Script<'_> {
     pub fn ops(&mut self, ops: &[Op]) {
@@ -70,14 +67,10 @@ impl Script<'_> {
             .into_iter()
             .any(|it| self.buffers.is_imported(it));
         let [from, to] = [from, to].map(|it| self.find(it));
-        let Some(copier) = self.copier.filter(|_| is_in_vram && len > SHORT_COPY) else {
-            return self.add(&[Step::Copy { from, to, len }]);
-        };
-        let order = [from.address().0, to.address().0, len / 4].map(pm4::halves);
-        for (offset, &value) in (0..).step_by(4).zip(order.as_flattened()) {
-            self.ops(&[Op::Write(COPY_ORDER.plus(offset), value)]);
+        match is_in_vram {
+            true => self.add(&self.copier.copy(from, to, len)),
+            false => self.add(&[Step::Copy { from, to, len }]),
         }
-        self.add(&copier);
     }
 
     /// The wait has no heartbeat, so the module ends it if the CPU stays away.

@@ -13,6 +13,7 @@ use crate::pipeline::kernel::Loaded;
 
 pub struct Builder<'a> {
     pub kernel: &'a Loaded,
+    pub kernel_timeout: Duration,
     /// Its own output.
     pub output: Location,
     pub shaders: &'a Shaders,

@@ -67,10 +67,6 @@ typedef struct {
     ulong looked, allowance, due, room_due, input_due, frame_due, safe_due;
     /* Whether the user's kernel has ended; and the microseconds that the source ran before us. */
     uint computed, head_start;
-    /* What `copy` is to do. */
-    global const uint *copy_from;
-    global uint *copy_to;
-    ulong copy_words;
     /* Whether the frame must be fetched again, and whether it has been. */
     uint is_doubted, is_second;
 } mailbox;
@@ -331,14 +327,6 @@ TOGETHER void compare(global state *b)
         difference |= sent[at] ^ found[at];
     if (difference)
         b->m.ending = DMA_ERROR;
-}
-
-TOGETHER void copy(global state *b)
-{
-    global const uint *from = b->m.copy_from;
-    global uint *to = b->m.copy_to;
-    for (uint at = get_global_id(0), words = b->m.copy_words, step = get_global_size(0); at < words; at += step)
-        to[at] = from[at];
 }
 
 TOGETHER void digest(global state *b)

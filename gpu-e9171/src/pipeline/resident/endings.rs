@@ -37,7 +37,7 @@ impl Builder<'_> {
         script.place(self.exit(Ending::KernelHung));
         set(
             script,
-            self.or_late(self.kernel.timeout, Ending::KernelHung),
+            self.or_late(self.kernel_timeout, Ending::KernelHung),
         );
         if let Some(frame) = self.run.safe_frame {
             self.give_safe_frame(script, frame, None);
@@ -71,7 +71,7 @@ impl Builder<'_> {
         script.place(self.last);
         self.run.sinks.iter().for_each(|it| script.ops(&it.stop));
         script.ops(&self.run.source.stop);
-        let (from, to) = (self.kernel.error, self.kernel.word(control::ERROR));
+        let (from, to) = (self.kernel.error, script.find(control(control::ERROR)));
         script.add(&[Step::Copy { from, to, len: 4 }]);
         script.ops(&[Op::Copy(ENDING, control(control::ENDING), 4)]);
     }

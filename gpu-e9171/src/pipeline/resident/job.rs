@@ -11,13 +11,14 @@ use super::probe::Window;
 use super::script::Script;
 use super::shaders::Shaders;
 use crate::pipeline::buffers::Buffers;
+use crate::pipeline::control::Control;
 use crate::pipeline::kernel::Loaded;
 use crate::pipeline::queue::JOB_LIMIT;
 use crate::{Error, Gpu, Job};
 
 struct Launched {
     gpu: Gpu,
-    kernel: Loaded,
+    control: Control,
     /// Until it has ended.
     job: Option<Job>,
     attendant: Option<Attendant>,
@@ -28,37 +29,37 @@ struct Launched {
 
 pub fn launch(
     mut gpu: Gpu,
-    mut buffers: Buffers,
+    (mut buffers, control): (Buffers, Control),
     kernel: Loaded,
     settings: &LoopSettings,
 ) -> Result<Resident, GpuError> {
     gpu.hold_clocks_high()?;
     let output = buffers.add(kernel.output);
-    let shaders = Shaders::load(&mut gpu, &mut buffers, &kernel, settings)?;
+    let shaders = Shaders::load(&mut gpu, &buffers, (&kernel, &control), settings)?;
     let window = Window::new(&mut gpu, &mut buffers)?;
-    let script = Script::new(&buffers, shaders.page, kernel.control.0);
+    let script = Script::new(&buffers, shaders.page, control.buffer);
     let program = gpu.assemble(&Builder::steps(
         script,
-        (&kernel, output),
+        (&kernel, output, control.timeout),
         window.at,
         &shaders,
         settings,
     )?)?;
-    let attend = || Attendant::start(gpu.address, kernel.control.1.clone());
+    let attend = || Attendant::start(gpu.address, control.block.clone());
     let attendant = settings.is_attended.then(attend).transpose()?;
-    let limit = 2 * kernel.timeout + JOB_LIMIT;
+    let limit = 2 * control.timeout + JOB_LIMIT;
     let mut it = Resident {
-        control: kernel.control.1.clone(),
+        control: control.block.clone(),
         staged: kernel.staged.1.clone(),
         hertz: gpu.clock_hz()?,
         // By then the watchdog has spoken.
-        standstill: 2 * kernel.timeout,
+        standstill: 2 * control.timeout,
         job: Box::new(Launched {
-            job: Some(gpu.run(program, None)?),
-            grace: kernel.timeout + settings.limits.safe_frame,
+            job: Some(gpu.run(program)?),
+            grace: control.timeout + settings.limits.safe_frame,
             faulted: None,
             gpu,
-            kernel,
+            control,
             attendant,
         }),
     };
@@ -74,10 +75,10 @@ pub fn launch(
 impl ResidentJob for Launched {
     fn check(&mut self) -> Result<(), GpuError> {
         let health = self.gpu.check();
-        self.kernel.check_watchdog()?;
+        self.control.check_watchdog()?;
         // The job finds a page fault by itself. To abort it now would cost the sink its safe frame.
         if matches!(health, Err(Error::PageFault { .. }))
-            && self.kernel.control.1.is_about_to_trip()?
+            && self.control.block.is_about_to_trip()?
             && self.faulted.get_or_insert_with(Instant::now).elapsed() < self.grace
         {
             return Ok(());
@@ -90,7 +91,7 @@ impl ResidentJob for Launched {
         let Some(job) = self.job.take() else {
             return Ok(());
         };
-        self.gpu.wait(job, 2 * self.kernel.timeout + JOB_LIMIT)?;
+        self.gpu.wait(job, 2 * self.control.timeout + JOB_LIMIT)?;
         Ok(self.gpu.finish(JOB_LIMIT)?)
     }
 }

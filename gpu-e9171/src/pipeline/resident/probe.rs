@@ -14,6 +14,7 @@ use super::script::{Script, control};
 use super::shaders::{ALLOWANCE, COMPUTED, COPIED};
 use super::waits::beat;
 use crate::pipeline::buffers::Buffers;
+use crate::pipeline::trials::Trials;
 use crate::{Error, Gpu, Register};
 
 const PATTERN: u32 = 0x5a3c_96e1;
@@ -61,10 +62,9 @@ pub struct Window {
 impl Builder<'_> {
     /// A stage that fails ends the job.
     pub fn probe(&self, script: &mut Script, window: Location) {
-        let (failed, [word, other]) = (
-            self.exit(Ending::Aborted),
-            [0, 4].map(|it| ALLOWANCE.plus(it)),
-        );
+        let failed = self.exit(Ending::Aborted);
+        let words = [0, 4].map(|it| script.find(ALLOWANCE.plus(it)));
+        let trials = Trials { words, failed };
         let require = |script: &mut Script, holds: Condition| script.jump_if(!holds, failed);
         let wait_for = |script: &mut Script, word| {
             let again = script.here();
@@ -73,18 +73,11 @@ impl Builder<'_> {
         };
 
         Stage::Refresh.enter(script);
-        for value in [2, 1] {
-            script.ops(&[Op::Write(word, value), Op::Write(other, value)]);
-            require(script, Condition::is(word, value));
-        }
+        script.add(&trials.refresh());
 
         Stage::Branch.enter(script);
-        let (again, over) = (script.here(), script.label());
-        script.jump_if_other(word, other, failed);
-        script.jump_if(Condition::is(word, 2), over);
-        script.ops(&[Op::Write(word, 2), Op::Write(other, 2)]);
-        script.jump(again);
-        script.place(over);
+        let labels = [script.label(), script.label()];
+        script.add(&trials.refetch(labels));
 
         Stage::Release.enter(script);
         script.start(&self.shaders.linger, COMPUTED);

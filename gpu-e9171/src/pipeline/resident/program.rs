@@ -13,6 +13,8 @@
 //! last:     stop the sinks, and then the source
 //! ```
 
+use std::time::Duration;
+
 use ring::control::{self, Ending, Waiting};
 use ring::handshake::{Condition, Op, SinkHandshake, Wait, mailbox};
 use ring::{Location, LoopSettings};
@@ -22,13 +24,14 @@ use super::script::{Script, control};
 use super::shaders::*;
 use super::sinks::in_phase;
 use super::waits::{Watch, beat, say, start_timer};
+use crate::pipeline::copier::Copier;
 use crate::pipeline::kernel::Loaded;
 use crate::{Error, Step};
 
 impl Builder<'_> {
     pub fn steps(
         mut script: Script,
-        (kernel, output): (&Loaded, Location),
+        (kernel, output, kernel_timeout): (&Loaded, Location, Duration),
         window: Location,
         shaders: &Shaders,
         run: &LoopSettings,
@@ -36,6 +39,7 @@ impl Builder<'_> {
         let no_sink = SinkHandshake::default();
         let builder = Builder {
             kernel,
+            kernel_timeout,
             output,
             shaders,
             run,
@@ -49,12 +53,12 @@ impl Builder<'_> {
         script.attended = run.is_attended.then(|| builder.exit(Ending::Aborted));
         builder.probe(&mut script, window);
         builder.gate(&mut script);
-        script.copier = Some(shaders.copy);
+        script.copier = shaders.copier;
         script.witness = run.witness.map(|it| (it, builder.exit(Ending::DmaError)));
         builder.rounds(&mut script);
         script.witness = None;
         // A kernel that hangs may be filling the GPU.
-        script.copier = None;
+        script.copier = Copier::default();
         script.attended = run.is_attended.then_some(builder.last);
         builder.endings(&mut script);
         script.finish()
@@ -82,11 +86,8 @@ impl Builder<'_> {
         let [release, unusual, wrong] = [(); 3].map(|()| script.label());
         let round = script.here();
         // What the kernel does not write must not be an older frame's.
-        script.ops(&[Op::Copy(
-            shaders.zeroes,
-            self.output,
-            self.run.output.frame_bytes.into(),
-        )]);
+        let output = self.kernel.output;
+        script.add(&shaders.copier.zero(output.at(0), output.size().0));
         self.take_frame(script);
 
         let judge = script.here();
@@ -179,14 +180,9 @@ impl Builder<'_> {
 
     /// Only between two frames.
     fn take_parameters(&self, script: &mut Script) {
-        let (staged, parameters) = (self.kernel.staged.0, self.kernel.parameters);
         let (offered, unchanged) = (control(control::PARAMETERS), script.label());
         script.jump_if(Condition::is(offered, 0), unchanged);
-        script.add(&[Step::Copy {
-            from: staged.at(0),
-            to: parameters.at(0),
-            len: parameters.size().0,
-        }]);
+        script.add(&[self.kernel.take_parameters()]);
         script.ops(&[Op::Write(offered, 0)]);
         script.place(unchanged);
     }

@@ -5,6 +5,7 @@ use ring::control::{ABORT, END_NOW};
 use ring::handshake::{Condition, mailbox};
 
 use crate::pipeline::buffers::Buffers;
+use crate::pipeline::copier::Copier;
 use crate::{Buffer, Error, Label, Place, Step, Test};
 
 /// Stands for the control block, as [`mailbox::BUFFER`] does for the mailbox.
@@ -28,8 +29,7 @@ pub struct Script<'a> {
     control: Buffer,
     steps: Vec<Step>,
     labels: u32,
-    /// The shader for long copies within VRAM, at which the command processor is slow.
-    pub copier: Option<[Step; 3]>,
+    pub copier: Copier,
     /// If the CPU does the privileged work: where the abort word leads from a wait for that.
     pub attended: Option<Label>,
     /// What shows that reads of the FPGA succeed, and where to go if they do not.
@@ -46,7 +46,7 @@ impl<'a> Script<'a> {
             control,
             steps: Vec::new(),
             labels: 0,
-            copier: None,
+            copier: Copier::default(),
             attended: None,
             witness: None,
             is_foreign: false,

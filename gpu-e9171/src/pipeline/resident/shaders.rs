@@ -11,6 +11,8 @@ use ring::{GpuError, Location, LoopSettings, RingAt, control};
 use zerocopy::{Immutable, IntoBytes};
 
 use crate::pipeline::buffers::Buffers;
+use crate::pipeline::control::Control;
+use crate::pipeline::copier::Copier;
 use crate::pipeline::kernel::Loaded;
 use crate::{Buffer, Gpu, Place, Step};
 
@@ -39,10 +41,9 @@ pub const FRAME_DUE: Location = mailbox::at(144);
 pub const SAFE_DUE: Location = mailbox::at(152);
 pub const COMPUTED: Location = mailbox::at(160);
 pub const HEAD_START: Location = mailbox::at(164);
-pub const COPY_ORDER: Location = mailbox::at(168);
-pub const IS_DOUBTED: Location = mailbox::at(192);
-pub const IS_SECOND: Location = mailbox::at(196);
-const SETTINGS_AT: u64 = 200;
+pub const IS_DOUBTED: Location = mailbox::at(168);
+pub const IS_SECOND: Location = mailbox::at(172);
+const SETTINGS_AT: u64 = 176;
 /// Room for `state`.
 const PAGE: Size = Size::kib(8);
 
@@ -104,9 +105,7 @@ pub struct Shaders {
     /// After so many frames, every sink is as at the start.
     pub sink_phases: usize,
     hertz: u64,
-    /// As many zeroes as the output has bytes.
-    pub zeroes: Location,
-    pub copy: [Step; 3],
+    pub copier: Copier,
     pub linger: [Step; 3],
     pub begin: [Step; 3],
     pub start_timer: [Step; 3],
@@ -139,7 +138,7 @@ fn pointer(place: Place) -> Le64 {
 impl Settings {
     fn of(
         buffers: &Buffers,
-        kernel: &Loaded,
+        (kernel, block): (&Loaded, &Control),
         run: &LoopSettings,
         sink_phases: usize,
     ) -> Result<Self, GpuError> {
@@ -162,9 +161,9 @@ impl Settings {
                 ring(source.input, source.phases.len())?,
                 ring(run.output, sink_phases)?,
             ],
-            stats: pointer(kernel.word(control::STATS)),
-            histogram: pointer(kernel.word(control::HISTOGRAM)),
-            skipped: pointer(kernel.word(control::SKIPPED)),
+            stats: pointer(block.word(control::STATS)),
+            histogram: pointer(block.word(control::HISTOGRAM)),
+            skipped: pointer(block.word(control::SKIPPED)),
             frames: [kernel.input, kernel.output].map(|it| pointer(it.at(0))),
             sequence_argument: pointer(kernel.arguments.plus(SEQUENCE_AT)),
             wanted: run.frames.into(),
@@ -228,8 +227,8 @@ impl Shaders {
     /// Writes the settings, and loads the shaders that go by them.
     pub fn load(
         gpu: &mut Gpu,
-        buffers: &mut Buffers,
-        kernel: &Loaded,
+        buffers: &Buffers,
+        (kernel, block): (&Loaded, &Control),
         run: &LoopSettings,
     ) -> Result<Self, GpuError> {
         let sink_phases = run
@@ -237,7 +236,7 @@ impl Shaders {
             .iter()
             .map(|it| it.phases.len())
             .fold(1, num_integer::lcm);
-        let mut settings = Settings::of(buffers, kernel, run, sink_phases)?;
+        let mut settings = Settings::of(buffers, (kernel, block), run, sink_phases)?;
         let (hertz, it) = (gpu.clock_hz()?, run.limits);
         let room = it.sink.min(it.deadline);
         let limits = [
@@ -245,13 +244,13 @@ impl Shaders {
             it.source,
             room,
             it.deadline,
-            kernel.timeout,
+            block.timeout,
             it.safe_frame,
         ];
         settings.hertz = hertz.into();
         settings.limits = limits.map(|it| ticks(it, hertz).into());
         let page = gpu.allocate_zeroed_vram(PAGE)?;
-        let zeroes = buffers.add(gpu.allocate_zeroed_vram(Size(run.output.frame_bytes.into()))?);
+        let copier = Copier::new(gpu, kernel.input_bytes.max(kernel.output_bytes))?;
         gpu.write(page.at(SETTINGS_AT), settings.as_bytes())?;
         // Until its register is read, nothing has been dropped.
         gpu.write(
@@ -284,8 +283,7 @@ impl Shaders {
             page,
             sink_phases,
             hertz,
-            zeroes,
-            copy: load("copy", MOST_GROUPS)?,
+            copier,
             linger: load("linger", 1)?,
             begin: load("begin", 1)?,
             start_timer: load("start_timer", 1)?,

@@ -42,7 +42,7 @@ impl Builder<'_> {
         }]);
         // amdgpu may end a hung kernel and let us go on, with half an output.
         script.jump_if(must_end_now(), self.exit(Ending::Aborted));
-        if self.run.limits.deadline < self.kernel.timeout {
+        if self.run.limits.deadline < self.kernel_timeout {
             let in_time = script.label();
             script.timestamp(LOOKED);
             script.jump_if_before(LOOKED, FRAME_DUE, in_time);

@@ -65,7 +65,7 @@ fn amdgpu_numbers() {
         CTX_QUERY2_FLAGS_RESET CTX_QUERY2_FLAGS_VRAMLOST CTX_QUERY2_FLAGS_GUILTY
         CTX_QUERY2_FLAGS_RESET_IN_PROGRESS HW_IP_DMA CHUNK_ID_IB CHUNK_ID_FENCE
         CHUNK_ID_BO_HANDLES INFO_ACCEL_WORKING INFO_HW_IP_INFO INFO_GPUVM_FAULT
-        VM_PAGE_EXECUTABLE HW_IP_COMPUTE CHUNK_ID_DEPENDENCIES INFO_DEV_INFO
+        VM_PAGE_EXECUTABLE HW_IP_COMPUTE INFO_DEV_INFO
     );
 }
 
@@ -91,7 +91,6 @@ fn amdgpu_layouts() {
             _pad flags va_start ib_bytes ip_type ip_instance ring
         }
         CsChunkFence = "struct drm_amdgpu_cs_chunk_fence" { handle offset }
-        CsChunkDep = "struct drm_amdgpu_cs_chunk_dep" { ip_type ip_instance ring ctx_id handle }
         BoListIn = "struct drm_amdgpu_bo_list_in" {
             operation list_handle bo_number bo_info_size bo_info_ptr
         }
@@ -174,7 +173,7 @@ fn sdma_packets() {
 fn pm4_packets() {
     constants!("mm", pm4:
         COMPUTE_START_X COMPUTE_PGM_LO COMPUTE_PGM_RSRC1 COMPUTE_RESOURCE_LIMITS COMPUTE_USER_DATA_0
-        VM_CONTEXT1_CNTL VM_CONTEXT1_PROTECTION_FAULT_STATUS
+        VM_CONTEXT1_CNTL VM_CONTEXT1_PROTECTION_FAULT_STATUS HDP_MEM_COHERENCY_FLUSH_CNTL
     );
     let at = GpuAddr(0x5_89ab_cde8);
     let to = pm4::Target {
@@ -230,14 +229,32 @@ fn pm4_packets() {
             ],
         ),
         (
-            pm4::write(at, 1),
+            pm4::write(at, 1).into(),
             &[
                 "PACKET3(PACKET3_WRITE_DATA, 3)",
                 "WRITE_DATA_DST_SEL(5) | WR_CONFIRM",
             ],
         ),
         (
-            pm4::copy(at, at, 8),
+            pm4::fill(7, at, 8).into(),
+            &[
+                "PACKET3(PACKET3_DMA_DATA, 5)",
+                "PACKET3_DMA_DATA_CP_SYNC | PACKET3_DMA_DATA_SRC_SEL(2)",
+                "7",
+            ],
+        ),
+        (
+            pm4::signal(at, 1),
+            &[
+                "PACKET3(PACKET3_RELEASE_MEM, 5)",
+                "EVENT_TYPE(BOTTOM_OF_PIPE_TS) | EVENT_INDEX(5)",
+                "DATA_SEL(1) | INT_SEL(0)",
+            ],
+        ),
+        (pm4::skipped(1), &["PACKET3(PACKET3_NOP, 0x3fff)"]),
+        (pm4::skipped(9), &["PACKET3(PACKET3_NOP, 7)"]),
+        (
+            pm4::copy(at, at, 8).into(),
             &["PACKET3(PACKET3_DMA_DATA, 5)", "PACKET3_DMA_DATA_CP_SYNC"],
         ),
         (

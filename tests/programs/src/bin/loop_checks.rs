@@ -30,7 +30,7 @@ fn hold(gpu_first: bool) -> Outcome {
     assert!(device.guard(&block, &block, limit).is_err(), "not a GPU");
     device.guard(&gpu, &block, limit)?;
     assert!(device.guard(&gpu, &block, limit).is_err(), "a second guard");
-    gpu.run(program, None)?;
+    gpu.run(program)?;
     println!("the GPU is descriptor {}", gpu.as_fd().as_raw_fd());
     std::thread::sleep(limit);
     Err("nobody killed us".into())

@@ -16,6 +16,23 @@ pub struct Copier {
 }
 
 impl Gpu {
+    /// Like a copy, but with nothing to read.
+    pub(super) async fn fill(
+        &self,
+        vmid: u32,
+        word: u32,
+        to: u64,
+        len: usize,
+        copier: Copier,
+    ) -> Checked {
+        for (to, part) in pieces(to, len, copier.buffer) {
+            self.sim().sleep(copier.pause).await;
+            self.write_words(vmid, to, &vec![word; part.len() / 4])
+                .await?;
+        }
+        Ok(())
+    }
+
     pub(super) async fn copy(
         &self,
         vmid: u32,

@@ -122,18 +122,17 @@ impl Gpu {
             (0x50, &[control, from_low, from_high, low, high, command]) => {
                 packet.refuse_swap(command & 0x03c0_0000)?;
                 let len = bits(command, 20, 0) as usize;
+                let fills = control == 1 << 31 | 2 << 29 && (low as usize | len).is_multiple_of(4);
                 require!(
-                    control == 1 << 31 && command >> 21 == 0 && len > 0,
+                    (control == 1 << 31 || fills) && command >> 21 == 0 && len > 0,
                     "not modelled",
-                    "a DMA_DATA packet other than a copy past the L2 that is waited for"
+                    "a DMA_DATA packet other than a copy or a fill past the L2 that is waited for"
                 );
-                self.copy(
-                    vmid,
-                    [join(from_low, from_high), join(low, high)],
-                    len,
-                    COPIER,
-                )
-                .await?;
+                let (from, to) = (join(from_low, from_high), join(low, high));
+                match fills {
+                    true => self.fill(vmid, from_low, to, len, COPIER).await?,
+                    false => self.copy(vmid, [from, to], len, COPIER).await?,
+                }
             }
             // WRITE_DATA
             (0x37, &[control, low, high, ref values @ ..]) => {

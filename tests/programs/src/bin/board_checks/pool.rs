@@ -167,7 +167,7 @@ impl Waiter {
         let program = gpu.assemble(&steps).unwrap();
         pool.guard(&gpu, &block, limit).unwrap();
         pool.mark_faults().unwrap();
-        let job = gpu.run(program, None).unwrap();
+        let job = gpu.run(program).unwrap();
         assert!((0..1000).any(|_| {
             sleep(Duration::from_millis(1));
             word(&block, WAITING) == 1

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gpu_e9171::{Command, Gpu, Label, Step, Test};
+use gpu_e9171::{Gpu, Label, Step, Test};
 use pcie::{Le32, Le64, Size};
 use peerlane::kernel::Kernel;
 
@@ -80,7 +80,7 @@ pub fn jumps(gpu: &mut Gpu) {
         Step::Timestamp { at: at(end) },
     ]);
     let program = gpu.assemble(&steps).unwrap();
-    let job = gpu.run(program, None).unwrap();
+    let job = gpu.run(program).unwrap();
 
     let word = |offset| words.load::<Le32>(offset).unwrap().get();
     for (offset, value) in [(spin, 6), (spin, 7), (wait, 4), (wait, 5)] {
@@ -104,45 +104,10 @@ pub fn jumps(gpu: &mut Gpu) {
     assert!((3 * PAUSE..5 * PAUSE).contains(&elapsed), "{elapsed:?}");
 }
 
-/// Copies in, runs the filter and copies out, all queued at once. A plain grey image stays as it is.
-pub fn order(gpu: &mut Gpu, filter: &Kernel) {
-    const BYTES: u32 = 64 << 10;
-    let len = u64::from(BYTES);
-    let loaded = load(gpu, filter, BYTES, filter.default_parameters());
-    let program = gpu.assemble(&loaded.steps).unwrap();
-    let frames = [0x11, 0x80, 0xfe].map(|grey| {
-        let (buffer, mapping) = gpu.allocate_shared(Size(2 * len)).unwrap();
-        mapping.write_bytes(0, &vec![grey; BYTES as usize]).unwrap();
-        (grey, buffer, mapping)
-    });
-    let jobs = frames.each_ref().map(|(_, buffer, _)| {
-        let copy_in = Command::Copy {
-            from: buffer.at(0),
-            to: loaded.input.at(0),
-            len,
-        };
-        let copy_out = Command::Copy {
-            from: loaded.output.at(0),
-            to: buffer.at(len),
-            len,
-        };
-        let arrived = gpu.submit(&[copy_in]).unwrap();
-        let computed = gpu.run(program, Some(arrived)).unwrap();
-        gpu.submit_after(&[copy_out], computed).unwrap()
-    });
-    for (job, (grey, _, mapping)) in jobs.into_iter().zip(frames) {
-        assert!(gpu.wait(job, LIMIT).unwrap());
-        let mut result = vec![0; BYTES as usize];
-        mapping.read_bytes(BYTES as usize, &mut result).unwrap();
-        assert!(result.iter().all(|&byte| byte == grey), "frame {grey:#x}");
-    }
-}
-
-/// Prints how a copy behind the kernel fails.
+/// Prints how the kernel fails.
 pub fn failure(gpu: &mut Gpu, kernel: &Kernel) {
     let loaded = load(gpu, kernel, 256, &[]);
     let program = gpu.assemble(&loaded.steps).unwrap();
-    let job = gpu.run(program, None).unwrap();
-    let result = gpu.submit_after(&[], job).and_then(|_| gpu.finish(LIMIT));
-    println!("{}", result.unwrap_err());
+    gpu.run(program).unwrap();
+    println!("{}", gpu.finish(LIMIT).unwrap_err());
 }

@@ -104,7 +104,7 @@ fn frames(gpu: &mut Gpu, kernel: &Kernel, input_bytes: u32, inputs: &[u8], param
         results.push(result);
     }
     let program = gpu.assemble(&steps).unwrap();
-    gpu.run(program, None).unwrap();
+    gpu.run(program).unwrap();
     gpu.finish(LIMIT).unwrap();
 
     for result in results {
@@ -144,7 +144,6 @@ fn main() {
             );
         }
         ["jumps"] => checks::jumps(gpu),
-        ["order", path] => checks::order(gpu, &open(path)),
         ["failure", path] => checks::failure(gpu, &open(path)),
         _ => panic!("bad usage"),
     }

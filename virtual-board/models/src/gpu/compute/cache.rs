@@ -195,6 +195,7 @@ impl Gpu {
     pub(in crate::gpu) async fn flush_caches(&self, vmid: u32, flush: Flush) -> Checked {
         let is_done = |ignored: bool| vmid == 0 || !ignored;
         if flush.write_back && is_done(self.options.gpu_ignores_write_back) {
+            let _turn = self.compute.writing_back.lock().await;
             let runs = self.caches().borrow_mut().take_dirty();
             for (key, data) in runs {
                 self.write_runs(&[run_at(key, data.len())], &data).await?;

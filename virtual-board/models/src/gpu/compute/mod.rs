@@ -15,6 +15,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
+use futures::lock::Mutex;
 use serde_json::{Value, json};
 
 use self::cache::Caches;
@@ -37,6 +38,8 @@ pub struct Compute {
     /// Decides the order of work-groups.
     order: RefCell<fastrand::Rng>,
     caches: RefCell<Caches>,
+    /// A write-back is not over while another queue's has lines on their way.
+    writing_back: Mutex<()>,
     /// By VMID. On this chip a page-table entry has no memory type of its own.
     memory_types: [Cell<u32>; 16],
     dispatches: Counter,
@@ -57,6 +60,7 @@ impl Compute {
         Self {
             order: fastrand::Rng::with_seed(options.group_seed.unwrap_or(1)).into(),
             caches: RefCell::default(),
+            writing_back: Mutex::default(),
             memory_types: Default::default(),
             dispatches: Counter::default(),
             instructions: Counter::default(),

@@ -1,0 +1,219 @@
+//! A stream's copies, which need not wait for each other.
+//!
+//! Those that are added between two flushes share a batch. A long batch is a job for an SDMA engine.
+//! A short one would be over before a job had begun, so a user queue gets it. Batches are reported
+//! done in the order of their making, which is their ticket.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use ring::GpuError;
+
+use super::progress::Progress;
+use super::read_back::ReadBack;
+use super::user_program::{BUFFER_WORDS, LINGER};
+use super::user_queues::UserQueues;
+use crate::{Command, Job, MAX_COMMANDS, MAX_JOBS, pm4};
+
+/// Keeps a job far from amdgpu's timeout.
+const MOST_JOB_BYTES: u64 = 16 << 20;
+/// The command processor copies about so much in the time that SDMA needs with its job.
+const MOST_SHORT_BYTES: u64 = 128 << 10;
+/// Room is kept for the read-back.
+const MOST_SHORT_COMMANDS: usize = BUFFER_WORDS / pm4::COPY_WORDS - 2;
+/// One batch to run, and one to go on with. Beyond that, a batch had better grow.
+const MOST_BACKLOG: u64 = 2;
+
+#[derive(Clone, Copy, Default)]
+struct Batch {
+    commands: usize,
+    weight: usize,
+    bytes: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Engine {
+    Sdma(usize),
+    UserQueue(usize),
+}
+
+#[derive(Clone, Copy)]
+enum Started {
+    /// With its engine and its bytes.
+    Job(Job, usize, u64),
+    /// A user queue, and the number that it gave.
+    Posted(usize, u64),
+}
+
+pub struct Copies {
+    /// The user queues that are ours, and the one that was chosen last.
+    queues: Range<usize>,
+    latest: usize,
+    most_bytes: u64,
+    read_back: Option<ReadBack>,
+    /// Those of all waiting batches, and then those of the open one.
+    commands: Vec<Command>,
+    packets: Vec<u32>,
+    open: Option<Batch>,
+    waiting: VecDeque<Batch>,
+    running: VecDeque<Started>,
+    /// The bytes that each SDMA engine has to copy.
+    loads: [u64; 2],
+    made: u64,
+    finished: u64,
+    last_finished: Option<Instant>,
+    progress: Progress,
+}
+
+impl Copies {
+    /// A batch grows to at most `most_bytes`, and ends with any `read_back`.
+    pub fn new(queues: Range<usize>, most_bytes: u64, read_back: Option<ReadBack>) -> Self {
+        Self {
+            latest: queues.start,
+            queues,
+            most_bytes: most_bytes.min(MOST_JOB_BYTES),
+            read_back,
+            commands: Vec::with_capacity(2 * MAX_COMMANDS),
+            packets: Vec::with_capacity(BUFFER_WORDS),
+            open: None,
+            waiting: VecDeque::with_capacity(MAX_JOBS),
+            running: VecDeque::with_capacity(3 * MAX_JOBS),
+            loads: [0; 2],
+            made: 0,
+            finished: 0,
+            last_finished: None,
+            progress: Progress::new(Duration::ZERO),
+        }
+    }
+
+    /// Whether the batch is over and the GPU is known to be sound.
+    #[inline]
+    pub fn is_done(&mut self, gpu: &mut UserQueues, ticket: u64) -> Result<bool, GpuError> {
+        while self.finished < ticket && self.retire_oldest(gpu)? {}
+        Ok(self.finished >= ticket)
+    }
+
+    /// Adds commands that run in their order, however many are queued already. Without any, the
+    /// ticket is 0, which is always done.
+    pub fn add(&mut self, gpu: &mut UserQueues, commands: &[Command]) -> Result<u64, GpuError> {
+        if commands.is_empty() {
+            return Ok(0);
+        }
+        let weight: usize = commands.iter().map(Command::weight).sum();
+        let bytes: u64 = commands.iter().map(Command::bytes).sum();
+        // One command is kept for the read-back.
+        let is_full = |it: &mut Batch| {
+            it.weight + weight >= MAX_COMMANDS || it.bytes + bytes > self.most_bytes
+        };
+        if let Some(full) = self.open.take_if(is_full) {
+            self.waiting.push_back(full);
+            self.flush(gpu)?;
+        }
+        self.made += u64::from(self.open.is_none());
+        let open = self.open.get_or_insert_default();
+        open.bytes += bytes;
+        for command in commands {
+            if let Some(last) = self.commands.last_mut().filter(|_| open.commands > 0)
+                && let before = last.weight()
+                && last.absorb(command)
+            {
+                open.weight += last.weight() - before;
+            } else {
+                self.commands.push(*command);
+                open.commands += 1;
+                open.weight += command.weight();
+            }
+        }
+        Ok(self.made)
+    }
+
+    /// Starts all that there is room for. The rest follows as batches end.
+    #[inline]
+    pub fn flush(&mut self, gpu: &mut UserQueues) -> Result<(), GpuError> {
+        while let Some(batch) = self.waiting.front().copied().or(self.open)
+            && self.start(gpu, batch)?
+        {
+            self.waiting.pop_front().or_else(|| self.open.take());
+        }
+        Ok(())
+    }
+
+    /// The engine for a batch, if it has room.
+    fn choose(&self, gpu: &UserQueues, batch: Batch, now: Instant) -> Option<Engine> {
+        let is_short = batch.bytes <= MOST_SHORT_BYTES && batch.commands <= MOST_SHORT_COMMANDS;
+        // A user queue's job is dearer to start, which pays only if more batches follow.
+        let is_frequent = !self.running.is_empty()
+            || self.last_finished.is_some_and(|it| now - it < LINGER)
+            || self.queues.clone().any(|it| gpu.is_awake(it));
+        // Those that are awake take turns, so that one which has hung is found.
+        let turn = (self.latest + 1..self.queues.end).chain(self.queues.start..=self.latest);
+        let queues = turn.take(self.queues.len());
+        match queues.min_by_key(|&it| (gpu.backlog(it), !gpu.is_awake(it))) {
+            Some(it) if is_short && is_frequent => {
+                (gpu.backlog(it) < MOST_BACKLOG).then_some(Engine::UserQueue(it))
+            }
+            _ => (gpu.gpu.has_room())
+                .then_some(Engine::Sdma(usize::from(self.loads[1] < self.loads[0]))),
+        }
+    }
+
+    /// Starts the oldest batch that has not been, unless there is no room.
+    #[inline(never)]
+    fn start(&mut self, gpu: &mut UserQueues, batch: Batch) -> Result<bool, GpuError> {
+        let now = Instant::now();
+        let Some(engine) = self.choose(gpu, batch, now) else {
+            return Ok(false);
+        };
+        let mut count = batch.commands;
+        if let Some(read_back) = &self.read_back {
+            let number = self.finished + self.running.len() as u64;
+            self.commands.insert(count, read_back.ask(number)?);
+            count += 1;
+        }
+        let commands = self.commands.drain(..count);
+        self.running.push_back(match engine {
+            Engine::UserQueue(queue) => {
+                self.packets.clear();
+                for command in commands {
+                    gpu.gpu.encode(command.into(), &mut self.packets)?;
+                }
+                self.latest = queue;
+                Started::Posted(queue, gpu.post(queue, &self.packets, now)?)
+            }
+            Engine::Sdma(engine) => {
+                let job = gpu.gpu.submit_to(engine, commands.as_slice())?;
+                self.loads[engine] += batch.bytes;
+                // A worker of amdgpu starts the job. On our core it would wait until we next sleep.
+                std::thread::yield_now();
+                Started::Job(job, engine, batch.bytes)
+            }
+        });
+        Ok(true)
+    }
+
+    #[inline(never)]
+    fn retire_oldest(&mut self, gpu: &mut UserQueues) -> Result<bool, GpuError> {
+        let Some(&oldest) = self.running.front() else {
+            return Ok(false);
+        };
+        let now = Instant::now();
+        let is_done = match oldest {
+            Started::Job(job, ..) => gpu.gpu.poll(job)?,
+            Started::Posted(queue, number) => gpu.is_done(queue, number, now)?,
+        };
+        if !self.progress.note(&mut gpu.gpu, now, is_done)? {
+            return Ok(false);
+        }
+        self.read_back
+            .iter()
+            .try_for_each(|it| it.check(self.finished))?;
+        if let Started::Job(_, engine, bytes) = oldest {
+            self.loads[engine] -= bytes;
+        }
+        self.running.pop_front();
+        self.finished += 1;
+        self.last_finished = Some(now);
+        self.flush(gpu).map(|()| true)
+    }
+}
