@@ -158,6 +158,7 @@ impl CyclicRing {
                     let within = card..CardAddr(card.0.saturating_add(len));
                     let mut transfer = MemoryTransfer {
                         direction: *direction,
+                        piece,
                         host: permit(*host, len)?,
                         card: Permitted::new(self.name, &within, card, len)?,
                     };

@@ -14,6 +14,10 @@ use crate::variant::Variant;
 
 /// The most that Xilinx's driver puts in one descriptor on EQDMA 5.0.
 pub const LONGEST_DESCRIPTOR: u16 = 32 << 10;
+/// A busy queue writes its status after so many descriptors, which is the fewest that it can.
+const STATUS_INTERVAL: u64 = 4;
+/// Of a packet on the T1040's link.
+const LONGEST_PAYLOAD: u64 = 256;
 
 /// An MM queue: copies between host memory and card memory, in order.
 ///
@@ -22,6 +26,7 @@ pub struct MemoryQueue {
     submissions: SubmissionQueue<MemoryTransfer, 4>,
     buffers: Range<BusAddr>,
     card: Range<CardAddr>,
+    reports_each: bool,
 }
 
 /// An ST queue to the card: sends host memory as packets, in order.
@@ -47,6 +52,7 @@ impl Qdma {
             submissions,
             buffers: region.buffers,
             card,
+            reports_each: false,
         })
     }
 
@@ -94,11 +100,22 @@ impl MemoryQueue {
         let name = self.submissions.name();
         let host = Permitted::new(name, &self.buffers, host, len)?;
         let card = Permitted::new(name, &self.card, card, len)?;
+        let share = len
+            .div_ceil(STATUS_INTERVAL)
+            .next_multiple_of(LONGEST_PAYLOAD);
+        let piece = u16::try_from(share).ok().filter(|_| self.reports_each);
         self.submissions.stage(MemoryTransfer {
             direction: name.direction,
+            piece: piece.unwrap_or(u16::MAX).min(LONGEST_DESCRIPTOR),
             host,
             card,
         })
+    }
+
+    /// Cuts each copy into enough descriptors for its end to be reported while the next runs.
+    /// Otherwise a few short ones are reported together, once the queue has run dry.
+    pub fn report_each(&mut self) {
+        self.reports_each = true;
     }
 
     /// Has a queue to the card read these `buffers` from now on. One from the card keeps its own.
@@ -164,6 +181,8 @@ impl SendQueue {
 #[derive(Clone, Copy)]
 pub struct MemoryTransfer {
     pub direction: Direction,
+    /// The most bytes in a descriptor.
+    pub piece: u16,
     pub host: Permitted<BusAddr>,
     pub card: Permitted<CardAddr>,
 }
@@ -175,7 +194,7 @@ impl Request<4> for MemoryTransfer {
 
     #[inline]
     fn next_descriptor(&mut self) -> Option<[u64; 4]> {
-        let (host, len) = self.host.take(LONGEST_DESCRIPTOR)?;
+        let (host, len) = self.host.take(self.piece)?;
         let (card, _) = self.card.take(len)?;
         Some(match self.direction {
             Direction::ToCard => [host.0, len.into(), card.0, 0],

@@ -113,12 +113,11 @@ impl Place {
         let inside = offset
             .checked_add(len)
             .is_some_and(|end| end <= buffer.size.0);
-        let address = buffer.address.checked_add(offset).filter(|_| inside);
-        address.ok_or(Error::OutOfBounds {
-            offset,
-            len,
-            size: buffer.size,
-        })
+        let size = buffer.size;
+        match buffer.address.checked_add(offset) {
+            Some(address) if inside => Ok(address),
+            _ => Err(Error::OutOfBounds { offset, len, size }),
+        }
     }
 }
 

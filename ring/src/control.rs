@@ -184,14 +184,14 @@ impl Block {
     /// Whether the module has raised this.
     #[inline]
     pub fn has(&self, alarm: Alarm) -> Result<bool, OutOfRange> {
-        let mut byte = [0];
-        self.0.read_bytes(BY_MODULE.into(), &mut byte)?;
-        Ok(byte[0] & alarm as u8 != 0)
+        let bytes = self.0.load::<Le32>(ABORT.into())?.get().to_le_bytes();
+        Ok(bytes[usize::from(BY_MODULE - ABORT)] & alarm as u8 != 0)
     }
 
     /// Whether anyone has said to end now.
+    #[inline]
     pub fn is_aborted(&self) -> Result<bool, OutOfRange> {
-        Ok(self.word(ABORT)? & END_NOW != 0)
+        Ok(self.0.load::<Le32>(ABORT.into())?.get() & END_NOW != 0)
     }
 
     /// Whether the loop is running, and has been told of a page fault.
@@ -225,6 +225,7 @@ impl Block {
     }
 
     /// Shows that the host is still there.
+    #[inline]
     pub fn renew(&self) -> Result<(), OutOfRange> {
         let last: Le32 = self.0.load(LEASE.into())?;
         self.0

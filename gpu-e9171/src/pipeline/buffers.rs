@@ -46,7 +46,10 @@ impl Buffers {
 
     #[inline]
     pub fn buffer(&self, at: Location) -> Result<Buffer, Error> {
-        self.all.get(at.buffer).copied().ok_or(Error::Foreign)
+        match self.all.get(at.buffer) {
+            Some(&buffer) => Ok(buffer),
+            None => Err(Error::Foreign),
+        }
     }
 
     #[inline]

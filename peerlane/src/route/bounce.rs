@@ -1,5 +1,6 @@
 //! The bounce route: the QDMA writes and reads the pool, and the GPU copies from and to there.
 
+use config::Route;
 use config::design::Port;
 use fpga_xilinx::{RING_MEMORY, ReceiveQueue, SendQueue};
 use ring::Delivery;
@@ -23,7 +24,10 @@ impl Path for Bounce {
         frames: &Frames,
     ) -> Result<(Channel<ReceiveQueue>, Option<FlushingRead>), Error> {
         let descriptors = setup.take(RING_MEMORY)?;
-        Ok((qdma::inbound(setup, port, &descriptors, frames.bus)?, None))
+        Ok((
+            qdma::inbound(setup, (port, Route::Bounce), &descriptors, frames.bus)?,
+            None,
+        ))
     }
 
     fn outbound(
@@ -33,6 +37,6 @@ impl Path for Bounce {
         frames: &Frames,
     ) -> Result<Channel<SendQueue>, Error> {
         let descriptors = setup.take(RING_MEMORY)?;
-        qdma::outbound(setup, port, &descriptors, frames.bus)
+        qdma::outbound(setup, (port, Route::Bounce), &descriptors, frames.bus)
     }
 }

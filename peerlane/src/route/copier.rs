@@ -52,6 +52,8 @@ struct Extent {
 /// Gives an engine one copy for each run of frames.
 pub struct CardCopier {
     pub engine: Box<dyn Engine>,
+    /// Otherwise each frame is a run.
+    pub joins_frames: bool,
     open: Option<Extent>,
     /// The frames in each of the engine's unfinished copies.
     running: VecDeque<u64>,
@@ -63,6 +65,7 @@ impl CardCopier {
     pub fn new(engine: impl Engine + 'static) -> Self {
         Self {
             engine: Box::new(engine),
+            joins_frames: true,
             open: None,
             running: per_slot(),
             copies_done: 0,
@@ -80,6 +83,7 @@ impl CardCopier {
     ) -> Result<(), Error> {
         let offset = slot.offset_among_frames();
         if let Some(run) = &mut self.open
+            && self.joins_frames
             && run.offset + run.len == offset
             && run.card.checked_add(run.len) == Some(card)
             && run.len + len <= LONGEST_RUN

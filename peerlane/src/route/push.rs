@@ -156,7 +156,12 @@ impl Path for Push {
         frames: &Frames,
     ) -> Result<(Channel<ReceiveQueue>, Option<FlushingRead>), Error> {
         let frames = pin(setup, frames.vram.ok_or(Error::NoSource)?)?;
-        let channel = qdma::inbound(setup, port, &self.descriptors[0], frames)?;
+        let channel = qdma::inbound(
+            setup,
+            (port, Route::DirectPush),
+            &self.descriptors[0],
+            frames,
+        )?;
         let (queue, scratch) = (
             self.scratch_queue(setup, Direction::ToCard, 2, frames)?,
             self.scratch.start,
@@ -178,7 +183,12 @@ impl Path for Push {
         frames: &Frames,
     ) -> Result<Channel<SendQueue>, Error> {
         let frames = pin(setup, frames.vram.ok_or(Error::NoSource)?)?;
-        qdma::outbound(setup, port, &self.descriptors[1], frames)
+        qdma::outbound(
+            setup,
+            (port, Route::DirectPush),
+            &self.descriptors[1],
+            frames,
+        )
     }
 
     /// The descriptors go round and round, in VRAM, and the GPU rings their doorbells.

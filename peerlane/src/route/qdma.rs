@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use config::Route;
 use config::design::{Mode, Port};
 use fpga_xilinx::{Direction, DmaRegion, MemoryQueue, Qdma, ReceiveQueue, SendQueue};
-use pcie::{BusAddr, CardAddr};
+use pcie::{BusAddr, CardAddr, Size};
 use platform::PoolBuffer;
 use ring::Queue;
 
@@ -16,6 +17,9 @@ use crate::error::Error;
 
 /// Between two checks of an end that has no handshake, if its frames go no further than VRAM.
 const CHECK_INTERVAL: Duration = Duration::from_millis(100);
+const FEW_BUFFERS: u64 = 8;
+/// From this size on, the slot's link takes longer over a frame than the CPU does.
+const SLOW_FRAME: Size = Size::kib(2);
 
 pub fn region(descriptors: &PoolBuffer, frames: BusFrames) -> DmaRegion {
     DmaRegion {
@@ -27,7 +31,7 @@ pub fn region(descriptors: &PoolBuffer, frames: BusFrames) -> DmaRegion {
 
 pub fn inbound(
     setup: &mut Setup,
-    port: &Port,
+    (port, route): (&Port, Route),
     descriptors: &PoolBuffer,
     frames: BusFrames,
 ) -> Result<Channel<ReceiveQueue>, Error> {
@@ -37,7 +41,7 @@ pub fn inbound(
     };
     channel(
         setup,
-        port,
+        (port, route),
         Direction::FromCard,
         descriptors,
         frames,
@@ -47,19 +51,26 @@ pub fn inbound(
 
 pub fn outbound(
     setup: &mut Setup,
-    port: &Port,
+    (port, route): (&Port, Route),
     descriptors: &PoolBuffer,
     frames: BusFrames,
 ) -> Result<Channel<SendQueue>, Error> {
     let packets = |qdma: &Qdma, region, size| {
         qdma.send_queue(port.queue, region, size, port.registers.timeout)
     };
-    channel(setup, port, Direction::ToCard, descriptors, frames, packets)
+    channel(
+        setup,
+        (port, route),
+        Direction::ToCard,
+        descriptors,
+        frames,
+        packets,
+    )
 }
 
 fn channel<Q>(
     setup: &mut Setup,
-    port: &Port,
+    (port, route): (&Port, Route),
     way: Direction,
     descriptors: &PoolBuffer,
     frames: BusFrames,
@@ -70,10 +81,11 @@ fn channel<Q>(
         region(descriptors, frames),
     );
     let passes_on = setup.spec.feeds_a_card() || setup.spec.reads_back();
+    let is_slow = route == Route::Bounce && setup.spec.frame_size(way) >= SLOW_FRAME;
     let qdma = setup.fpga()?.start_qdma()?;
     Ok(match mode {
         Mode::MemoryMapped(memory) => {
-            let queue = qdma.memory_queue(
+            let mut queue = qdma.memory_queue(
                 port.queue,
                 way,
                 region,
@@ -81,13 +93,20 @@ fn channel<Q>(
                 port.registers.timeout,
             )?;
             let handshake = port.registers.ready.or(port.registers.acknowledge);
+            // Each of a design's few buffers must go back to it while the link is busy with the others.
+            let is_scarce = is_slow && handshake.is_some() && memory.buffers() <= FEW_BUFFERS;
+            if is_scarce {
+                queue.report_each();
+            }
             let copies = Copies {
                 queue,
                 frames,
                 finished: 0,
                 next_check: (handshake.is_none() && !passes_on).then(Instant::now),
             };
-            Channel::Memory(CardCopier::new(copies), memory)
+            let mut copier = CardCopier::new(copies);
+            copier.joins_frames = !is_scarce;
+            Channel::Memory(copier, memory)
         }
         Mode::Streaming { packet_size } => Channel::Packets(
             packets(qdma, region, packet_size)?.into(),

@@ -32,6 +32,7 @@ pub struct Backoff {
     last_move: Instant,
     is_busy: bool,
     pause_until: Option<Instant>,
+    is_spinning: bool,
 }
 
 impl Backoff {
@@ -44,6 +45,7 @@ impl Backoff {
             last_move: Instant::now(),
             is_busy: false,
             pause_until: None,
+            is_spinning: false,
         }
     }
 
@@ -76,16 +78,22 @@ impl Backoff {
             true => LONGEST_PAUSE / 8,
             false => LONGEST_PAUSE,
         };
-        let pause = (self.frame_time.saturating_mul(rest) / share).min(longest);
-        self.pause_until = (pause >= SHORTEST_DELAY).then(|| now + pause);
+        let whole = self.frame_time.saturating_mul(rest);
+        self.pause_until =
+            (whole >= SHORTEST_DELAY * share).then(|| now + (whole / share).min(longest));
+        self.is_spinning = self.delay(now).is_none();
         moved && self.pause_until.is_none()
+    }
+
+    /// Whether the next poll is due at once.
+    pub fn is_spinning(&self) -> bool {
+        self.is_spinning
     }
 
     /// Waits for the next poll, but no longer than `limit`.
     pub fn rest(&self, limit: Duration) {
-        let delay = self
-            .delay(Instant::now())
-            .filter(|_| self.longest_delay >= SHORTEST_DELAY);
+        let may_sleep = !self.is_spinning && self.longest_delay >= SHORTEST_DELAY;
+        let delay = may_sleep.then(|| self.delay(Instant::now())).flatten();
         match delay.map(|delay| delay.min(limit).min(self.longest_delay)) {
             Some(Duration::ZERO) => {}
             Some(delay) => sleep(delay),
@@ -109,8 +117,8 @@ impl Backoff {
             false if self.is_busy => idle < LONGEST_SPIN,
             false => idle < NEXT_FRAME_SPIN,
         };
-        let delay = (idle / 8).max(self.frame_time / 10);
-        (!spins).then(|| delay.clamp(SHORTEST_DELAY, LONGEST_DELAY))
+        let delay = || (idle / 8).max(self.frame_time / 10);
+        (!spins).then(|| delay().clamp(SHORTEST_DELAY, LONGEST_DELAY))
     }
 }
 

@@ -26,6 +26,8 @@ use crate::verify::Verifier;
 const FRAMES_PER_POLL: u64 = 256;
 /// About how much the CPU reads before the devices are served again.
 const BYTES_PER_POLL: u64 = 256 << 10;
+/// At most, while no frame comes through.
+const LOOKS_PER_POLL: u32 = 8;
 
 /// What works on the frames, in the order in which it is dropped.
 struct Stages {
@@ -43,6 +45,8 @@ pub struct Scheduler {
     parameters: Option<Parameters>,
     /// Full inbound slots that wait for an outbound one.
     arrived: VecDeque<Slot>,
+    /// Where both rings have the same frames: the inbound slots of those that have yet to leave.
+    lent: Option<VecDeque<Slot>>,
     /// Full outbound slots that wait to be verified, and how many of them one poll takes.
     returned: VecDeque<Slot>,
     reads_per_poll: u64,
@@ -78,15 +82,17 @@ impl Scheduler {
         let input = *inbound
             .vram
             .insert(setup.gpu.allocate(layout.frames_size())?);
-        let needs_output = spec.kernel_output.is_some() || has_sink && is_direct;
+        let wipes = is_direct && plan.verifier.as_ref().is_some_and(Verifier::wants_wiping);
+        // A frame that nothing changes goes to the sink from where it arrived.
+        let is_in_place = is_direct && has_sink && spec.kernel_output.is_none() && !wipes;
+        let needs_output = spec.kernel_output.is_some() || has_sink && wipes;
         let output = needs_output
             .then(|| setup.gpu.allocate(layout.frames_size()))
             .transpose()?;
         let outbound = (has_sink || spec.reads_back())
             .then(|| setup.host_ring(!is_direct || spec.reads_back()));
-        let outbound = outbound
-            .transpose()?
-            .map(|it| Frames { vram: output, ..it });
+        let vram = output.or(is_in_place.then_some(input));
+        let outbound = outbound.transpose()?.map(|it| Frames { vram, ..it });
 
         let source = plan.source.attach(&mut setup, path, &inbound)?;
         let mut sinks = Vec::new();
@@ -102,7 +108,7 @@ impl Scheduler {
             output,
             delivery,
             input_copy_at: spec.input_copy_at(),
-            wipes: is_direct && plan.verifier.as_ref().is_some_and(Verifier::wants_wiping),
+            wipes,
             marks_faults: pool.is_some_and(|it| it.mark_faults().is_ok()),
         })?;
 
@@ -132,6 +138,7 @@ impl Scheduler {
             it.safety = Some(Safety::new(spec, Block(fpga.control.mapping().clone())));
             it.bus_errors = Arc::clone(&fpga.bus_errors);
         }
+        it.lent = is_in_place.then(per_slot);
         it.is_pulled = matches!(delivery, Delivery::Pulled(..));
         if spec.reads_back() {
             it.reads_per_poll = BYTES_PER_POLL.div_ceil(frame_size.0);
@@ -153,6 +160,7 @@ impl Scheduler {
             verifier,
             parameters: None,
             arrived: per_slot(),
+            lent: None,
             returned: per_slot(),
             reads_per_poll: u64::MAX,
             wanted: frames.unwrap_or(u64::MAX),
@@ -237,17 +245,21 @@ impl Scheduler {
             self.arrived.push_back(slot);
             self.received += 1;
         }
-        if self.received > before {
+        let has_received = self.received > before;
+        if !has_received && let Some(end) = source.end() {
+            (self.wanted, self.fault) = (before, end.err());
+        }
+        // A source that overtakes us is anything but stuck.
+        let has_moved = has_received || source.losses() != losses;
+        // It has few buffers, so it gets them back before we ask Linux anything.
+        let has_offered = self.refill_source()?;
+        if has_received {
             match self.is_pulled {
                 true => self.bus_errors.check_reads()?,
                 false => self.bus_errors.check_writes()?,
             }
-        } else if let Some(end) = source.end() {
-            (self.wanted, self.fault) = (before, end.err());
         }
-        // A source that overtakes us is anything but stuck.
-        let has_moved = self.received > before || source.losses() != losses;
-        Ok(self.refill_source()? || has_moved)
+        Ok(has_offered || has_moved)
     }
 
     fn refill_source(&mut self) -> Result<bool, Error> {
@@ -272,7 +284,10 @@ impl Scheduler {
                 }
                 Err(error) => return Err(error.into()),
             };
-            self.inbound.recycle(input)?;
+            match &mut self.lent {
+                Some(lent) => lent.push_back(input),
+                None => self.inbound.recycle(input)?,
+            }
             match output {
                 Some(slot) => self.returned.push_back(slot),
                 None => {
@@ -350,6 +365,13 @@ impl Scheduler {
         self.in_sinks -= 1;
         self.safety.iter_mut().for_each(Safety::leave);
         slot.consume()?;
+        // A corrupt frame leaves ahead of those before it.
+        if let Some(lent) = &mut self.lent
+            && let Some(at) = lent.iter().position(|it| it.index() == slot.index())
+            && let Some(input) = lent.remove(at)
+        {
+            self.inbound.recycle(input)?;
+        }
         Ok(self
             .outbound
             .as_mut()
@@ -412,6 +434,18 @@ impl Scheduler {
             Activity::Idle
         })
     }
+
+    /// What the caller does between two polls would make the looks half as frequent.
+    fn serve_while_spinning(&mut self) -> Result<Activity, Error> {
+        let frames = self.frames;
+        for _ in 1..LOOKS_PER_POLL {
+            let activity = self.serve()?;
+            if activity == Activity::Done || self.frames != frames || !self.backoff.is_spinning() {
+                return Ok(activity);
+            }
+        }
+        self.serve()
+    }
 }
 
 impl Driver for Scheduler {
@@ -425,7 +459,8 @@ impl Driver for Scheduler {
         let check_in = |it: &Self| it.safety.iter().try_for_each(Safety::check_in);
         check_in(self)?;
         // If we were held up meanwhile, what went wrong is that the module has stopped the sinks.
-        self.serve().or_else(|error| check_in(self).and(Err(error)))
+        self.serve_while_spinning()
+            .or_else(|error| check_in(self).and(Err(error)))
     }
 
     fn rest(&self, limit: Duration) {

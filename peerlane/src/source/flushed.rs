@@ -45,19 +45,22 @@ impl Flushed {
 
     #[inline(never)]
     fn collect(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
-        let mut newest = None;
         while let Some((slot, header)) = self.source.poll(gpu)? {
-            newest = Some(self.read.frames.of(&slot).0 + last_word(header.length.into()));
             self.in_flight
                 .push_back((slot, header, self.source.losses(), self.started + 1));
         }
-        if let Some(last) = newest {
-            self.read
-                .queue
-                .submit(BusAddr(last), self.read.scratch, 4)?;
+        if self.returned < self.started {
+            self.returned = self.read.queue.poll()?;
+        }
+        // One read serves all the frames that have come since the last was started.
+        if let Some((slot, header, _, read_back)) = self.in_flight.back()
+            && *read_back > self.started
+            && self.returned == self.started
+        {
+            let last = BusAddr(self.read.frames.of(slot).0 + last_word(header.length.into()));
+            self.read.queue.submit(last, self.read.scratch, 4)?;
             self.started += 1;
         }
-        self.returned = self.read.queue.poll()?;
         Ok(())
     }
 }

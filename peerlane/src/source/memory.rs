@@ -162,8 +162,11 @@ impl MemorySource {
             self.fetching += 1;
         }
         // While a transfer runs, the deadline is the copier's.
-        if self.fetching == 0 && self.silence.has_expired(now) {
-            return Err(Error::NoFrames(self.silence.limit));
+        if self.fetching == 0 {
+            if self.silence.has_expired(now) {
+                return Err(Error::NoFrames(self.silence.limit));
+            }
+            self.overrun.note_empty(now);
         }
         self.copier.flush(gpu)
     }

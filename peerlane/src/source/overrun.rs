@@ -5,8 +5,8 @@
 //! counter reads the same either way, and no pause proves that a source waits.
 //!
 //! So every such frame is held back for twice as long as the source takes to write one. If it was
-//! being overwritten, the counter moves. While the backlog lasts we then acknowledge one frame
-//! late, so that a source which does wait never gets that far.
+//! being overwritten, the counter moves. Until the source leaves its buffers empty we then
+//! acknowledge one frame late, so that one which does wait never gets that far.
 
 use std::time::{Duration, Instant};
 
@@ -28,6 +28,8 @@ pub struct Overrun {
     longest_hold: Duration,
     held_since: Option<Instant>,
     lags: bool,
+    /// Since when no frame has been waiting.
+    empty_since: Option<Instant>,
 }
 
 impl Overrun {
@@ -40,6 +42,7 @@ impl Overrun {
             longest_hold,
             held_since: None,
             lags: false,
+            empty_since: None,
         }
     }
 
@@ -85,14 +88,22 @@ impl Overrun {
         // A single buffer is of no use to a source that does not wait, so that one is believed.
         if ahead == self.buffers && self.buffers > 1 {
             self.lags = true;
-            let hold = self.write_time.saturating_mul(2).min(self.longest_hold);
-            if now - *self.held_since.get_or_insert(now) < hold {
+            if now - *self.held_since.get_or_insert(now) < self.hold() {
                 return Verdict::Undecided;
             }
         }
-        self.held_since = None;
-        self.lags &= ahead > 1;
+        (self.held_since, self.empty_since) = (None, None);
         Verdict::Whole
+    }
+
+    fn hold(&self) -> Duration {
+        self.write_time.saturating_mul(2).min(self.longest_hold)
+    }
+
+    /// A look at this time has found no frame waiting. One that has only just been given room has
+    /// not paused.
+    pub fn note_empty(&mut self, now: Instant) {
+        self.lags = self.lags && now - *self.empty_since.get_or_insert(now) <= self.hold();
     }
 
     /// What to acknowledge, once so many frames are behind us.
@@ -139,16 +150,20 @@ mod tests {
     }
 
     #[test]
-    fn one_buffer_is_kept_from_a_source_until_the_backlog_is_gone() {
-        let looks = [
-            (0, 4, 3),
-            (0, 4, 5),
-            (1, 4, 6),
-            (2, 5, 7),
-            (3, 5, 8),
-            (4, 5, 9),
-        ];
-        let acknowledged = Vec::from_iter(judge(true, &looks).into_iter().map(|it| it.1));
-        assert_eq!(acknowledged, [0, 0, 1, 2, 3, 5]);
+    fn one_buffer_is_kept_from_a_source_until_it_leaves_the_others_empty() {
+        let mut overrun = Overrun::new(4, true, Duration::from_secs(5));
+        let start = overrun.anchor.1;
+        let at = |millis| start + Duration::from_millis(millis);
+        overrun.note(4, at(3), || at(3));
+        assert_eq!(overrun.judge(0, 4, at(3)), Undecided);
+        for frame in 0..4 {
+            assert_eq!(overrun.judge(frame, 4, at(5)), Whole);
+            assert_eq!(overrun.acknowledgement(frame + 1), frame);
+        }
+        let acknowledged = [6, 8, 9].map(|millis| {
+            overrun.note_empty(at(millis));
+            overrun.acknowledgement(4)
+        });
+        assert_eq!(acknowledged, [3, 3, 4]);
     }
 }

@@ -147,9 +147,8 @@ impl Copies {
             || self.last_finished.is_some_and(|it| now - it < LINGER)
             || self.queues.clone().any(|it| gpu.is_awake(it));
         // Those that are awake take turns, so that one which has hung is found.
-        let turn = (self.latest + 1..self.queues.end).chain(self.queues.start..=self.latest);
-        let queues = turn.take(self.queues.len());
-        match queues.min_by_key(|&it| (gpu.backlog(it), !gpu.is_awake(it))) {
+        let rank = |&it: &usize| (gpu.backlog(it), !gpu.is_awake(it), it <= self.latest);
+        match self.queues.clone().min_by_key(rank) {
             Some(it) if is_short && is_frequent => {
                 (gpu.backlog(it) < MOST_BACKLOG).then_some(Engine::UserQueue(it))
             }

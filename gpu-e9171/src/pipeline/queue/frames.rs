@@ -19,7 +19,7 @@ use crate::{Buffer, Command, Gpu, Place};
 
 /// A queue waits for each of its reads, so it takes several to keep a link busy.
 const COPY_QUEUES: u8 = 3;
-/// Between two questions to amdgpu, while frames come and stay with no work that would tell of a reset.
+/// Between two questions to amdgpu, while frames pass with no work that would tell of a reset.
 const CHECK_INTERVAL: Duration = Duration::from_millis(1);
 
 /// A frame in one of the stages, which is over when its `ticket` is done.
@@ -75,7 +75,8 @@ impl Frames {
         if settings.wipes {
             gpu.fill(input, WIPE_BYTE)?;
         }
-        let has_copies = settings.delivery != Delivery::Pushed || outbound.is_some();
+        let reads_back = outbound.is_some_and(|it| it.size() >= layout.size());
+        let has_copies = settings.delivery != Delivery::Pushed || reads_back;
         let first = u8::from(kernel.is_some());
         let end = first + if has_copies { COPY_QUEUES } else { 0 };
         let mut gpu = UserQueues::new(gpu, control, end, settings.marks_faults)?;
@@ -146,19 +147,26 @@ impl Frames {
             self.commands.push(Command::Fill { at, byte, len });
         }
         it.ticket = self.add_commands()?;
+        self.owes_check |= it.ticket == 0 && self.settings.delivery == Delivery::Pushed;
         self.leaving.push_back(it);
         Ok(())
     }
 
-    /// Moves frames into the kernel's stage, and out of it.
+    /// Moves the frames that the kernel has finished on to the last stage.
     #[inline(never)]
-    fn compute(&mut self) -> Result<(), GpuError> {
+    fn collect(&mut self) -> Result<(), GpuError> {
         while let Some((kernel, oldest)) = self.kernel.as_mut().zip(self.computing.front())
             && kernel.is_done(&mut self.gpu, oldest.ticket)?
             && let Some(it) = self.computing.pop_front()
         {
             self.leave(it)?;
         }
+        Ok(())
+    }
+
+    /// Gives it those that have arrived.
+    #[inline(never)]
+    fn launch(&mut self) -> Result<(), GpuError> {
         while let Some((kernel, oldest)) = self.kernel.as_mut().zip(self.arriving.front())
             && self.gpu.has_room(launches::QUEUE)
             && self.copies.is_done(&mut self.gpu, oldest.ticket)?
@@ -193,8 +201,6 @@ impl ring::Queue for Frames {
             ticket: 0,
         };
         if self.kernel.is_none() {
-            self.owes_check |=
-                self.settings.delivery == Delivery::Pushed && it.job.output.is_none();
             return self.leave(it);
         }
         // It is the frame in VRAM that the CPU verifies, since that is what the kernel gets.
@@ -225,24 +231,24 @@ impl ring::Queue for Frames {
     }
 
     fn flush(&mut self) -> Result<(), GpuError> {
-        if std::mem::take(&mut self.owes_check) && self.checked.elapsed() > CHECK_INTERVAL {
-            self.gpu.gpu.check()?;
-            self.checked = Instant::now();
-        }
-        if self.kernel.is_some() {
-            self.compute()?;
+        if !self.arriving.is_empty() {
+            self.launch()?;
         }
         self.copies.flush(&mut self.gpu)
     }
 
     fn poll(&mut self) -> Result<Option<Job>, GpuError> {
-        if self.leaving.is_empty() && self.kernel.is_some() {
-            self.compute()?;
+        if !self.computing.is_empty() {
+            self.collect()?;
+        }
+        if std::mem::take(&mut self.owes_check) && self.checked.elapsed() > CHECK_INTERVAL {
+            self.gpu.gpu.check()?;
+            self.checked = Instant::now();
         }
         let Some(oldest) = self.leaving.front_mut() else {
             return Ok(None);
         };
-        if self.owes_check || !self.copies.is_done(&mut self.gpu, oldest.ticket)? {
+        if !self.copies.is_done(&mut self.gpu, oldest.ticket)? {
             return Ok(None);
         }
         let Staged { job, header, .. } = oldest;

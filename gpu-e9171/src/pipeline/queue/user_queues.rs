@@ -22,7 +22,9 @@ const DOUBTFUL_AGE: Duration = Duration::from_millis(200);
 
 struct Running {
     job: Job,
-    began: Instant,
+    /// When it reaches each of those ages.
+    retires: Instant,
+    expires: Instant,
     is_doubted: bool,
 }
 
@@ -95,11 +97,7 @@ impl UserQueues {
         let it = &mut self.queues[queue];
         it.program.fill(it.posted, packets)?;
         it.posted += 1;
-        if it
-            .running
-            .as_ref()
-            .is_some_and(|job| now - job.began > LIFETIME)
-        {
+        if it.running.as_ref().is_some_and(|job| now > job.retires) {
             it.program.set_ending(true)?;
         }
         if let Some(registers) = &self.registers {
@@ -145,7 +143,7 @@ impl UserQueues {
             registers.has_page_fault()? | block.take_page_fault()? | block.is_aborted()?;
         for it in &mut self.queues {
             if let Some(job) = it.running.as_mut().filter(|it| !it.is_doubted)
-                && (is_unsound || now - job.began > DOUBTFUL_AGE)
+                && (is_unsound || now > job.expires)
             {
                 job.is_doubted = true;
                 it.program.set_ending(true)?;
@@ -162,7 +160,7 @@ impl UserQueues {
     /// Takes amdgpu's verdict on a job that has ended, and starts another if there is work.
     fn renew(&mut self, queue: usize, now: Instant) -> Result<(), GpuError> {
         if let Some(running) = &self.queues[queue].running {
-            if !self.gpu.poll(running.job)? {
+            if !self.gpu.has_ended(running.job) || !self.gpu.poll(running.job)? {
                 return Ok(());
             }
             self.queues[queue].running = None;
@@ -173,7 +171,8 @@ impl UserQueues {
             it.program.set_ending(self.registers.is_none())?;
             it.running = Some(Running {
                 job: self.gpu.run_on(queue, it.program.entry)?,
-                began: now,
+                retires: now + LIFETIME,
+                expires: now + DOUBTFUL_AGE,
                 is_doubted: false,
             });
             // A worker of amdgpu starts the job. On our core it would wait until we next sleep.

@@ -87,6 +87,9 @@ fn random_options(faults: Faults, path: Path, dice: &mut Dice) -> Options {
     // It would wait for the output in a shader, which the board runs far too slowly for that.
     let pauses = has(faults, Injected::OutputPauses) || has_blow(faults, &Blow::ResetInPause);
     let may_verify = !(path.is_loop && pauses || faults[0].tests_the_judge());
+    // A pushed frame is no work for the GPU, unless it is computed on or read back.
+    let needs_work = has(faults, Injected::PageFault) || has(faults, Injected::GpuHang);
+    let must_save = needs_work && path.route == "direct-push" && !has_kernel;
     Options {
         frame_size: match has_kernel {
             true => 256,
@@ -95,7 +98,7 @@ fn random_options(faults: Faults, path: Path, dice: &mut Dice) -> Options {
         slots: dice.pick(&[2, 8, 8, 32]),
         frames: None,
         verifies: dice.one_in(4) && may_verify,
-        saves: dice.one_in(2) && !path.is_loop,
+        saves: dice.one_in(2) && !path.is_loop || must_save,
         has_kernel,
         // The rival waits for 2 s, which at full speed would be most of the work.
         period_ns: u32::from(has_blow(faults, &Blow::SecondInstance)) * 100_000_000,
