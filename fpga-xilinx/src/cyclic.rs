@@ -147,6 +147,16 @@ impl CyclicRing {
         Ok(cyclic)
     }
 
+    /// For an MM queue from the card: the start of the image, which fetches each of its buffers
+    /// once, and how many bytes of that each takes.
+    pub fn fetching_descriptors(&self) -> Option<(&[u8], u32)> {
+        let Transfer::Memory(Direction::FromCard, _, buffers) = &self.transfer else {
+            return None;
+        };
+        let each = 32 * u32::from(self.per_frame);
+        Some((self.image.get(..buffers.len() * each as usize)?, each))
+    }
+
     fn write_descriptors(&mut self, len: u64, piece: u16) -> Result<(), Error> {
         let allowed = self.buffers.start..BusAddr(self.buffers.end());
         let permit = |host, len| Permitted::new(self.name, &allowed, host, len);

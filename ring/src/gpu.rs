@@ -29,6 +29,8 @@ pub enum GpuError {
          that never ends, or raise stream.kernel_timeout_seconds"
     )]
     KernelHung(Duration),
+    #[error("the GPU did not finish a copy in {0:?}, so it was reset; see dmesg, and start again")]
+    CopyHung(Duration),
     #[error(
         "the GPU hung: its work did not finish in {0:?}; see dmesg, and look in any kernel for a loop that never ends"
     )]
@@ -201,6 +203,13 @@ pub struct LoopSettings {
     pub is_attended: bool,
     /// So many frames in VRAM that are due, in place of the counter.
     pub reference: Option<(Location, u32)>,
+}
+
+impl LoopSettings {
+    /// Whether it takes the newest frame that is ready.
+    pub fn skips(&self) -> bool {
+        self.overrun == 1
+    }
 }
 
 /// A loop that has been launched.

@@ -112,8 +112,8 @@ pub struct Transfer {
 /// Taking one frame.
 #[derive(Clone, Debug)]
 pub struct SourcePhase {
-    /// Until the frame is there.
-    pub ready: Wait,
+    /// Until the frame is there, unless an [`Arrival::Counter`] tells that.
+    pub ready: Option<Wait>,
     /// Brings it into VRAM, unless the source has.
     pub fetch: Transfer,
     /// Hands its slot or buffer back.
@@ -133,13 +133,29 @@ pub struct SinkPhase {
     pub publish: Vec<Op>,
 }
 
+/// What a DMA engine reads to fetch each frame. It passes none over, so the GPU rewrites the next
+/// phase's to take another buffer than that whose turn it is.
+#[derive(Clone, Copy, Debug)]
+pub struct Descriptors {
+    /// Those that it reads.
+    pub by_phase: Location,
+    /// What they must be for each buffer.
+    pub by_buffer: Location,
+    /// The length of one frame's.
+    pub words: u32,
+}
+
 /// How the GPU can tell whether a frame is whole, and whether a newer one is waiting.
 #[derive(Clone, Copy, Debug)]
 pub enum Arrival {
     /// By the records of this ring, one for each phase.
     Flags(RingAt),
-    /// By [`mailbox::MADE`].
+    /// By [`mailbox::MADE`]. Every phase hands a buffer back in the same way.
     Counter {
+        /// Copies the count there.
+        read: Op,
+        /// Without them, a phase fetches from the buffer of its own number.
+        descriptors: Option<Descriptors>,
         /// How many frames the source can hold.
         buffers: u32,
         /// Whether it is said to wait for [`mailbox::FETCHED`].
@@ -232,7 +248,7 @@ impl SourceHandshake {
             let copy = Op::Copy(ring.frame(slot), input.frame(slot), ring.frame_bytes.into());
             let start = Vec::from_iter((ring.at != input.at).then_some(copy));
             SourcePhase {
-                ready: Wait(None, !Condition::is(ring.flag(slot), EMPTY)),
+                ready: Some(Wait(None, !Condition::is(ring.flag(slot), EMPTY))),
                 fetch: Transfer {
                     start,
                     ..Transfer::default()

@@ -3,7 +3,7 @@
 use config::design::{CardMemory, Port};
 use fpga_xilinx::{Direction, MemoryQueue, ReceiveQueue, SendQueue};
 use pcie::CardAddr;
-use ring::handshake::{Arrival, Transfer};
+use ring::handshake::{Arrival, Descriptors, Transfer};
 use ring::{Delivery, RingAt};
 
 use super::copier::CardCopier;
@@ -31,8 +31,7 @@ pub trait Path {
         frames: &Frames,
     ) -> Result<Channel<SendQueue>, Error>;
 
-    /// Either, for the GPU: a transfer for each phase, from the design's frame number `first` on.
-    /// Packets come with the way to check them, and their transfers start by giving the room back.
+    /// Either, for the GPU, from the design's frame number `first` on.
     fn transfers(
         &self,
         _setup: &mut Setup,
@@ -40,9 +39,19 @@ pub trait Path {
         _way: Direction,
         _ring: RingAt,
         _first: u32,
-    ) -> Result<(Vec<Transfer>, Option<Arrival>), Error> {
+    ) -> Result<Transfers, Error> {
         Err(Error::Unsupported("the GPU cannot drive this route"))
     }
+}
+
+/// How the GPU moves one direction's frames.
+#[derive(Default)]
+pub struct Transfers {
+    pub phases: Vec<Transfer>,
+    /// The way to check packets, whose transfers start by giving the room back.
+    pub packets: Option<Arrival>,
+    /// Those that fetch from card memory.
+    pub descriptors: Option<Descriptors>,
 }
 
 /// Moves one direction's frames.

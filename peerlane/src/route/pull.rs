@@ -8,11 +8,11 @@ use config::design::{CardMemory, Port};
 use fpga_xilinx::{Direction, ReceiveQueue, SendQueue};
 use pcie::{CardAddr, Size, Span, barrier};
 use platform::Mmio;
-use ring::handshake::{Arrival, Condition, Op, Transfer};
+use ring::handshake::{Condition, Op, Transfer};
 use ring::{Delivery, Location, Queue, RingAt};
 
 use super::copier::{CardCopier, Engine};
-use super::path::{Channel, FlushingRead, Path};
+use super::path::{Channel, FlushingRead, Path, Transfers};
 use super::period::LowBits;
 use super::probe::{FIRST_WORD, LEN, Probe};
 use super::safe_frame::SafeFrame;
@@ -181,7 +181,7 @@ impl Path for Pull {
         way: Direction,
         ring: RingAt,
         first: u32,
-    ) -> Result<(Vec<Transfer>, Option<Arrival>), Error> {
+    ) -> Result<Transfers, Error> {
         let card = Imported::new(setup, port, way)?;
         let transfer = |phase| {
             let (from, to) = card.ends(
@@ -201,7 +201,10 @@ impl Path for Pull {
             }
         };
         let period = LowBits::for_buffers("design", card.memory.buffers())?.period;
-        Ok(((0..period).map(transfer).collect(), None))
+        Ok(Transfers {
+            phases: (0..period).map(transfer).collect(),
+            ..Transfers::default()
+        })
     }
 }
 

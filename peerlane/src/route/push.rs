@@ -11,10 +11,10 @@ use fpga_xilinx::{
 };
 use pcie::{BusAddr, CardAddr, Size, Span};
 use platform::PoolBuffer;
-use ring::handshake::{Arrival, Condition, Op, Transfer};
+use ring::handshake::{Arrival, Condition, Descriptors, Op, Transfer};
 use ring::{Delivery, Location, RingAt};
 
-use super::path::{Channel, FlushingRead, Path, last_word};
+use super::path::{Channel, FlushingRead, Path, Transfers, last_word};
 use super::period::LowBits;
 use super::probe::{LEN, Probe};
 use super::qdma;
@@ -199,7 +199,7 @@ impl Path for Push {
         way: Direction,
         ring: RingAt,
         first: u32,
-    ) -> Result<(Vec<Transfer>, Option<Arrival>), Error> {
+    ) -> Result<Transfers, Error> {
         let frames = pin(setup, ring.at)?;
         let (pinned, len) = (frames.0, ring.frame_bytes.into());
         let frame = |slot| BusAddr(pinned.start.0 + ring.frame(slot).offset);
@@ -236,10 +236,10 @@ impl Path for Push {
 
         let condition =
             |it: xilinx::Condition| Condition::bits(image.plus(it.offset), it.mask, it.value);
-        let mut transfers = Vec::new();
+        let mut phases = Vec::new();
         for phase in &cyclic.phases {
             let write = |&(offset, value): &_| Ok(Op::Write(doorbell(setup, offset)?, value));
-            transfers.push(Transfer {
+            phases.push(Transfer {
                 start: phase
                     .doorbells
                     .iter()
@@ -250,12 +250,25 @@ impl Path for Push {
                 written: None,
             });
         }
-        let arrival = cyclic.completions.map(|it| Arrival::Completions {
+        let packets = cyclic.completions.map(|it| Arrival::Completions {
             at: image.plus(it.offset),
             per_frame: it.per_frame,
             bits: [it.mask, it.colour, it.error],
             due: [it.full, it.last],
         });
-        Ok((transfers, arrival))
+        let descriptors = cyclic.fetching_descriptors().map(|(all, bytes_each)| {
+            let by_buffer = setup.gpu.allocate(Size(all.len() as u64))?;
+            setup.gpu.write(by_buffer, all)?;
+            Ok::<_, Error>(Descriptors {
+                by_phase: image,
+                by_buffer,
+                words: bytes_each / 4,
+            })
+        });
+        Ok(Transfers {
+            phases,
+            packets,
+            descriptors: descriptors.transpose()?,
+        })
     }
 }

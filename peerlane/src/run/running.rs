@@ -152,7 +152,7 @@ impl Running {
         self.driver.counts()
     }
 
-    /// In a loop, the times so far from seeing a frame to having published its output.
+    /// In a loop, the times so far from a frame's being ready to its output's being published.
     pub fn latency(&self) -> Result<Latency, Error> {
         self.driver.latency()
     }

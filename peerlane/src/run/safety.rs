@@ -82,7 +82,7 @@ impl Safety {
         if self.control.has(Alarm::Hung)? {
             return Err(match self.has_kernel {
                 true => GpuError::KernelHung(self.gpu_timeout).into(),
-                false => GpuError::Hung(self.gpu_timeout).into(),
+                false => GpuError::CopyHung(self.gpu_timeout).into(),
             });
         }
         if self.control.has(Alarm::Reset)? {

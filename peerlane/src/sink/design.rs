@@ -86,7 +86,7 @@ impl Sink for Port {
             phases: (0..)
                 .zip(
                     path.transfers(setup, self, ToCard, own.unwrap_or(output), first)?
-                        .0,
+                        .phases,
                 )
                 .map(phase)
                 .collect(),

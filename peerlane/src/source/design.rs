@@ -5,9 +5,7 @@ use fpga_xilinx::Direction::FromCard;
 use fpga_xilinx::Qdma;
 use ring::Delivery;
 use ring::control::Block;
-use ring::handshake::{
-    Arrival, Condition, Gap, Op, SourceHandshake, SourcePhase, Transfer, Wait, mailbox,
-};
+use ring::handshake::{Arrival, Gap, Op, SourceHandshake, SourcePhase, Transfer, Wait, mailbox};
 
 use super::flushed::Flushed;
 use super::interface::{Producer, Source};
@@ -15,7 +13,7 @@ use super::memory::MemorySource;
 use super::packets::{PacketSource, frames_hit};
 use crate::devices::{Controls, Endpoint, Frames, Setup};
 use crate::error::{Error, Fault};
-use crate::route::{Channel, LowBits, Path};
+use crate::route::{Channel, Path};
 use crate::spec::length;
 
 impl Source for Port {
@@ -71,27 +69,26 @@ impl Source for Port {
             Delivery::Pulled(..) => Gap::Unread,
             _ => setup.mark_unwritten(input)?,
         };
-        let (transfers, packets) = path.transfers(setup, self, FromCard, input, first)?;
+        let transfers = path.transfers(setup, self, FromCard, input, first)?;
+        let packets = transfers.packets;
         let buffers = self
             .memory()
             .map_or(1, |it| it.for_frames(spec.frame_size(FromCard)).buffers());
-        let mask = LowBits::for_buffers("source", buffers)?.mask;
-        let phase = |(phase, transfer): (u32, Transfer)| match (packets, transfer.done) {
-            (Some(_), Some(done)) => SourcePhase {
-                ready: Wait(None, done),
+        let phase = |transfer: Transfer| match packets {
+            Some(_) => SourcePhase {
+                ready: transfer.done.map(|it| Wait(None, it)),
                 fetch: Transfer::default(),
                 release: transfer.start,
             },
-            _ => SourcePhase {
-                ready: Wait(
-                    read_made,
-                    !Condition::bits(mailbox::MADE, mask, first.wrapping_add(phase)),
-                ),
+            None => SourcePhase {
+                ready: None,
                 fetch: transfer,
                 release: Vec::from_iter(acknowledge),
             },
         };
-        let counter = read_made.map(|_| Arrival::Counter {
+        let counter = read_made.map(|read| Arrival::Counter {
+            read,
+            descriptors: transfers.descriptors,
             buffers: u32::try_from(buffers).unwrap_or(0),
             acknowledged: acknowledge.is_some(),
         });
@@ -102,7 +99,7 @@ impl Source for Port {
             input,
             gap,
             arrival: packets.or(counter).ok_or(Fault::NoInputWord)?,
-            phases: (0..).zip(transfers).map(phase).collect(),
+            phases: transfers.phases.into_iter().map(phase).collect(),
             read: read_made.into_iter().chain(read_dropped).collect(),
             origins,
             stop: setup.stop_ops(None, map, &controls)?,

@@ -29,9 +29,7 @@ impl Script<'_> {
                 }
                 Op::Copy(from, to, len) => self.copy(from, to, len),
             }
-            if self.buffers.is_shared(written) {
-                self.privileged(Step::InvalidateHdp);
-            }
+            self.invalidate_for(written);
         }
     }
 
@@ -94,6 +92,13 @@ impl Script<'_> {
     pub fn flush_for(&mut self, at: Location) {
         if self.buffers.is_shared(at) {
             self.privileged(Step::FlushHdp);
+        }
+    }
+
+    /// Must follow a write of what a peer is to read there.
+    pub fn invalidate_for(&mut self, at: Location) {
+        if self.buffers.is_shared(at) {
+            self.privileged(Step::InvalidateHdp);
         }
     }
 

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use ring::control::Ending;
-use ring::handshake::SinkHandshake;
+use ring::control::{self, Ending};
+use ring::handshake::{Condition, Op, SinkHandshake};
 use ring::{Location, LoopSettings};
 
+use super::script::{Script, control};
 use super::shaders::Shaders;
 use super::waits::Watch;
 use crate::Label;
@@ -42,6 +43,15 @@ impl Builder<'_> {
             overdue: self.exit(ending),
             aborted: Some(self.exit(Ending::Aborted)),
         }
+    }
+
+    /// Only between two frames.
+    pub fn take_parameters(&self, script: &mut Script) {
+        let (offered, unchanged) = (control(control::PARAMETERS), script.label());
+        script.jump_if(Condition::is(offered, 0), unchanged);
+        script.add(&[self.kernel.take_parameters()]);
+        script.ops(&[Op::Write(offered, 0)]);
+        script.place(unchanged);
     }
 
     /// What it is when a wait of this `limit` runs out, unless the deadline comes first.

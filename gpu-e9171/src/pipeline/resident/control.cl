@@ -37,7 +37,8 @@ typedef struct {
     global uint *input;
     global const uint *output;
     global ulong *sequence_argument;
-    global const uint *reference, *completions;
+    global const uint *reference, *completions, *descriptors_by_buffer;
+    global uint *descriptors;
     ulong wanted, hertz;
     /* In ticks, or NEVER. */
     ulong silence, source_limit, room_limit, deadline, kernel_limit, safe_frame_limit;
@@ -51,6 +52,8 @@ typedef struct {
     uint sink_records, compares_checksum;
     /* How a request that was lost shows in a frame, and as what word. */
     uint gap, gap_word;
+    /* Those of one frame's descriptors; and whether `admit` is to do the work of `take` too. */
+    uint descriptor_words, admit_takes;
 } settings;
 
 /* What the command processor reads or writes. */
@@ -69,6 +72,8 @@ typedef struct {
     uint computed, head_start;
     /* Whether the frame must be fetched again, and whether it has been. */
     uint is_doubted, is_second;
+    /* The source's count without the next frame; whether `choose` has work; the first slot to give back. */
+    uint made_before, chooses, release_phase;
 } mailbox;
 
 typedef struct {
@@ -79,10 +84,12 @@ typedef struct {
     ulong frames, sent, corrupt, rejected, mismatches;
     /* Lost frames that left a gap in the numbers; that the source admits to; that the pattern shows. */
     ulong missed, dropped, unnumbered;
-    ulong skipped, first_unsent, last_unsent, began, least, most, first_wrong_frame, first_wrong_byte;
+    ulong skipped, first_unsent, last_unsent, least, most, first_wrong_frame, first_wrong_byte;
     /* A look at the source's counter, the most that it takes to write a frame, and the wait for that. */
     ulong anchor_count, anchor_time, write_time, held_since;
-    uint overwrites, lags, skipped_in_a_row, reference_frame, digest;
+    uint overwrites, is_overtaken, lags, reference_frame, digest;
+    /* The slots before the one in hand that were passed over; how far its buffer is ahead of its phase. */
+    uint unreleased, buffer_shift;
     /* How many of the source's slots are behind us, and have been seen ready. */
     ulong passed, noted, last_look, unready_at[MOST_WAITING];
 } state;
@@ -106,7 +113,14 @@ PL_INLINE void advance(global state *b, uint frames)
 PL_INLINE void miss(global state *b, uint frames)
 {
     b->missed += frames;
-    advance(b, frames);
+    if (frames)
+        advance(b, frames);
+}
+
+PL_INLINE void pass_over(global state *b, uint frames)
+{
+    miss(b, frames);
+    b->skipped += b->s.overrun == SKIP ? frames : 0;
 }
 
 PL_INLINE uint end(global state *b, uint ending)
@@ -124,21 +138,21 @@ PL_INLINE global const uint *completions_of(global const settings *s, uint phase
 PL_INLINE uint colour_of(global const settings *s, uint phase) { return phase < s->in.phases / 2 ? s->entry_colour : 0; }
 
 /* Lengths are all that marks a frame's end, so after a wrong one nothing can be placed. */
-PL_INLINE void check_packets(global state *b)
+PL_INLINE void check_packets(global state *b, uint phase)
 {
     global const settings *s = &b->s;
-    global const uint *entries = completions_of(s, b->m.source_phase);
+    global const uint *entries = completions_of(s, phase);
     for (uint at = get_local_id(0); at < s->packets; at += GROUP) {
         uint entry = entries[2 * at], due = at + 1 < s->packets ? s->full_entry : s->last_entry;
-        if ((entry & s->entry_mask) != (due | colour_of(s, b->m.source_phase)))
+        if ((entry & s->entry_mask) != (due | colour_of(s, phase)))
             atomic_max(&b->m.ending, entry & s->entry_error ? (uint)DMA_ERROR : (uint)BAD_INPUT);
     }
 }
 
 /* Only the low half of a sequence number is followed, so a card may count in 32 bits. */
-PL_INLINE uint judge_record(global state *b)
+PL_INLINE uint judge_record(global state *b, uint phase)
 {
-    global const record *record = b->s.in.records + b->m.source_phase;
+    global const record *record = b->s.in.records + phase;
     if (b->number == 0)
         b->first_sequence = record->sequence;
     int gap = record->sequence - (b->first_sequence + b->number);
@@ -146,6 +160,18 @@ PL_INLINE uint judge_record(global state *b)
         return end(b, BAD_INPUT);
     miss(b, gap);
     return RUN;
+}
+
+/* Counts the slots that were passed over, and judges the one in hand. */
+PL_INLINE uint judge_slots(global state *b)
+{
+    for (uint phase = b->m.release_phase;; phase = after(phase, b->s.in.phases)) {
+        if (b->s.arrival == FLAGS && judge_record(b, phase) == END)
+            return END;
+        if (phase == b->m.source_phase)
+            return RUN;
+        pass_over(b, 1);
+    }
 }
 
 /* Between two looks that are n + 1 frames apart, the source has written n whole ones. */
@@ -172,11 +198,7 @@ PL_INLINE uint judge_counter(global state *b, int ahead)
     if (ahead < buffers)
         return RUN;
     if (b->overwrites) {
-        /* Whole rounds only, so that each phase keeps its buffer. */
-        uint gone = ahead - 1 - (ahead - 1) % b->s.in.phases;
-        miss(b, gone);
-        b->passed += gone;
-        b->skipped += b->s.overrun == SKIP ? gone : 0;
+        b->m.chooses = b->is_overtaken = true;
         return DISCARD;
     }
     if (buffers == 1)
@@ -195,7 +217,7 @@ PL_INLINE bool is_ready(global const state *b, uint after)
     phase -= phase < s->in.phases ? 0 : s->in.phases;
     if (s->arrival == COUNTER)
         return after < MOST_WAITING && (int)(b->m.made - s->first_made - b->number) > (int)after;
-    if (after >= s->backlog)
+    if (after + b->unreleased >= s->backlog)
         return false;
     if (s->arrival == FLAGS)
         return s->in.records[phase].flag != 0;
@@ -210,6 +232,52 @@ PL_INLINE void note_arrivals(global state *b)
         b->unready_at[b->noted % MOST_WAITING] = earliest;
     /* What a peer writes to VRAM shows only after a flush, and the last of those followed `arrived`. */
     b->last_look = b->s.arrival == COUNTER ? b->m.now : b->m.arrived;
+}
+
+PL_INLINE ulong unready_at(global const state *b) { return b->unready_at[b->passed % MOST_WAITING]; }
+
+/* Goes on to the newest frame in a counting source's buffers, if that is wanted or the oldest is gone. */
+PL_INLINE void choose_buffer(global state *b)
+{
+    global const settings *s = &b->s;
+    int ahead = b->m.made - s->first_made - b->number;
+    if (ahead <= 0)
+        return;
+    time_source(b, b->number + ahead);
+    if (s->overrun != SKIP && !b->is_overtaken && ahead < s->backlog)
+        return;
+    uint gone = ahead - 1;
+    pass_over(b, gone);
+    b->passed += gone;
+    b->m.made_before += gone;
+    b->overwrites |= ahead > s->backlog;
+    b->is_overtaken = false;
+    if (s->descriptors)
+        b->buffer_shift = (b->buffer_shift + gone) % s->backlog;
+    else
+        b->m.source_phase = (b->m.source_phase + gone) % s->in.phases;
+}
+
+/* To the newest slot. What the others hold can be believed only after the next flush. */
+PL_INLINE void choose_slot(global state *b)
+{
+    b->unreleased = max(b->noted - b->passed, 1ul) - 1;
+    b->passed += b->unreleased;
+    b->m.source_phase = (b->m.source_phase + b->unreleased) % b->s.in.phases;
+}
+
+/* Passes over any number of frames in one step, so that an overload costs the loop no time. */
+TOGETHER void choose(global state *b)
+{
+    global const settings *s = &b->s;
+    if (get_local_id(0) == 0 && !b->m.is_second) {
+        note_arrivals(b);
+        s->arrival == COUNTER ? choose_buffer(b) : choose_slot(b);
+    }
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    uint words = s->descriptor_words, phase = b->m.source_phase, buffer = (phase + b->buffer_shift) % s->backlog;
+    for (uint at = get_local_id(0); at < words; at += GROUP)
+        s->descriptors[phase * words + at] = s->descriptors_by_buffer[buffer * words + at];
 }
 
 PL_INLINE uint first_word(global const state *b) { return (b->number + b->unnumbered) * b->s.in.words; }
@@ -227,50 +295,24 @@ PL_INLINE uint judge(global state *b)
 {
     global const settings *s = &b->s;
     int ahead = b->m.made - s->first_made - b->number;
-    uint verdict = b->m.ending ? END : s->arrival == FLAGS ? judge_record(b) : s->arrival == COUNTER ? judge_counter(b, ahead) : RUN;
-    b->m.frame_due = b->m.now + s->kernel_limit;
-    if (s->deadline != NEVER) {
-        note_arrivals(b);
-        b->m.frame_due = min(b->m.frame_due, b->unready_at[b->passed % MOST_WAITING] + s->deadline);
-    }
+    uint verdict = b->m.ending ? END : s->arrival == COUNTER ? judge_counter(b, ahead) : judge_slots(b);
+    note_arrivals(b);
+    b->m.frame_due = min(b->m.now + s->kernel_limit, unready_at(b) + s->deadline);
     b->m.safe_due = max(b->m.frame_due, b->m.now) + s->safe_frame_limit;
     bool is_late = b->m.now >= b->m.frame_due;
-    /* A frame that will be passed over need not be whole. */
-    bool skips = s->overrun == SKIP && !b->m.is_second && b->skipped_in_a_row + 1 < s->backlog && verdict != END && is_ready(b, 1);
     if (verdict == END)
         return END;
-    if (verdict == ASK_AGAIN && !skips)
+    if (verdict == ASK_AGAIN)
         return is_late ? end(b, LATE) : ASK_AGAIN;
 
     b->dropped += (uint)(b->m.dropped - s->first_dropped - b->dropped);
     if (verdict == RUN && s->verifies && !s->reference_frames && s->arrival != FLAGS)
         follow_counter(b);
-    /* A source that is always ahead still gets one frame of each backlog through. */
-    verdict = skips ? DISCARD : verdict;
-    b->skipped_in_a_row = verdict == RUN ? 0 : b->skipped_in_a_row + 1;
     b->missed += verdict == DISCARD;
     b->skipped += verdict == DISCARD && s->overrun == SKIP;
     if (s->overrun == STOP && lost(b))
         return end(b, OVERRUN);
     return verdict == RUN && is_late ? end(b, LATE) : verdict;
-}
-
-/* Decides what becomes of the frame that has arrived, and tells the user's kernel its number. */
-TOGETHER void admit(global state *b)
-{
-    global const settings *s = &b->s;
-    if (s->arrival == COMPLETIONS)
-        check_packets(b);
-    barrier(CLK_GLOBAL_MEM_FENCE);
-    if (get_local_id(0) != 0)
-        return;
-
-    b->m.verdict = judge(b);
-    b->m.wrong = NOTHING_WRONG;
-    b->m.computed = b->m.is_doubted = false;
-    b->began = b->m.is_second ? b->began : b->m.arrived;
-    b->m.fetched = s->first_made + b->number + !b->lags;
-    *s->sequence_argument = b->m.sequence = b->seen = b->first_sequence + b->number;
 }
 
 #define EACH_WORD(at, ring) \
@@ -287,7 +329,7 @@ PL_INLINE bool starts_gap(global const settings *s, global const uint *slot, uin
  * All ones may be data, so such a frame is fetched again. A known word was read between the two, so
  * no one failure has spoilt both; and a failure only sets bits.
  */
-TOGETHER void take(global state *b)
+PL_INLINE void take_words(global state *b)
 {
     global const settings *s = &b->s;
     global const uint *slot = frame_of(&s->in, b->m.source_phase);
@@ -309,13 +351,36 @@ TOGETHER void take(global state *b)
         atomic_min(&b->m.wrong, wrong);
 }
 
+TOGETHER void take(global state *b) { take_words(b); }
+
+/* Decides what becomes of the frame that has arrived, and tells the user's kernel its number. */
+TOGETHER void admit(global state *b)
+{
+    global const settings *s = &b->s;
+    uint phase = b->m.release_phase;
+    for (uint count = 0; s->arrival == COMPLETIONS && count <= b->unreleased; count++, phase = after(phase, s->in.phases))
+        check_packets(b, phase);
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    if (get_local_id(0) == 0) {
+        b->m.verdict = judge(b);
+        b->m.wrong = NOTHING_WRONG;
+        b->m.computed = b->m.is_doubted = false;
+        b->m.fetched = s->first_made + b->number + !b->lags;
+        *s->sequence_argument = b->m.sequence = b->seen = b->first_sequence + b->number;
+    }
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    if (s->admit_takes && b->m.verdict == RUN)
+        take_words(b);
+}
+
 /* Keeps an old frame from passing for a new one. */
 TOGETHER void wipe(global state *b)
 {
-    global uint *frame = frame_of(&b->s.in, b->m.source_phase);
-    uint word = b->s.gap_word;
-    EACH_WORD(at, b->s.in)
-        frame[at] = word;
+    for (uint count = b->unreleased + 1, word = b->s.gap_word, phase = b->m.release_phase; count--; phase++) {
+        global uint *frame = frame_of(&b->s.in, phase);
+        EACH_WORD(at, b->s.in)
+            frame[at] = word;
+    }
 }
 
 /* What the GPU has written to a card has been read back into the output's slot. */
@@ -358,7 +423,7 @@ PL_INLINE void report(global state *b)
 /* ring/src/latency.rs describes the buckets. */
 PL_INLINE void time_frame(global state *b)
 {
-    ulong ticks = b->m.published - b->began;
+    ulong ticks = b->m.published - unready_at(b);
     uint capped = min(ticks, (ulong)UINT_MAX), shift = 27 - clz(capped | 16);
     b->s.histogram[16 * shift + (capped >> shift)]++;
     b->least = b->sent == 0 ? ticks : min(b->least, ticks);
@@ -373,6 +438,8 @@ PL_INLINE void expect_frame(global state *b, ulong now)
     b->m.output_bytes = 4 * b->s.out.words;
     b->m.stored = b->s.first_taken + b->sent + 1;
     b->m.sequence = b->first_sequence + b->number;
+    b->m.made_before = b->s.first_made + b->number;
+    b->m.release_phase = b->m.source_phase;
 }
 
 /* Takes far longer than the command processor does for a packet. */
@@ -387,6 +454,7 @@ ALONE void begin(global state *b)
     ulong head_start = b->m.head_start * (ulong)((uint)b->s.hertz / 1000000 + 1);
     b->m.absent = b->anchor_time = b->m.absent - min(head_start, b->m.absent);
     b->write_time = NEVER;
+    b->m.chooses = b->s.overrun == SKIP;
     expect_frame(b, b->m.looked);
 }
 
@@ -423,7 +491,7 @@ ALONE void settle(global state *b)
     b->frames += b->m.verdict == RUN;
     advance(b, 1);
     b->passed++;
-    b->held_since = b->m.is_second = 0;
+    b->held_since = b->unreleased = b->m.is_second = 0;
     b->m.source_phase = after(b->m.source_phase, b->s.in.phases);
     expect_frame(b, max(b->m.now, b->m.published));
     if (is_sent && b->s.deadline < b->s.kernel_limit && b->m.published > b->m.frame_due)

@@ -11,6 +11,7 @@ mod program;
 mod script;
 mod shaders;
 mod sinks;
+mod source;
 mod waits;
 
 pub use job::launch;

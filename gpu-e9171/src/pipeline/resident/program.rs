@@ -2,12 +2,14 @@
 //!
 //! ```text
 //! probe:    try out what the rest relies on
-//! round:    wait for room at the sink, and then for a frame; fetch it
+//! round:    wait for room at the sink
+//!           choose: pass over the frames that are too old
+//!           wait for a frame, and fetch it
 //!           admit: count what was lost, and work out when the frame is late
 //!           take: copy it for the kernel, and see that it is whole
 //!           the user's kernel
 //!           send and publish the output, unless it is late or there has been a page fault
-//! release:  hand the slot back
+//! release:  hand the slots back
 //!           settle: count and time the frame; go round again
 //! trip:     send the safe frame
 //! last:     stop the sinks, and then the source
@@ -16,14 +18,14 @@
 use std::time::Duration;
 
 use ring::control::{self, Ending, Waiting};
-use ring::handshake::{Condition, Op, SinkHandshake, Wait, mailbox};
+use ring::handshake::{Condition, Op, SinkHandshake, mailbox};
 use ring::{Location, LoopSettings};
 
 use super::builder::Builder;
 use super::script::{Script, control};
 use super::shaders::*;
 use super::sinks::in_phase;
-use super::waits::{Watch, beat, say, start_timer};
+use super::waits::{Watch, beat, say};
 use crate::pipeline::copier::Copier;
 use crate::pipeline::kernel::Loaded;
 use crate::{Error, Step};
@@ -88,6 +90,9 @@ impl Builder<'_> {
         // What the kernel does not write must not be an older frame's.
         let output = self.kernel.output;
         script.add(&shaders.copier.zero(output.at(0), output.size().0));
+        // Room comes first, so that a frame does not grow old in our hands.
+        self.wait_for_room(script);
+        self.choose_frame(script);
         self.take_frame(script);
 
         let judge = script.here();
@@ -95,16 +100,14 @@ impl Builder<'_> {
         script.ops(&source.read);
         script.add(&shaders.admit);
         script.jump_if(!Condition::is(VERDICT, RUN), unusual);
-        script.add(&shaders.take);
+        script.add(shaders.take.as_slice().as_flattened());
         script.jump_if(!Condition::is(WRONG, NOTHING_WRONG), wrong);
-        self.compute(script);
+        script.start(&self.kernel.steps, COMPUTED);
         self.give_result(script);
 
         script.place(release);
         script.add(shaders.wipe.as_slice().as_flattened());
-        script.switch(SOURCE_PHASE, source.phases.len(), |script, phase| {
-            script.ops(&source.phases[phase].release)
-        });
+        self.release_slots(script);
         script.ops(self.sink.read_errors.as_slice());
         script.add(&shaders.settle);
         if shaders.digest.is_some() {
@@ -125,8 +128,7 @@ impl Builder<'_> {
         script.jump(judge);
     }
 
-    /// Room comes first, so that a frame does not grow old in our hands.
-    fn take_frame(&self, script: &mut Script) {
+    fn wait_for_room(&self, script: &mut Script) {
         let (limits, sinks) = (self.run.limits, &self.run.sinks);
         if in_phase(sinks, 0).any(|it| it.room.is_some()) {
             let watch = self.watch(ROOM_DUE, self.or_late(limits.sink, Ending::SinkStuck));
@@ -145,55 +147,5 @@ impl Builder<'_> {
                 }
             });
         }
-        say(script, Waiting::Input);
-        let phases = &self.run.source.phases;
-        script.switch(SOURCE_PHASE, phases.len(), |script, phase| {
-            let (ready, transfer) = (phases[phase].ready, &phases[phase].fetch);
-            let watch = Watch {
-                aborted: None,
-                ..self.watch(INPUT_DUE, Ending::Silent)
-            };
-            watch.repeat(script, |script, over| {
-                script.timestamp(control(control::HEARTBEAT));
-                script.jump_if(
-                    !Condition::is(control(control::ABORT), 0),
-                    self.exit(Ending::Finished),
-                );
-                self.take_parameters(script);
-                script.timestamp(LOOKED);
-                script.look(ready, over);
-                script.ops(&[Op::Copy(LOOKED, ABSENT, 8)]);
-            });
-            script.timestamp(ARRIVED);
-            script.ops(&transfer.start);
-            if transfer.done.is_some() {
-                say(script, Waiting::Source);
-                start_timer(script, self.shaders, limits.source.min(limits.deadline));
-            }
-            let watch = self.watch(DUE, self.or_late(limits.source, Ending::SourceStuck));
-            watch.transfer(script, transfer, self.exit(Ending::DmaError));
-        });
-        script.flush_for(self.run.source.input.at);
-        script.check_register(self.run.source.intact, self.exit(Ending::DmaError));
-        script.check_register(self.run.source.gapless, self.has_gap);
-    }
-
-    /// Only between two frames.
-    fn take_parameters(&self, script: &mut Script) {
-        let (offered, unchanged) = (control(control::PARAMETERS), script.label());
-        script.jump_if(Condition::is(offered, 0), unchanged);
-        script.add(&[self.kernel.take_parameters()]);
-        script.ops(&[Op::Write(offered, 0)]);
-        script.place(unchanged);
-    }
-
-    /// The command processor does not wait for the kernel, so that it can give up on it.
-    fn compute(&self, script: &mut Script) {
-        script.start(&self.kernel.steps, COMPUTED);
-        let watch = Watch {
-            aborted: None,
-            ..self.watch(FRAME_DUE, Ending::KernelHung)
-        };
-        watch.until(script, Wait(None, !Condition::is(COMPUTED, 0)));
     }
 }

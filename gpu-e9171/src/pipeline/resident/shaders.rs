@@ -43,7 +43,10 @@ pub const COMPUTED: Location = mailbox::at(160);
 pub const HEAD_START: Location = mailbox::at(164);
 pub const IS_DOUBTED: Location = mailbox::at(168);
 pub const IS_SECOND: Location = mailbox::at(172);
-const SETTINGS_AT: u64 = 176;
+pub const MADE_BEFORE: Location = mailbox::at(176);
+pub const CHOOSES: Location = mailbox::at(180);
+pub const RELEASE_PHASE: Location = mailbox::at(184);
+const SETTINGS_AT: u64 = 192;
 /// Room for `state`.
 const PAGE: Size = Size::kib(8);
 
@@ -80,6 +83,7 @@ struct Settings {
     sequence_argument: Le64,
     reference: Le64,
     completions: Le64,
+    descriptors: [Le64; 2],
     wanted: Le64,
     hertz: Le64,
     limits: [Le64; 6],
@@ -97,6 +101,8 @@ struct Settings {
     sink_records: Le32,
     compares_checksum: Le32,
     gap: [Le32; 2],
+    descriptor_words: Le32,
+    admit_takes: Le32,
 }
 
 /// The steps that run each shader. Some are there only if they are needed.
@@ -110,8 +116,9 @@ pub struct Shaders {
     pub begin: [Step; 3],
     pub start_timer: [Step; 3],
     pub give_up: [Step; 3],
+    pub choose: Option<[Step; 3]>,
     pub admit: [Step; 3],
-    pub take: [Step; 3],
+    pub take: Option<[Step; 3]>,
     pub compare: Option<[Step; 3]>,
     pub wipe: Option<[Step; 3]>,
     pub digest: Option<[Step; 3]>,
@@ -129,6 +136,11 @@ fn count(number: usize) -> Le32 {
 fn ticks(time: Duration, hertz: u64) -> u64 {
     let ticks = time.as_nanos().saturating_mul(hertz.into()) / 1_000_000_000;
     u64::try_from(ticks).map_or(NEVER, |it| it.min(NEVER))
+}
+
+fn groups(ring: RingAt) -> u32 {
+    let words = ring.frame_bytes / 4;
+    words.div_ceil(WORDS_PER_GROUP).min(MOST_GROUPS)
 }
 
 fn pointer(place: Place) -> Le64 {
@@ -175,6 +187,7 @@ impl Settings {
                 Gap::Unread => [2, u32::MAX],
             }
             .map(Le32::new),
+            admit_takes: u32::from(groups(source.input) == 1).into(),
             source_origins: source.origins.map(Le32::new),
             ..Self::default()
         };
@@ -198,7 +211,13 @@ impl Settings {
             Arrival::Counter {
                 buffers,
                 acknowledged,
+                descriptors,
+                ..
             } => {
+                if let Some(ring) = descriptors {
+                    it.descriptors = [find(ring.by_buffer)?, find(ring.by_phase)?];
+                    it.descriptor_words = ring.words.into();
+                }
                 (it.arrival, it.backlog) = (2.into(), buffers.into());
                 it.acknowledged = u32::from(acknowledged).into();
             }
@@ -264,11 +283,7 @@ impl Shaders {
         );
         let mut phases = run.sinks.iter().flat_map(|it| &it.phases);
         let compares = phases.any(|it| it.send.written.is_some());
-        let groups = |ring: RingAt| {
-            (ring.frame_bytes / 4)
-                .div_ceil(WORDS_PER_GROUP)
-                .min(MOST_GROUPS)
-        };
+        let chooses = run.skips() || matches!(run.source.arrival, Arrival::Counter { .. });
         let mut load = |name, groups| {
             let code = CodeObject::parse_one_of(CODE, Some(name))
                 .map_err(|it| GpuError::Driver(it.into()))?;
@@ -278,6 +293,7 @@ impl Shaders {
             gpu.write(block, &arguments)?;
             Ok::<_, GpuError>(Step::launch(gpu.load(&code)?, block, groups))
         };
+        let takes = settings.admit_takes.get() == 0;
         let digests = settings.compares_checksum.get() != 0;
         Ok(Self {
             page,
@@ -288,8 +304,9 @@ impl Shaders {
             begin: load("begin", 1)?,
             start_timer: load("start_timer", 1)?,
             give_up: load("give_up", 1)?,
+            choose: chooses.then(|| load("choose", 1)).transpose()?,
             admit: load("admit", 1)?,
-            take: load("take", groups(input))?,
+            take: takes.then(|| load("take", groups(input))).transpose()?,
             compare: compares
                 .then(|| load("compare", groups(run.output)))
                 .transpose()?,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ring::Location;
 use ring::control::{self, Ending, Waiting};
-use ring::handshake::{Condition, Op, Progress, SinkHandshake, SinkPhase, mailbox};
+use ring::handshake::{Condition, Op, Progress, SinkHandshake, SinkPhase, Wait, mailbox};
 
 use super::builder::Builder;
 use super::script::{Script, control, must_end_now};
@@ -30,8 +30,24 @@ impl Builder<'_> {
         Vec::from_iter(sinks.map(|it| it.reading(self.run.output.frame(0), frame)))
     }
 
+    /// The kernel has been started. The way to the sinks' phase is found while it runs.
     pub fn give_result(&self, script: &mut Script) {
         let sinks = &self.sinks_reading(self.output, |_| true);
+        let watch = self.watch(DUE, Ending::SinkStuck);
+        script.switch(SINK_PHASE, self.shaders.sink_phases, |script, phase| {
+            self.await_result(script, sinks);
+            self.give(script, sinks, phase, watch);
+            script.timestamp(PUBLISHED);
+        });
+    }
+
+    /// The command processor watches the kernel in place of waiting, so that it can give up on it.
+    fn await_result(&self, script: &mut Script, sinks: &[SinkHandshake]) {
+        let watch = Watch {
+            aborted: None,
+            ..self.watch(FRAME_DUE, Ending::KernelHung)
+        };
+        watch.until(script, Wait(None, !Condition::is(COMPUTED, 0)));
         script.add(self.shaders.digest.as_slice().as_flattened());
         sinks.iter().for_each(|it| script.ops(it.stage.as_slice()));
         self.check_pages(script, self.exit(Ending::PageFault));
@@ -49,11 +65,6 @@ impl Builder<'_> {
             script.jump(self.exit(Ending::Late));
             script.place(in_time);
         }
-        let watch = self.watch(DUE, Ending::SinkStuck);
-        script.switch(SINK_PHASE, self.shaders.sink_phases, |script, phase| {
-            self.give(script, sinks, phase, watch)
-        });
-        script.timestamp(PUBLISHED);
     }
 
     /// Sends and publishes one frame.

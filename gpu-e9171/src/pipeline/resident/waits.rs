@@ -44,9 +44,9 @@ impl Watch {
     /// Repeats `look` until it jumps to the label that it is given.
     pub fn repeat(self, script: &mut Script, look: impl FnOnce(&mut Script, Label)) {
         let (again, over) = (script.here(), script.label());
-        self.aborted.iter().for_each(|&it| beat(script, it));
         script.timestamp(LOOKED);
         look(script, over);
+        self.aborted.iter().for_each(|&it| beat(script, it));
         script.jump_if_before(LOOKED, self.due, again);
         script.jump(self.overdue);
         script.place(over);

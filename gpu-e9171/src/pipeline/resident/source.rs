@@ -1,0 +1,92 @@
+//! Taking a frame from the source, and giving its room back.
+
+use ring::control::{self, Ending, Waiting};
+use ring::handshake::{Arrival, Condition, Op, mailbox};
+
+use super::builder::Builder;
+use super::script::{Script, control};
+use super::shaders::*;
+use super::waits::{Watch, say, start_timer};
+
+impl Builder<'_> {
+    pub fn choose_frame(&self, script: &mut Script) {
+        let Some(choose) = &self.shaders.choose else {
+            return;
+        };
+        let chosen = script.label();
+        script.jump_if(Condition::is(CHOOSES, 0), chosen);
+        script.timestamp(ARRIVED);
+        script.timestamp(NOW);
+        match self.run.source.arrival {
+            Arrival::Flags(ring) => script.flush_for(ring.at),
+            Arrival::Completions { at, .. } => script.flush_for(at),
+            Arrival::Counter { read, .. } => script.ops(&[read]),
+        }
+        script.add(choose);
+        if let Arrival::Counter {
+            descriptors: Some(it),
+            ..
+        } = self.run.source.arrival
+        {
+            script.invalidate_for(it.by_phase);
+        }
+        script.place(chosen);
+    }
+
+    pub fn take_frame(&self, script: &mut Script) {
+        let (limits, source) = (self.run.limits, &self.run.source);
+        say(script, Waiting::Input);
+        script.switch(SOURCE_PHASE, source.phases.len(), |script, phase| {
+            let (ready, transfer) = (source.phases[phase].ready, &source.phases[phase].fetch);
+            let watch = Watch {
+                aborted: None,
+                ..self.watch(INPUT_DUE, Ending::Silent)
+            };
+            watch.repeat(script, |script, over| {
+                script.timestamp(control(control::HEARTBEAT));
+                script.jump_if(
+                    !Condition::is(control(control::ABORT), 0),
+                    self.exit(Ending::Finished),
+                );
+                self.take_parameters(script);
+                script.timestamp(LOOKED);
+                ready.iter().for_each(|&it| script.look(it, over));
+                if let Arrival::Counter { read, .. } = source.arrival {
+                    script.ops(&[read]);
+                    script.jump_if_other(mailbox::MADE, MADE_BEFORE, over);
+                }
+                script.ops(&[Op::Copy(LOOKED, ABSENT, 8)]);
+            });
+            script.timestamp(ARRIVED);
+            script.ops(&transfer.start);
+            if transfer.done.is_some() {
+                say(script, Waiting::Source);
+                start_timer(script, self.shaders, limits.source.min(limits.deadline));
+            }
+            let watch = self.watch(DUE, self.or_late(limits.source, Ending::SourceStuck));
+            watch.transfer(script, transfer, self.exit(Ending::DmaError));
+        });
+        script.flush_for(source.input.at);
+        script.check_register(source.intact, self.exit(Ending::DmaError));
+        script.check_register(source.gapless, self.has_gap);
+    }
+
+    /// Those that were passed over, and then the one in hand.
+    pub fn release_slots(&self, script: &mut Script) {
+        let phases = &self.run.source.phases;
+        // One count acknowledges them all.
+        if let (Arrival::Counter { .. }, Some(any)) = (self.run.source.arrival, phases.first()) {
+            return script.ops(&any.release);
+        }
+        let starts = Vec::from_iter(phases.iter().map(|_| script.label()));
+        script.switch(RELEASE_PHASE, phases.len(), |script, phase| {
+            if !self.run.skips() {
+                return script.ops(&phases[phase].release);
+            }
+            script.place(starts[phase]);
+            script.ops(&phases[phase].release);
+            let is_in_hand = Condition::is(SOURCE_PHASE, u32::try_from(phase).unwrap_or(u32::MAX));
+            script.jump_if(!is_in_hand, starts[(phase + 1) % phases.len()]);
+        });
+    }
+}
