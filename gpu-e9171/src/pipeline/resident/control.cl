@@ -91,7 +91,7 @@ typedef struct {
     /* The slots before the one in hand that were passed over; how far its buffer is ahead of its phase. */
     uint unreleased, buffer_shift;
     /* How many of the source's slots are behind us, and have been seen ready. */
-    ulong passed, noted, last_look, unready_at[MOST_WAITING];
+    ulong passed, noted, last_look, unready_at[MOST_WAITING], seen_at[MOST_WAITING];
 } state;
 
 PL_INLINE ulong lost(global const state *b) { return b->missed + max(b->dropped, b->unnumbered); }
@@ -228,8 +228,10 @@ PL_INLINE bool is_ready(global const state *b, uint after)
 PL_INLINE void note_arrivals(global state *b)
 {
     ulong earliest = max(b->last_look, b->m.absent);
-    for (b->noted = max(b->noted, b->passed); is_ready(b, b->noted - b->passed); b->noted++)
+    for (b->noted = max(b->noted, b->passed); is_ready(b, b->noted - b->passed); b->noted++) {
         b->unready_at[b->noted % MOST_WAITING] = earliest;
+        b->seen_at[b->noted % MOST_WAITING] = b->noted == b->passed ? b->m.arrived : b->m.now;
+    }
     /* What a peer writes to VRAM shows only after a flush, and the last of those followed `arrived`. */
     b->last_look = b->s.arrival == COUNTER ? b->m.now : b->m.arrived;
 }
@@ -420,10 +422,10 @@ PL_INLINE void report(global state *b)
         *b->s.skipped = b->skipped;
 }
 
-/* ring/src/latency.rs describes the buckets. */
+/* The frame is taken to have come halfway between two looks. ring/src/latency.rs describes the buckets. */
 PL_INLINE void time_frame(global state *b)
 {
-    ulong ticks = b->m.published - unready_at(b);
+    ulong ticks = b->m.published - (unready_at(b) + b->seen_at[b->passed % MOST_WAITING]) / 2;
     uint capped = min(ticks, (ulong)UINT_MAX), shift = 27 - clz(capped | 16);
     b->s.histogram[16 * shift + (capped >> shift)]++;
     b->least = b->sent == 0 ? ticks : min(b->least, ticks);

@@ -92,7 +92,6 @@ impl Builder<'_> {
         script.add(&shaders.copier.zero(output.at(0), output.size().0));
         // Room comes first, so that a frame does not grow old in our hands.
         self.wait_for_room(script);
-        self.choose_frame(script);
         self.take_frame(script);
 
         let judge = script.here();

@@ -48,7 +48,7 @@ pub const CHOOSES: Location = mailbox::at(180);
 pub const RELEASE_PHASE: Location = mailbox::at(184);
 const SETTINGS_AT: u64 = 192;
 /// Room for `state`.
-const PAGE: Size = Size::kib(8);
+const PAGE: Size = Size::kib(12);
 
 pub const RUN: u32 = 0;
 pub const DISCARD: u32 = 1;

@@ -1,15 +1,39 @@
 //! Taking a frame from the source, and giving its room back.
 
 use ring::control::{self, Ending, Waiting};
-use ring::handshake::{Arrival, Condition, Op, mailbox};
+use ring::handshake::{Arrival, Condition, Op, Wait, mailbox};
 
 use super::builder::Builder;
 use super::script::{Script, control};
 use super::shaders::*;
 use super::waits::{Watch, say, start_timer};
+use crate::Label;
 
 impl Builder<'_> {
-    pub fn choose_frame(&self, script: &mut Script) {
+    pub fn take_frame(&self, script: &mut Script) {
+        self.heed_abort(script);
+        self.take_parameters(script);
+        self.choose(script);
+        self.fetch(script);
+    }
+
+    fn heed_abort(&self, script: &mut Script) {
+        script.timestamp(control(control::HEARTBEAT));
+        let is_asked = !Condition::is(control(control::ABORT), 0);
+        script.jump_if(is_asked, self.exit(Ending::Finished));
+    }
+
+    fn look_for_frame(&self, script: &mut Script, ready: Option<Wait>, found: Label) {
+        script.timestamp(LOOKED);
+        ready.iter().for_each(|&it| script.look(it, found));
+        if let Arrival::Counter { read, .. } = self.run.source.arrival {
+            script.ops(&[read]);
+            script.jump_if_other(mailbox::MADE, MADE_BEFORE, found);
+        }
+        script.ops(&[Op::Copy(LOOKED, ABSENT, 8)]);
+    }
+
+    fn choose(&self, script: &mut Script) {
         let Some(choose) = &self.shaders.choose else {
             return;
         };
@@ -33,7 +57,7 @@ impl Builder<'_> {
         script.place(chosen);
     }
 
-    pub fn take_frame(&self, script: &mut Script) {
+    fn fetch(&self, script: &mut Script) {
         let (limits, source) = (self.run.limits, &self.run.source);
         say(script, Waiting::Input);
         script.switch(SOURCE_PHASE, source.phases.len(), |script, phase| {
@@ -43,19 +67,12 @@ impl Builder<'_> {
                 ..self.watch(INPUT_DUE, Ending::Silent)
             };
             watch.repeat(script, |script, over| {
-                script.timestamp(control(control::HEARTBEAT));
-                script.jump_if(
-                    !Condition::is(control(control::ABORT), 0),
-                    self.exit(Ending::Finished),
-                );
+                // Each of the other two reads DDR, which would keep a frame waiting.
+                self.look_for_frame(script, ready, over);
+                self.heed_abort(script);
+                self.look_for_frame(script, ready, over);
                 self.take_parameters(script);
-                script.timestamp(LOOKED);
-                ready.iter().for_each(|&it| script.look(it, over));
-                if let Arrival::Counter { read, .. } = source.arrival {
-                    script.ops(&[read]);
-                    script.jump_if_other(mailbox::MADE, MADE_BEFORE, over);
-                }
-                script.ops(&[Op::Copy(LOOKED, ABSENT, 8)]);
+                self.look_for_frame(script, ready, over);
             });
             script.timestamp(ARRIVED);
             script.ops(&transfer.start);

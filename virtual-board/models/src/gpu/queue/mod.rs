@@ -305,7 +305,9 @@ impl Gpu {
                 ..
             } = then
             {
-                let words = match self.options.gpu_caches_packets {
+                // The L2 serves the command processor, and not SDMA.
+                let has_cache = !matches!(engine, Engine::Sdma(_));
+                let words = match self.options.gpu_caches_packets && has_cache {
                     true => self.cached_words(vmid, address, dwords as usize).await?,
                     false => self.fetch_words(vmid, address, dwords as usize).await?,
                 };
