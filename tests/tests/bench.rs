@@ -15,7 +15,13 @@ use tempfile::NamedTempFile;
 
 const SHELL: &str = r#"bench() { peerlane --json bench --amount 256K "$@"; echo "{\"status\": $?}"; }
 "#;
-const ALL: [&str; 4] = ["baseline", "bounce", "direct-pull", "direct-push"];
+const ALL: [&str; 5] = [
+    "baseline",
+    "two-buffers",
+    "bounce",
+    "direct-pull",
+    "direct-push",
+];
 
 /// The routes under `key` that have this frame size.
 fn routes<'a>(said: &'a Said, key: &str, frame_size: u64) -> Vec<&'a str> {
@@ -29,7 +35,7 @@ fn routes<'a>(said: &'a Said, key: &str, frame_size: u64) -> Vec<&'a str> {
 fn every_route_is_measured_or_said_to_be_left_out() {
     let board = with_design(Board::new(), "st", ST);
     let script = SHELL.to_owned()
-        + "bench --frame-size 64,64K,8M,64M --svg plot.svg; sed 's/^/svg /' plot.svg
+        + "bench --stopped --frame-size 64,64K,8M,64M --svg plot.svg; sed 's/^/svg /' plot.svg
            bench --frame-size 4K --config st.toml
            bench --frame-size 4K --live --route direct-pull
            bench --frame-size 4K --config st.toml --route direct-pull
@@ -40,9 +46,15 @@ fn every_route_is_measured_or_said_to_be_left_out() {
         assert_eq!(routes(&mm, "results", size), ALL);
     }
     assert_eq!(routes(&mm, "skipped", 64 << 20), ALL);
-    assert_eq!(routes(&st, "results", 4096), [ALL[0], ALL[1], ALL[3]]);
+    assert_eq!(
+        routes(&st, "results", 4096),
+        [ALL[0], ALL[1], ALL[2], ALL[4]]
+    );
     assert_eq!(routes(&st, "skipped", 4096), ["direct-pull"]);
-    assert_eq!(routes(&live, "results", 4096), ["baseline", "direct-pull"]);
+    assert_eq!(
+        routes(&live, "results", 4096),
+        [ALL[0], ALL[1], "direct-pull"]
+    );
     none.fails(2, "route direct-pull cannot be used");
     assert!(run.stdout.contains("\nbounce       4 KiB "));
 
@@ -72,13 +84,13 @@ fn every_route_is_measured_or_said_to_be_left_out() {
 print(len(tree.fromstring(sys.argv[1]).findall('.//{*}circle')))";
     let svg = Vec::from_iter(svg).join("\n");
     let points = output_of(Command::new("python3").args(["-c", count, &svg]));
-    assert_eq!(points.trim(), (4 * 4 * 3).to_string());
+    assert_eq!(points.trim(), (4 * 5 * 3).to_string());
 }
 
 #[test]
 fn results_repeat_and_a_stopped_design_makes_no_frame() {
     let run = || {
-        let script = "peerlane --json bench --amount 256K --frame-size 4K";
+        let script = "peerlane --json bench --stopped --amount 256K --frame-size 4K";
         let run = Board::new().run(script).exits(0);
         assert_eq!(run.report["camera"]["frames"], 0);
         run.json()
@@ -86,11 +98,19 @@ fn results_repeat_and_a_stopped_design_makes_no_frame() {
     assert_eq!(run(), run());
 }
 
+/// Its 65,536 frames would take half an hour.
+#[test]
+fn by_default_the_source_runs_and_a_slow_one_is_not_waited_for_long() {
+    let script = "peerlane --json bench --frame-size 64 --route direct-push";
+    let run = Board::new().model("camera-fps=5").run(script).exits(0);
+    assert!((3 * 30..3 * 80).contains(&number(&run.report["camera"]["frames"])));
+}
+
 #[test]
 fn a_gpu_that_hangs_in_a_probe_fails_the_benchmark() {
-    // The baseline makes 4 copies alone and 4 together, at each size.
-    let script = SHELL.to_owned() + "bench --frame-size 32K,64K --route direct-pull";
-    let ([said], run) = said_in(Board::new().model("gpu-hang=16"), &script);
+    // Each baseline makes 3 copies as it starts, 5 alone and 4 together.
+    let script = SHELL.to_owned() + "bench --frame-size 64K --route direct-pull";
+    let ([said], run) = said_in(Board::new().model("gpu-hang=24"), &script);
     said.fails(1, "preparing and probing it failed");
     assert_eq!(run.report["gpu"]["resets"], 1);
 }
@@ -117,7 +137,7 @@ fn a_steady_frame_costs_no_allocation_no_register_read_and_few_system_calls() {
     let run = |frames: u64, board: Board| {
         let script = format!(
             "for route in {}; do ./stream_costs it.toml $route {frames}; done",
-            ALL[1..].join(" ")
+            ALL[2..].join(" ")
         );
         let board = board.example("stream_costs").file("it.toml", bare_memory());
         board.run(&script).exits(0)

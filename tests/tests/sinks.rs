@@ -26,14 +26,14 @@ fn board() -> Board {
 #[test]
 fn by_default_none_starts_a_sink_or_writes_its_memory_and_they_say_so() {
     let script = "sink
-        say selftest; say $bench; say $bench --live; say $bench --config overlap.toml
+        say selftest; say $bench; say $bench --stopped; say $bench --config overlap.toml
         peerlane selftest; peerlane $bench
         for it in doctor init status apply; do peerlane $it >/dev/null || exit; done
         sink";
     let overlap = edited(MM, "scratch = \"0x0\"", "scratch = \"0x10_0000\"");
     let board = with_design(board(), "overlap", &overlap);
-    let ([selftest, bench, live, overlap], run) = said_in(board, &[SHELL, script].concat());
-    for said in [selftest, bench, live] {
+    let ([selftest, bench, stopped, overlap], run) = said_in(board, &[SHELL, script].concat());
+    for said in [selftest, bench, stopped] {
         assert_eq!(
             (said.status, &said.json["sink_left_out"]),
             (0, &json!(true))

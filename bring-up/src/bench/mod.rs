@@ -13,7 +13,7 @@ mod setting;
 #[cfg(feature = "cuda")]
 pub use cuda::run as run_with_cuda;
 pub use figures::{Latencies, Measurement};
-pub use options::{BASELINE, Options, ROUTES, Report, SIZES, Skipped, USUAL_AMOUNT};
+pub use options::{BASELINES, Options, ROUTES, Report, SIZES, Skipped, USUAL_AMOUNT};
 pub use routes::run;
 
 /// Refuses, since this build has no CUDA.

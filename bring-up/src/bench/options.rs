@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::figures::Measurement;
 
-/// What the baseline is called in place of a route.
-pub const BASELINE: &str = "baseline";
+/// What the baselines are called in place of a route, and how many buffers each has.
+pub const BASELINES: [(&str, u32); 2] = [("baseline", 1), ("two-buffers", 2)];
 /// The routes that can be measured.
 pub const ROUTES: [Route; 3] = [Route::Bounce, Route::DirectPull, Route::DirectPush];
 /// The frame sizes that are measured unless others are named.
@@ -27,7 +27,7 @@ pub const USUAL_AMOUNT: Size = Size::mib(1024);
 /// What to measure.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// The baseline is measured as well. `auto` stands for all that work.
+    /// The baselines are measured as well. `auto` stands for all that work.
     pub route: Route,
     /// Each is measured on each route.
     pub frame_sizes: Vec<Size>,
@@ -46,7 +46,7 @@ impl Default for Options {
             route: Route::Auto,
             frame_sizes: SIZES.to_vec(),
             amount: USUAL_AMOUNT,
-            live: false,
+            live: true,
             sink: false,
         }
     }
@@ -66,7 +66,7 @@ pub struct Skipped {
 /// How a benchmark ended.
 #[derive(Debug, Default)]
 pub struct Report {
-    /// The baseline's, and then each route's.
+    /// The baselines', and then each route's.
     pub results: Vec<Measurement>,
     /// What was left out.
     pub skipped: Vec<Skipped>,

@@ -6,7 +6,7 @@ use peerlane::{Error, Obstacle, Pipeline};
 
 use super::figures::Measurement;
 use super::laps::Counts;
-use super::options::{BASELINE, Options, ROUTES, Report, Skipped};
+use super::options::{BASELINES, Options, ROUTES, Report, Skipped};
 use super::{baseline, setting};
 use crate::runs::{is_hang, leave_sink_out};
 
@@ -20,21 +20,27 @@ pub fn run(
 ) -> Result<Report, Error> {
     let routes = ROUTES.into_iter();
     let routes = routes.filter(|&it| options.route == Route::Auto || options.route == it);
-    let (mut report, mut refusal) = (Report::default(), None);
+    let (mut report, mut refusal, mut has_route) = (Report::default(), None, false);
     report.sink_left_out = config.sink.is_some() && !options.sink;
-    for route in [None].into_iter().chain(routes.map(Some)) {
+    let baselines = BASELINES.map(|(name, buffers)| (name, Route::Bounce, Some(buffers)));
+    for way @ (name, _, buffers) in baselines
+        .into_iter()
+        .chain(routes.map(|it| (it.name(), it, None)))
+    {
         for &frame_size in &options.frame_sizes {
-            let name = route.map_or(BASELINE, Route::name);
             progress(name, frame_size);
-            match measure(config, options, route, frame_size) {
-                Ok(result) => report.results.push(result),
+            match measure(config, options, way, frame_size) {
+                Ok(result) => {
+                    has_route |= buffers.is_none();
+                    report.results.push(result);
+                }
                 Err(error) if is_not_allowed(&error) => {
                     report.skipped.push(Skipped {
                         route: name,
                         frame_size,
                         why: error.to_string(),
                     });
-                    refusal = refusal.or(route.map(|_| error));
+                    refusal = refusal.or(buffers.is_none().then_some(error));
                 }
                 Err(error) if report.results.is_empty() => return Err(error),
                 Err(error) => {
@@ -45,7 +51,7 @@ pub fn run(
         }
     }
     match refusal {
-        Some(error) if report.results.iter().all(|it| it.route == BASELINE) => Err(error),
+        Some(error) if !has_route => Err(error),
         _ => Ok(report),
     }
 }
@@ -60,21 +66,21 @@ fn is_not_allowed(error: &Error) -> bool {
     }
 }
 
-/// Without a route, the baseline.
+/// With a number of `buffers`, a baseline.
 fn measure(
     config: &Config,
     options: &Options,
-    route: Option<Route>,
+    (name, route, buffers): (&'static str, Route, Option<u32>),
     frame_size: Size,
 ) -> Result<Measurement, Error> {
     let mut config = config.clone();
-    if !options.sink || route.is_none() {
+    if !options.sink || buffers.is_some() {
         leave_sink_out(&mut config)?;
     }
     // What a stopped source's buffers hold is no frame for a sink.
     let live = options.live || options.sink;
-    let mut config = setting::of(config, route.unwrap_or(Route::Bounce), frame_size, live);
-    config.stream.slots = route.map_or(Some(1), |_| config.stream.slots);
+    let mut config = setting::of(config, route, frame_size, live);
+    config.stream.slots = buffers.or(config.stream.slots);
     let wants_none_yet = peerlane::Options {
         frames: Some(0),
         ..Default::default()
@@ -84,11 +90,11 @@ fn measure(
         running.ceiling().ok_or(Error::UnknownLink)?,
         Counts::of(options.amount, frame_size),
     );
-    let figures = match route {
+    let figures = match buffers {
         // One stream takes frames alone and then as fast as it can, so its settings are the same for both.
-        Some(_) => counts.time(|frames| running.take(frames)),
-        None => baseline::run(
-            &mut running,
+        None => counts.time(|frames| running.take(frames)),
+        Some(buffers) => baseline::run(
+            (&mut running, buffers),
             frame_size,
             ceiling.frame_time(frame_size),
             counts,
@@ -102,7 +108,7 @@ fn measure(
             ended.counts.corrupt, ended.route
         )));
     }
-    let mut result = lap.measurement(route.map_or(BASELINE, Route::name), frame_size, latency);
+    let mut result = lap.measurement(name, frame_size, latency);
     result.share_of_ceiling = result.megabytes_per_second * 1e6 / ceiling.0 as f64;
     Ok(result)
 }

@@ -18,6 +18,8 @@ pub fn measure(config: &Config, options: &Options, notes: &mut Notes) -> Checked
     let options = bench::Options {
         frame_sizes: vec![frame_size],
         amount: Size(frame_size.0.saturating_mul(options.frames)),
+        // The steps before have run the design. This one is for the links.
+        live: false,
         ..Default::default()
     };
     let report = bench::run(config, &options, |_, _| {}).map_err(did_not_start)?;

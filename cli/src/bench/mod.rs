@@ -15,12 +15,12 @@ use serde_json::json;
 use crate::machine::Machine;
 use crate::outcome::{Failure, Outcome};
 
-/// Measure the bandwidth, latency and CPU cost of each route, beside a plain copy
+/// Measure the bandwidth, latency and CPU cost of each route, beside plain copies
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   peerlane bench --svg bench.svg
-  peerlane bench --route direct-push --frame-size 4K,1M --live
+  peerlane bench --route direct-push --frame-size 4K,1M --stopped
   peerlane bench --gpu cuda
 
 Without --sink, frames go one way, from the FPGA into VRAM. Run it on an otherwise idle board.
@@ -35,11 +35,14 @@ pub struct Args {
     /// About how much each measurement moves. Less is quicker, and understates the rates
     #[arg(long, value_name = "SIZE", default_value_t = bench::USUAL_AMOUNT)]
     amount: Size,
-    /// Run an MM source, with its own pace and handshake, and do not just read its buffers
+    /// Run the source, with its own pace and handshake. This is the default
     #[arg(long)]
     live: bool,
-    /// Also start the design's sink and feed it, at every size. Whatever it drives will move. Implies --live
-    #[arg(long)]
+    /// Leave an MM source stopped and just read its buffers, to measure the links
+    #[arg(long, conflicts_with = "live")]
+    stopped: bool,
+    /// Also start the design's sink and feed it, at every size. Whatever it drives will move
+    #[arg(long, conflicts_with = "stopped")]
     sink: bool,
     /// Plot the results in this file
     #[arg(long, value_name = "FILE")]
@@ -59,7 +62,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         route: args.route.unwrap_or(Route::Auto),
         frame_sizes,
         amount: args.amount,
-        live: args.live,
+        live: !args.stopped,
         sink: args.sink,
     };
     let target = |path| Target::new(path, "--svg", &args.machine.files());

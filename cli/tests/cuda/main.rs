@@ -218,7 +218,7 @@ fn bad_input_is_refused_before_the_gpu_is_opened() {
     for (line, said) in [
         ("stream --config board.toml", "--config describes a board"),
         ("loop --kernel k.cl --route direct-push", "needs an FPGA"),
-        ("bench --live", "--live"),
+        ("bench --stopped", "--stopped"),
         ("bench --frame-size 1G", "not possible"),
         ("stream --frame-size 3", "not possible"),
         ("stream --kernel k.hsaco", "OpenCL C source"),

@@ -197,6 +197,12 @@ impl Output {
         Ok(whole)
     }
 
+    /// The error for a write that has not returned in so long.
+    pub fn stalled(&self, limit: Duration) -> Error {
+        let why = format!("its disk took nothing for {limit:?}, which kept the sink waiting");
+        Error::file("write", &self.target.path, io::Error::other(why))
+    }
+
     /// Returns once its frames are on the disk.
     pub fn finish(&self) -> Result<(), Error> {
         let synced = if self.regular {

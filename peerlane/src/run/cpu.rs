@@ -182,23 +182,24 @@ impl Scheduler {
         self.wanted = self.wanted.saturating_add(more);
     }
 
-    /// Has the source fill one slot, and gives it to nothing but `read`. The deadline is the source's.
+    /// Gives the source's next frame to nothing but `read`. It may start on so many `more`, if it
+    /// has the slots. The deadline is the source's.
     pub fn capture(
         &mut self,
+        more: u64,
         mut wait: impl FnMut(u64),
         read: impl FnOnce(&Region) -> Result<(), Error>,
     ) -> Result<(), Error> {
+        self.wanted = self.received + 1 + more;
+        self.refill_source()?;
         let Stages { source, gpu, .. } = &mut self.stages;
-        self.inbound
-            .take()
-            .map_or(Ok(()), |slot| source.offer(slot))?;
-        source.flush(&mut **gpu)?;
         let mut looks = 0;
         loop {
             wait(looks);
             let filled = source.poll(&mut **gpu)?;
             source.flush(&mut **gpu)?;
             if let Some((slot, header)) = filled {
+                (self.received, self.frames) = (self.received + 1, self.frames + 1);
                 read(&*slot.room()?.part(0, header.length as usize)?)?;
                 return Ok(self.inbound.recycle(slot)?);
             }
@@ -228,7 +229,7 @@ impl Scheduler {
         Ok(())
     }
 
-    fn serve_source(&mut self) -> Result<bool, Error> {
+    fn serve_source(&mut self, now: Instant) -> Result<bool, Error> {
         let before = self.received;
         if before >= self.wanted {
             return Ok(false);
@@ -254,6 +255,7 @@ impl Scheduler {
         // It has few buffers, so it gets them back before we ask Linux anything.
         let has_offered = self.refill_source()?;
         if has_received {
+            self.backoff.note_frame(now);
             match self.is_pulled {
                 true => self.bus_errors.check_reads()?,
                 false => self.bus_errors.check_writes()?,
@@ -411,7 +413,7 @@ impl Scheduler {
     fn serve(&mut self) -> Result<Activity, Error> {
         let (now, received) = (Instant::now(), self.received);
         self.check_deadline()?;
-        let mut moved = self.serve_sinks()? | self.collect_jobs()? | self.serve_source()?;
+        let mut moved = self.serve_sinks()? | self.collect_jobs()? | self.serve_source(now)?;
         if self.start_jobs()? {
             moved = true;
             // A frame that has come directly and stays needs nothing more of the GPU.

@@ -199,13 +199,15 @@ impl Running {
     }
 
     /// In such a stream on bounce, shows the next frame to `read` in place of giving it to the GPU.
-    /// `wait` is called before each look at the source, with how many there have been.
+    /// Meanwhile spare slots are filled, with at most so many `more`. `wait` is called before each
+    /// look at the source, with how many there have been.
     pub fn capture(
         &mut self,
+        more: u64,
         wait: impl FnMut(u64),
         read: impl FnOnce(&Region) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        self.resume()?.capture(wait, read)
+        self.resume()?.capture(more, wait, read)
     }
 
     /// Takes no more frames, sees those that have arrived through to the sinks, and frees the devices.

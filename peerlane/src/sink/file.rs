@@ -1,6 +1,5 @@
 //! A file. In a loop, a thread of the host keeps the consumer's side of a ring for it.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::thread::{sleep, yield_now};
@@ -8,9 +7,10 @@ use std::time::{Duration, Instant};
 
 use ring::control::{Abort, Block};
 use ring::handshake::SinkHandshake;
-use ring::{Cursor, EMPTY, FULL, FrameSink, Queue, RingAt, Slot, digest};
+use ring::{Cursor, EMPTY, FULL, RingAt, digest};
 
 use super::interface::{Consumer, Sink};
+use super::writer::{Discard, Writer};
 use crate::devices::{Endpoint, Frames, Setup};
 use crate::error::Error;
 use crate::files::Output;
@@ -25,8 +25,12 @@ const LONGEST_SPIN: Duration = Duration::from_millis(20);
 pub struct FileSink(pub Option<Arc<Output>>);
 
 impl Sink for FileSink {
-    fn attach(&self, _: &mut Setup, _: &dyn Path, _: &Frames) -> Result<Consumer, Error> {
-        Ok(self.writer())
+    fn attach(&self, setup: &mut Setup, _: &dyn Path, _: &Frames) -> Result<Consumer, Error> {
+        Ok(match self.0.clone() {
+            // The design's sink gets each frame only after the file.
+            Some(output) => Box::new(Writer::new(output, setup.spec.limits().sink)?),
+            None => Box::new(Discard(per_slot())),
+        })
     }
 
     fn handshake(
@@ -62,50 +66,6 @@ impl Sink for FileSink {
             ),
             Box::new(Taker { worker, taken }),
         ))
-    }
-}
-
-impl FileSink {
-    pub fn writer(&self) -> Consumer {
-        Box::new(Writer {
-            output: self.0.clone(),
-            slots: per_slot(),
-            saved: 0,
-        })
-    }
-}
-
-struct Writer {
-    output: Option<Arc<Output>>,
-    slots: VecDeque<Slot>,
-    /// How many of the first have been saved.
-    saved: usize,
-}
-
-impl FrameSink for Writer {
-    type Error = Error;
-
-    fn submit(&mut self, slot: Slot) -> Result<(), Error> {
-        self.slots.push_back(slot);
-        Ok(())
-    }
-
-    fn poll(&mut self, _: &mut dyn Queue) -> Result<Option<Slot>, Error> {
-        let Some(output) = &self.output else {
-            return Ok(self.slots.pop_front());
-        };
-        if self.saved == 0 {
-            let frames = (self.slots.iter())
-                .map(|it| Ok(it.room()?.part(0, it.header()?.length as usize)?));
-            self.saved = output.append(&frames.collect::<Result<Vec<_>, Error>>()?)?;
-        }
-        let slot = self.slots.pop_front_if(|_| self.saved > 0);
-        self.saved = self.saved.saturating_sub(1);
-        Ok(slot)
-    }
-
-    fn finish(&mut self) -> Result<(), Error> {
-        self.output.iter().try_for_each(|it| it.finish())
     }
 }
 

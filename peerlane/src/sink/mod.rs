@@ -7,7 +7,10 @@ mod file;
 mod interface;
 mod program;
 mod sender;
+mod writer;
 
 pub use file::FileSink;
 pub use interface::{Consumer, Sink};
 pub use program::{Program, Results};
+#[cfg(test)]
+pub use writer::Writer;

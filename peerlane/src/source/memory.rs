@@ -140,11 +140,13 @@ impl MemorySource {
 
     /// Starts a transfer for each waiting frame that there is a slot for.
     fn fetch(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
+        // Even with no slot for them, it matters when frames come: for their deadline, and for how
+        // long one has to be held back.
+        let (ready, now) = self.ready()?;
         // Transfers that were given up are still writing to the slots.
         if self.fetching == self.slots.len() || self.overtaken && self.unfinished() > 0 {
             return Ok(());
         }
-        let (ready, now) = self.ready()?;
         if let Some(ready) = ready.filter(|_| self.fetching == 0)
             && (self.overtaken || self.overrun.has_reached(self.oldest, ready))
         {

@@ -21,9 +21,9 @@ pub fn run(
     options: &Options,
     mut progress: impl FnMut(&'static str, Size),
 ) -> Result<(String, Report), Error> {
-    if options.live || options.sink {
+    if !options.live || options.sink {
         return Err(Error::Unsupported(
-            "--live runs an FPGA's source and --sink its sink, and --gpu cuda has none; leave it out",
+            "--stopped and --sink are for an FPGA's source and sink, and --gpu cuda has none; leave it out",
         ));
     }
     // Bad sizes are found before anything is measured, and before the GPU is needed.

@@ -10,7 +10,7 @@ use ring::{FrameSink, FrameSource, Header, Layout, Losses};
 use super::*;
 use crate::files::{Output, Target};
 use crate::options::Expected;
-use crate::sink::FileSink;
+use crate::sink::Writer;
 
 const FRAME: &[u8; 8] = b"the same";
 
@@ -143,14 +143,14 @@ fn run(fault: Fault, mut watch: impl FnMut(Counts) -> ControlFlow<()>) -> Ending
     fs::write(&output, b"older".repeat(20)).unwrap();
     let verifier = Verifier::open(&Expected::File(reference), Size(8)).unwrap();
     let target = Target::new(&output, "--output", &[]).unwrap();
-    let file = FileSink(Some(Output::open(target).unwrap()));
+    let file = Writer::new(Output::open(target).unwrap(), Duration::MAX).unwrap();
     let layout = Layout::new(2, Size(8)).unwrap();
     let ring = || Ring::new(&Mapping::anonymous(3 * 4096).unwrap(), layout).unwrap();
     let delivered = Arc::default();
     let stages = Stages {
         source: Box::new(Camera(VecDeque::new(), 0, fault)),
         sinks: vec![
-            file.writer(),
+            Box::new(file),
             Box::new(Sink(VecDeque::new(), Arc::clone(&delivered))),
         ],
         gpu: Box::new(Copier(VecDeque::new(), fault)),
