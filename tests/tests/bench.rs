@@ -56,7 +56,7 @@ fn every_route_is_measured_or_said_to_be_left_out() {
         [ALL[0], ALL[1], "direct-pull"]
     );
     none.fails(2, "route direct-pull cannot be used");
-    assert!(run.stdout.contains("\nbounce       4 KiB "));
+    assert!(run.stdout.contains("\nbounce          4 KiB "));
 
     let mut moved = 0;
     for result in mm.json["results"].as_array().unwrap() {

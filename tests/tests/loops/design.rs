@@ -145,6 +145,36 @@ fn an_overrun_is_counted_whatever_it_does_and_no_torn_frame_gets_through() {
     assert_eq!(said[1].status, 0);
 }
 
+/// Each frame takes several descriptors, and three buffers do not divide a ring of them evenly.
+#[test]
+fn a_loop_that_skips_takes_the_newest_frame_from_its_own_buffer() {
+    let three = edited(
+        MM,
+        "buffers = 4\nmemory_size = \"32",
+        "buffers = 3\nmemory_size = \"32",
+    );
+    let board = with_design(board(), "mm", &three).model("camera-fps=8000");
+    let command =
+        "loop $design --route $route --overrun skip --frames 40 --frame-size 70K --verify";
+    let (said, _) = runs::<3>(board, &each_way(command));
+    for said in said {
+        let [frames, lost, corrupt] = said.counts();
+        assert!(frames == 40 && corrupt == 0, "{said:?}");
+        assert!((1..4 * frames).contains(&lost), "{said:?}");
+    }
+}
+
+/// The loop waits for a paced camera's frames, and those of the other wait for the loop.
+#[test]
+fn the_loops_own_latency_is_what_the_board_sees() {
+    for board in [board().model("camera-fps=9973"), board()] {
+        let ([said], run) = runs(board, "loop mm --frames 100");
+        let own = number(&said.json["latency"]["median_ns"]);
+        let outside = number(&run.report["round_trip_ns"]["median"]);
+        assert!(own.abs_diff(outside) < outside / 8, "{own} {outside}");
+    }
+}
+
 #[test]
 fn a_faulty_design_ends_the_loop_with_its_cause() {
     let short = edited(

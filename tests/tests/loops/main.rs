@@ -16,6 +16,7 @@ mod qdma;
 #[path = "../said/mod.rs"]
 mod said;
 mod streams;
+mod user_queues;
 mod watchdog;
 
 use std::path::PathBuf;

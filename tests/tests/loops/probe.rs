@@ -2,15 +2,15 @@
 
 use crate::*;
 
-/// A stream needs none of it, and the error says to use one.
+/// A stream does without, and the error says to use one. Its frames go round its command buffers.
 fn is_refused(fittings: &[&str], cause: &str) {
     let board = fittings
         .iter()
         .fold(board(), |it, fitting| it.model(fitting));
-    let ([looped, streamed], run) = runs(board, "loop mm; stream mm --frames 3 --verify");
+    let ([looped, streamed], run) = runs(board, "loop mm; stream mm --frames 20 --verify");
     looped.fails(1, "this GPU cannot run a loop");
     looped.fails(1, cause);
-    streamed.is_clean_on("direct-push", 3);
+    streamed.is_clean_on("direct-push", 20);
     assert_eq!(run.report["output_runs"].as_array().map(Vec::len), Some(1));
 }
 

@@ -10,6 +10,17 @@ pub fn camera_frames(count: u32) -> Vec<u8> {
     (0..count).flat_map(frame).collect()
 }
 
+/// The camera overwrites its buffers within 2 ms.
+#[test]
+fn an_output_that_pauses_loses_no_frame_while_slots_are_left() {
+    let script = "
+        mkfifo pipe
+        (head -c 1 >/dev/null; usleep 60000; cat >/dev/null) <pipe &
+        stream mm --frame-size 4K --frames 300 --output pipe";
+    let ([said], _) = streams(board().model("camera-fps=2000"), script);
+    said.is_clean(300);
+}
+
 #[test]
 fn frames_are_saved_and_verified_against_a_file() {
     let frames = camera_frames(20);

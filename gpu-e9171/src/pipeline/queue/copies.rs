@@ -20,6 +20,8 @@ use crate::{Command, Job, MAX_COMMANDS, MAX_JOBS, pm4};
 const MOST_JOB_BYTES: u64 = 16 << 20;
 /// The command processor copies about so much in the time that SDMA needs with its job.
 const MOST_SHORT_BYTES: u64 = 128 << 10;
+/// From this size on, the next copy goes to another queue if one is idle.
+const SHARE_BYTES: u64 = 32 << 10;
 /// Room is kept for the read-back.
 const MOST_SHORT_COMMANDS: usize = BUFFER_WORDS / pm4::COPY_WORDS - 2;
 /// One batch to run, and one to go on with. Beyond that, a batch had better grow.
@@ -30,6 +32,12 @@ struct Batch {
     commands: usize,
     weight: usize,
     bytes: u64,
+}
+
+impl Batch {
+    fn is_short(self) -> bool {
+        self.bytes <= MOST_SHORT_BYTES && self.commands <= MOST_SHORT_COMMANDS
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -102,12 +110,11 @@ impl Copies {
         }
         let weight: usize = commands.iter().map(Command::weight).sum();
         let bytes: u64 = commands.iter().map(Command::bytes).sum();
-        // One command is kept for the read-back.
-        let is_full = |it: &mut Batch| {
-            it.weight + weight >= MAX_COMMANDS || it.bytes + bytes > self.most_bytes
-        };
-        if let Some(full) = self.open.take_if(is_full) {
-            self.waiting.push_back(full);
+        if self
+            .open
+            .is_some_and(|it| self.is_full(gpu, it, weight, bytes))
+        {
+            self.waiting.extend(self.open.take());
             self.flush(gpu)?;
         }
         self.made += u64::from(self.open.is_none());
@@ -128,6 +135,23 @@ impl Copies {
         Ok(self.made)
     }
 
+    /// Whether a batch is to start without more commands, of this `weight` and so many `bytes`.
+    #[inline]
+    fn is_full(&self, gpu: &UserQueues, batch: Batch, weight: usize, bytes: u64) -> bool {
+        let has_idle_queue = || self.queues.clone().any(|it| gpu.backlog(it) == 0);
+        // One command is kept for the read-back.
+        batch.weight + weight >= MAX_COMMANDS
+            || batch.bytes + bytes > self.most_bytes
+            || batch.is_short()
+                && batch.bytes >= SHARE_BYTES
+                && !self.has_jobs()
+                && has_idle_queue()
+    }
+
+    fn has_jobs(&self) -> bool {
+        self.loads != [0; 2]
+    }
+
     /// Starts all that there is room for. The rest follows as batches end.
     #[inline]
     pub fn flush(&mut self, gpu: &mut UserQueues) -> Result<(), GpuError> {
@@ -141,7 +165,10 @@ impl Copies {
 
     /// The engine for a batch, if it has room.
     fn choose(&self, gpu: &UserQueues, batch: Batch, now: Instant) -> Option<Engine> {
-        let is_short = batch.bytes <= MOST_SHORT_BYTES && batch.commands <= MOST_SHORT_COMMANDS;
+        // Behind a job it would be reported no sooner, so it may as well grow.
+        if batch.is_short() && self.has_jobs() && self.waiting.is_empty() {
+            return None;
+        }
         // A user queue's job is dearer to start, which pays only if more batches follow.
         let is_frequent = !self.running.is_empty()
             || self.last_finished.is_some_and(|it| now - it < LINGER)
@@ -149,7 +176,7 @@ impl Copies {
         // Those that are awake take turns, so that one which has hung is found.
         let rank = |&it: &usize| (gpu.backlog(it), !gpu.is_awake(it), it <= self.latest);
         match self.queues.clone().min_by_key(rank) {
-            Some(it) if is_short && is_frequent => {
+            Some(it) if batch.is_short() && is_frequent && !self.has_jobs() => {
                 (gpu.backlog(it) < MOST_BACKLOG).then_some(Engine::UserQueue(it))
             }
             _ => (gpu.gpu.has_room())
