@@ -37,7 +37,7 @@ impl Registers {
         self.trigger(pm4::HDP_MEM_COHERENCY_FLUSH_CNTL)
     }
 
-    /// Returns once that is done.
+    /// Returns once that is done, or an invalidation.
     pub fn wait_for_hdp(&self) -> Result<(), OutOfRange> {
         self.read(pm4::HDP_MEM_COHERENCY_FLUSH_CNTL).map(drop)
     }

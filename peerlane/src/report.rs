@@ -62,7 +62,7 @@ pub struct Report {
     pub sent_safe_frame: bool,
     /// From the start of the source to the end of the last frame.
     pub elapsed: Duration,
-    /// In a loop: from seeing a frame to having published its output, by the GPU's clock.
+    /// In a loop: from a frame's being ready to its output's being published, by the GPU's clock.
     pub latency: Latency,
     /// What cut the run short, if anything did.
     pub failure: Option<Error>,

@@ -5,10 +5,13 @@
 //! counter reads the same either way, and no pause proves that a source waits.
 //!
 //! So every such frame is held back for twice as long as the source takes to write one. If it was
-//! being overwritten, the counter moves. Until the source leaves its buffers empty we then
-//! acknowledge one frame late, so that one which does wait never gets that far.
+//! being overwritten, the counter moves. While the backlog lasts we then acknowledge one frame
+//! late, so that a source which does wait never gets that far.
 
 use std::time::{Duration, Instant};
+
+/// A source that writes a frame in less has its next backlog before we have looked again.
+const QUICK_WRITE: Duration = Duration::from_micros(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -93,6 +96,7 @@ impl Overrun {
             }
         }
         (self.held_since, self.empty_since) = (None, None);
+        self.lags &= ahead > 1 || self.write_time < QUICK_WRITE;
         Verdict::Whole
     }
 
@@ -100,8 +104,8 @@ impl Overrun {
         self.write_time.saturating_mul(2).min(self.longest_hold)
     }
 
-    /// A look at this time has found no frame waiting. One that has only just been given room has
-    /// not paused.
+    /// A look at this time has found no frame waiting. A quick source's backlog is gone only once
+    /// it has left its room unused.
     pub fn note_empty(&mut self, now: Instant) {
         self.lags = self.lags && now - *self.empty_since.get_or_insert(now) <= self.hold();
     }
@@ -150,18 +154,32 @@ mod tests {
     }
 
     #[test]
-    fn one_buffer_is_kept_from_a_source_until_it_leaves_the_others_empty() {
+    fn one_buffer_is_kept_from_a_source_until_the_backlog_is_gone() {
+        let looks = [
+            (0, 4, 3),
+            (0, 4, 5),
+            (1, 4, 6),
+            (2, 5, 7),
+            (3, 5, 8),
+            (4, 5, 9),
+        ];
+        let acknowledged = Vec::from_iter(judge(true, &looks).into_iter().map(|it| it.1));
+        assert_eq!(acknowledged, [0, 0, 1, 2, 3, 5]);
+    }
+
+    #[test]
+    fn one_buffer_is_kept_from_a_quick_source_until_it_leaves_the_others_empty() {
         let mut overrun = Overrun::new(4, true, Duration::from_secs(5));
         let start = overrun.anchor.1;
-        let at = |millis| start + Duration::from_millis(millis);
+        let at = |micros| start + Duration::from_micros(micros);
         overrun.note(4, at(3), || at(3));
         assert_eq!(overrun.judge(0, 4, at(3)), Undecided);
         for frame in 0..4 {
             assert_eq!(overrun.judge(frame, 4, at(5)), Whole);
             assert_eq!(overrun.acknowledgement(frame + 1), frame);
         }
-        let acknowledged = [6, 8, 9].map(|millis| {
-            overrun.note_empty(at(millis));
+        let acknowledged = [6, 8, 9].map(|micros| {
+            overrun.note_empty(at(micros));
             overrun.acknowledgement(4)
         });
         assert_eq!(acknowledged, [3, 3, 4]);

@@ -51,3 +51,21 @@ fn a_stopped_process_and_another_programs_page_fault_do_a_stream_no_harm() {
     assert!(noted(&run, "shown")[0] < 3000);
     assert_eq!(run.report["gpu"]["resets"], 0);
 }
+
+/// The module then finds no way to hear of page faults.
+#[test]
+fn without_amdgpus_fault_patches_every_batch_is_a_job() {
+    let script = "
+        rmmod peerlane
+        sed -i s/v8_fault_chain/v8_other_chain/g /lib/modules/*/updates/peerlane.ko
+        modprobe peerlane
+        for route in bounce direct-pull direct-push; do
+            stream mm --route $route --frames 20 --verify
+            peerlane --json stream --route $route --frame-size 1K --frames 20; ended
+        done";
+    let (said, run) = runs::<6>(board(), script);
+    for (said, route) in said.chunks(2).zip(["bounce", "direct-pull", "direct-push"]) {
+        said.iter().for_each(|it| it.is_clean_on(route, 20));
+    }
+    assert_eq!(judged_by("output", &run), [120, 0]);
+}

@@ -42,8 +42,8 @@ pub struct Frames {
     output: Option<Buffer>,
     kernel: Option<Launches>,
     settings: QueueSettings,
-    /// Whether frames have arrived that way since the last question, and when that was.
-    owes_check: bool,
+    /// Whether frames have been pushed that need no work, and when amdgpu was last asked about those.
+    has_untouched: bool,
     checked: Instant,
     commands: Vec<Command>,
     /// Those that wait to be admitted.
@@ -99,7 +99,7 @@ impl Frames {
             buffers,
             kernel,
             settings,
-            owes_check: false,
+            has_untouched: false,
             checked: Instant::now(),
             commands: Vec::new(),
             held: VecDeque::new(),
@@ -146,9 +146,27 @@ impl Frames {
             let (at, byte, len) = (arrived, WIPE_BYTE, len.next_multiple_of(4));
             self.commands.push(Command::Fill { at, byte, len });
         }
+        let is_pushed = self.settings.delivery == Delivery::Pushed;
+        let is_untouched = is_pushed && self.kernel.is_none() && self.commands.is_empty();
+        if is_untouched && it.job.output.is_some() && !self.gpu.have_lasting_jobs() {
+            // amdgpu sees to the host data path, even for a job that does nothing.
+            self.commands.push(copy(arrived, arrived, 0));
+        }
         it.ticket = self.add_commands()?;
-        self.owes_check |= it.ticket == 0 && self.settings.delivery == Delivery::Pushed;
+        self.has_untouched |= is_untouched;
         self.leaving.push_back(it);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn vouch_for_untouched(&mut self) -> Result<(), GpuError> {
+        if self.outbound.is_some() {
+            self.gpu.refresh_hdp()?;
+        }
+        if self.checked.elapsed() > CHECK_INTERVAL {
+            self.gpu.gpu.check()?;
+            self.checked = Instant::now();
+        }
         Ok(())
     }
 
@@ -241,9 +259,8 @@ impl ring::Queue for Frames {
         if !self.computing.is_empty() {
             self.collect()?;
         }
-        if std::mem::take(&mut self.owes_check) && self.checked.elapsed() > CHECK_INTERVAL {
-            self.gpu.gpu.check()?;
-            self.checked = Instant::now();
+        if std::mem::take(&mut self.has_untouched) {
+            self.vouch_for_untouched()?;
         }
         let Some(oldest) = self.leaving.front_mut() else {
             return Ok(None);

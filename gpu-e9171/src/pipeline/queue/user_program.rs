@@ -13,6 +13,7 @@ use std::time::Duration;
 use pcie::{Le32, Mapping, Size};
 use ring::control;
 
+use super::progress::JOB_LIMIT;
 use crate::pipeline::control::Control;
 use crate::pipeline::trials::Trials;
 use crate::{Buffer, Error, Gpu, Label, Place, Program, Step, Test, pm4};
@@ -154,7 +155,6 @@ pub fn load(
             let held = pm4::skipped(BUFFER_WORDS);
             Ok::<_, Error>((code.part(start, 4 * BUFFER_WORDS)?, held))
         };
-        control.block.0.store(done(queue).into(), Le32::ZERO)?;
         Ok::<_, Error>(UserProgram {
             entry: linked.from(Point::Entry.label(queue, 0))?,
             done: done(queue),
@@ -165,7 +165,7 @@ pub fn load(
     let programs = (0..queues).map(program).collect::<Result<_, _>>()?;
 
     gpu.run(linked.whole())?;
-    gpu.finish(super::progress::JOB_LIMIT)?;
+    gpu.finish(JOB_LIMIT)?;
     let has_passed: Le32 = control.block.0.load(control::PROBE_STAGE.into())?;
     Ok((programs, has_passed != Le32::ZERO))
 }

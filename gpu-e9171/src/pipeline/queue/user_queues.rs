@@ -52,7 +52,7 @@ impl UserQueues {
         count: u8,
         marks_faults: bool,
     ) -> Result<Self, GpuError> {
-        let (mut programs, mut is_fit) = (Vec::new(), false);
+        let (mut programs, mut is_fit) = (Vec::new(), true);
         if count > 0 {
             (programs, is_fit) = user_program::load(&mut gpu, &control, count)?;
             gpu.open_program_queues(count.into())?;
@@ -75,6 +75,17 @@ impl UserQueues {
     /// Whether a job runs more than one buffer.
     pub fn have_lasting_jobs(&self) -> bool {
         self.registers.is_some()
+    }
+
+    /// Makes what one card has written to VRAM fit for a card to read, where jobs last.
+    pub fn refresh_hdp(&self) -> Result<(), GpuError> {
+        let Some(registers) = &self.registers else {
+            return Ok(());
+        };
+        registers.flush_hdp()?;
+        registers.wait_for_hdp()?;
+        registers.invalidate_hdp()?;
+        Ok(registers.wait_for_hdp()?)
     }
 
     /// Whether the queue has a job that has not ended.
