@@ -21,7 +21,7 @@ const LARGEST_FRAME: Size = Size::mib(128);
 const FEW_SLOTS: u32 = 8;
 /// Otherwise, a ring this large lets the CPU sleep through many frames at once.
 const USUAL_RING: Size = Size::mib(32);
-pub const MOST_SLOTS: u32 = 1024;
+const MOST_SLOTS: u32 = 1024;
 /// A program may hold a file descriptor for each of these.
 const MOST_READ_SLOTS: u32 = 256;
 const MOST_LOOP_SLOTS: u32 = 256;

@@ -2,114 +2,119 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::mpsc::{Receiver, SyncSender, TryRecvError, sync_channel};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 use std::time::{Duration, Instant};
 
 use ring::{FrameSink, Queue, Slot, Timeout};
 
 use crate::error::Error;
 use crate::files::Output;
-use crate::spec::{MOST_SLOTS, per_slot};
 use crate::worker::Worker;
 
 pub struct Writer {
+    /// Slots go to the thread and come back in batches, since waking it is dear.
+    unsent: Vec<Slot>,
+    returned: std::vec::IntoIter<Slot>,
     /// Dropped before the worker, which it wakes.
-    unsaved: Option<SyncSender<Slot>>,
-    saved: Receiver<Slot>,
+    unsaved: Option<Sender<Vec<Slot>>>,
+    saved: Receiver<Vec<Slot>>,
     worker: Worker,
     output: Arc<Output>,
     /// How many slots the thread has.
     pending: usize,
-    /// How often a write has returned, and that count at the last look.
-    writes: (Arc<AtomicU64>, u64),
     timeout: Timeout,
 }
 
-/// Once it is to `stop`, it still saves what it can without waiting for a reader.
+/// Each write gives a batch back, which is empty if a pipe is full. Once it is to `stop`, it
+/// still saves what it can without waiting for a reader.
 fn save(
     output: &Output,
-    (unsaved, saved): (Receiver<Slot>, SyncSender<Slot>),
-    writes: &AtomicU64,
+    (unsaved, saved): (Receiver<Vec<Slot>>, Sender<Vec<Slot>>),
     stop: &AtomicBool,
 ) -> Result<(), Error> {
-    let mut slots: VecDeque<Slot> = per_slot();
+    let mut slots = Vec::new();
     loop {
         if slots.is_empty() {
-            let Ok(slot) = unsaved.recv() else {
+            let Ok(batch) = unsaved.recv() else {
                 return Ok(());
             };
-            slots.push_back(slot);
+            slots = batch;
         }
-        slots.extend(unsaved.try_iter());
+        slots.extend(unsaved.try_iter().flatten());
         let frames =
             (slots.iter()).map(|it| Ok(it.room()?.part(0, it.header()?.length as usize)?));
         let count = output.append(&frames.collect::<Result<Vec<_>, Error>>()?)?;
-        writes.fetch_add(1, Ordering::Relaxed);
         if count == 0 && stop.load(Ordering::Acquire) {
             return Ok(());
         }
-        slots.drain(..count).for_each(|it| drop(saved.send(it)));
+        drop(saved.send(slots.drain(..count).collect()));
     }
 }
 
 impl Writer {
     /// It fails if one write takes longer than `limit`.
     pub fn new(output: Arc<Output>, limit: Duration) -> Result<Self, Error> {
-        let [(unsaved, given), (taken, saved)] =
-            [(); 2].map(|()| sync_channel(MOST_SLOTS as usize));
-        let writes = Arc::<AtomicU64>::default();
-        let shared = (Arc::clone(&output), Arc::clone(&writes));
-        let mut worker =
-            Worker::new(move |stop, _| save(&shared.0, (given, taken), &shared.1, stop));
+        let [(unsaved, given), (taken, saved)] = [(); 2].map(|()| channel());
+        let shared = Arc::clone(&output);
+        let mut worker = Worker::new(move |stop, _| save(&shared, (given, taken), stop));
         worker.start(None)?;
         Ok(Self {
+            unsent: Vec::new(),
+            returned: Default::default(),
             unsaved: Some(unsaved),
             saved,
             worker,
             output,
             pending: 0,
-            writes: (writes, 0),
             timeout: Timeout::new(limit),
         })
+    }
+
+    /// If the thread has failed, `poll` says why.
+    fn send(&mut self) {
+        if let Some(thread) = self.unsaved.as_ref().filter(|_| !self.unsent.is_empty()) {
+            self.pending += self.unsent.len();
+            drop(thread.send(std::mem::take(&mut self.unsent)));
+            // On our core it would wait until we next sleep.
+            std::thread::yield_now();
+        }
     }
 }
 
 impl FrameSink for Writer {
     type Error = Error;
 
-    /// If the thread has failed, `poll` says why.
     fn submit(&mut self, slot: Slot) -> Result<(), Error> {
-        self.pending += 1;
-        drop(self.unsaved.as_ref().map(|it| it.send(slot)));
+        self.unsent.push(slot);
+        Ok(())
+    }
+
+    fn flush(&mut self, _: &mut dyn Queue) -> Result<(), Error> {
+        self.send();
         Ok(())
     }
 
     fn poll(&mut self, _: &mut dyn Queue) -> Result<Option<Slot>, Error> {
-        if self.pending == 0 {
-            self.timeout.renew();
-            return Ok(None);
-        }
-        match self.saved.try_recv() {
-            Ok(slot) => {
-                self.pending -= 1;
-                Ok(Some(slot))
-            }
-            Err(TryRecvError::Disconnected) => self.worker.stop().map(|()| None),
-            Err(TryRecvError::Empty) => {
-                let writes = self.writes.0.load(Ordering::Relaxed);
-                if std::mem::replace(&mut self.writes.1, writes) != writes {
+        while self.returned.len() == 0 && self.pending > 0 {
+            match self.saved.try_recv() {
+                Ok(batch) => {
+                    self.pending -= batch.len();
+                    self.returned = batch.into_iter();
                     self.timeout.renew();
                 }
-                match self.timeout.has_expired(Instant::now()) {
-                    true => Err(self.output.stalled(self.timeout.limit)),
-                    false => Ok(None),
+                Err(TryRecvError::Disconnected) => return self.worker.stop().map(|()| None),
+                Err(TryRecvError::Empty) if self.timeout.has_expired(Instant::now()) => {
+                    return Err(self.output.stalled(self.timeout.limit));
                 }
+                Err(TryRecvError::Empty) => break,
             }
         }
+        Ok(self.returned.next())
     }
 
     fn finish(&mut self) -> Result<(), Error> {
+        self.send();
         self.unsaved = None;
         self.worker.stop().and(self.output.finish())
     }
