@@ -15,39 +15,8 @@ const LONGEST_SPIN: Duration = Duration::from_micros(250);
 
 /// How long after a small frame the next is expected. A sleep would outlast a design's few buffers.
 const NEXT_FRAME_SPIN: Duration = Duration::from_micros(30);
-
-/// A source keeps a pace once so many intervals in a row have agreed to within an eighth.
-const STEADY_INTERVALS: u32 = 3;
-/// Between two looks at such a source, while no frame is due.
-const LONGEST_PACED_DELAY: Duration = Duration::from_millis(4);
-
-/// When a source's frames come.
-struct Pace {
-    last_frame: Instant,
-    interval: Duration,
-    agreeing: u32,
-}
-
-impl Pace {
-    fn note_frame(&mut self, now: Instant) {
-        let interval = now - std::mem::replace(&mut self.last_frame, now);
-        let agrees =
-            interval > LONGEST_PACED_DELAY && interval.abs_diff(self.interval) < interval / 8;
-        self.agreeing = if agrees {
-            self.agreeing.saturating_add(1)
-        } else {
-            0
-        };
-        self.interval = interval;
-    }
-
-    /// How long it may be left alone, if it is steady and its next frame is not nearly due.
-    fn delay(&self, now: Instant) -> Option<Duration> {
-        let steady = Some(self.interval).filter(|_| self.agreeing >= STEADY_INTERVALS)?;
-        let left = (steady - steady / 8).checked_sub(now - self.last_frame)?;
-        Some(left.min(steady / 8).min(LONGEST_PACED_DELAY))
-    }
-}
+/// After a frame that came so long after the last, the next is not.
+const SPARSE_INTERVAL: Duration = Duration::from_millis(8);
 
 /// What the devices were left with, in a poll.
 #[derive(Clone, Copy)]
@@ -66,7 +35,8 @@ pub struct Backoff {
     is_busy: bool,
     pause_until: Option<Instant>,
     is_spinning: bool,
-    pace: Pace,
+    last_frame: Instant,
+    is_sparse: bool,
 }
 
 impl Backoff {
@@ -80,11 +50,8 @@ impl Backoff {
             is_busy: false,
             pause_until: None,
             is_spinning: false,
-            pace: Pace {
-                last_frame: Instant::now(),
-                interval: Duration::ZERO,
-                agreeing: 0,
-            },
+            last_frame: Instant::now(),
+            is_sparse: false,
         }
     }
 
@@ -103,7 +70,7 @@ impl Backoff {
 
     /// The source has handed over a frame, or several.
     pub fn note_frame(&mut self, now: Instant) {
-        self.pace.note_frame(now);
+        self.is_sparse = now - std::mem::replace(&mut self.last_frame, now) > SPARSE_INTERVAL;
     }
 
     /// Notes a poll that began at `now`. Says whether to poll again at once.
@@ -155,20 +122,19 @@ impl Backoff {
         if let Some(until) = self.pause_until {
             return Some(until - now);
         }
-        let paced = self.pace.delay(now).filter(|_| !self.is_busy);
         let spins = match self.always_spins {
             true => idle < LONGEST_PAUSE,
-            false if self.frame_time >= SHORTEST_DELAY || paced.is_some() => false,
+            false if self.frame_time >= SHORTEST_DELAY => false,
             false if self.is_busy => idle < LONGEST_SPIN,
-            false => idle < NEXT_FRAME_SPIN,
+            false => idle < NEXT_FRAME_SPIN && !self.is_sparse,
         };
         if spins {
             return None;
         }
         let step = (self.frame_time / 10).clamp(SHORTEST_DELAY, LONGEST_DELAY);
         if !self.is_busy {
-            let usual = (idle / 8).clamp(step, LONGEST_DELAY);
-            return Some(usual.max(paced.unwrap_or_default()));
+            let least = if self.is_sparse { LONGEST_DELAY } else { step };
+            return Some((idle / 8).clamp(least, LONGEST_DELAY));
         }
         // A transfer that began with the last move ends after a frame's time, or soon after.
         let wait = match self.frame_time.checked_sub(idle) {
@@ -235,17 +201,15 @@ mod tests {
     }
 
     #[test]
-    fn a_steady_source_is_left_alone_until_a_frame_is_nearly_due() {
-        let delays = |frames: &[u64]| {
-            let mut backoff = Backoff::of(Duration::from_micros(10));
-            let start = backoff.pace.last_frame;
-            let at = |millis| start + Duration::from_millis(millis);
-            frames.iter().for_each(|&it| backoff.note_frame(at(it)));
-            backoff.last_move = at(160);
-            [170, 193, 196].map(|it| backoff.delay(at(it)).unwrap().as_millis())
-        };
-        assert_eq!(delays(&[41, 79, 120, 160]), [4, 2, 1]);
-        assert_eq!(delays(&[40, 80, 130, 160]), [1, 1, 1]);
+    fn frames_that_are_far_apart_are_not_looked_for_at_once() {
+        let mut backoff = Backoff::of(Duration::from_micros(10));
+        let start = backoff.last_frame;
+        let delays = [33, 34].map(|millis| {
+            backoff.last_move = start + Duration::from_millis(millis);
+            backoff.note_frame(backoff.last_move);
+            backoff.delay(backoff.last_move)
+        });
+        assert_eq!(delays, [Some(LONGEST_DELAY), None]);
     }
 
     #[test]
