@@ -12,10 +12,9 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 const STALL_SHARE: u32 = 64;
 /// Several times what a small frame waits for a GPU job.
 const LONGEST_SPIN: Duration = Duration::from_micros(250);
-
 /// How long after a small frame the next is expected. A sleep would outlast a design's few buffers.
 const NEXT_FRAME_SPIN: Duration = Duration::from_micros(30);
-/// After a frame that came so long after the last, the next is not.
+/// Frames that are further apart than this are sparse, and the next is not expected soon.
 const SPARSE_INTERVAL: Duration = Duration::from_millis(8);
 
 /// What the devices were left with, in a poll.

@@ -126,6 +126,31 @@ impl Frames {
         ticket
     }
 
+    /// Begins the first stage, or without a kernel the only one.
+    #[inline(never)]
+    fn arrive(&mut self, mut it: Staged) -> Result<(), GpuError> {
+        let (header, arrived) = (it.header, self.in_vram(&it.job.input));
+        if it.job.input.has_room() {
+            let from = self.inbound.at(it.job.input.frame_offset());
+            self.commands
+                .push(copy(from, arrived, header.length.into()));
+        }
+        if self.kernel.is_none() {
+            return self.leave(it);
+        }
+        // It is the frame in VRAM that the CPU verifies, since that is what the kernel gets.
+        let copy_at = self.settings.input_copy_at;
+        let to_verify = copy_at.and_then(|at| Some(self.room(&it.job)?.plus(at)));
+        self.commands
+            .extend(to_verify.map(|to| copy(arrived, to, header.length.into())));
+        it.ticket = self.add_commands()?;
+        match to_verify {
+            Some(_) => self.held.push_back(it),
+            None => self.arriving.push_back(it),
+        }
+        Ok(())
+    }
+
     /// Begins the last stage, behind any commands that are open.
     #[inline]
     fn leave(&mut self, mut it: Staged) -> Result<(), GpuError> {
@@ -148,7 +173,7 @@ impl Frames {
         }
         let is_pushed = self.settings.delivery == Delivery::Pushed;
         let is_untouched = is_pushed && self.kernel.is_none() && self.commands.is_empty();
-        if is_untouched && it.job.output.is_some() && !self.gpu.have_lasting_jobs() {
+        if is_untouched && !self.gpu.have_lasting_jobs() {
             // amdgpu sees to the host data path, even for a job that does nothing.
             self.commands.push(copy(arrived, arrived, 0));
         }
@@ -206,31 +231,19 @@ fn copy(from: Place, to: Place, len: u64) -> Command {
 
 impl ring::Queue for Frames {
     fn submit(&mut self, job: Job) -> Result<(), GpuError> {
-        let (header, arrived) = (job.input.header()?, self.in_vram(&job.input));
-        if job.input.has_room() {
-            let from = self.inbound.at(job.input.frame_offset());
-            self.commands
-                .push(copy(from, arrived, header.length.into()));
-        }
-        let mut it = Staged {
+        let it = Staged {
+            header: job.input.header()?,
             job,
-            header,
             is_good: true,
             ticket: 0,
         };
-        if self.kernel.is_none() {
-            return self.leave(it);
+        // One that came directly and stays in VRAM needs no work.
+        let stays = it.job.output.is_none() && self.kernel.is_none() && !self.settings.wipes;
+        if !stays || it.job.input.has_room() {
+            return self.arrive(it);
         }
-        // It is the frame in VRAM that the CPU verifies, since that is what the kernel gets.
-        let copy_at = self.settings.input_copy_at;
-        let to_verify = copy_at.and_then(|at| Some(self.room(&it.job)?.plus(at)));
-        self.commands
-            .extend(to_verify.map(|to| copy(arrived, to, header.length.into())));
-        it.ticket = self.add_commands()?;
-        match to_verify {
-            Some(_) => self.held.push_back(it),
-            None => self.arriving.push_back(it),
-        }
+        self.has_untouched |= self.settings.delivery == Delivery::Pushed;
+        self.leaving.push_back(it);
         Ok(())
     }
 
