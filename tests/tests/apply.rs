@@ -193,6 +193,7 @@ fn the_fpga_is_detached_reset_and_attached_beside_a_running_gpu() {
     let script = r#"
         frames() { peerlane stream --route bounce --frames 2 --frame-size 4K --verify --json; }
         frames
+        sleep 0.1 # amdgpu lets go of the pool a moment after the process has ended
         sleep 100 <$(echo /dev/peerlane-*) & sleep 1
         peerlane fpga detach --json && exit 10
         kill $!; wait

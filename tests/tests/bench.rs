@@ -143,14 +143,14 @@ fn a_steady_frame_costs_no_allocation_no_register_read_and_few_system_calls() {
         board.run(&script).exits(0)
     };
     let short = run(2048, Board::new());
-    let long = run(16384, Board::new().option("--exceptions", calls.path()));
+    let long = run(65536, Board::new().option("--exceptions", calls.path()));
     let reads = |run: &system_tests::Run| number(&run.report["cpu_register_reads"]);
     assert!(reads(&short) > 0);
-    // amdgpu's start varies by a few. One read for each batch would add hundreds.
-    assert!(reads(&long).abs_diff(reads(&short)) < 32);
+    // A run's first and last batches may be watched in a user queue. A read for each would add over 700.
+    assert!(reads(&long).abs_diff(reads(&short)) < 256);
     // Barriers go with batches, and not with frames.
     let syncs = number(&long.report["user_syncs"]);
-    assert!((1..3 * 16384).contains(&syncs), "{syncs}");
+    assert!((1..3 * 65536).contains(&syncs), "{syncs}");
     assert_eq!(long.report["alignment_interrupts"], 0);
 
     let log = fs::read_to_string(calls.path()).unwrap();

@@ -58,8 +58,8 @@ fn asked_to_both_feed_it_the_sources_frames() {
             (0, &json!(false))
         );
     }
-    // On each of three routes: 5 frames, and then 4 alone and 16 together. And 5 in a loop.
-    assert_eq!(judged_by("output", &run), [3 * (5 + 4 + 16) + 5, 0]);
+    // On each of three routes: 5 frames, and then 5 alone and 16 together. And 5 in a loop.
+    assert_eq!(judged_by("output", &run), [3 * (5 + 5 + 16) + 5, 0]);
 }
 
 #[test]

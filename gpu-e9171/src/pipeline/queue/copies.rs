@@ -165,6 +165,10 @@ impl Copies {
 
     /// The engine for a batch, if it has room.
     fn choose(&self, gpu: &UserQueues, batch: Batch, now: Instant) -> Option<Engine> {
+        // amdgpu and the module would take new work for progress, and put off their reset.
+        if self.progress.is_stuck {
+            return None;
+        }
         // Behind a job it would be reported no sooner, so it may as well grow.
         if batch.is_short() && self.has_jobs() && self.waiting.is_empty() {
             return None;

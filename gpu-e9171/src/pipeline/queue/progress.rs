@@ -10,8 +10,13 @@ use crate::Gpu;
 pub const JOB_LIMIT: Duration = Duration::from_secs(15);
 /// Work that is this late may never end, so we start asking after the GPU's health.
 const OVERDUE: Duration = Duration::from_millis(200);
+/// Longer than any copy takes.
+const STUCK: Duration = Duration::from_secs(1);
 
 pub struct Progress {
+    /// Whether it has been kept waiting for that long.
+    pub is_stuck: bool,
+    stuck: Timeout,
     overdue: Timeout,
     timeout: Timeout,
 }
@@ -20,6 +25,8 @@ impl Progress {
     /// For work that is `allowed` so long, beyond what any is.
     pub fn new(allowed: Duration) -> Self {
         Self {
+            is_stuck: false,
+            stuck: Timeout::new(STUCK),
             overdue: Timeout::new(OVERDUE),
             timeout: Timeout::new(JOB_LIMIT + allowed),
         }
@@ -27,7 +34,9 @@ impl Progress {
 
     /// Notes whether a look, begun at `now`, found the oldest work done, and gives that back.
     pub fn note(&mut self, gpu: &mut Gpu, now: Instant, is_done: bool) -> Result<bool, GpuError> {
+        self.is_stuck = !is_done && self.stuck.has_expired(now);
         if is_done {
+            self.stuck.renew();
             self.overdue.renew();
             self.timeout.renew();
             return Ok(true);
