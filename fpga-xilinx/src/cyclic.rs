@@ -311,9 +311,10 @@ impl Qdma {
 impl Drop for CyclicQueue {
     fn drop(&mut self) {
         let (queue, name) = (&self.0, self.0.name);
-        match name.receives_packets() {
+        let drained = match name.receives_packets() {
             true => drain::wait(name, || queue.packet_counts()),
             false => drain::wait(name, || queue.descriptor_progress()),
-        }
+        };
+        drained.unwrap_or_else(|error| log::debug!("draining {name}: {error}"));
     }
 }

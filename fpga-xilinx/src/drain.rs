@@ -63,21 +63,26 @@ impl Progress for DescriptorProgress {
 }
 
 /// Returns once two looks in a row agree that nothing is left, or no more is going to move.
-pub fn wait<P: Progress>(queue: QueueName, mut look: impl FnMut() -> Result<P, Error>) {
+pub fn wait<P: Progress>(
+    queue: QueueName,
+    mut look: impl FnMut() -> Result<P, Error>,
+) -> Result<(), Error> {
     let began = Instant::now();
     let (mut last, mut moved) = (None, began);
     loop {
         // The clock first, so that being descheduled is not taken for a standstill.
-        let now = Instant::now();
-        match look() {
-            Err(error) => return log::debug!("draining {queue}: {error}"),
-            Ok(it) if last.replace(it) != Some(it) => moved = now,
-            Ok(it) if it.is_drained() => return,
-            Ok(_) if now - moved > STANDSTILL => return log::debug!("{queue} does not drain"),
-            Ok(_) => {}
+        let (now, it) = (Instant::now(), look()?);
+        if last.replace(it) != Some(it) {
+            moved = now;
+        } else if it.is_drained() {
+            return Ok(());
+        } else if now - moved > STANDSTILL {
+            log::debug!("{queue} does not drain");
+            return Ok(());
         }
         if now - began > LIMIT {
-            return log::warn!("{queue} is stopped while it still moves data; check `stop`");
+            log::warn!("{queue} is stopped while it still moves data; check `stop`");
+            return Ok(());
         }
         sleep(POLL);
     }

@@ -103,7 +103,9 @@ impl Qdma {
     /// for the start of the first frame. The source must be stopped.
     pub fn discard_packets(&self, id: u16, region: DmaRegion) -> Result<(), Error> {
         if self.can_receive() && self.packet_counts()?.unfinished > 0 {
-            drop(self.receive_queue(id, region, LARGEST_BUFFER)?);
+            self.receive_queue(id, region, LARGEST_BUFFER)?.drain()?;
+            // A queue that cannot fetch its descriptors only stands still.
+            self.check()?;
         }
         Ok(())
     }
@@ -224,16 +226,22 @@ impl ReceiveQueue {
         self.queue
             .ring(Doorbell::FromCardProducer, self.ring.producer().into())
     }
-}
 
-/// Waits for the packets under way. Those that lack a buffer get the bit bucket.
-impl Drop for ReceiveQueue {
-    fn drop(&mut self) {
+    /// Waits for the packets under way. Those that lack a buffer get the bit bucket.
+    fn drain(&mut self) -> Result<(), Error> {
         self.waiting = vec![self.bit_bucket; BIT_BUCKET_POSTS].into();
         drain::wait(self.queue.name, || {
             let counts = self.queue.packet_counts()?;
             while counts.unfinished > 0 && self.poll()?.is_some() {}
             Ok(counts)
-        });
+        })
+    }
+}
+
+impl Drop for ReceiveQueue {
+    fn drop(&mut self) {
+        if let Err(error) = self.drain() {
+            log::debug!("draining {}: {error}", self.queue.name);
+        }
     }
 }

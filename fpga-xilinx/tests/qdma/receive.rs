@@ -142,8 +142,12 @@ fn packets_that_are_left_over_get_only_the_queues_own_memory() {
     assert_eq!(card.fetch(1).len(), 0);
     // These counts never agree, which must not hold it up for ever.
     fake.set(&[(0xa88, 7), (0xa94, 5)]);
-    qdma.discard_packets(3, region).unwrap();
+    qdma.discard_packets(3, region.clone()).unwrap();
     assert_eq!(card.fetch(8), [[RINGS_AT + 0x1_8000]; 8]);
+
+    fake.set(&[(0x248, 1 << 2), (0x254, 1 << 1)]);
+    let error = qdma.discard_packets(3, region).unwrap_err().to_string();
+    assert!(error.contains("descriptor fetch 0x2, poisoned"), "{error}");
 }
 
 #[test]

@@ -57,6 +57,25 @@ fn packets_that_wait_for_a_buffer_do_not_reach_the_next_run() {
     assert!(good > 3 * 20 && bad == 0, "{good} good, {bad} bad");
 }
 
+#[test]
+fn nor_do_they_when_their_discarding_fails() {
+    let board = with_short_rings(board(), "short", ST).model("panel=on");
+    let board = board.model("credits=ignored").model("no-buffer=stall");
+    let script = "
+        for fault in 1 2; do
+            peerlane stream --route bounce --config short.toml --frame-size 32K --output /dev/null &
+            sleep 0.5; kill -STOP $!; sleep 0.01; kill -KILL $!; wait
+            devmem 0xf08000008 32 $fault
+            stream short --frames 20 --frame-size 16K
+        done
+        stream short --frames 20 --frame-size 16K";
+    let ([unfetched, damaged, next], run) = streams(board, script);
+    unfetched.fails(1, "descriptor fetch");
+    damaged.fails(1, "an error in a packet");
+    next.is_clean(20);
+    assert_eq!(judged_by_board(&run)[1], 0);
+}
+
 /// The board has a rule for each: the prefetch fence, and a packet under way.
 #[test]
 fn eqdma_5_is_fenced_and_a_queue_that_is_quiet_for_30_ms_is_still_drained() {
