@@ -12,6 +12,8 @@ use crate::{Buffer, Error, Label, Step, Test, abi};
 
 /// A command buffer starts at a multiple of so many words, and is one long.
 const ALIGNMENT: usize = 8;
+/// Jumps may lead round in a circle.
+const MOST_JUMPS_SAVED: usize = 8;
 
 /// Steps that are ready to run, any number of times. A run ends after the last step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +73,7 @@ impl Linked {
 #[derive(Clone, Copy, Debug)]
 enum Exit {
     End,
+    /// No packet: the command buffer runs on into the next block.
     Next,
     Jump(Label),
     JumpIf(Branch, Label),
@@ -94,7 +97,7 @@ impl Block {
     fn words(&self, next: Target, find: impl Fn(Label) -> Target) -> Vec<u32> {
         let exit = match self.exit {
             Exit::End => vec![pm4::NOP],
-            Exit::Next => pm4::jump(next),
+            Exit::Next => Vec::new(),
             Exit::Jump(to) => pm4::jump(find(to)),
             Exit::JumpIf(branch, to) => branch.packet(find(to), next),
             Exit::Patch { from, len, offset } => {
@@ -119,6 +122,15 @@ fn exits(space: SpaceId, step: Step) -> Result<Vec<Exit>, Error> {
     Ok(match step {
         Step::Jump(to) => vec![Exit::Jump(to)],
         Step::JumpIf { at, test, to } => vec![Exit::JumpIf(on_word(at, test)?, to)],
+        Step::JumpIfClear { at, mask, to } => {
+            let branch = Branch {
+                at: double_word(space, at)?,
+                mask,
+                compare: Compare::Equal,
+                reference: 0,
+            };
+            vec![Exit::JumpIf(branch, to)]
+        }
         Step::JumpIfBelow { at, other, to } => {
             let (at, from) = (double_word(space, at)?, double_word(space, other)?);
             let branch = Branch {
@@ -210,26 +222,40 @@ impl Blocks {
         Size(self.blocks.iter().map(|block| 4 * block.len() as u64).sum())
     }
 
+    /// Where a jump to a block leads in the end, since some do nothing but jump on.
+    fn destination(&self, block: usize) -> usize {
+        let onward = |&it: &usize| match self.blocks.get(it)? {
+            Block {
+                body,
+                exit: Exit::Jump(to),
+            } if body.is_empty() => Some(self.labels[to]),
+            _ => None,
+        };
+        let way = std::iter::successors(Some(block), onward).take(MOST_JUMPS_SAVED);
+        way.last().unwrap_or(block)
+    }
+
     /// The program, and the bytes that `buffer` must hold for it.
     pub fn link(self, buffer: Buffer) -> Result<(Linked, Vec<u8>), Error> {
-        let mut targets = Vec::new();
-        let mut offset = 0;
-        for block in &self.blocks {
-            let words = u32::try_from(block.len())
-                .ok()
-                .filter(|&words| words <= pm4::MAX_WORDS);
-            let words = words.ok_or(Error::ProgramTooLong)?;
+        let (mut targets, mut offset, mut end) = (Vec::new(), self.size().0, 0);
+        for block in self.blocks.iter().rev() {
+            if !matches!(block.exit, Exit::Next) {
+                end = offset;
+            }
+            offset -= 4 * block.len() as u64;
+            let words = u32::try_from((end - offset) / 4).ok();
+            let words = words.filter(|&words| words <= pm4::MAX_WORDS);
             targets.push(Target {
                 address: buffer.at(offset).address(),
-                words,
+                words: words.ok_or(Error::ProgramTooLong)?,
                 is_privileged: self.is_privileged,
             });
-            offset += 4 * u64::from(words);
         }
-        let nexts = targets[1..].iter().chain([&NOWHERE]);
+        targets.reverse();
+        let find = |block| *targets.get(self.destination(block)).unwrap_or(&NOWHERE);
         let mut bytes = Vec::new();
-        for (block, &next) in self.blocks.iter().zip(nexts) {
-            let words = block.words(next, |label| targets[self.labels[&label]]);
+        for (index, block) in self.blocks.iter().enumerate() {
+            let words = block.words(find(index + 1), |label| find(self.labels[&label]));
             bytes.extend(Vec::from_iter(words.into_iter().map(u32::to_le_bytes)).as_flattened());
         }
         let linked = Linked {

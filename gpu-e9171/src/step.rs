@@ -101,7 +101,9 @@ pub enum Step {
     /// Goes on at a label if a word passes a test. The GPU reads the 64 bytes around it, so it
     /// must not be a register.
     JumpIf { at: Place, test: Test, to: Label },
-    /// The same if one aligned `u64` is below another.
+    /// The same if an aligned `u64` has no bit of `mask`.
+    JumpIfClear { at: Place, mask: u64, to: Label },
+    /// The same if one is below another.
     JumpIfBelow { at: Place, other: Place, to: Label },
     /// The same if two words differ.
     JumpIfOther { at: Place, other: Place, to: Label },
@@ -210,9 +212,10 @@ pub fn encode(space: SpaceId, step: Step, words: &mut Vec<u32>) -> Result<(), Er
         Step::FlushHdp => words.extend(pm4::flush_hdp()),
         Step::InvalidateHdp => words.extend(pm4::invalidate_hdp()),
         Step::Wait { at, until } => words.extend(pm4::wait(word(space, at)?, until.into())),
-        Step::JumpIf { at, .. } | Step::JumpIfBelow { at, .. } | Step::JumpIfOther { at, .. } => {
-            words.extend(pm4::refresh(word(space, at)?))
-        }
+        Step::JumpIf { at, .. }
+        | Step::JumpIfClear { at, .. }
+        | Step::JumpIfBelow { at, .. }
+        | Step::JumpIfOther { at, .. } => words.extend(pm4::refresh(word(space, at)?)),
         Step::Label(_) | Step::Jump(_) => {}
     }
     Ok(())

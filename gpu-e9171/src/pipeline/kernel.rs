@@ -10,6 +10,7 @@ pub struct Loaded {
     /// Runs it on `input` and `output`. In a ring, a stray access would reach the neighbouring frame.
     pub steps: [Step; 3],
     pub arguments: Place,
+    /// The word after it is spare.
     pub error: Place,
     pub input: Buffer,
     pub output: Buffer,

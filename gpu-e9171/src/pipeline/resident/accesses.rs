@@ -11,12 +11,19 @@ use ring::handshake::{Condition, Op, Wait, mailbox};
 
 use super::script::{Script, control, must_end_now};
 use super::shaders::COPIED;
-use crate::{Label, Register, Step};
+use crate::{Label, Place, Register, Step};
 
 impl Script<'_> {
     pub fn ops(&mut self, ops: &[Op]) {
+        ops.chunks(1).for_each(|it| self.unannounced_ops(it));
+    }
+
+    /// No peer reads what these write before a later one tells it to, so they share an invalidation.
+    pub fn unannounced_ops(&mut self, ops: &[Op]) {
+        let mut shared = None;
         for &op in ops {
             let (Op::Write(written, _) | Op::Copy(_, written, _)) = op;
+            shared = shared.or(self.buffers.is_shared(written).then_some(written));
             match op {
                 Op::Write(to, value) => {
                     let at = self.find(to);
@@ -29,8 +36,8 @@ impl Script<'_> {
                 }
                 Op::Copy(from, to, len) => self.copy(from, to, len),
             }
-            self.invalidate_for(written);
         }
+        shared.iter().for_each(|&it| self.invalidate_for(it));
     }
 
     /// All ones are a count, or a read that failed. If the witness answers, that failure is over.
@@ -83,8 +90,7 @@ impl Script<'_> {
     }
 
     /// Copies a register to a word. An attendant leaves the word alone, and has amdgpu take any page fault.
-    pub fn read_register(&mut self, register: Register, to: Location) {
-        let at = self.find(to);
+    pub fn read_register(&mut self, register: Register, at: Place) {
         self.privileged(Step::ReadRegister { register, at });
     }
 

@@ -74,6 +74,8 @@ typedef struct {
     uint is_doubted, is_second;
     /* The source's count without the next frame; whether `choose` has work; the first slot to give back. */
     uint made_before, chooses, release_phase;
+    /* Whether the frame is kept from the user's kernel, by its verdict or a wrong word. */
+    uint is_held;
 } mailbox;
 
 typedef struct {
@@ -349,11 +351,17 @@ PL_INLINE void take_words(global state *b)
             wrong = min(wrong, at);
         }
     }
-    if (wrong != NOTHING_WRONG)
+    if (wrong != NOTHING_WRONG) {
         atomic_min(&b->m.wrong, wrong);
+        b->m.is_held = true;
+    }
 }
 
-TOGETHER void take(global state *b) { take_words(b); }
+TOGETHER void take(global state *b)
+{
+    if (b->m.verdict == RUN)
+        take_words(b);
+}
 
 /* Decides what becomes of the frame that has arrived, and tells the user's kernel its number. */
 TOGETHER void admit(global state *b)
@@ -365,6 +373,7 @@ TOGETHER void admit(global state *b)
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (get_local_id(0) == 0) {
         b->m.verdict = judge(b);
+        b->m.is_held = b->m.verdict != RUN;
         b->m.wrong = NOTHING_WRONG;
         b->m.computed = b->m.is_doubted = false;
         b->m.fetched = s->first_made + b->number + !b->lags;

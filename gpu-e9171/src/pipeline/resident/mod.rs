@@ -4,6 +4,7 @@
 mod accesses;
 mod attendant;
 mod builder;
+mod checks;
 mod endings;
 mod job;
 mod probe;

@@ -87,7 +87,8 @@ impl Builder<'_> {
         // The status is 0 both when all is well and when it cannot be read. Its neighbour is not.
         if !self.run.is_attended {
             Stage::Registers.enter(script);
-            script.read_register(Register::VmControl, COPIED);
+            let at = script.find(COPIED);
+            script.read_register(Register::VmControl, at);
             require(script, Condition::bits(COPIED, 1, 1));
         }
 

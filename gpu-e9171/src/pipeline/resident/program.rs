@@ -85,7 +85,7 @@ impl Builder<'_> {
 
     fn rounds(&self, script: &mut Script) {
         let (shaders, source) = (self.shaders, &self.run.source);
-        let [release, unusual, wrong] = [(); 3].map(|()| script.label());
+        let [release, held, unusual] = [(); 3].map(|()| script.label());
         let round = script.here();
         // What the kernel does not write must not be an older frame's.
         let output = self.kernel.output;
@@ -98,9 +98,8 @@ impl Builder<'_> {
         script.timestamp(NOW);
         script.ops(&source.read);
         script.add(&shaders.admit);
-        script.jump_if(!Condition::is(VERDICT, RUN), unusual);
         script.add(shaders.take.as_slice().as_flattened());
-        script.jump_if(!Condition::is(WRONG, NOTHING_WRONG), wrong);
+        script.jump_if(!Condition::is(IS_HELD, 0), held);
         script.start(&self.kernel.steps, COMPUTED);
         self.give_result(script);
 
@@ -115,7 +114,8 @@ impl Builder<'_> {
         script.jump_if(Condition::is(ENDING, 0), round);
         script.jump(self.ended);
 
-        script.place(wrong);
+        script.place(held);
+        script.jump_if(!Condition::is(VERDICT, RUN), unusual);
         script.jump_if(Condition::is(IS_DOUBTED, 0), release);
         script.ops(&[Op::Write(IS_SECOND, 1)]);
         script.jump(round);

@@ -26,7 +26,6 @@ pub const ABSENT: Location = mailbox::at(48);
 pub const ARRIVED: Location = mailbox::at(56);
 pub const NOW: Location = mailbox::at(64);
 pub const PUBLISHED: Location = mailbox::at(72);
-pub const WRONG: Location = mailbox::at(80);
 pub const SOURCE_PHASE: Location = mailbox::at(84);
 pub const SINK_PHASE: Location = mailbox::at(88);
 pub const FIRST_ERRORS: Location = mailbox::at(92);
@@ -46,6 +45,7 @@ pub const IS_SECOND: Location = mailbox::at(172);
 pub const MADE_BEFORE: Location = mailbox::at(176);
 pub const CHOOSES: Location = mailbox::at(180);
 pub const RELEASE_PHASE: Location = mailbox::at(184);
+pub const IS_HELD: Location = mailbox::at(188);
 const SETTINGS_AT: u64 = 192;
 /// Room for `state`.
 const PAGE: Size = Size::kib(12);
@@ -53,7 +53,6 @@ const PAGE: Size = Size::kib(12);
 pub const RUN: u32 = 0;
 pub const DISCARD: u32 = 1;
 pub const ASK_AGAIN: u32 = 2;
-pub const NOTHING_WRONG: u32 = u32::MAX;
 
 const NEVER: u64 = 1 << 60;
 

@@ -7,10 +7,13 @@ use ring::control::{self, Ending, Waiting};
 use ring::handshake::{Condition, Op, Progress, SinkHandshake, SinkPhase, Wait, mailbox};
 
 use super::builder::Builder;
-use super::script::{Script, control, must_end_now};
+use super::script::{Script, control};
 use super::shaders::*;
 use super::waits::{Watch, say, start_timer};
-use crate::{Label, Register, Step, Test};
+use crate::Label;
+
+/// Takes the command processor well under a microsecond.
+const SHORT_COPY: u32 = 2048;
 
 impl Builder<'_> {
     /// How long a sink may take over a frame that it has been given.
@@ -30,13 +33,34 @@ impl Builder<'_> {
         Vec::from_iter(sinks.map(|it| it.reading(self.run.output.frame(0), frame)))
     }
 
+    /// Whether the sinks get only short copies, which mean nothing until they are announced.
+    ///
+    /// Then the control block is read only after those. They are over before amdgpu could clear a
+    /// fault of theirs from the status, so one that only the module's word shows is the kernel's.
+    fn copies_first(&self) -> bool {
+        let mut phases = self.run.sinks.iter().flat_map(|it| &it.phases);
+        !self.run.is_attended
+            && self.run.output.frame_bytes <= SHORT_COPY
+            && phases.all(|it| it.send.start.is_empty() && !it.publish.is_empty())
+    }
+
     /// The kernel has been started. The way to the sinks' phase is found while it runs.
     pub fn give_result(&self, script: &mut Script) {
         let sinks = &self.sinks_reading(self.output, |_| true);
         let watch = self.watch(DUE, Ending::SinkStuck);
+        let (copies_first, page_fault) = (self.copies_first(), self.exit(Ending::PageFault));
         script.switch(SINK_PHASE, self.shaders.sink_phases, |script, phase| {
             self.await_result(script, sinks);
-            self.give(script, sinks, phase, watch);
+            if !copies_first {
+                self.check_control(script, page_fault);
+            }
+            self.check_deadline(script);
+            if self.send(script, sinks, phase, watch) || copies_first {
+                self.check_status(script);
+                let faulted = copies_first.then_some(page_fault);
+                self.check_control(script, faulted.unwrap_or(self.copy_faulted));
+            }
+            in_phase(sinks, phase).for_each(|it| script.ops(&it.publish));
             script.timestamp(PUBLISHED);
         });
     }
@@ -50,14 +74,10 @@ impl Builder<'_> {
         watch.until(script, Wait(None, !Condition::is(COMPUTED, 0)));
         script.add(self.shaders.digest.as_slice().as_flattened());
         sinks.iter().for_each(|it| script.ops(it.stage.as_slice()));
-        self.check_pages(script, self.exit(Ending::PageFault));
-        script.add(&[Step::JumpIf {
-            at: self.kernel.error,
-            test: Test::NotEqual(0),
-            to: self.exit(Ending::KernelFault),
-        }]);
-        // amdgpu may end a hung kernel and let us go on, with half an output.
-        script.jump_if(must_end_now(), self.exit(Ending::Aborted));
+        self.check_kernel(script);
+    }
+
+    fn check_deadline(&self, script: &mut Script) {
         if self.run.limits.deadline < self.kernel_timeout {
             let in_time = script.label();
             script.timestamp(LOOKED);
@@ -67,8 +87,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Sends and publishes one frame.
-    fn give(&self, script: &mut Script, sinks: &[SinkHandshake], phase: usize, watch: Watch) {
+    /// Sends one frame, and says whether the GPU has copied any of it.
+    fn send(&self, script: &mut Script, sinks: &[SinkHandshake], phase: usize, watch: Watch) -> bool {
         for sink in in_phase(sinks, phase) {
             script.ops(&sink.send.start);
             if sink.send.done.is_some() && watch.due == DUE {
@@ -88,15 +108,12 @@ impl Builder<'_> {
             if sink.send.done.is_some() && !sink.publish.is_empty() {
                 script.check_register(self.run.source.intact, self.exit(Ending::DmaError));
             }
-            script.ops(&sink.copies);
+            script.unannounced_ops(&sink.copies);
         }
         let copies = |it: &SinkPhase| {
             !it.copies.is_empty() || it.send.done.is_none() && !it.send.start.is_empty()
         };
-        if in_phase(sinks, phase).any(copies) {
-            self.check_copies(script);
-        }
-        in_phase(sinks, phase).for_each(|it| script.ops(&it.publish));
+        in_phase(sinks, phase).any(copies)
     }
 
     /// Runs no shader, since the user's kernel may be filling the GPU.
@@ -108,12 +125,15 @@ impl Builder<'_> {
             aborted,
         };
         cards.iter().for_each(|it| script.ops(it.stage.as_slice()));
-        self.check_copies(script);
+        self.check_safe_copies(script);
         script.switch(SINK_PHASE, self.shaders.sink_phases, |script, phase| {
             for room in in_phase(&cards, phase).filter_map(|it| it.room) {
                 watch.until(script, room);
             }
-            self.give(script, &cards, phase, watch);
+            if self.send(script, &cards, phase, watch) {
+                self.check_safe_copies(script);
+            }
+            in_phase(&cards, phase).for_each(|it| script.ops(&it.publish));
             let room = in_phase(&cards, phase).next().and_then(|it| it.room);
             if let (Progress::Flags(_), Some(is_empty)) = (self.sink.progress, room) {
                 watch.until(script, is_empty);
@@ -129,24 +149,6 @@ impl Builder<'_> {
             });
         }
         script.ops(&[Op::Write(control(control::SENT_SAFE_FRAME), 1)]);
-    }
-
-    /// An access that faults goes to a dummy page, and the job goes on. The module sets its word
-    /// before amdgpu clears the status, so in this order one of the two shows the fault.
-    fn check_pages(&self, script: &mut Script, faulted: Label) {
-        script.read_register(Register::FaultStatus, COPIED);
-        if !self.run.is_attended {
-            script.jump_if(!Condition::is(COPIED, 0), faulted);
-        }
-        script.jump_if(!Condition::is(control(control::PAGE_FAULT), 0), faulted);
-    }
-
-    /// The GPU records only its first fault, so after the kernel's own the safe frame goes unchecked.
-    fn check_copies(&self, script: &mut Script) {
-        let checked = script.label();
-        script.jump_if(Condition::is(ENDING, Ending::PageFault as u32), checked);
-        self.check_pages(script, self.copy_faulted);
-        script.place(checked);
     }
 
     /// Waits until the sink has taken every frame, and notes what it makes of them.

@@ -6,7 +6,7 @@ use ring::handshake::{Arrival, Condition, Op, Wait, mailbox};
 use super::builder::Builder;
 use super::script::{Script, control};
 use super::shaders::*;
-use super::waits::{Watch, say, start_timer};
+use super::waits::{LOOKS, Watch, say, start_timer};
 use crate::Label;
 
 impl Builder<'_> {
@@ -24,13 +24,15 @@ impl Builder<'_> {
     }
 
     fn look_for_frame(&self, script: &mut Script, ready: Option<Wait>, found: Label) {
-        script.timestamp(LOOKED);
-        ready.iter().for_each(|&it| script.look(it, found));
-        if let Arrival::Counter { read, .. } = self.run.source.arrival {
-            script.ops(&[read]);
-            script.jump_if_other(mailbox::MADE, MADE_BEFORE, found);
+        for _ in 0..LOOKS {
+            script.timestamp(ARRIVED);
+            ready.iter().for_each(|&it| script.look(it, found));
+            if let Arrival::Counter { read, .. } = self.run.source.arrival {
+                script.ops(&[read]);
+                script.jump_if_other(mailbox::MADE, MADE_BEFORE, found);
+            }
+            script.ops(&[Op::Copy(ARRIVED, ABSENT, 8)]);
         }
-        script.ops(&[Op::Copy(LOOKED, ABSENT, 8)]);
     }
 
     fn choose(&self, script: &mut Script) {
@@ -67,14 +69,12 @@ impl Builder<'_> {
                 ..self.watch(INPUT_DUE, Ending::Silent)
             };
             watch.repeat(script, |script, over| {
-                // Each of the other two reads DDR, which would keep a frame waiting.
                 self.look_for_frame(script, ready, over);
                 self.heed_abort(script);
                 self.look_for_frame(script, ready, over);
                 self.take_parameters(script);
                 self.look_for_frame(script, ready, over);
             });
-            script.timestamp(ARRIVED);
             script.ops(&transfer.start);
             if transfer.done.is_some() {
                 say(script, Waiting::Source);

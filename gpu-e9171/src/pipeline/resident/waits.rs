@@ -10,6 +10,9 @@ use super::script::{Script, control, must_end_now};
 use super::shaders::{ALLOWANCE, LOOKED, Shaders};
 use crate::{Label, pm4};
 
+/// How often a wait looks before it does anything else. That takes longer than a look, and keeps a frame waiting.
+pub const LOOKS: usize = 4;
+
 /// What ends a wait that nothing else does.
 #[derive(Clone, Copy)]
 pub struct Watch {
@@ -53,7 +56,9 @@ impl Watch {
     }
 
     pub fn until(self, script: &mut Script, wait: Wait) {
-        self.repeat(script, |script, over| script.look(wait, over));
+        self.repeat(script, |script, over| {
+            (0..LOOKS).for_each(|_| script.look(wait, over));
+        });
     }
 
     /// Waits for a transfer that has been started.
@@ -66,7 +71,7 @@ impl Watch {
         };
         if let Some(done) = transfer.done {
             self.repeat(script, |script, over| {
-                script.look(Wait(None, done), over);
+                (0..LOOKS).for_each(|_| script.look(Wait(None, done), over));
                 check(script);
             });
         }
