@@ -77,6 +77,11 @@ impl<T: Request<WORDS>, const WORDS: usize> SubmissionQueue<T, WORDS> {
         self.waiting.is_empty() && self.ends.is_empty()
     }
 
+    /// How many transfers have finished, and how many descriptors.
+    pub fn counts(&self) -> [u64; 2] {
+        [self.finished, self.retired]
+    }
+
     #[inline]
     pub fn stage(&mut self, mut transfer: T) -> Result<(), Error> {
         if let Some(failure) = &self.failure {

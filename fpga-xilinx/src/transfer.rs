@@ -26,7 +26,8 @@ pub struct MemoryQueue {
     submissions: SubmissionQueue<MemoryTransfer, 4>,
     buffers: Range<BusAddr>,
     card: Range<CardAddr>,
-    reports_each: bool,
+    /// For the last copy that found the queue idle: the counts before it, and its descriptors' length.
+    leading: ([u64; 2], u16),
 }
 
 /// An ST queue to the card: sends host memory as packets, in order.
@@ -52,7 +53,7 @@ impl Qdma {
             submissions,
             buffers: region.buffers,
             card,
-            reports_each: false,
+            leading: ([0; 2], 0),
         })
     }
 
@@ -97,25 +98,40 @@ impl MemoryQueue {
 
     /// Like [`submit`](Self::submit), but the card is not told yet.
     pub fn stage(&mut self, host: BusAddr, card: CardAddr, len: u64) -> Result<(), Error> {
+        self.stage_in_parts(host, card, len, 0)
+    }
+
+    /// The same, in enough descriptors for the end of each of so many `parts` to be reported at once.
+    /// With 0, a few short copies are reported together, when the queue has run dry.
+    pub fn stage_in_parts(
+        &mut self,
+        host: BusAddr,
+        card: CardAddr,
+        len: u64,
+        parts: u64,
+    ) -> Result<(), Error> {
         let name = self.submissions.name();
         let host = Permitted::new(name, &self.buffers, host, len)?;
         let card = Permitted::new(name, &self.card, card, len)?;
-        let share = len
-            .div_ceil(STATUS_INTERVAL)
-            .next_multiple_of(LONGEST_PAYLOAD);
-        let piece = u16::try_from(share).ok().filter(|_| self.reports_each);
+        let share = (parts > 0).then(|| len.div_ceil(STATUS_INTERVAL.saturating_mul(parts)));
+        let piece = share.and_then(|it| it.next_multiple_of(LONGEST_PAYLOAD).try_into().ok());
+        let piece = piece.unwrap_or(u16::MAX).min(LONGEST_DESCRIPTOR);
+        if self.is_idle() {
+            self.leading = (self.submissions.counts(), piece);
+        }
         self.submissions.stage(MemoryTransfer {
             direction: name.direction,
-            piece: piece.unwrap_or(u16::MAX).min(LONGEST_DESCRIPTOR),
+            piece,
             host,
             card,
         })
     }
 
-    /// Cuts each copy into enough descriptors for its end to be reported while the next runs.
-    /// Otherwise a few short ones are reported together, once the queue has run dry.
-    pub fn report_each(&mut self) {
-        self.reports_each = true;
+    /// How many bytes of the oldest unfinished copy had been moved at the last poll. It is 0 unless
+    /// that copy found the queue idle.
+    pub fn progress(&self) -> u64 {
+        let (([copies, descriptors], piece), now) = (self.leading, self.submissions.counts());
+        u64::from(now[0] == copies) * (now[1] - descriptors) * u64::from(piece)
     }
 
     /// Has a queue to the card read these `buffers` from now on. One from the card keeps its own.

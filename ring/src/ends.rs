@@ -36,6 +36,11 @@ pub trait FrameSource: Send {
     /// The oldest slot, once a whole frame is in it, and the header to publish it with.
     fn poll(&mut self, gpu: &mut dyn Queue) -> Result<Option<(Slot, Header)>, Self::Error>;
 
+    /// That slot while it is being filled, with the length of the part that is there. The frame may yet be given up.
+    fn arriving(&self) -> Option<(&Slot, Header)> {
+        None
+    }
+
     /// Whether it counts frames as lost whenever it has no slot, wanted or not.
     fn drops_when_starved(&self) -> bool {
         false

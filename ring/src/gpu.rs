@@ -10,10 +10,14 @@ use crate::handshake::{Condition, SinkHandshake, SourceHandshake};
 use crate::layout::Layout;
 use crate::limits::Limits;
 use crate::location::{Location, RingAt};
+use crate::record::Header;
 use crate::slots::{Error, Slot};
 
 /// What a slot is filled with when its old frame must not be mistaken for a new one.
 pub const WIPE_BYTE: u8 = 0xa5;
+
+/// The fewest bytes that are worth a [`Queue::prefetch`].
+pub const PREFETCH_PART: u64 = 16 << 10;
 
 /// Why a GPU cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -143,6 +147,11 @@ pub struct Job {
 pub trait Queue: Send {
     /// Gives it a frame.
     fn submit(&mut self, job: Job) -> Result<(), GpuError>;
+
+    /// While it has no frame, shows it the first `part` of the next, so that the two hops overlap.
+    fn prefetch(&mut self, _input: &Slot, _part: Header) -> Result<(), GpuError> {
+        Ok(())
+    }
 
     /// Starts all that it has been given.
     fn flush(&mut self) -> Result<(), GpuError>;

@@ -30,6 +30,11 @@ pub trait Engine: Send {
     /// How many copies have finished so far.
     fn poll(&mut self, gpu: &mut dyn Queue) -> Result<u64, Error>;
 
+    /// How many bytes of the next one had been copied then, at least.
+    fn progress(&self) -> u64 {
+        0
+    }
+
     /// Lets its copies to the card end, and stores the safe frame there, all before `end`.
     fn store(
         &mut self,

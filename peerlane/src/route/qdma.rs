@@ -7,7 +7,7 @@ use config::design::{Mode, Port};
 use fpga_xilinx::{Direction, DmaRegion, MemoryQueue, Qdma, ReceiveQueue, SendQueue};
 use pcie::{BusAddr, CardAddr, Size};
 use platform::PoolBuffer;
-use ring::Queue;
+use ring::{PREFETCH_PART, Queue};
 
 use super::copier::{CardCopier, Engine};
 use super::path::Channel;
@@ -18,6 +18,8 @@ use crate::error::Error;
 /// Between two checks of an end that has no handshake, if its frames go no further than VRAM.
 const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 const FEW_BUFFERS: u64 = 8;
+/// In which a lone frame is reported.
+const MOST_PARTS: u64 = 64;
 /// From this size on, the slot's link takes longer over a frame than the CPU does.
 const SLOW_FRAME: Size = Size::kib(2);
 
@@ -85,7 +87,7 @@ fn channel<Q>(
     let qdma = setup.fpga()?.start_qdma()?;
     Ok(match mode {
         Mode::MemoryMapped(memory) => {
-            let mut queue = qdma.memory_queue(
+            let queue = qdma.memory_queue(
                 port.queue,
                 way,
                 region,
@@ -95,12 +97,11 @@ fn channel<Q>(
             let handshake = port.registers.ready.or(port.registers.acknowledge);
             // Each of a design's few buffers must go back to it while the link is busy with the others.
             let is_scarce = is_slow && handshake.is_some() && memory.buffers() <= FEW_BUFFERS;
-            if is_scarce {
-                queue.report_each();
-            }
             let copies = Copies {
                 queue,
                 frames,
+                least_parts: is_scarce.into(),
+                is_prefetched: route == Route::Bounce && way == Direction::FromCard,
                 finished: 0,
                 next_check: (handshake.is_none() && !passes_on).then(Instant::now),
             };
@@ -119,6 +120,9 @@ fn channel<Q>(
 struct Copies {
     queue: MemoryQueue,
     frames: BusFrames,
+    least_parts: u64,
+    /// Whether the GPU starts on a lone frame before all of it has arrived.
+    is_prefetched: bool,
     finished: u64,
     /// Absent if each batch is checked.
     next_check: Option<Instant>,
@@ -132,9 +136,14 @@ impl Engine for Copies {
         card: CardAddr,
         len: u64,
     ) -> Result<(), Error> {
-        Ok(self
-            .queue
-            .stage(BusAddr(self.frames.0.start.0 + offset), card, len)?)
+        let is_watched = self.is_prefetched && self.queue.is_idle();
+        let parts = u64::from(is_watched) * (len / PREFETCH_PART).min(MOST_PARTS);
+        let (host, parts) = (self.frames.0.start.0 + offset, parts.max(self.least_parts));
+        Ok(self.queue.stage_in_parts(BusAddr(host), card, len, parts)?)
+    }
+
+    fn progress(&self) -> u64 {
+        self.queue.progress()
     }
 
     fn flush(&mut self, _: &mut dyn Queue) -> Result<(), Error> {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use pcie::Region;
 use ring::control::Block;
-use ring::{Delivery, GpuError, Job, Queue, QueueSettings, Ring, Slot};
+use ring::{Delivery, GpuError, Job, PREFETCH_PART, Queue, QueueSettings, Ring, Slot};
 
 use super::backoff::{Backoff, Load};
 use super::driver::{Activity, Driver};
@@ -66,6 +66,8 @@ pub struct Scheduler {
     bus_errors: Arc<BusErrors>,
     /// Whether the GPU reads the source and writes the sink, or a card writes and reads the GPU.
     is_pulled: bool,
+    /// Whether the GPU starts on a long frame before all of it is in the pool.
+    prefetches: bool,
     backoff: Backoff,
 }
 
@@ -140,6 +142,7 @@ impl Scheduler {
         }
         it.lent = is_in_place.then(per_slot);
         it.is_pulled = matches!(delivery, Delivery::Pulled(..));
+        it.prefetches = !is_direct && frame_size.0 >= 2 * PREFETCH_PART;
         if spec.reads_back() {
             it.reads_per_poll = BYTES_PER_POLL.div_ceil(frame_size.0);
         }
@@ -173,6 +176,7 @@ impl Scheduler {
             safety: None,
             bus_errors: Arc::default(),
             is_pulled: false,
+            prefetches: false,
             backoff: Backoff::of(Duration::ZERO),
         }
     }
@@ -321,6 +325,13 @@ impl Scheduler {
             }
             gpu.submit(Job { input, output })?;
             self.in_gpu += 1;
+        }
+        if self.prefetches
+            && self.in_gpu + self.arrived.len() == 0
+            && self.received < self.wanted
+            && let Some((slot, part)) = self.stages.source.arriving()
+        {
+            gpu.prefetch(slot, part)?;
         }
         gpu.flush()?;
         Ok(self.in_gpu > before)

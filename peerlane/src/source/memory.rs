@@ -204,6 +204,15 @@ impl FrameSource for MemorySource {
         }
     }
 
+    fn arriving(&self) -> Option<(&Slot, Header)> {
+        // Otherwise the oldest transfer is another frame's.
+        let is_oldest = self.fetching > 0 && self.unfinished() == self.fetching as u64;
+        let slot = self.slots.front().filter(|_| is_oldest)?;
+        let length = u32::try_from(self.copier.engine.progress()).ok()?;
+        let (sequence, length) = (self.oldest, length.min(self.length));
+        Some((slot, Header { sequence, length }))
+    }
+
     fn flush(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
         self.fetch(gpu)?;
         self.ready = None;

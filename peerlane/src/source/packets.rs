@@ -150,6 +150,12 @@ impl FrameSource for PacketSource {
         Ok(Some((slot, header)))
     }
 
+    fn arriving(&self) -> Option<(&Slot, Header)> {
+        let slot = self.slots.front().filter(|_| self.filled == 0)?;
+        let (sequence, length) = (self.sequence, self.received.try_into().ok()?);
+        Some((slot, Header { sequence, length }))
+    }
+
     /// The design does not tell, but one that found no slot most likely has a frame waiting.
     fn under_way(&self) -> usize {
         self.relieved.iter().count()

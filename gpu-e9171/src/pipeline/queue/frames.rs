@@ -5,7 +5,9 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use pcie::Le32;
-use ring::{Delivery, GpuError, Header, Job, Location, QueueSettings, Slot, WIPE_BYTE};
+use ring::{
+    Delivery, GpuError, Header, Job, Location, PREFETCH_PART, QueueSettings, Slot, WIPE_BYTE,
+};
 
 use super::copies::Copies;
 use super::launches::{self, Launches};
@@ -31,6 +33,14 @@ struct Staged {
     ticket: u64,
 }
 
+/// The part of a frame whose copies began before it was whole, and the last one's ticket.
+#[derive(Clone, Copy)]
+struct Prefetched {
+    slot: usize,
+    part: Header,
+    ticket: u64,
+}
+
 /// Copies a frame from and to the host's rings only where its slot has room there.
 pub struct Frames {
     gpu: UserQueues,
@@ -46,6 +56,9 @@ pub struct Frames {
     has_untouched: bool,
     checked: Instant,
     commands: Vec<Command>,
+    prefetched: Option<Prefetched>,
+    /// Those that wait for its copies. Batches run side by side, so none may touch that frame sooner.
+    behind_prefetch: VecDeque<Staged>,
     /// Those that wait to be admitted.
     held: VecDeque<Staged>,
     arriving: VecDeque<Staged>,
@@ -102,6 +115,8 @@ impl Frames {
             has_untouched: false,
             checked: Instant::now(),
             commands: Vec::new(),
+            prefetched: None,
+            behind_prefetch: stage(),
             held: VecDeque::new(),
             arriving: stage(),
             computing: stage(),
@@ -126,11 +141,44 @@ impl Frames {
         ticket
     }
 
+    /// Copies what is new of `part`, if that is at `least` so much and no other frame is being prefetched.
+    fn copy_part(&mut self, input: &Slot, part: Header, least: u64) -> Result<(), GpuError> {
+        let slot = input.index();
+        let done = match self.prefetched {
+            Some(it) if (it.slot, it.part.sequence) != (slot, part.sequence) => return Ok(()),
+            it => it.map_or(0, |it| it.part.length.into()),
+        };
+        let len = u64::from(part.length).saturating_sub(done);
+        if len >= least {
+            let (from, to) = (self.inbound.at(input.frame_offset()), self.in_vram(input));
+            let command = copy(from.plus(done), to.plus(done), len);
+            let ticket = self.copies.add(&mut self.gpu, &[command])?;
+            self.prefetched = Some(Prefetched { slot, part, ticket });
+        }
+        Ok(())
+    }
+
+    /// Lets the frames behind a prefetch go on, once that is over.
+    #[inline(never)]
+    fn follow_prefetch(
+        &mut self,
+        Prefetched { slot, part, ticket }: Prefetched,
+    ) -> Result<(), GpuError> {
+        if self.copies.is_done(&mut self.gpu, ticket)? {
+            while let Some(it) = self.behind_prefetch.pop_front() {
+                self.prefetched = None;
+                let is_in_vram = (it.job.input.index(), it.header) == (slot, part);
+                self.arrive(it, is_in_vram)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Begins the first stage, or without a kernel the only one.
     #[inline(never)]
-    fn arrive(&mut self, mut it: Staged) -> Result<(), GpuError> {
+    fn arrive(&mut self, mut it: Staged, is_in_vram: bool) -> Result<(), GpuError> {
         let (header, arrived) = (it.header, self.in_vram(&it.job.input));
-        if it.job.input.has_room() {
+        if !is_in_vram && it.job.input.has_room() {
             let from = self.inbound.at(it.job.input.frame_offset());
             self.commands
                 .push(copy(from, arrived, header.length.into()));
@@ -237,14 +285,25 @@ impl ring::Queue for Frames {
             is_good: true,
             ticket: 0,
         };
+        if self.prefetched.is_some() {
+            self.copy_part(&it.job.input, it.header, 1)?;
+            self.behind_prefetch.push_back(it);
+            return Ok(());
+        }
         // One that came directly and stays in VRAM needs no work.
         let stays = it.job.output.is_none() && self.kernel.is_none() && !self.settings.wipes;
         if !stays || it.job.input.has_room() {
-            return self.arrive(it);
+            return self.arrive(it, false);
         }
         self.has_untouched |= self.settings.delivery == Delivery::Pushed;
         self.leaving.push_back(it);
         Ok(())
+    }
+
+    fn prefetch(&mut self, input: &Slot, part: Header) -> Result<(), GpuError> {
+        self.prefetched
+            .map_or(Ok(()), |it| self.follow_prefetch(it))?;
+        self.copy_part(input, part, PREFETCH_PART)
     }
 
     fn held(&mut self) -> Result<Option<&Job>, GpuError> {
@@ -269,6 +328,8 @@ impl ring::Queue for Frames {
     }
 
     fn poll(&mut self) -> Result<Option<Job>, GpuError> {
+        self.prefetched
+            .map_or(Ok(()), |it| self.follow_prefetch(it))?;
         if !self.computing.is_empty() {
             self.collect()?;
         }

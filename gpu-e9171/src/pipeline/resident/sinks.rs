@@ -88,7 +88,13 @@ impl Builder<'_> {
     }
 
     /// Sends one frame, and says whether the GPU has copied any of it.
-    fn send(&self, script: &mut Script, sinks: &[SinkHandshake], phase: usize, watch: Watch) -> bool {
+    fn send(
+        &self,
+        script: &mut Script,
+        sinks: &[SinkHandshake],
+        phase: usize,
+        watch: Watch,
+    ) -> bool {
         for sink in in_phase(sinks, phase) {
             script.ops(&sink.send.start);
             if sink.send.done.is_some() && watch.due == DUE {
