@@ -5,6 +5,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use pcie::barrier;
+use ring::Timeout;
 
 use crate::descriptors::{Descriptors, RingSize};
 use crate::engine::{Qdma, Queue};
@@ -37,8 +38,7 @@ pub struct SubmissionQueue<T, const WORDS: usize> {
     ends: VecDeque<u64>,
     retired: u64,
     finished: u64,
-    timeout: Duration,
-    last_progress: Instant,
+    timeout: Timeout,
     failure: Option<Error>,
 }
 
@@ -59,8 +59,7 @@ impl<T: Request<WORDS>, const WORDS: usize> SubmissionQueue<T, WORDS> {
             ends: VecDeque::with_capacity(RingSize::DESCRIPTORS.entries.into()),
             retired: 0,
             finished: 0,
-            timeout,
-            last_progress: Instant::now(),
+            timeout: Timeout::new(timeout),
             failure: None,
         })
     }
@@ -109,17 +108,27 @@ impl<T: Request<WORDS>, const WORDS: usize> SubmissionQueue<T, WORDS> {
         Ok(transfer.is_spent())
     }
 
+    #[inline]
     pub fn poll(&mut self) -> Result<u64, Error> {
-        self.retire()?;
-        self.post()?;
-        while self.ends.pop_front_if(|end| *end <= self.retired).is_some() {
-            self.finished += 1;
+        if self.retire()? {
+            while self.ends.pop_front_if(|end| *end <= self.retired).is_some() {
+                self.finished += 1;
+            }
         }
-        Ok(self.finished)
+        self.post().map(|()| self.finished)
     }
 
     /// Fills the ring, and tells the card.
+    #[inline]
     pub fn post(&mut self) -> Result<(), Error> {
+        match self.unannounced == 0 && self.waiting.is_empty() {
+            true => Ok(()),
+            false => self.announce(),
+        }
+    }
+
+    #[inline(never)]
+    fn announce(&mut self) -> Result<(), Error> {
         if self.failure.is_some() {
             return Ok(());
         }
@@ -131,9 +140,6 @@ impl<T: Request<WORDS>, const WORDS: usize> SubmissionQueue<T, WORDS> {
         }
         if self.unannounced == 0 {
             return Ok(());
-        }
-        if self.announced() == 0 {
-            self.last_progress = Instant::now();
         }
         self.unannounced = 0;
         let doorbell = Doorbell::producer(self.queue.name.direction);
@@ -147,45 +153,51 @@ impl<T, const WORDS: usize> SubmissionQueue<T, WORDS> {
         self.ring.pending().saturating_sub(self.unannounced)
     }
 
-    /// Takes in the card's progress. A queue that has failed stays so.
-    fn retire(&mut self) -> Result<(), Error> {
-        if self.failure.is_none() && self.announced() > 0 {
-            self.failure = self.read_status().err();
+    /// Takes in the card's progress, and says if there was any. A queue that has failed stays so.
+    #[inline]
+    fn retire(&mut self) -> Result<bool, Error> {
+        let announced = self.announced();
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        } else if announced == 0 {
+            return Ok(false);
         }
-        self.failure.clone().map_or(Ok(()), Err)
-    }
-
-    fn read_status(&mut self) -> Result<(), Error> {
-        // The clock first, so that being descheduled is not taken for a stall.
-        let now = Instant::now();
         let status = self.ring.status()?;
         if status & STATUS_DMA_ERROR != 0 {
-            return Err(self.queue.failure("a DMA error"));
+            return Err(self.fail("a DMA error"));
         }
         if status & STATUS_FETCH_ERROR != 0 {
-            return Err(self.queue.failure("an error in fetching a descriptor"));
+            return Err(self.fail("an error in fetching a descriptor"));
         }
-        let announced = self.announced();
         let retired = self.ring.retire_until(field(status, 31, 16));
         match retired.filter(|&count| count <= announced) {
-            None => Err(self
-                .queue
-                .failure("progress on descriptors that it was not given")),
-            Some(0) if now - self.last_progress > self.timeout => Err(Error::Stalled {
-                queue: self.queue.name,
-                pending: self.ring.pending(),
-                waited: self.timeout,
-                faults: self.queue.faults(),
-            }),
-            Some(0) => Ok(()),
+            None => Err(self.fail("progress on descriptors that it was not given")),
+            Some(0) if self.timeout.note_miss() => Err(self.stall()),
+            Some(0) => Ok(false),
             Some(count) => {
                 // PowerPC may otherwise load the data ahead of the status.
                 barrier();
                 self.retired += u64::from(count);
-                self.last_progress = now;
-                Ok(())
+                self.timeout.renew();
+                Ok(true)
             }
         }
+    }
+
+    #[cold]
+    fn fail(&mut self, what: &'static str) -> Error {
+        self.failure.insert(self.queue.failure(what)).clone()
+    }
+
+    #[cold]
+    fn stall(&mut self) -> Error {
+        let stalled = Error::Stalled {
+            queue: self.queue.name,
+            pending: self.ring.pending(),
+            waited: self.timeout.limit,
+            faults: self.queue.faults(),
+        };
+        self.failure.insert(stalled).clone()
     }
 }
 

@@ -92,6 +92,7 @@ impl MemoryQueue {
     }
 
     /// Starts what is staged, with one doorbell. So does [`poll`](Self::poll).
+    #[inline]
     pub fn flush(&mut self) -> Result<(), Error> {
         self.submissions.post()
     }
@@ -142,16 +143,19 @@ impl MemoryQueue {
     }
 
     /// Whether all that it was given had finished when it was last polled.
+    #[inline]
     pub fn is_idle(&self) -> bool {
         self.submissions.is_idle()
     }
 
     /// How many transfers have finished so far. It reads no register while all is well.
+    #[inline]
     pub fn poll(&mut self) -> Result<u64, Error> {
         self.submissions.poll()
     }
 
     /// Fails if the QDMA may have spoilt any of those. It reads one register.
+    #[inline]
     pub fn check(&self) -> Result<(), Error> {
         self.submissions.check()
     }
@@ -165,6 +169,7 @@ impl SendQueue {
     }
 
     /// Starts what is staged, with one doorbell. So does [`poll`](Self::poll).
+    #[inline]
     pub fn flush(&mut self) -> Result<(), Error> {
         self.submissions.post()
     }
@@ -184,11 +189,13 @@ impl SendQueue {
     }
 
     /// Whether all that it was given had finished when it was last polled.
+    #[inline]
     pub fn is_idle(&self) -> bool {
         self.submissions.is_idle()
     }
 
     /// How many transfers have finished so far. It reads no register while all is well.
+    #[inline]
     pub fn poll(&mut self) -> Result<u64, Error> {
         self.submissions.poll()
     }

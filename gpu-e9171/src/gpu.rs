@@ -282,9 +282,10 @@ impl Gpu {
         self.programs[queue].submit(&self.drm, self.space.list(), packets)
     }
 
-    /// Whether a program has ended, well or not. It makes no system call.
-    pub(crate) fn has_ended(&self, job: Job) -> bool {
-        self.programs.iter().any(|it| it.has_ended(job))
+    /// Whether a program on this `queue` has ended, well or not. It makes no system call.
+    #[inline]
+    pub(crate) fn has_ended(&self, queue: usize, job: Job) -> bool {
+        self.programs.get(queue).is_some_and(|it| it.has_ended(job))
     }
 
     /// Whether `job` and all before it in its queue are done, with no fault or reset on record.

@@ -120,12 +120,17 @@ fn a_bad_status_fails_the_queue_for_good() {
 #[test]
 fn only_a_queue_with_work_can_stall() {
     let (mut queue, _card) = memory_queue(&Fake::new(), Direction::ToCard, Duration::ZERO);
-    assert_eq!(queue.poll(), Ok(0));
+    let failure = |queue: &mut MemoryQueue| {
+        (0..16).find_map(|_| {
+            std::thread::sleep(Duration::from_micros(10));
+            queue.poll().err()
+        })
+    };
+    assert_eq!(failure(&mut queue), None);
     submit(&mut queue, 65536).unwrap();
-    std::thread::sleep(Duration::from_millis(1));
     assert!(matches!(
-        queue.poll(),
-        Err(Error::Stalled { pending: 2, .. })
+        failure(&mut queue),
+        Some(Error::Stalled { pending: 2, .. })
     ));
 }
 

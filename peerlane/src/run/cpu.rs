@@ -26,8 +26,8 @@ use crate::verify::Verifier;
 const FRAMES_PER_POLL: u64 = 256;
 /// About how much the CPU reads before the devices are served again.
 const BYTES_PER_POLL: u64 = 256 << 10;
-/// At most, while no frame comes through.
-const LOOKS_PER_POLL: u32 = 8;
+/// At most, while the CPU spins.
+const LOOKS_PER_POLL: u32 = 16;
 
 /// What works on the frames, in the order in which it is dropped.
 struct Stages {
@@ -56,6 +56,9 @@ pub struct Scheduler {
     offers_spares: bool,
     offered: u64,
     received: u64,
+    /// How many of those the bus's status has been read behind, and how many may wait for that.
+    checked: u64,
+    frames_per_check: u64,
     frames: u64,
     in_gpu: usize,
     in_sinks: usize,
@@ -68,6 +71,8 @@ pub struct Scheduler {
     is_pulled: bool,
     /// Whether the GPU starts on a long frame before all of it is in the pool.
     prefetches: bool,
+    /// Whether a program waits for each frame.
+    lends: bool,
     backoff: Backoff,
 }
 
@@ -142,6 +147,10 @@ impl Scheduler {
         }
         it.lent = is_in_place.then(per_slot);
         it.is_pulled = matches!(delivery, Delivery::Pulled(..));
+        it.lends = spec.takes_results;
+        if is_direct {
+            it.frames_per_check = layout.slots() as u64 / 4;
+        }
         it.prefetches = !is_direct && frame_size.0 >= 2 * PREFETCH_PART;
         if spec.reads_back() {
             it.reads_per_poll = BYTES_PER_POLL.div_ceil(frame_size.0);
@@ -169,6 +178,9 @@ impl Scheduler {
             wanted: frames.unwrap_or(u64::MAX),
             offered: 0,
             received: 0,
+            checked: 0,
+            frames_per_check: 1,
+            lends: false,
             frames: 0,
             in_gpu: 0,
             in_sinks: 0,
@@ -233,7 +245,7 @@ impl Scheduler {
         Ok(())
     }
 
-    fn serve_source(&mut self, now: Instant) -> Result<bool, Error> {
+    fn serve_source(&mut self) -> Result<bool, Error> {
         let before = self.received;
         if before >= self.wanted {
             return Ok(false);
@@ -256,16 +268,7 @@ impl Scheduler {
         }
         // A source that overtakes us is anything but stuck.
         let has_moved = has_received || source.losses() != losses;
-        // It has few buffers, so it gets them back before we ask Linux anything.
-        let has_offered = self.refill_source()?;
-        if has_received {
-            self.backoff.note_frame(now);
-            match self.is_pulled {
-                true => self.bus_errors.check_reads()?,
-                false => self.bus_errors.check_writes()?,
-            }
-        }
-        Ok(has_offered || has_moved)
+        Ok(self.refill_source()? || has_moved)
     }
 
     fn refill_source(&mut self) -> Result<bool, Error> {
@@ -326,15 +329,24 @@ impl Scheduler {
             gpu.submit(Job { input, output })?;
             self.in_gpu += 1;
         }
-        if self.prefetches
-            && self.in_gpu + self.arrived.len() == 0
+        gpu.flush()?;
+        Ok(self.in_gpu > before)
+    }
+
+    /// Starts what it has had no room for, and any prefetch.
+    fn feed_gpu(&mut self) -> Result<(), Error> {
+        let gpu = &mut self.stages.gpu;
+        if self.in_gpu > 0 {
+            gpu.flush()?;
+        } else if self.prefetches
+            && self.arrived.is_empty()
             && self.received < self.wanted
             && let Some((slot, part)) = self.stages.source.arriving()
         {
             gpu.prefetch(slot, part)?;
+            gpu.flush()?;
         }
-        gpu.flush()?;
-        Ok(self.in_gpu > before)
+        Ok(())
     }
 
     /// Verifies the frames that wait for the kernel.
@@ -420,44 +432,68 @@ impl Scheduler {
         Ok(moved)
     }
 
+    /// Whether the frames that have arrived are to go on now. Asking Linux about them takes as long
+    /// as a small frame does, so those that follow at once share that.
+    fn check_arrivals(&mut self, may_put_off: bool) -> Result<bool, Error> {
+        let unchecked = self.received - self.checked;
+        if unchecked == 0 {
+            return Ok(true);
+        } else if may_put_off && unchecked < self.frames_per_check && self.backlog() > 0 {
+            return Ok(false);
+        }
+        self.checked = self.received;
+        match self.is_pulled {
+            true => self.bus_errors.check_reads().map(|()| true),
+            false => self.bus_errors.check_writes().map(|()| true),
+        }
+    }
+
     /// Takes back what every device has finished with, and gives it all that is ready for it.
-    fn serve(&mut self) -> Result<Activity, Error> {
-        let (now, received) = (Instant::now(), self.received);
+    #[inline]
+    fn serve(&mut self, is_last: bool) -> Result<bool, Error> {
         self.check_deadline()?;
-        let mut moved = self.serve_sinks()? | self.collect_jobs()? | self.serve_source(now)?;
-        if self.start_jobs()? {
+        let mut moved = self.in_gpu > 0 && self.collect_jobs()?;
+        moved |= self.serve_sinks()? | self.serve_source()?;
+        if !self.arrived.is_empty() && self.check_arrivals(!is_last)? && self.start_jobs()? {
             moved = true;
             // A frame that has come directly and stays needs nothing more of the GPU.
             if self.collect_jobs()? && self.received < self.wanted {
                 self.refill_source()?;
             }
         }
+        self.feed_gpu()?;
         // Every device has its work before the CPU spends time on a frame.
-        moved |= self.screen()? | self.deliver()?;
-        if self.frames == self.wanted && self.has_passed_all_on() {
-            return Ok(Activity::Done);
+        Ok(moved | self.screen()? | self.deliver()?)
+    }
+
+    /// Serves the devices, several times if they are quick: what the caller does between two polls
+    /// would make the looks half as frequent.
+    fn serve_while_spinning(&mut self) -> Result<Activity, Error> {
+        let (now, received, frames) = (Instant::now(), self.received, self.frames);
+        let looks = if self.backoff.is_spinning() { LOOKS_PER_POLL } else { 1 };
+        let mut moved = false;
+        for look in 1..=looks {
+            moved |= self.serve(look == looks)?;
+            if self.frames == self.wanted && self.has_passed_all_on() {
+                return Ok(Activity::Done);
+            }
+            let has_caught_up = self.checked == self.received;
+            if has_caught_up && (self.lends && self.frames > frames || self.received - received >= FRAMES_PER_POLL) {
+                break;
+            }
+        }
+        if self.received > received {
+            self.backoff.note_frame(now);
         }
         let backlog = self.backlog();
         let is_busy = backlog + self.in_gpu + self.in_sinks > 0;
         let again = self.backoff.note(now, moved, Load { backlog, is_busy });
-        let has_more = self.received - received == FRAMES_PER_POLL || !self.returned.is_empty();
+        let has_more = self.received - received >= FRAMES_PER_POLL || !self.returned.is_empty();
         Ok(if again || has_more {
             Activity::Moved
         } else {
             Activity::Idle
         })
-    }
-
-    /// What the caller does between two polls would make the looks half as frequent.
-    fn serve_while_spinning(&mut self) -> Result<Activity, Error> {
-        let frames = self.frames;
-        for _ in 1..LOOKS_PER_POLL {
-            let activity = self.serve()?;
-            if activity == Activity::Done || self.frames != frames || !self.backoff.is_spinning() {
-                return Ok(activity);
-            }
-        }
-        self.serve()
     }
 }
 

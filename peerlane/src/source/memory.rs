@@ -214,21 +214,23 @@ impl FrameSource for MemorySource {
     }
 
     fn flush(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
-        self.fetch(gpu)?;
-        self.ready = None;
+        // First, since the source can write the next frame while we start a fetch.
         let frames = self.overrun.acknowledgement(self.oldest);
         if self.acknowledged < frames {
             self.acknowledged = frames;
             self.controls.acknowledge(frames)?;
         }
+        self.fetch(gpu)?;
+        self.ready = None;
         Ok(())
     }
 
-    /// The later we look at a source that overwrites, the more frames we must take for torn.
+    /// The later we look at a source that overwrites, the more frames we must take for torn. One
+    /// that waits for us is writing its next.
     fn under_way(&self) -> usize {
         let unfinished = usize::try_from(self.unfinished()).unwrap_or(usize::MAX);
         match !self.has_counter || self.overrun.is_waiting() {
-            true => unfinished.max(self.has_fetched_one().into()),
+            true => unfinished.max((self.has_counter || self.has_fetched_one()).into()),
             false => unfinished.min(1),
         }
     }

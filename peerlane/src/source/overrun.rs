@@ -10,6 +10,8 @@
 
 use std::time::{Duration, Instant};
 
+use ring::Timeout;
+
 /// A source that writes a frame in less has its next backlog before we have looked again.
 const QUICK_WRITE: Duration = Duration::from_micros(10);
 
@@ -31,8 +33,8 @@ pub struct Overrun {
     longest_hold: Duration,
     held_since: Option<Instant>,
     lags: bool,
-    /// Since when no frame has been waiting.
-    empty_since: Option<Instant>,
+    /// While no frame is waiting.
+    empty: Timeout,
 }
 
 impl Overrun {
@@ -45,7 +47,7 @@ impl Overrun {
             longest_hold,
             held_since: None,
             lags: false,
-            empty_since: None,
+            empty: Timeout::new(longest_hold),
         }
     }
 
@@ -59,8 +61,11 @@ impl Overrun {
     #[inline]
     pub fn note(&mut self, ready: u64, before: Instant, after: impl FnOnce() -> Instant) {
         let apart = u32::try_from(ready.saturating_sub(self.anchor.0)).unwrap_or(u32::MAX);
-        if apart > 1 && !self.overwrites {
+        // Behind a quick source that is known to wait, no frame is held.
+        let is_needed = !self.overwrites && (!self.lags || self.write_time >= QUICK_WRITE);
+        if apart > 1 && is_needed {
             self.write_time = self.write_time.min((after() - self.anchor.1) / (apart - 1));
+            self.empty.limit = self.hold();
         }
         if apart != 1 {
             self.anchor = (ready, before);
@@ -95,7 +100,8 @@ impl Overrun {
                 return Verdict::Undecided;
             }
         }
-        (self.held_since, self.empty_since) = (None, None);
+        self.held_since = None;
+        self.empty.renew();
         self.lags &= ahead > 1 || self.write_time < QUICK_WRITE;
         Verdict::Whole
     }
@@ -107,7 +113,7 @@ impl Overrun {
     /// A look at this time has found no frame waiting. A quick source's backlog is gone only once
     /// it has left its room unused.
     pub fn note_empty(&mut self, now: Instant) {
-        self.lags = self.lags && now - *self.empty_since.get_or_insert(now) <= self.hold();
+        self.lags = self.lags && !self.empty.has_expired(now);
     }
 
     /// What to acknowledge, once so many frames are behind us.

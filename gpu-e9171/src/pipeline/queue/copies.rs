@@ -70,7 +70,8 @@ pub struct Copies {
     loads: [u64; 2],
     made: u64,
     finished: u64,
-    last_finished: Option<Instant>,
+    /// When SDMA last finished one.
+    last_job: Option<Instant>,
     progress: Progress,
 }
 
@@ -90,7 +91,7 @@ impl Copies {
             loads: [0; 2],
             made: 0,
             finished: 0,
-            last_finished: None,
+            last_job: None,
             progress: Progress::new(Duration::ZERO),
         }
     }
@@ -175,8 +176,8 @@ impl Copies {
         }
         // A user queue's job is dearer to start, which pays only if more batches follow.
         let is_frequent = !self.running.is_empty()
-            || self.last_finished.is_some_and(|it| now - it < LINGER)
-            || self.queues.clone().any(|it| gpu.is_awake(it));
+            || self.queues.clone().any(|it| gpu.is_awake(it))
+            || self.last_job.is_some_and(|it| now - it < LINGER);
         // Those that are awake take turns, so that one which has hung is found.
         let rank = |&it: &usize| (gpu.backlog(it), !gpu.is_awake(it), it <= self.latest);
         match self.queues.clone().min_by_key(rank) {
@@ -222,28 +223,32 @@ impl Copies {
         Ok(true)
     }
 
-    #[inline(never)]
+    #[inline]
     fn retire_oldest(&mut self, gpu: &mut UserQueues) -> Result<bool, GpuError> {
         let Some(&oldest) = self.running.front() else {
             return Ok(false);
         };
-        let now = Instant::now();
         let is_done = match oldest {
             Started::Job(job, ..) => gpu.gpu.poll(job)?,
-            Started::Posted(queue, number) => gpu.is_done(queue, number, now)?,
+            Started::Posted(queue, number) => gpu.is_done(queue, number)?,
         };
-        if !self.progress.note(&mut gpu.gpu, now, is_done)? {
-            return Ok(false);
+        if self.progress.note(&mut gpu.gpu, is_done)? {
+            self.retire(gpu, oldest)?;
         }
+        Ok(is_done)
+    }
+
+    #[inline(never)]
+    fn retire(&mut self, gpu: &mut UserQueues, oldest: Started) -> Result<(), GpuError> {
         self.read_back
             .iter()
             .try_for_each(|it| it.check(self.finished))?;
         if let Started::Job(_, engine, bytes) = oldest {
             self.loads[engine] -= bytes;
+            self.last_job = Some(Instant::now());
         }
         self.running.pop_front();
         self.finished += 1;
-        self.last_finished = Some(now);
-        self.flush(gpu).map(|()| true)
+        self.flush(gpu)
     }
 }

@@ -80,8 +80,7 @@ impl Launches {
         slot: usize,
         sequence: u64,
     ) -> Result<u64, GpuError> {
-        let now = Instant::now();
-        let is_free = self.parameters.is_some() && queues.is_done(QUEUE, self.staging, now)?;
+        let is_free = self.parameters.is_some() && queues.is_done(QUEUE, self.staging)?;
         let change = self.parameters.take_if(|_| is_free);
         self.packets.clear();
         for (offset, value) in [0, 4].into_iter().zip(pm4::halves(sequence)) {
@@ -97,16 +96,15 @@ impl Launches {
                 .encode(self.loaded.take_parameters(), &mut self.packets)?;
         }
         self.packets.extend(&self.slots[slot]);
-        let number = queues.post(QUEUE, &self.packets, now)?;
+        let number = queues.post(QUEUE, &self.packets, Instant::now())?;
         self.staging = change.map_or(self.staging, |_| number);
         Ok(number)
     }
 
     /// Whether that launch is over, and the GPU is known to be sound.
     pub fn is_done(&mut self, queues: &mut UserQueues, number: u64) -> Result<bool, GpuError> {
-        let now = Instant::now();
-        let is_done = queues.is_done(QUEUE, number, now)?;
-        self.progress.note(&mut queues.gpu, now, is_done)
+        let is_done = queues.is_done(QUEUE, number)?;
+        self.progress.note(&mut queues.gpu, is_done)
     }
 
     /// Fails if the kernel did, on the frame that has come back in this slot.

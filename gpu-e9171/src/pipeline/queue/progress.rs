@@ -16,9 +16,10 @@ const STUCK: Duration = Duration::from_secs(1);
 pub struct Progress {
     /// Whether it has been kept waiting for that long.
     pub is_stuck: bool,
-    stuck: Timeout,
     overdue: Timeout,
-    timeout: Timeout,
+    /// The first look that found it overdue, and the last.
+    overdue_since: Option<(Instant, Instant)>,
+    limit: Duration,
 }
 
 impl Progress {
@@ -26,27 +27,35 @@ impl Progress {
     pub fn new(allowed: Duration) -> Self {
         Self {
             is_stuck: false,
-            stuck: Timeout::new(STUCK),
             overdue: Timeout::new(OVERDUE),
-            timeout: Timeout::new(JOB_LIMIT + allowed),
+            overdue_since: None,
+            limit: JOB_LIMIT + allowed,
         }
     }
 
-    /// Notes whether a look, begun at `now`, found the oldest work done, and gives that back.
-    pub fn note(&mut self, gpu: &mut Gpu, now: Instant, is_done: bool) -> Result<bool, GpuError> {
-        self.is_stuck = !is_done && self.stuck.has_expired(now);
+    /// Notes whether a look found the oldest work done, and gives that back.
+    #[inline]
+    pub fn note(&mut self, gpu: &mut Gpu, is_done: bool) -> Result<bool, GpuError> {
         if is_done {
-            self.stuck.renew();
+            (self.is_stuck, self.overdue_since) = (false, None);
             self.overdue.renew();
-            self.timeout.renew();
-            return Ok(true);
+        } else if self.overdue.note_miss() {
+            self.enquire(gpu)?;
         }
-        if self.overdue.has_expired(now) {
-            gpu.check()?;
-        }
-        match self.timeout.has_expired(now) {
-            true => Err(GpuError::Hung(self.timeout.limit)),
-            false => Ok(false),
+        Ok(is_done)
+    }
+
+    #[cold]
+    fn enquire(&mut self, gpu: &mut Gpu) -> Result<(), GpuError> {
+        gpu.check()?;
+        // Going by the last look, since we may have been stopped after this one.
+        let now = Instant::now();
+        let (first, last) = self.overdue_since.get_or_insert((now, now));
+        let waited = OVERDUE + (std::mem::replace(last, now) - *first);
+        self.is_stuck = waited > STUCK;
+        match waited > self.limit {
+            true => Err(GpuError::Hung(self.limit)),
+            false => Ok(()),
         }
     }
 }

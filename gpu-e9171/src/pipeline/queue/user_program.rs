@@ -22,6 +22,8 @@ use crate::{Buffer, Error, Gpu, Label, Place, Program, Step, Test, pm4};
 pub const BUFFERS: u8 = 8;
 /// The room in each.
 pub const BUFFER_WORDS: usize = 512;
+/// Those that give a kernel its frame's number.
+const HEAD_WORDS: usize = 10;
 /// A job waits for at least this long, and less than six times as long.
 pub const LINGER: Duration = Duration::from_micros(300);
 
@@ -176,11 +178,17 @@ impl UserProgram {
         let rest = BUFFER_WORDS.checked_sub(packets.len());
         let rest = rest.filter(|&it| it > 0).ok_or(Error::JobTooLong)?;
         let (mapping, held) = &mut self.buffers[position(number) as usize];
-        let words = packets.iter().copied().chain([pm4::skip(rest)]);
-        for (index, (word, held)) in words.zip(held).enumerate() {
-            if std::mem::replace(held, word) != word {
-                mapping.store(4 * index, Le32::new(word))?;
+        let store = |index: usize, word: u32, held: &mut u32| match std::mem::replace(held, word) {
+            old if old == word => Ok(()),
+            _ => mapping.store(4 * index, Le32::new(word)),
+        };
+        store(packets.len(), pm4::skip(rest), &mut held[packets.len()])?;
+        // Mostly only the first few words differ.
+        for (index, &word) in packets.iter().enumerate() {
+            if index == HEAD_WORDS && packets[index..] == held[index..packets.len()] {
+                break;
             }
+            store(index, word, &mut held[index])?;
         }
         Ok(())
     }

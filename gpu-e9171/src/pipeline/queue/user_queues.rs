@@ -89,9 +89,10 @@ impl UserQueues {
     }
 
     /// Whether the queue has a job that has not ended.
+    #[inline]
     pub fn is_awake(&self, queue: usize) -> bool {
         let running = self.queues[queue].running.as_ref();
-        running.is_some_and(|it| !self.gpu.has_ended(it.job))
+        running.is_some_and(|it| !self.gpu.has_ended(queue, it.job))
     }
 
     /// How many of its buffers have yet to be seen done.
@@ -119,20 +120,30 @@ impl UserQueues {
         it.program.post(it.posted)?;
         self.registers.iter().try_for_each(Registers::flush_hdp)?;
         let number = it.posted;
-        self.renew(queue, now).map(|()| number)
+        if !self.is_awake(queue) {
+            self.renew(queue)?;
+        }
+        Ok(number)
     }
 
     /// Whether those packets have run, and the GPU is known to be sound.
     #[inline]
-    pub fn is_done(&mut self, queue: usize, number: u64, now: Instant) -> Result<bool, GpuError> {
-        if self.queues[queue].finished < number {
-            self.look(queue, now)?;
-            self.renew(queue, now)?;
+    pub fn is_done(&mut self, queue: usize, number: u64) -> Result<bool, GpuError> {
+        let finished = self.queues[queue].finished;
+        if finished < number {
+            let reported = self.reported(queue)?;
+            if reported > finished {
+                self.vouch(queue, reported)?;
+            }
+            if self.queues[queue].finished < number && !self.is_awake(queue) {
+                self.renew(queue)?;
+            }
         }
         Ok(self.queues[queue].finished >= number)
     }
 
     /// How many buffers the queue says are done.
+    #[inline]
     fn reported(&self, queue: usize) -> Result<u64, GpuError> {
         let (it, ring) = (&self.queues[queue], u32::from(BUFFERS));
         let done: Le32 = self.control.block.0.load(it.program.done.into())?;
@@ -140,15 +151,14 @@ impl UserQueues {
         Ok(it.posted.min(it.finished + u64::from(more)))
     }
 
-    /// Takes in what a job has done so far, unless there is doubt.
-    fn look(&mut self, queue: usize, now: Instant) -> Result<(), GpuError> {
+    /// Believes that a job has done so many buffers, unless there is doubt.
+    #[inline(never)]
+    fn vouch(&mut self, queue: usize, reported: u64) -> Result<(), GpuError> {
         let Some(registers) = &self.registers else {
             return Ok(());
         };
-        let (reported, block) = (self.reported(queue)?, &self.control.block);
-        if reported > self.queues[queue].finished {
-            registers.invalidate_hdp()?;
-        }
+        let (now, block) = (Instant::now(), &self.control.block);
+        registers.invalidate_hdp()?;
         // The module sets its word before amdgpu clears the status, so one of the two shows a fault.
         let is_unsound =
             registers.has_page_fault()? | block.take_page_fault()? | block.is_aborted()?;
@@ -169,9 +179,10 @@ impl UserQueues {
     }
 
     /// Takes amdgpu's verdict on a job that has ended, and starts another if there is work.
-    fn renew(&mut self, queue: usize, now: Instant) -> Result<(), GpuError> {
+    #[inline(never)]
+    fn renew(&mut self, queue: usize) -> Result<(), GpuError> {
         if let Some(running) = &self.queues[queue].running {
-            if !self.gpu.has_ended(running.job) || !self.gpu.poll(running.job)? {
+            if !self.gpu.poll(running.job)? {
                 return Ok(());
             }
             self.queues[queue].running = None;
@@ -179,6 +190,7 @@ impl UserQueues {
         }
         let it = &mut self.queues[queue];
         if it.finished < it.posted {
+            let now = Instant::now();
             it.program.set_ending(self.registers.is_none())?;
             it.running = Some(Running {
                 job: self.gpu.run_on(queue, it.program.entry)?,
