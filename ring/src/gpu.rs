@@ -16,8 +16,10 @@ use crate::slots::{Error, Slot};
 /// What a slot is filled with when its old frame must not be mistaken for a new one.
 pub const WIPE_BYTE: u8 = 0xa5;
 
-/// The fewest bytes that are worth a [`Queue::prefetch`].
-pub const PREFETCH_PART: u64 = 16 << 10;
+/// In how many parts a frame of so many `bytes` is worth a [`Queue::prefetch`]. Each may cost a job.
+pub fn prefetch_parts(bytes: u64) -> u64 {
+    (bytes >> 14).min(16)
+}
 
 /// Why a GPU cannot go on.
 #[derive(Debug, thiserror::Error)]

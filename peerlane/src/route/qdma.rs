@@ -7,7 +7,7 @@ use config::design::{Mode, Port};
 use fpga_xilinx::{Direction, DmaRegion, MemoryQueue, Qdma, ReceiveQueue, SendQueue};
 use pcie::{BusAddr, CardAddr, Size};
 use platform::PoolBuffer;
-use ring::{PREFETCH_PART, Queue};
+use ring::{Queue, prefetch_parts};
 
 use super::copier::{CardCopier, Engine};
 use super::path::Channel;
@@ -18,8 +18,6 @@ use crate::error::Error;
 /// Between two checks of an end that has no handshake, if its frames go no further than VRAM.
 const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 const FEW_BUFFERS: u64 = 8;
-/// In which a lone frame is reported.
-const MOST_PARTS: u64 = 64;
 /// From this size on, the slot's link takes longer over a frame than the CPU does.
 const SLOW_FRAME: Size = Size::kib(2);
 
@@ -137,7 +135,7 @@ impl Engine for Copies {
         len: u64,
     ) -> Result<(), Error> {
         let is_watched = self.is_prefetched && self.queue.is_idle();
-        let parts = u64::from(is_watched) * (len / PREFETCH_PART).min(MOST_PARTS);
+        let parts = u64::from(is_watched) * prefetch_parts(len);
         let (host, parts) = (self.frames.0.start.0 + offset, parts.max(self.least_parts));
         Ok(self.queue.stage_in_parts(BusAddr(host), card, len, parts)?)
     }

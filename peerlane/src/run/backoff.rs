@@ -3,6 +3,8 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use ring::Limits;
+
 /// Linux lengthens every sleep by up to this much, so a shorter one is pointless.
 const SHORTEST_DELAY: Duration = Duration::from_micros(50);
 const LONGEST_DELAY: Duration = Duration::from_millis(1);
@@ -14,7 +16,7 @@ const STALL_SHARE: u32 = 64;
 const LONGEST_SPIN: Duration = Duration::from_micros(250);
 /// How long after a small frame the next is expected. A sleep would outlast a design's few buffers.
 const NEXT_FRAME_SPIN: Duration = Duration::from_micros(30);
-/// Frames that are further apart than this are sparse, and the next is not expected soon.
+/// Frames that are further apart than this, and leave the link mostly idle, are sparse: the next is not expected soon.
 const SPARSE_INTERVAL: Duration = Duration::from_millis(8);
 
 /// What the devices were left with, in a poll.
@@ -28,8 +30,11 @@ pub struct Load {
 
 pub struct Backoff {
     frame_time: Duration,
+    /// Whether the GPU can start on a frame before all of it is in the pool.
+    pub can_prefetch: bool,
     always_spins: bool,
     longest_delay: Duration,
+    has_deadline: bool,
     last_move: Instant,
     is_busy: bool,
     pause_until: Option<Instant>,
@@ -43,8 +48,10 @@ impl Backoff {
     pub fn of(frame_time: Duration) -> Self {
         Self {
             frame_time,
+            can_prefetch: false,
             always_spins: false,
             longest_delay: Duration::MAX,
+            has_deadline: false,
             last_move: Instant::now(),
             is_busy: false,
             pause_until: None,
@@ -62,14 +69,20 @@ impl Backoff {
         }
     }
 
-    /// From now on, no wait takes more than a small part of this.
-    pub fn keep_to(&mut self, deadline: Duration) {
-        self.longest_delay = deadline / 8;
+    /// From now on, no wait takes more than a small part of their deadline.
+    pub fn keep_to(&mut self, limits: Limits) {
+        (self.longest_delay, self.has_deadline) = (limits.deadline / 8, limits.has_deadline());
+    }
+
+    /// Whether it is to. That takes the CPU a job for each part, which a sparse source gets only for a deadline.
+    pub fn prefetches(&self) -> bool {
+        self.can_prefetch && (!self.is_sparse || self.has_deadline)
     }
 
     /// The source has handed over a frame, or several.
     pub fn note_frame(&mut self, now: Instant) {
-        self.is_sparse = now - std::mem::replace(&mut self.last_frame, now) > SPARSE_INTERVAL;
+        let interval = now - std::mem::replace(&mut self.last_frame, now);
+        self.is_sparse = interval > SPARSE_INTERVAL.max(self.frame_time * 4);
     }
 
     /// Notes a poll that began at `now`. Says whether to poll again at once.
@@ -130,7 +143,8 @@ impl Backoff {
         if spins {
             return None;
         }
-        let step = (self.frame_time / 10).clamp(SHORTEST_DELAY, LONGEST_DELAY);
+        let looks = if self.prefetches() { 40 } else { 10 };
+        let step = (self.frame_time / looks).clamp(SHORTEST_DELAY, LONGEST_DELAY);
         if !self.is_busy {
             let least = if self.is_sparse { LONGEST_DELAY } else { step };
             return Some((idle / 8).clamp(least, LONGEST_DELAY));

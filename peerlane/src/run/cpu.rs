@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use pcie::Region;
 use ring::control::Block;
-use ring::{Delivery, GpuError, Job, PREFETCH_PART, Queue, QueueSettings, Ring, Slot};
+use ring::{Delivery, GpuError, Job, Queue, QueueSettings, Ring, Slot, prefetch_parts};
 
 use super::backoff::{Backoff, Load};
 use super::driver::{Activity, Driver};
@@ -69,8 +69,6 @@ pub struct Scheduler {
     bus_errors: Arc<BusErrors>,
     /// Whether the GPU reads the source and writes the sink, or a card writes and reads the GPU.
     is_pulled: bool,
-    /// Whether the GPU starts on a long frame before all of it is in the pool.
-    prefetches: bool,
     /// Whether a program waits for each frame.
     lends: bool,
     backoff: Backoff,
@@ -140,7 +138,7 @@ impl Scheduler {
                     .unwrap_or_default(),
             ),
         };
-        it.backoff.keep_to(spec.limits().deadline);
+        it.backoff.keep_to(spec.limits());
         if let Some(fpga) = setup.owner.fpga() {
             it.safety = Some(Safety::new(spec, Block(fpga.control.mapping().clone())));
             it.bus_errors = Arc::clone(&fpga.bus_errors);
@@ -151,7 +149,8 @@ impl Scheduler {
         if is_direct {
             it.frames_per_check = layout.slots() as u64 / 4;
         }
-        it.prefetches = !is_direct && frame_size.0 >= 2 * PREFETCH_PART;
+        it.backoff.can_prefetch =
+            !is_direct && setup.owner.fpga().is_some() && prefetch_parts(frame_size.0) > 1;
         if spec.reads_back() {
             it.reads_per_poll = BYTES_PER_POLL.div_ceil(frame_size.0);
         }
@@ -188,7 +187,6 @@ impl Scheduler {
             safety: None,
             bus_errors: Arc::default(),
             is_pulled: false,
-            prefetches: false,
             backoff: Backoff::of(Duration::ZERO),
         }
     }
@@ -338,7 +336,7 @@ impl Scheduler {
         let gpu = &mut self.stages.gpu;
         if self.in_gpu > 0 {
             gpu.flush()?;
-        } else if self.prefetches
+        } else if self.backoff.prefetches()
             && self.arrived.is_empty()
             && self.received < self.wanted
             && let Some((slot, part)) = self.stages.source.arriving()
@@ -470,7 +468,11 @@ impl Scheduler {
     /// would make the looks half as frequent.
     fn serve_while_spinning(&mut self) -> Result<Activity, Error> {
         let (now, received, frames) = (Instant::now(), self.received, self.frames);
-        let looks = if self.backoff.is_spinning() { LOOKS_PER_POLL } else { 1 };
+        let looks = if self.backoff.is_spinning() {
+            LOOKS_PER_POLL
+        } else {
+            1
+        };
         let mut moved = false;
         for look in 1..=looks {
             moved |= self.serve(look == looks)?;
@@ -478,7 +480,10 @@ impl Scheduler {
                 return Ok(Activity::Done);
             }
             let has_caught_up = self.checked == self.received;
-            if has_caught_up && (self.lends && self.frames > frames || self.received - received >= FRAMES_PER_POLL) {
+            if has_caught_up
+                && (self.lends && self.frames > frames
+                    || self.received - received >= FRAMES_PER_POLL)
+            {
                 break;
             }
         }

@@ -32,11 +32,13 @@ struct Batch {
     commands: usize,
     weight: usize,
     bytes: u64,
+    /// Whatever its bytes.
+    is_long: bool,
 }
 
 impl Batch {
     fn is_short(self) -> bool {
-        self.bytes <= MOST_SHORT_BYTES && self.commands <= MOST_SHORT_COMMANDS
+        !self.is_long && self.bytes <= MOST_SHORT_BYTES && self.commands <= MOST_SHORT_COMMANDS
     }
 }
 
@@ -134,6 +136,21 @@ impl Copies {
             }
         }
         Ok(self.made)
+    }
+
+    /// Adds a part of a copy of `whole` bytes. SDMA gets a long one's, since a user queue has only one
+    /// read under way, and that waits behind the writes of the card that is still sending.
+    pub fn add_part(
+        &mut self,
+        gpu: &mut UserQueues,
+        part: Command,
+        whole: u64,
+    ) -> Result<u64, GpuError> {
+        let ticket = self.add(gpu, &[part])?;
+        self.open
+            .iter_mut()
+            .for_each(|it| it.is_long |= whole > MOST_SHORT_BYTES);
+        Ok(ticket)
     }
 
     /// Whether a batch is to start without more commands, of this `weight` and so many `bytes`.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use pcie::Le32;
 use ring::{
-    Delivery, GpuError, Header, Job, Location, PREFETCH_PART, QueueSettings, Slot, WIPE_BYTE,
+    Delivery, GpuError, Header, Job, Location, QueueSettings, Slot, WIPE_BYTE, prefetch_parts,
 };
 
 use super::copies::Copies;
@@ -152,7 +152,8 @@ impl Frames {
         if len >= least {
             let (from, to) = (self.inbound.at(input.frame_offset()), self.in_vram(input));
             let command = copy(from.plus(done), to.plus(done), len);
-            let ticket = self.copies.add(&mut self.gpu, &[command])?;
+            let whole = self.settings.layout.stride().0;
+            let ticket = self.copies.add_part(&mut self.gpu, command, whole)?;
             self.prefetched = Some(Prefetched { slot, part, ticket });
         }
         Ok(())
@@ -303,7 +304,9 @@ impl ring::Queue for Frames {
     fn prefetch(&mut self, input: &Slot, part: Header) -> Result<(), GpuError> {
         self.prefetched
             .map_or(Ok(()), |it| self.follow_prefetch(it))?;
-        self.copy_part(input, part, PREFETCH_PART)
+        let room = self.settings.layout.stride().0;
+        // Parts are reported in whole descriptors, so they may be a little short.
+        self.copy_part(input, part, room / (prefetch_parts(room) + 1))
     }
 
     fn held(&mut self) -> Result<Option<&Job>, GpuError> {
