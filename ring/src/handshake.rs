@@ -134,7 +134,7 @@ pub struct SinkPhase {
 }
 
 /// What a DMA engine reads to fetch each frame. It passes none over, so the GPU rewrites the next
-/// phase's to take another buffer than that whose turn it is.
+/// phase's to take another buffer than that whose turn it is. Such a fetch may be started twice.
 #[derive(Clone, Copy, Debug)]
 pub struct Descriptors {
     /// Those that it reads.

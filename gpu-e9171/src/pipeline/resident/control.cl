@@ -13,6 +13,7 @@ enum { FLAGS, COMPLETIONS, COUNTER };
 enum { NO_GAP, UNWRITTEN, UNREAD };
 enum { WAIT, SKIP, STOP };
 enum { RUN, DISCARD, ASK_AGAIN, END };
+enum { NO_DETOUR, HOLD_BACK, FETCH_AHEAD };
 enum { FINISHED = 1, OVERRUN = 4, BAD_INPUT = 5, DMA_ERROR = 6, LATE = 9, NONE_THROUGH = 13 };
 #define NEVER (1ul << 60)
 #define MOST_WAITING 512
@@ -54,6 +55,8 @@ typedef struct {
     uint gap, gap_word;
     /* Those of one frame's descriptors; and whether `admit` is to do the work of `take` too. */
     uint descriptor_words, admit_takes;
+    /* Whether a DMA engine can fetch the next frame while this one is computed on. */
+    ulong can_fetch_ahead;
 } settings;
 
 /* What the command processor reads or writes. */
@@ -74,8 +77,8 @@ typedef struct {
     uint is_doubted, is_second;
     /* The source's count without the next frame; whether `choose` has work; the first slot to give back. */
     uint made_before, chooses, release_phase;
-    /* Whether the frame is kept from the user's kernel, by its verdict or a wrong word. */
-    uint is_held;
+    /* What comes between `take` and the user's kernel. A verdict or a wrong word holds a frame back. */
+    uint detour;
 } mailbox;
 
 typedef struct {
@@ -353,7 +356,7 @@ PL_INLINE void take_words(global state *b)
     }
     if (wrong != NOTHING_WRONG) {
         atomic_min(&b->m.wrong, wrong);
-        b->m.is_held = true;
+        b->m.detour = HOLD_BACK;
     }
 }
 
@@ -361,6 +364,12 @@ TOGETHER void take(global state *b)
 {
     if (b->m.verdict == RUN)
         take_words(b);
+}
+
+/* Not if `choose` may yet rewrite the next frame's descriptors. */
+PL_INLINE bool fetches_ahead(global const state *b)
+{
+    return b->s.can_fetch_ahead && !b->m.chooses && b->frames + 1 < b->s.wanted && is_ready(b, 1);
 }
 
 /* Decides what becomes of the frame that has arrived, and tells the user's kernel its number. */
@@ -373,7 +382,7 @@ TOGETHER void admit(global state *b)
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (get_local_id(0) == 0) {
         b->m.verdict = judge(b);
-        b->m.is_held = b->m.verdict != RUN;
+        b->m.detour = b->m.verdict != RUN ? HOLD_BACK : fetches_ahead(b) ? FETCH_AHEAD : NO_DETOUR;
         b->m.wrong = NOTHING_WRONG;
         b->m.computed = b->m.is_doubted = false;
         b->m.fetched = s->first_made + b->number + !b->lags;

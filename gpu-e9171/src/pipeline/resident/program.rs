@@ -7,6 +7,7 @@
 //!           wait for a frame, and fetch it
 //!           admit: count what was lost, and work out when the frame is late
 //!           take: copy it for the kernel, and see that it is whole
+//!           if the next frame is ready too, start to fetch it
 //!           the user's kernel
 //!           send and publish the output, unless it is late or there has been a page fault
 //! release:  hand the slots back
@@ -85,7 +86,7 @@ impl Builder<'_> {
 
     fn rounds(&self, script: &mut Script) {
         let (shaders, source) = (self.shaders, &self.run.source);
-        let [release, held, unusual] = [(); 3].map(|()| script.label());
+        let [release, wiped, detour, unusual] = [(); 4].map(|()| script.label());
         let round = script.here();
         // What the kernel does not write must not be an older frame's.
         let output = self.kernel.output;
@@ -99,12 +100,17 @@ impl Builder<'_> {
         script.ops(&source.read);
         script.add(&shaders.admit);
         script.add(shaders.take.as_slice().as_flattened());
-        script.jump_if(!Condition::is(IS_HELD, 0), held);
+        script.jump_if(!Condition::is(DETOUR, 0), detour);
+        let compute = script.here();
         script.start(&self.kernel.steps, COMPUTED);
         self.give_result(script);
 
         script.place(release);
+        if shaders.can_fetch_ahead {
+            script.jump_if(Condition::is(DETOUR, FETCH_AHEAD), wiped);
+        }
         script.add(shaders.wipe.as_slice().as_flattened());
+        script.place(wiped);
         self.release_slots(script);
         script.ops(self.sink.read_errors.as_slice());
         script.add(&shaders.settle);
@@ -114,7 +120,10 @@ impl Builder<'_> {
         script.jump_if(Condition::is(ENDING, 0), round);
         script.jump(self.ended);
 
-        script.place(held);
+        script.place(detour);
+        if shaders.can_fetch_ahead {
+            self.fetch_ahead(script, compute);
+        }
         script.jump_if(!Condition::is(VERDICT, RUN), unusual);
         script.jump_if(Condition::is(IS_DOUBTED, 0), release);
         script.ops(&[Op::Write(IS_SECOND, 1)]);

@@ -45,7 +45,7 @@ pub const IS_SECOND: Location = mailbox::at(172);
 pub const MADE_BEFORE: Location = mailbox::at(176);
 pub const CHOOSES: Location = mailbox::at(180);
 pub const RELEASE_PHASE: Location = mailbox::at(184);
-pub const IS_HELD: Location = mailbox::at(188);
+pub const DETOUR: Location = mailbox::at(188);
 const SETTINGS_AT: u64 = 192;
 /// Room for `state`.
 const PAGE: Size = Size::kib(12);
@@ -53,6 +53,7 @@ const PAGE: Size = Size::kib(12);
 pub const RUN: u32 = 0;
 pub const DISCARD: u32 = 1;
 pub const ASK_AGAIN: u32 = 2;
+pub const FETCH_AHEAD: u32 = 2;
 
 const NEVER: u64 = 1 << 60;
 
@@ -102,6 +103,7 @@ struct Settings {
     gap: [Le32; 2],
     descriptor_words: Le32,
     admit_takes: Le32,
+    can_fetch_ahead: Le64,
 }
 
 /// The steps that run each shader. Some are there only if they are needed.
@@ -110,6 +112,7 @@ pub struct Shaders {
     /// After so many frames, every sink is as at the start.
     pub sink_phases: usize,
     hertz: u64,
+    pub can_fetch_ahead: bool,
     pub copier: Copier,
     pub linger: [Step; 3],
     pub begin: [Step; 3],
@@ -216,6 +219,8 @@ impl Settings {
                 if let Some(ring) = descriptors {
                     it.descriptors = [find(ring.by_buffer)?, find(ring.by_phase)?];
                     it.descriptor_words = ring.words.into();
+                    // A short frame is there before the way to its doorbell is found.
+                    it.can_fetch_ahead = u64::from(groups(source.input) > 1).into();
                 }
                 (it.arrival, it.backlog) = (2.into(), buffers.into());
                 it.acknowledged = u32::from(acknowledged).into();
@@ -298,6 +303,7 @@ impl Shaders {
             page,
             sink_phases,
             hertz,
+            can_fetch_ahead: settings.can_fetch_ahead.get() != 0,
             copier,
             linger: load("linger", 1)?,
             begin: load("begin", 1)?,

@@ -88,6 +88,19 @@ impl Builder<'_> {
         script.check_register(source.gapless, self.has_gap);
     }
 
+    /// If `admit` has said so, starts the next phase's transfer into the slot that has just been
+    /// taken from, and goes on at `then`. The next round starts it again, which does nothing.
+    pub fn fetch_ahead(&self, script: &mut Script, then: Label) {
+        let (phases, otherwise) = (&self.run.source.phases, script.label());
+        script.jump_if(!Condition::is(DETOUR, FETCH_AHEAD), otherwise);
+        script.add(self.shaders.wipe.as_slice().as_flattened());
+        script.switch(SOURCE_PHASE, phases.len(), |script, phase| {
+            script.ops(&phases[(phase + 1) % phases.len()].fetch.start);
+        });
+        script.jump(then);
+        script.place(otherwise);
+    }
+
     /// Those that were passed over, and then the one in hand.
     pub fn release_slots(&self, script: &mut Script) {
         let phases = &self.run.source.phases;
