@@ -1,6 +1,9 @@
 //! Comparing every byte of a frame with what it should be. A loop's GPU does the same by itself.
 
 use std::collections::VecDeque;
+use std::mem::take;
+use std::ops::Range;
+use std::task::Poll;
 
 use pcie::{Le32, Region, Size};
 use ring::{Header, Job, Queue, Slot, WIPE_BYTE};
@@ -9,10 +12,15 @@ use crate::error::Error;
 use crate::files::FrameFile;
 use crate::options::Expected;
 
+/// About how much the CPU reads before the devices are served again.
+pub const BYTES_PER_POLL: usize = 256 << 10;
 const CHUNK: usize = 16 << 10;
 /// From two whole words on, no single wrong word can make one frame of the counter into another.
 const SELF_EVIDENT: usize = 8;
 const MOST_WARNINGS: u64 = 10;
+
+/// The offset of a frame's first wrong byte, if there is one.
+type Verdict = Poll<Option<usize>>;
 
 #[derive(Clone)]
 pub struct Verifier {
@@ -22,6 +30,8 @@ pub struct Verifier {
     pub input_at: usize,
     /// A piece of a frame, and of the reference.
     chunks: [Vec<u8>; 2],
+    /// How many bytes at the start of a long frame have been found right so far.
+    passed: usize,
     /// Frames that the contents show to be missing, and the sequence numbers do not.
     skipped: u64,
     /// The first wrong byte of each frame that has been screened and has yet to come back.
@@ -40,6 +50,7 @@ impl Verifier {
             length: usize::try_from(frame_size.0).unwrap_or(usize::MAX),
             input_at: 0,
             chunks: [vec![0; CHUNK], vec![0; CHUNK]],
+            passed: 0,
             skipped: 0,
             screened: VecDeque::new(),
             corrupt: 0,
@@ -48,6 +59,11 @@ impl Verifier {
 
     pub fn skipped(&self) -> u64 {
         self.skipped
+    }
+
+    /// Whether it has begun on a frame, and needs more calls to finish.
+    pub fn is_midway(&self) -> bool {
+        self.passed > 0
     }
 
     /// Whether the contents alone tell which frame it is.
@@ -83,8 +99,8 @@ impl Verifier {
                 input,
                 output: Some(copy),
             }) = gpu.held()?
+            && let Poll::Ready(error) = self.judge(input.header()?, copy, dropped)?
         {
-            let error = self.judge(input.header()?, copy, dropped)?;
             self.screened.push_back(error);
             gpu.admit(error.is_none())?;
             gpu.flush()?;
@@ -93,15 +109,15 @@ impl Verifier {
         Ok(count > 0)
     }
 
-    /// Whether the frame in a full slot is good.
-    pub fn accept(&mut self, slot: &Slot, dropped: u64) -> Result<bool, Error> {
+    /// Whether the frame in a full slot is good. A long one takes several calls.
+    pub fn accept(&mut self, slot: &Slot, dropped: u64) -> Result<Poll<bool>, Error> {
         let header = slot.header()?;
         let error = match self.screened.pop_front() {
-            Some(error) => error,
+            Some(error) => Poll::Ready(error),
             None => self.judge(header, slot, dropped)?,
         };
-        let Some(offset) = error else {
-            return Ok(true);
+        let Poll::Ready(Some(offset)) = error else {
+            return Ok(error.map(|_| true));
         };
         self.corrupt += 1;
         if self.corrupt <= MOST_WARNINGS {
@@ -110,15 +126,15 @@ impl Verifier {
                 header.sequence
             );
         }
-        Ok(false)
+        Ok(Poll::Ready(false))
     }
 
-    fn judge(&mut self, header: Header, slot: &Slot, dropped: u64) -> Result<Option<usize>, Error> {
+    fn judge(&mut self, header: Header, slot: &Slot, dropped: u64) -> Result<Verdict, Error> {
         let frame = slot.room()?.part(self.input_at, self.length)?;
         self.first_error(header, &frame, dropped)
     }
 
-    /// The offset of the first wrong byte, if there is one.
+    /// Compares the next part of a frame.
     ///
     /// A frame that is wholly a later one is good, and shows a gap. `dropped` is how many frames
     /// the source admits to having dropped so far.
@@ -127,10 +143,16 @@ impl Verifier {
         header: Header,
         frame: &Region,
         dropped: u64,
-    ) -> Result<Option<usize>, Error> {
-        let due = header.sequence + self.skipped;
-        let Some(offset) = self.compare(due, frame)? else {
-            return Ok(None);
+    ) -> Result<Verdict, Error> {
+        let (due, start) = (header.sequence + self.skipped, take(&mut self.passed));
+        let end = frame.len().min(start + BYTES_PER_POLL);
+        let offset = match self.compare(due, frame, start..end)? {
+            Some(offset) => offset,
+            None if end == frame.len() => return Ok(Poll::Ready(None)),
+            None => {
+                self.passed = end;
+                return Ok(Poll::Pending);
+            }
         };
         let admitted = dropped.saturating_sub(self.skipped);
         let gaps = match &self.reference {
@@ -140,17 +162,22 @@ impl Verifier {
                 .map_or(0..0, |gap| gap..gap + 1),
         };
         for gap in gaps {
-            if self.compare(due + gap, frame)?.is_none() {
+            if self.compare(due + gap, frame, 0..frame.len())?.is_none() {
                 self.skipped += gap;
-                return Ok(None);
+                return Ok(Poll::Ready(None));
             }
         }
-        Ok(Some(offset))
+        Ok(Poll::Ready(Some(offset)))
     }
 
-    fn compare(&mut self, number: u64, frame: &Region) -> Result<Option<usize>, Error> {
-        for offset in (0..frame.len()).step_by(CHUNK) {
-            let len = CHUNK.min(frame.len() - offset);
+    fn compare(
+        &mut self,
+        number: u64,
+        frame: &Region,
+        part: Range<usize>,
+    ) -> Result<Option<usize>, Error> {
+        for offset in part.clone().step_by(CHUNK) {
+            let len = CHUNK.min(part.end - offset);
             let [found, due] = self.chunks.each_mut().map(|it| &mut it[..len]);
             frame.read_bytes(offset, found)?;
             let error = match &self.reference {
@@ -191,15 +218,17 @@ fn counter_gap(due: u64, frame: &Region) -> Result<Option<u64>, Error> {
 }
 
 fn compare_with_counter(first: u32, found: &[u8]) -> Option<usize> {
-    // The usual case is one pass with no branch in it.
-    let (words, tail) = found.as_chunks::<4>();
-    let (next, wrong_bits) = words.iter().fold((first, 0), |(due, wrong_bits), word| {
-        (
-            due.wrapping_add(1),
-            wrong_bits | (u32::from_le_bytes(*word) ^ due),
-        )
+    // The usual case is one pass over pairs of words, with no branch in it. Where the counter wraps,
+    // that would carry from one word into the other.
+    let (pairs, tail) = found.as_chunks::<8>();
+    let wraps = u64::from(first) + found.len() as u64 >= 1 << 32;
+    let (pair, step) = (u64::from(first), 2 << 32 | 2);
+    let start = (pair | (pair + 1) << 32, 0);
+    let (next, wrong_bits) = pairs.iter().fold(start, |(due, wrong_bits), pair| {
+        let wrong = u64::from_le_bytes(*pair) ^ due;
+        (due.wrapping_add(step), wrong_bits | wrong)
     });
-    if wrong_bits == 0 && next.to_le_bytes().starts_with(tail) {
+    if !wraps && wrong_bits == 0 && next.to_le_bytes().starts_with(tail) {
         return None;
     }
     let due = (0..).flat_map(|index| first.wrapping_add(index).to_le_bytes());

@@ -2,39 +2,30 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use pcie::Region;
 use ring::control::Block;
-use ring::{Delivery, GpuError, Job, Queue, QueueSettings, Ring, Slot, prefetch_parts};
+use ring::{Delivery, GpuError, Job, Ring, Slot, prefetch_parts};
 
 use super::backoff::{Backoff, Load};
 use super::driver::{Activity, Driver};
 use super::parameters::Parameters;
 use super::plan::Plan;
 use super::safety::Safety;
-use crate::devices::{BusErrors, Frames, Setup};
+use super::stages::{Rings, Stages};
+use crate::devices::{BusErrors, Setup};
 use crate::error::Error;
 use crate::report::Counts;
 use crate::route::{Ceiling, Path};
-use crate::sink::Consumer;
-use crate::source::Producer;
 use crate::spec::per_slot;
-use crate::verify::Verifier;
+use crate::verify::{BYTES_PER_POLL, Verifier};
 
 /// While the CPU deals with a whole ring of small frames at once, the source runs out of slots.
 const FRAMES_PER_POLL: u64 = 256;
-/// About how much the CPU reads before the devices are served again.
-const BYTES_PER_POLL: u64 = 256 << 10;
 /// At most, while the CPU spins.
 const LOOKS_PER_POLL: u32 = 16;
-
-/// What works on the frames, in the order in which it is dropped.
-struct Stages {
-    source: Producer,
-    sinks: Vec<Consumer>,
-    gpu: Box<dyn Queue>,
-}
 
 pub struct Scheduler {
     stages: Stages,
@@ -77,58 +68,17 @@ pub struct Scheduler {
 impl Scheduler {
     pub fn open(
         plan: &Plan,
-        mut setup: Setup,
+        setup: Setup,
         path: &dyn Path,
         ceiling: Option<Ceiling>,
     ) -> Result<Self, Error> {
-        let (spec, layout, delivery) = (setup.spec, setup.layout, path.delivery());
-        let (is_direct, has_sink) = (delivery != Delivery::Copied, spec.config.sink.is_some());
-        let mut inbound = setup.host_ring(!is_direct)?;
-        let input = *inbound
-            .vram
-            .insert(setup.gpu.allocate(layout.frames_size())?);
-        let wipes = is_direct && plan.verifier.as_ref().is_some_and(Verifier::wants_wiping);
-        // A frame that nothing changes goes to the sink from where it arrived.
-        let is_in_place = is_direct && has_sink && spec.kernel_output.is_none() && !wipes;
-        let needs_output = spec.kernel_output.is_some() || has_sink && wipes;
-        let output = needs_output
-            .then(|| setup.gpu.allocate(layout.frames_size()))
-            .transpose()?;
-        let outbound = (has_sink || spec.reads_back())
-            .then(|| setup.host_ring(!is_direct || spec.reads_back()));
-        let vram = output.or(is_in_place.then_some(input));
-        let outbound = outbound.transpose()?.map(|it| Frames { vram, ..it });
-
-        let source = plan.source.attach(&mut setup, path, &inbound)?;
-        let mut sinks = Vec::new();
-        for (frames, sink) in outbound.iter().cycle().zip(&plan.sinks) {
-            sinks.push(sink.attach(&mut setup, path, frames)?);
-        }
-        let pool = setup.owner.pool();
-        let gpu = setup.gpu.queue(QueueSettings {
-            layout,
-            inbound: inbound.at,
-            outbound: outbound.as_ref().map(|it| it.at),
-            input,
-            output,
-            delivery,
-            input_copy_at: spec.input_copy_at(),
-            wipes,
-            marks_faults: pool.is_some_and(|it| it.mark_faults().is_ok()),
-        })?;
-
-        let ring = |it: &Frames| match it.memory.len() as u64 >= layout.size().0 {
-            true => Ring::new(&it.memory, layout),
-            false => Ring::with_frames_elsewhere(&it.memory, layout),
-        };
-        let rings = (ring(&inbound)?, outbound.as_ref().map(ring).transpose()?);
-        let frame_size = spec.config.stream.frame_size;
-        let mut it = Self::new(
-            Stages { source, sinks, gpu },
-            rings,
-            plan.verifier.clone(),
-            plan.frames,
-        );
+        let (spec, slots) = (setup.spec, setup.layout.slots());
+        let fpga = (setup.owner.fpga())
+            .map(|it| (Block(it.control.mapping().clone()), it.bus_errors.clone()));
+        let (stages, rings) = Stages::open(plan, setup, path)?;
+        let mut it = Self::new(stages, rings, plan.verifier.clone(), plan.frames);
+        let delivery = path.delivery();
+        let (frame_size, is_direct) = (spec.config.stream.frame_size, delivery != Delivery::Copied);
         it.parameters.clone_from(&plan.parameters);
         it.backoff = match spec.is_cuda {
             true => Backoff::spinning(),
@@ -139,39 +89,31 @@ impl Scheduler {
             ),
         };
         it.backoff.keep_to(spec.limits());
-        if let Some(fpga) = setup.owner.fpga() {
-            it.safety = Some(Safety::new(spec, Block(fpga.control.mapping().clone())));
-            it.bus_errors = Arc::clone(&fpga.bus_errors);
+        if let Some((control, bus_errors)) = fpga {
+            (it.safety, it.bus_errors) = (Some(Safety::new(spec, control)), bus_errors);
+            it.backoff.can_prefetch = !is_direct && prefetch_parts(frame_size.0) > 1;
         }
-        it.lent = is_in_place.then(per_slot);
         it.is_pulled = matches!(delivery, Delivery::Pulled(..));
         it.lends = spec.takes_results;
         if is_direct {
-            it.frames_per_check = layout.slots() as u64 / 4;
+            it.frames_per_check = slots as u64 / 4;
         }
-        it.backoff.can_prefetch =
-            !is_direct && setup.owner.fpga().is_some() && prefetch_parts(frame_size.0) > 1;
         if spec.reads_back() {
-            it.reads_per_poll = BYTES_PER_POLL.div_ceil(frame_size.0);
+            it.reads_per_poll = (BYTES_PER_POLL as u64).div_ceil(frame_size.0);
         }
         Ok(it)
     }
 
-    fn new(
-        stages: Stages,
-        (inbound, outbound): (Ring, Option<Ring>),
-        verifier: Option<Verifier>,
-        frames: Option<u64>,
-    ) -> Self {
+    fn new(stages: Stages, rings: Rings, verifier: Option<Verifier>, frames: Option<u64>) -> Self {
         Self {
             offers_spares: stages.source.drops_when_starved() && frames != Some(0),
             stages,
-            inbound,
-            outbound,
+            inbound: rings.inbound,
+            outbound: rings.outbound,
             verifier,
             parameters: None,
             arrived: per_slot(),
-            lent: None,
+            lent: rings.is_in_place.then(per_slot),
             returned: per_slot(),
             reads_per_poll: u64::MAX,
             wanted: frames.unwrap_or(u64::MAX),
@@ -366,10 +308,11 @@ impl Scheduler {
             let Some(slot) = self.returned.pop_front() else {
                 break;
             };
-            let is_good = self
-                .verifier
-                .as_mut()
-                .map_or(Ok(true), |it| it.accept(&slot, dropped))?;
+            let verdict = self.verifier.as_mut().map(|it| it.accept(&slot, dropped));
+            let Poll::Ready(is_good) = verdict.unwrap_or(Ok(Poll::Ready(true)))? else {
+                self.returned.push_front(slot);
+                break;
+            };
             self.safety
                 .iter_mut()
                 .try_for_each(|it| it.judge(is_good))?;
@@ -493,7 +436,9 @@ impl Scheduler {
         let backlog = self.backlog();
         let is_busy = backlog + self.in_gpu + self.in_sinks > 0;
         let again = self.backoff.note(now, moved, Load { backlog, is_busy });
-        let has_more = self.received - received >= FRAMES_PER_POLL || !self.returned.is_empty();
+        let has_more = self.received - received >= FRAMES_PER_POLL
+            || !self.returned.is_empty()
+            || self.verifier.as_ref().is_some_and(Verifier::is_midway);
         Ok(if again || has_more {
             Activity::Moved
         } else {

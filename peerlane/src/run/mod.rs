@@ -13,6 +13,7 @@ mod plan;
 mod rules;
 mod running;
 mod safety;
+mod stages;
 
 pub use driver::Activity;
 pub use parameters::Parameters;

@@ -25,7 +25,16 @@ fn first_error(
         sequence,
         length: bytes.len().try_into().unwrap(),
     };
-    verifier.first_error(header, &frame, dropped).unwrap()
+    for calls in 1.. {
+        if let Poll::Ready(error) = verifier.first_error(header, &frame, dropped).unwrap() {
+            assert_eq!(
+                calls > 1,
+                error.unwrap_or(bytes.len() - 1) >= BYTES_PER_POLL
+            );
+            return error;
+        }
+    }
+    unreachable!()
 }
 
 fn counter() -> Verifier {
@@ -54,6 +63,26 @@ fn every_single_flipped_bit_spoils_one_frame_and_hides_none() {
             );
         }
     }
+}
+
+#[test]
+fn a_long_frame_is_compared_in_parts_that_leave_nothing_out() {
+    let (mut verifier, length) = (counter(), 2 * BYTES_PER_POLL + 1);
+    let places = [BYTES_PER_POLL, 0, length - 1, BYTES_PER_POLL - 1];
+    for (number, at) in (0..).zip(places) {
+        let mut frame = counter_frame(number, length);
+        assert_eq!(first_error(&mut verifier, number, &frame, 0), None);
+        frame[at] ^= 1;
+        assert_eq!(first_error(&mut verifier, number, &frame, 0), Some(at));
+    }
+}
+
+#[test]
+fn no_carry_passes_where_the_counter_wraps() {
+    let words = |it: [u32; 4]| it.map(u32::to_le_bytes).concat();
+    let first = u32::MAX - 1;
+    let errors = [1, 2].map(|last| compare_with_counter(first, &words([first, u32::MAX, 0, last])));
+    assert_eq!(errors, [None, Some(12)]);
 }
 
 #[test]

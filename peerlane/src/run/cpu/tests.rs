@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
 use pcie::{Mapping, Size};
-use ring::{FrameSink, FrameSource, Header, Layout, Losses};
+use ring::{FrameSink, FrameSource, Header, Layout, Losses, Queue};
 
 use super::*;
 use crate::files::{Output, Target};
@@ -155,7 +155,12 @@ fn run(fault: Fault, mut watch: impl FnMut(Counts) -> ControlFlow<()>) -> Ending
         ],
         gpu: Box::new(Copier(VecDeque::new(), fault)),
     };
-    let mut scheduler = Scheduler::new(stages, (ring(), Some(ring())), Some(verifier), Some(6));
+    let rings = Rings {
+        inbound: ring(),
+        outbound: Some(ring()),
+        is_in_place: false,
+    };
+    let mut scheduler = Scheduler::new(stages, rings, Some(verifier), Some(6));
     let mut result = scheduler.start().map(|()| Activity::Moved);
     while matches!(result, Ok(Activity::Moved | Activity::Idle)) {
         if watch(scheduler.counts()).is_break() {
