@@ -272,15 +272,42 @@ mod tests {
     use super::*;
     use crate::drm::Handle;
 
-    #[test]
-    fn bad_steps_are_refused() {
-        let space = SpaceId::unique();
-        let buffer = |space| Buffer {
+    fn buffer(space: SpaceId) -> Buffer {
+        Buffer {
             space,
             handle: Handle(1),
             address: GpuAddr(0x20_0000),
             size: Size(64),
-        };
+        }
+    }
+
+    #[test]
+    fn a_label_costs_no_jump_and_nor_does_a_jump_to_one() {
+        let (space, [first, second, circle]) = (SpaceId::unique(), [1, 2, 3].map(Label));
+        let at = buffer(space).at(0);
+        let write = Step::Write { at, value: 0 };
+        let steps = [
+            write,
+            Step::Label(first),
+            write,
+            Step::Jump(second),
+            Step::Label(second),
+            Step::Jump(first),
+            Step::Label(circle),
+            Step::Jump(circle),
+        ];
+        let blocks = Blocks::new(space, &steps).unwrap();
+        let (linked, bytes) = blocks.link(buffer(space)).unwrap();
+        let (whole, first) = (linked.targets[0], linked.target(first).unwrap());
+        let end = |it: Target| it.address.0 - at.address().0 + 4 * u64::from(it.words);
+        assert!(whole.words > first.words && end(whole) == end(first));
+        let jump = Vec::from_iter(pm4::jump(first).into_iter().flat_map(u32::to_le_bytes));
+        assert!(bytes[..usize::try_from(end(whole)).unwrap()].ends_with(&jump));
+    }
+
+    #[test]
+    fn bad_steps_are_refused() {
+        let space = SpaceId::unique();
         let at = |offset| buffer(space).at(offset);
         let copy = |from, to, len| Step::Copy {
             from: at(from),

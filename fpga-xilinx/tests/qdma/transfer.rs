@@ -55,6 +55,23 @@ fn a_memory_queue_has_the_documented_context_and_descriptors() {
 }
 
 #[test]
+fn progress_is_only_that_of_a_copy_which_found_the_queue_idle() {
+    let (mut queue, mut card) = memory_queue(&Fake::new(), Direction::FromCard, Duration::MAX);
+    let (host, at) = (BusAddr(BUFFERS_AT), CardAddr(CARD_AT));
+    for round in 0..2 {
+        for _ in 0..2 {
+            queue.stage_in_parts(host, at, 64 << 10, 2).unwrap();
+        }
+        queue.flush().unwrap();
+        let steps = [0, 4, 4, 4, 4].map(|descriptors| {
+            card.run(descriptors);
+            (queue.poll().unwrap() - 2 * round, queue.progress())
+        });
+        assert_eq!(steps, [(0, 0), (0, 32 << 10), (1, 0), (1, 0), (2, 0)]);
+    }
+}
+
+#[test]
 fn a_send_queue_cuts_full_packets_and_a_short_one() {
     let (fake, region) = (Fake::new(), region());
     let mut card = Card::<2>::new(&fake, &region, 0x1_8014);

@@ -36,6 +36,18 @@ fn the_examples_run_with_the_default_configuration() {
     );
 }
 
+/// Such frames are fetched while the last is computed on, into the one slot that it came through.
+#[test]
+fn long_frames_that_wait_their_turn_come_out_right() {
+    let script = "
+        loop mm --route direct-push --frame-size 70004 --frames 100 --verify
+        loop mm --route direct-push --frame-size 70004 --frames 1";
+    let ([many, one], run) = runs(board(), script);
+    many.is_clean_on("direct-push", 100);
+    one.is_clean_on("direct-push", 1);
+    assert_eq!(judged_by("output", &run), [101, 0]);
+}
+
 /// The camera pauses after eight frames, which is when the process is stopped.
 #[test]
 fn ten_thousand_frames_come_out_right_while_the_process_is_stopped() {

@@ -7,6 +7,7 @@ mod direct;
 mod fallback;
 mod faults;
 mod files;
+mod prefetch;
 mod qdma;
 #[path = "../said/mod.rs"]
 mod said;
@@ -37,6 +38,12 @@ fn board() -> Board {
 fn with_short_rings(board: Board, name: &str, design: &str) -> Board {
     let config = edited(BOARD, "[stream]", "[stream]\nslots = 8") + design;
     board.file(&format!("{name}.toml"), config)
+}
+
+/// `design`, with a camera that takes so many nanoseconds for a frame.
+fn paced(design: &str, period: u32) -> String {
+    let write = format!("start = [{{ register = 0xff_f018, value = {period} }},");
+    edited(design, "start = [", &write)
 }
 
 /// A design that allows no direct route.

@@ -2,19 +2,13 @@
 
 use crate::*;
 
-/// The ST design, with a camera that takes so many nanoseconds for a frame.
-fn paced(period: u32) -> String {
-    let write = format!("start = [{{ register = 0xff_f018, value = {period} }},");
-    edited(ST, "start = [", &write)
-}
-
 /// A slow reader starves the queue. The fast camera is then in the middle of a frame when buffers
 /// come back, and the slow one drops no frame of its own.
 #[test]
 fn a_dropped_packet_ends_the_run_before_a_shifted_frame_gets_anywhere() {
     const WORDS: u32 = 8 << 10;
-    let board = with_short_rings(board(), "fast", &paced(20_000));
-    let board = with_short_rings(board, "slow", &paced(250_000));
+    let board = with_short_rings(board(), "fast", &paced(ST, 20_000));
+    let board = with_short_rings(board, "slow", &paced(ST, 250_000));
     let script = "
         mkfifo pipe
         starved() {
