@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let tree = Tree::parse(&base)?;
         black_box(
             plan(&tree.address_map()?, &request)
-                .map(|plan| (plan.tree(&tree).to_dtb(), plan.overlay()))
+                .map(|plan| (plan.tree(&tree).to_dtb(), plan.overlay(&tree)))
                 .ok(),
         );
         times.push(start.elapsed());

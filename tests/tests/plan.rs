@@ -62,6 +62,21 @@ fn dtc_and_fdtoverlay_make_the_same_tree_from_the_overlay() {
 }
 
 #[test]
+fn ports_keep_their_delays_where_u_boot_does_not_rewrite_them() {
+    let desk = Desk::new();
+    let port = |at: &str| format!("/soc@ffe000000/fman@400000/ethernet@{at}");
+    let modes = || {
+        desk.plan(config(&[])).exits(0);
+        let read = |at| format!("fdtget -d none out/board.dtb {} phy-mode", port(at));
+        ["e4000", "e6000", "e8000"].map(|at| desk.tool(&read(at)))
+    };
+    assert_eq!(modes(), ["none\n", "rgmii-id\n", "rgmii-id\n"]);
+    let own = format!("fdtput -t s stock.dtb {} phy-mode rgmii", port("e8000"));
+    desk.tool(&own);
+    assert_eq!(modes(), ["none\n", "rgmii-id\n", "rgmii\n"]);
+}
+
+#[test]
 fn check_notices_a_plan_booted_with_other_ram() {
     let desk = Desk::new();
     desk.plan(config(&[])).exits(0);

@@ -76,13 +76,18 @@ impl Plan {
         }
     }
 
+    fn edits(&self, base: &Tree) -> Vec<Edit> {
+        let own = [self.reserved_edit(), self.controller_edit()];
+        own.into_iter().chain(base.phy_mode_edits()).collect()
+    }
+
     /// The tree to boot: `base`, with this plan in place of any earlier one.
     pub fn tree(&self, base: &Tree) -> Tree {
-        base.edited(&[self.reserved_edit(), self.controller_edit()])
+        base.edited(&self.edits(base))
     }
 
     /// The same changes as the source of an overlay.
-    pub fn overlay(&self) -> String {
-        tree::overlay_source(&[self.reserved_edit(), self.controller_edit()])
+    pub fn overlay(&self, base: &Tree) -> String {
+        tree::overlay_source(&self.edits(base))
     }
 }

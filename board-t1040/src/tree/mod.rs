@@ -2,6 +2,7 @@
 
 mod blob;
 mod edit;
+mod ethernet;
 mod map;
 mod node;
 mod read;

@@ -14,6 +14,10 @@ fn bytes<'a>(node: &'a DeviceTreeNode, name: &str) -> Option<&'a [u8]> {
         .and_then(|property| property.value_as().ok())
 }
 
+pub(super) fn text<'a>(node: &'a DeviceTreeNode, name: &str) -> Option<&'a [u8]> {
+    bytes(node, name)?.strip_suffix(b"\0")
+}
+
 pub(super) fn is_compatible(node: &DeviceTreeNode, matches: impl Fn(&str) -> bool) -> bool {
     String::from_utf8_lossy(bytes(node, "compatible").unwrap_or_default())
         .split('\0')
@@ -54,7 +58,7 @@ impl<'a> At<'a> {
     }
 
     pub fn is_type(&self, wanted: &[u8]) -> bool {
-        bytes(self.node, "device_type").and_then(|text| text.strip_suffix(b"\0")) == Some(wanted)
+        text(self.node, "device_type") == Some(wanted)
     }
 
     pub fn is_enabled(&self) -> bool {

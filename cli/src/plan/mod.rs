@@ -92,7 +92,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     let plan_json = serde_json::to_string_pretty(&plan).map_err(Failure::run)? + "\n";
     let outputs = [
         ("board.dtb", plan.tree(&base).to_dtb()),
-        ("peerlane.dtso", plan.overlay().into()),
+        ("peerlane.dtso", plan.overlay(&base).into()),
         ("bootargs", format!("{}\n", plan.bootargs).into()),
         ("plan.json", plan_json.into()),
         ("map.svg", svg::draw(&map).into()),

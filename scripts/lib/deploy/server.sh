@@ -25,7 +25,7 @@ prepare_network() {
     fi
     local address=${board%/*} bits=${board##*/} mask
     if ! is_address "$address" || [[ ! $bits =~ ^([1-9]|[12][0-9]|30)$ || ! $interface =~ ^[[:alnum:]_.-]+$ ]]; then
-        die "without DHCP, give both the board's address and its port, as in --board 192.0.2.2/24 --interface eth0"
+        die "without DHCP, give both the board's address and its port, as in --board 192.0.2.2/24 --interface eth3"
     fi
     mask=$((0xffffffff << (32 - bits)))
     mask=$((mask >> 24 & 255)).$((mask >> 16 & 255)).$((mask >> 8 & 255)).$((mask & 255))
