@@ -19,7 +19,7 @@ use crate::{Command, Job, MAX_COMMANDS, MAX_JOBS, pm4};
 /// Keeps a job far from amdgpu's timeout.
 const MOST_JOB_BYTES: u64 = 16 << 20;
 /// The command processor copies about so much in the time that SDMA needs with its job.
-const MOST_SHORT_BYTES: u64 = 128 << 10;
+pub const MOST_SHORT_BYTES: u64 = 128 << 10;
 /// From this size on, the next copy goes to another queue if one is idle.
 const SHARE_BYTES: u64 = 32 << 10;
 /// Room is kept for the read-back.
@@ -27,8 +27,18 @@ const MOST_SHORT_COMMANDS: usize = BUFFER_WORDS / pm4::COPY_WORDS - 2;
 /// One batch to run, and one to go on with. Beyond that, a batch had better grow.
 const MOST_BACKLOG: u64 = 2;
 
+/// Each has its own SDMA engine. One does not read while it writes, so two that each did both would
+/// fall into step, and leave one direction of the link idle.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    IntoVram,
+    OutOfVram,
+}
+
 #[derive(Clone, Copy, Default)]
 struct Batch {
+    /// Without one, either engine will do.
+    direction: Option<Direction>,
     commands: usize,
     weight: usize,
     bytes: u64,
@@ -107,7 +117,12 @@ impl Copies {
 
     /// Adds commands that run in their order, however many are queued already. Without any, the
     /// ticket is 0, which is always done.
-    pub fn add(&mut self, gpu: &mut UserQueues, commands: &[Command]) -> Result<u64, GpuError> {
+    pub fn add(
+        &mut self,
+        gpu: &mut UserQueues,
+        commands: &[Command],
+        direction: Option<Direction>,
+    ) -> Result<u64, GpuError> {
         if commands.is_empty() {
             return Ok(0);
         }
@@ -115,13 +130,14 @@ impl Copies {
         let bytes: u64 = commands.iter().map(Command::bytes).sum();
         if self
             .open
-            .is_some_and(|it| self.is_full(gpu, it, weight, bytes))
+            .is_some_and(|it| it.direction != direction || self.is_full(gpu, it, weight, bytes))
         {
             self.waiting.extend(self.open.take());
             self.flush(gpu)?;
         }
         self.made += u64::from(self.open.is_none());
         let open = self.open.get_or_insert_default();
+        open.direction = direction;
         open.bytes += bytes;
         for command in commands {
             if let Some(last) = self.commands.last_mut().filter(|_| open.commands > 0)
@@ -146,7 +162,7 @@ impl Copies {
         part: Command,
         whole: u64,
     ) -> Result<u64, GpuError> {
-        let ticket = self.add(gpu, &[part])?;
+        let ticket = self.add(gpu, &[part], None)?;
         self.open
             .iter_mut()
             .for_each(|it| it.is_long |= whole > MOST_SHORT_BYTES);
@@ -197,12 +213,13 @@ impl Copies {
             || self.last_job.is_some_and(|it| now - it < LINGER);
         // Those that are awake take turns, so that one which has hung is found.
         let rank = |&it: &usize| (gpu.backlog(it), !gpu.is_awake(it), it <= self.latest);
+        let less_loaded = usize::from(self.loads[1] < self.loads[0]);
+        let engine = batch.direction.map_or(less_loaded, |it| it as usize);
         match self.queues.clone().min_by_key(rank) {
             Some(it) if batch.is_short() && is_frequent && !self.has_jobs() => {
                 (gpu.backlog(it) < MOST_BACKLOG).then_some(Engine::UserQueue(it))
             }
-            _ => (gpu.gpu.has_room())
-                .then_some(Engine::Sdma(usize::from(self.loads[1] < self.loads[0]))),
+            _ => gpu.gpu.has_room().then_some(Engine::Sdma(engine)),
         }
     }
 

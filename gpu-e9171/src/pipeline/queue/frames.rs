@@ -9,7 +9,7 @@ use ring::{
     Delivery, GpuError, Header, Job, Location, QueueSettings, Slot, WIPE_BYTE, prefetch_parts,
 };
 
-use super::copies::Copies;
+use super::copies::{Copies, Direction, MOST_SHORT_BYTES};
 use super::launches::{self, Launches};
 use super::progress::JOB_LIMIT;
 use super::read_back::ReadBack;
@@ -52,6 +52,8 @@ pub struct Frames {
     output: Option<Buffer>,
     kernel: Option<Launches>,
     settings: QueueSettings,
+    /// Whether long frames cross the link both ways. Those two copies are then stages even without a kernel.
+    is_duplex: bool,
     /// Whether frames have been pushed that need no work, and when amdgpu was last asked about those.
     has_untouched: bool,
     checked: Instant,
@@ -99,8 +101,14 @@ impl Frames {
             .transpose()?;
         gpu.gpu.balance()?;
         let end = if gpu.have_lasting_jobs() { end } else { first };
+        let is_long = layout.stride().0 > MOST_SHORT_BYTES;
+        let is_duplex = is_long && reads_back && settings.delivery == Delivery::Copied;
         // Where the GPU fetches the frames, each engine needs a job to go on with.
-        let most_bytes = all / if read_back.is_some() { 4 } else { 2 };
+        let most_bytes = match (is_duplex, read_back.is_some()) {
+            (true, _) => all / 8,
+            (_, true) => all / 4,
+            _ => all / 2,
+        };
         let stage = || VecDeque::with_capacity(layout.slots());
         Ok(Self {
             gpu,
@@ -112,6 +120,7 @@ impl Frames {
             buffers,
             kernel,
             settings,
+            is_duplex,
             has_untouched: false,
             checked: Instant::now(),
             commands: Vec::new(),
@@ -135,8 +144,9 @@ impl Frames {
     }
 
     /// Ends a stage's commands, and gives their ticket.
-    fn add_commands(&mut self) -> Result<u64, GpuError> {
-        let ticket = self.copies.add(&mut self.gpu, &self.commands);
+    fn add_commands(&mut self, direction: Direction) -> Result<u64, GpuError> {
+        let direction = self.is_duplex.then_some(direction);
+        let ticket = self.copies.add(&mut self.gpu, &self.commands, direction);
         self.commands.clear();
         ticket
     }
@@ -175,7 +185,7 @@ impl Frames {
         Ok(())
     }
 
-    /// Begins the first stage, or without a kernel the only one.
+    /// Begins the first stage, which may be the only one.
     #[inline(never)]
     fn arrive(&mut self, mut it: Staged, is_in_vram: bool) -> Result<(), GpuError> {
         let (header, arrived) = (it.header, self.in_vram(&it.job.input));
@@ -184,7 +194,7 @@ impl Frames {
             self.commands
                 .push(copy(from, arrived, header.length.into()));
         }
-        if self.kernel.is_none() {
+        if self.kernel.is_none() && !self.is_duplex {
             return self.leave(it);
         }
         // It is the frame in VRAM that the CPU verifies, since that is what the kernel gets.
@@ -192,7 +202,7 @@ impl Frames {
         let to_verify = copy_at.and_then(|at| Some(self.room(&it.job)?.plus(at)));
         self.commands
             .extend(to_verify.map(|to| copy(arrived, to, header.length.into())));
-        it.ticket = self.add_commands()?;
+        it.ticket = self.add_commands(Direction::IntoVram)?;
         match to_verify {
             Some(_) => self.held.push_back(it),
             None => self.arriving.push_back(it),
@@ -226,7 +236,7 @@ impl Frames {
             // amdgpu sees to the host data path, even for a job that does nothing.
             self.commands.push(copy(arrived, arrived, 0));
         }
-        it.ticket = self.add_commands()?;
+        it.ticket = self.add_commands(Direction::OutOfVram)?;
         self.has_untouched |= is_untouched;
         self.leaving.push_back(it);
         Ok(())
@@ -256,14 +266,18 @@ impl Frames {
         Ok(())
     }
 
-    /// Gives it those that have arrived.
+    /// Moves those that have arrived on to the kernel, or without one to the last stage.
     #[inline(never)]
     fn launch(&mut self) -> Result<(), GpuError> {
-        while let Some((kernel, oldest)) = self.kernel.as_mut().zip(self.arriving.front())
-            && self.gpu.has_room(launches::QUEUE)
+        while let Some(oldest) = self.arriving.front()
+            && (self.kernel.is_none() || self.gpu.has_room(launches::QUEUE))
             && self.copies.is_done(&mut self.gpu, oldest.ticket)?
             && let Some(mut it) = self.arriving.pop_front()
         {
+            let Some(kernel) = &mut self.kernel else {
+                self.leave(it)?;
+                continue;
+            };
             it.ticket = match it.is_good {
                 true => kernel.queue(&mut self.gpu, it.job.input.index(), it.header.sequence)?,
                 false => 0,
@@ -365,7 +379,7 @@ impl ring::Queue for Frames {
 
     fn copy(&mut self, from: Location, to: Location, len: u64) -> Result<u64, GpuError> {
         let (from, to) = (self.buffers.place(from)?, self.buffers.place(to)?);
-        self.copies.add(&mut self.gpu, &[copy(from, to, len)])
+        self.copies.add(&mut self.gpu, &[copy(from, to, len)], None)
     }
 
     fn has_copied(&mut self, ticket: u64) -> Result<bool, GpuError> {
