@@ -6,7 +6,7 @@ use ring::handshake::{Arrival, Condition, Op, Wait, mailbox};
 use super::builder::Builder;
 use super::script::{Script, control};
 use super::shaders::*;
-use super::waits::{LOOKS, Watch, say, start_timer};
+use super::waits::{Watch, look_often, say, start_timer};
 use crate::Label;
 
 impl Builder<'_> {
@@ -24,7 +24,7 @@ impl Builder<'_> {
     }
 
     fn look_for_frame(&self, script: &mut Script, ready: Option<Wait>, found: Label) {
-        for _ in 0..LOOKS {
+        look_often(script, |script| {
             script.timestamp(ARRIVED);
             ready.iter().for_each(|&it| script.look(it, found));
             if let Arrival::Counter { read, .. } = self.run.source.arrival {
@@ -32,7 +32,7 @@ impl Builder<'_> {
                 script.jump_if_other(mailbox::MADE, MADE_BEFORE, found);
             }
             script.ops(&[Op::Copy(ARRIVED, ABSENT, 8)]);
-        }
+        });
     }
 
     fn choose(&self, script: &mut Script) {
@@ -70,8 +70,10 @@ impl Builder<'_> {
             };
             watch.repeat(script, |script, over| {
                 self.look_for_frame(script, ready, over);
+                watch.check(script);
                 self.heed_abort(script);
                 self.look_for_frame(script, ready, over);
+                watch.check(script);
                 self.take_parameters(script);
                 self.look_for_frame(script, ready, over);
             });

@@ -11,7 +11,7 @@ use super::shaders::{ALLOWANCE, LOOKED, Shaders};
 use crate::{Label, pm4};
 
 /// How often a wait looks before it does anything else. That takes longer than a look, and keeps a frame waiting.
-pub const LOOKS: usize = 4;
+const LOOKS: usize = 4;
 
 /// What ends a wait that nothing else does.
 #[derive(Clone, Copy)]
@@ -43,7 +43,22 @@ pub fn start_timer(script: &mut Script, shaders: &Shaders, time: Duration) {
     script.add(&shaders.start_timer);
 }
 
+/// A wait is overdue if its last look began too late, so that is the one to time.
+pub fn look_often(script: &mut Script, look: impl Fn(&mut Script)) {
+    (1..LOOKS).for_each(|_| look(script));
+    script.timestamp(LOOKED);
+    look(script);
+}
+
 impl Watch {
+    /// Ends a long round early, if it is overdue.
+    pub fn check(self, script: &mut Script) {
+        let in_time = script.label();
+        script.jump_if_before(LOOKED, self.due, in_time);
+        script.jump(self.overdue);
+        script.place(in_time);
+    }
+
     /// Repeats `look` until it jumps to the label that it is given.
     pub fn repeat(self, script: &mut Script, look: impl FnOnce(&mut Script, Label)) {
         let (again, over) = (script.here(), script.label());
@@ -57,7 +72,7 @@ impl Watch {
 
     pub fn until(self, script: &mut Script, wait: Wait) {
         self.repeat(script, |script, over| {
-            (0..LOOKS).for_each(|_| script.look(wait, over));
+            look_often(script, |script| script.look(wait, over));
         });
     }
 
@@ -71,7 +86,7 @@ impl Watch {
         };
         if let Some(done) = transfer.done {
             self.repeat(script, |script, over| {
-                (0..LOOKS).for_each(|_| script.look(Wait(None, done), over));
+                look_often(script, |script| script.look(Wait(None, done), over));
                 check(script);
             });
         }
