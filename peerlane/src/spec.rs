@@ -24,6 +24,8 @@ const USUAL_RING: Size = Size::mib(32);
 const MOST_SLOTS: u32 = 1024;
 /// A program may hold a file descriptor for each of these.
 const MOST_READ_SLOTS: u32 = 256;
+/// Recorded frames do not age, and with so many the threads of the files keep a kernel busy.
+const MOST_REPLAYED_SLOTS: u32 = 64;
 const MOST_LOOP_SLOTS: u32 = 256;
 
 /// Holds the longest packet. A safe frame of zeroes is sent from this much, again and again.
@@ -250,7 +252,10 @@ impl Spec {
         let within = |ring: Size| u32::try_from(ring.0 / room.0).unwrap_or(u32::MAX);
         let usual = match self.is_cuda {
             true => within(CUDA_RING).clamp(2, if is_loop { FEW_SLOTS } else { most }),
-            false if self.kernel_output.is_some() => FEW_SLOTS,
+            false if self.kernel_output.is_some() && (is_loop || self.uses_fpga()) => FEW_SLOTS,
+            false if self.kernel_output.is_some() => {
+                within(USUAL_RING).clamp(FEW_SLOTS, MOST_REPLAYED_SLOTS)
+            }
             false => within(USUAL_RING).clamp(
                 FEW_SLOTS,
                 if self.reads_back() {
