@@ -19,6 +19,10 @@ enum { FINISHED = 1, OVERRUN = 4, BAD_INPUT = 5, DMA_ERROR = 6, LATE = 9, NONE_T
 #define MOST_WAITING 512
 #define NOTHING_WRONG UINT_MAX
 
+/* The other side leaves no gaps between fields. */
+#pragma clang diagnostic push
+#pragma clang diagnostic error "-Wpadded"
+
 typedef struct {
     uint flag, length;
     ulong sequence, rest[6];
@@ -56,7 +60,7 @@ typedef struct {
     /* Those of one frame's descriptors; and whether `admit` is to do the work of `take` too. */
     uint descriptor_words, admit_takes;
     /* Whether a DMA engine can fetch the next frame while this one is computed on. */
-    ulong can_fetch_ahead;
+    uint can_fetch_ahead;
 } settings;
 
 /* What the command processor reads or writes. */
@@ -80,6 +84,8 @@ typedef struct {
     /* What comes between `take` and the user's kernel. A verdict or a wrong word holds a frame back. */
     uint detour;
 } mailbox;
+
+#pragma clang diagnostic pop
 
 typedef struct {
     mailbox m;

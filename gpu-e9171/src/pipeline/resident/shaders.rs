@@ -103,7 +103,7 @@ struct Settings {
     gap: [Le32; 2],
     descriptor_words: Le32,
     admit_takes: Le32,
-    can_fetch_ahead: Le64,
+    can_fetch_ahead: Le32,
 }
 
 /// The steps that run each shader. Some are there only if they are needed.
@@ -220,7 +220,7 @@ impl Settings {
                     it.descriptors = [find(ring.by_buffer)?, find(ring.by_phase)?];
                     it.descriptor_words = ring.words.into();
                     // A short frame is there before the way to its doorbell is found.
-                    it.can_fetch_ahead = u64::from(groups(source.input) > 1).into();
+                    it.can_fetch_ahead = u32::from(groups(source.input) > 1).into();
                 }
                 (it.arrival, it.backlog) = (2.into(), buffers.into());
                 it.acknowledged = u32::from(acknowledged).into();
