@@ -236,25 +236,41 @@ impl Copies {
             self.commands.insert(count, read_back.ask(number)?);
             count += 1;
         }
-        let commands = self.commands.drain(..count);
-        self.running.push_back(match engine {
+        let started = self.submit(gpu, engine, (count, batch.bytes), now);
+        // A batch that was refused stays as it was, since a safe frame may yet be added behind it.
+        let kept = started.as_ref().map_or(batch.commands, |_| 0);
+        self.commands.drain(kept..count);
+        self.running.push_back(started?);
+        Ok(true)
+    }
+
+    /// Gives an engine the first `count` commands.
+    #[inline]
+    fn submit(
+        &mut self,
+        gpu: &mut UserQueues,
+        engine: Engine,
+        (count, bytes): (usize, u64),
+        now: Instant,
+    ) -> Result<Started, GpuError> {
+        let commands = &self.commands[..count];
+        Ok(match engine {
             Engine::UserQueue(queue) => {
                 self.packets.clear();
-                for command in commands {
+                for &command in commands {
                     gpu.gpu.encode(command.into(), &mut self.packets)?;
                 }
                 self.latest = queue;
                 Started::Posted(queue, gpu.post(queue, &self.packets, now)?)
             }
             Engine::Sdma(engine) => {
-                let job = gpu.gpu.submit_to(engine, commands.as_slice())?;
-                self.loads[engine] += batch.bytes;
+                let job = gpu.gpu.submit_to(engine, commands)?;
+                self.loads[engine] += bytes;
                 // A worker of amdgpu starts the job. On our core it would wait until we next sleep.
                 std::thread::yield_now();
-                Started::Job(job, engine, batch.bytes)
+                Started::Job(job, engine, bytes)
             }
-        });
-        Ok(true)
+        })
     }
 
     #[inline]
