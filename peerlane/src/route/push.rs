@@ -86,8 +86,9 @@ impl Push {
         let transfer = |queue: &mut MemoryQueue, offset, len| {
             let before = queue.poll()?;
             queue.submit(BusAddr(vram.0.start.0 + offset), self.scratch.start, len)?;
-            // The deadline is the queue's.
+            // The deadline is the queue's, but a card that has gone is not waited for.
             while queue.poll()? == before {
+                queue.check()?;
                 sleep(PROBE_POLL);
             }
             Ok::<_, Error>(())

@@ -173,6 +173,17 @@ fn a_stalled_engine_ends_every_run_until_the_fpga_is_reset() {
 }
 
 #[test]
+fn a_probe_does_not_wait_for_a_card_that_has_gone() {
+    // It would wait 1 s for the stalled engine.
+    let script = "
+        via direct-push mm & sleep 0.2
+        echo 0001:04:00.0 >/sys/bus/pci/drivers/peerlane/unbind & sleep 0.2
+        ! pidof peerlane >&2 && wait";
+    let ([said], _) = streams(board().model("qdma-stall=0"), script);
+    said.fails(1, "was unbound");
+}
+
+#[test]
 fn a_dma_error_ends_one_run() {
     ends_with("qdma-error=61", "mm", "reported a DMA error").is_clean(50);
     ends_with("qdma-error=3", "st", "ST C2H queue 0 reported an error").is_clean(50);
