@@ -10,6 +10,7 @@ mod failsafe;
 mod files;
 mod hdp;
 mod input;
+mod lost_requests;
 mod page_faults;
 mod probe;
 mod qdma;
