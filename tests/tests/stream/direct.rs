@@ -44,6 +44,17 @@ fn under_a_hundredth_of_the_payload_crosses_the_upstream_link() {
     }
 }
 
+/// The last run's rings are still being wiped, and new ones get their blocks in any order.
+#[test]
+fn rings_that_fill_half_of_the_bar_find_room_in_every_run() {
+    let script = "
+        for size in 6751K 7238K 4318K 7378K 6858K 8294400 4663K 7680K; do
+            via auto mm --frame-size $size --frames 1 --kernel /usr/share/peerlane/kernels/controller.hsaco
+        done";
+    let (said, _) = streams::<8>(board(), script);
+    said.iter().for_each(|it| it.is_clean_on("direct-push", 1));
+}
+
 #[test]
 fn every_size_and_shape_is_verified_and_saved() {
     let (mm_source, mm_sink) = MM.split_at(MM.find("[sink]").unwrap());
