@@ -2,6 +2,7 @@
 
 mod common;
 
+use board_t1040::Finding;
 use board_t1040::Severity::{self, Error, Warning};
 use board_t1040::check::check;
 use common::{CONTROLLERS, GIB, IO, MEMORY, MIB, PREFETCHABLE, Range, Source, cells, stock_ranges};
@@ -21,6 +22,10 @@ fn assert_found(tree: &Source, ram_mib: u32, severity: Severity, words: &[&str])
     assert!(found, "no {severity:?} with {words:?} in {findings:#?}");
 }
 
+fn of_stock() -> Vec<Finding> {
+    check(&Source::stock().map(), Size::gib(2))
+}
+
 fn slot(ranges: &[Range]) -> Source {
     Source::stock().ranges(SLOT, &[ranges, &stock_ranges(1)[1..]].concat())
 }
@@ -30,10 +35,15 @@ fn with_laws(tree: Source, laws: &[u64]) -> Source {
 }
 
 #[test]
-fn the_stock_map_is_clean() {
+fn the_stock_map_is_sound_but_has_no_room_for_a_gpu() {
     for gib in 1..=16 {
-        assert_eq!(check(&Source::stock().map(), Size::gib(gib)), []);
+        assert_eq!(check(&Source::stock().map(), Size::gib(gib)), of_stock());
     }
+    assert_eq!(of_stock().len(), 1);
+    assert_found(&Source::stock(), 2048, Warning, &["GPU's 256 MiB BAR"]);
+    let laws = [STOCK.2, STOCK.3, HIGH.2, HIGH.3];
+    let roomy = with_laws(slot(&[STOCK, HIGH]), &laws);
+    assert_eq!(check(&roomy.map(), Size::gib(2)), []);
 }
 
 #[test]
@@ -142,7 +152,7 @@ fn adjacent_ranges_count_as_one() {
     };
     assert_eq!(
         check(&slot(&[0, 1, 2, 3].map(quarter)).map(), Size::gib(2)),
-        []
+        of_stock()
     );
 }
 
@@ -278,5 +288,5 @@ fn disabled_nodes_do_not_count() {
     let tree = tree
         .reserve("old", 8 * GIB, MIB)
         .set("reserved-memory/old", "status", "disabled");
-    assert_eq!(check(&tree.map(), Size::gib(2)), []);
+    assert_eq!(check(&tree.map(), Size::gib(2)), of_stock());
 }

@@ -3,10 +3,13 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use board_t1040::plan::{Refusal, Request, validate};
 use board_t1040::setup::{BOOTED_TREE, SetupError, load_tree};
+use bring_up::doctor::damage;
 use bring_up::init::{Draft, live_functions};
-use pcie::{Function, Size, Topology, lspci};
-use peerlane::config::{FileError, printable, read_pasted};
+use pcie::lspci::{self, Listing};
+use pcie::{Function, Size, Topology};
+use peerlane::config::{Config, FileError, printable, read_text};
 use peerlane::files::Target;
 use serde_json::json;
 
@@ -32,15 +35,15 @@ pub struct Args {
     pub out: Option<PathBuf>,
 }
 
-fn read_listing(path: &Path) -> Result<Topology, FileError> {
-    let functions = lspci::parse(&read_pasted(path, LARGEST_LISTING)?)
+fn read_listing(path: &Path) -> Result<Listing, FileError> {
+    let listing = lspci::parse(&read_text(path, LARGEST_LISTING)?)
         .map_err(|error| FileError::new(path, error))?;
     let has_size = |function: &Function| function.bars.iter().any(|bar| bar.size.is_some());
-    if !functions.functions().any(has_size) {
+    if !listing.topology.functions().any(has_size) {
         let cause = "it shows the size of no BAR, which neither hex nor a short listing does; save the output of `lspci -Dvvnn`, run as root";
         return Err(FileError::new(path, cause));
     }
-    Ok(functions)
+    Ok(listing)
 }
 
 fn read_board() -> Result<(Topology, Option<Size>), Failure> {
@@ -55,12 +58,29 @@ fn read_board() -> Result<(Topology, Option<Size>), Failure> {
     Ok((functions, Some(map.end_of_ram())))
 }
 
+/// `plan` must not refuse what `init` has written.
+fn refuse_unplannable(text: &str, args: &Args) -> Result<(), Failure> {
+    let config: Config = toml::from_str(text).map_err(Failure::run)?;
+    validate(&Request::from(&config)).map_err(|Refusal { key, message, .. }| {
+        match args.ram.is_some() && key == "board.ram" {
+            true => Failure::input(format!("--ram: {message}")),
+            false => Failure::run(format!("no plan can be made for this: {key}: {message}")),
+        }
+    })
+}
+
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
-    let (functions, ram) = match &args.lspci {
-        Some(path) => (read_listing(path)?, None),
-        None => read_board()?,
+    let ((functions, ram), damaged) = match &args.lspci {
+        Some(path) => {
+            let listing = read_listing(path)?;
+            let damaged = damage(&listing);
+            ((listing.topology, None), damaged)
+        }
+        None => (read_board()?, None),
     };
-    let Draft { text, findings } = Draft::of(&functions, args.ram.or(ram))?;
+    let Draft { text, mut findings } = Draft::of(&functions, args.ram.or(ram))?;
+    findings.extend(damaged);
+    refuse_unplannable(&text, args)?;
     let json = json!({ "config": text });
     let Some(path) = &args.out else {
         // Only the configuration goes to stdout, which may be its file.

@@ -49,16 +49,21 @@ impl FileError {
     }
 }
 
-/// Reads a file of at most `limit` bytes. `-` is stdin.
-pub fn read_bytes(path: &Path, limit: Size) -> Result<Vec<u8>, FileError> {
+/// Reads a file, but no further than `most` bytes. `-` is stdin.
+pub fn read_start(path: &Path, most: Size) -> Result<Vec<u8>, FileError> {
     let mut bytes = Vec::new();
-    let mut read =
-        |from: &mut dyn Read| from.take(limit.0.saturating_add(1)).read_to_end(&mut bytes);
+    let mut read = |from: &mut dyn Read| from.take(most.0).read_to_end(&mut bytes);
     let result = match path.to_str() {
         Some("-") => read(&mut io::stdin()),
         _ => File::open(path).and_then(|mut file| read(&mut file)),
     };
     result.map_err(|error: io::Error| FileError::new(path, format!("cannot read it: {error}")))?;
+    Ok(bytes)
+}
+
+/// Reads a whole file, which may have at most `limit` bytes.
+pub fn read_bytes(path: &Path, limit: Size) -> Result<Vec<u8>, FileError> {
+    let bytes = read_start(path, Size(limit.0.saturating_add(1)))?;
     if bytes.len() as u64 > limit.0 {
         let cause = format!("it is larger than the limit of {limit}; is it the right file?");
         return Err(FileError::new(path, cause));
@@ -70,9 +75,4 @@ pub fn read_bytes(path: &Path, limit: Size) -> Result<Vec<u8>, FileError> {
 /// does no harm in a comment and is refused in a key or a number.
 pub fn read_text(path: &Path, limit: Size) -> Result<String, FileError> {
     Ok(UTF_8.decode(&read_bytes(path, limit)?).0.into_owned())
-}
-
-/// Reads what a program printed on a terminal, without its colour codes.
-pub fn read_pasted(path: &Path, limit: Size) -> Result<String, FileError> {
-    Ok(anstream::adapter::strip_str(&read_text(path, limit)?).to_string())
 }

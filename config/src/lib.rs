@@ -11,7 +11,7 @@ mod tests;
 mod text;
 
 pub use check::DesignError;
-pub use file::{FileError, printable, read_bytes, read_pasted, read_text};
+pub use file::{FileError, printable, read_bytes, read_start, read_text};
 pub use route::{Route, UnknownRoute};
 pub use safety::{BadDeadline, Deadline, SafeFrame};
 pub use tables::{Board, Config, Device, Fpga, Gpu, Pool, ResetLine, Stream, Switch};

@@ -44,6 +44,9 @@ pub struct Function {
     pub correctable: u32,
     /// Whether its configuration space reads as all ones.
     pub is_silent: bool,
+    /// Whether a BAR's register lacks the address that Linux gave it, as after a reset that Linux
+    /// knows nothing of.
+    pub has_lost_bars: bool,
     /// The path of its device tree node.
     pub node: Option<String>,
     /// The driver that is bound.
@@ -174,6 +177,13 @@ impl Function {
         }
     }
 
+    /// Compares its registers with Linux's addresses. A host's own functions may have fixed ones.
+    pub(crate) fn note_blank_bars(&mut self) {
+        let is_lost = |bar: &FoundBar| bar.bus.0 == 0 && bar.needs_register();
+        let has_registers = self.shown.bus_addresses && self.role != Some(Role::Integrated);
+        self.has_lost_bars = has_registers && self.bars.iter().any(is_lost);
+    }
+
     /// "BAR 2", or a description where the number was not shown.
     pub fn name_of(&self, bar: &FoundBar) -> String {
         match bar.size {
@@ -196,6 +206,13 @@ impl FoundBar {
     pub fn bus_span(self) -> Option<Span<BusAddr>> {
         let (start, size) = (self.bus, self.size?);
         self.is_placed.then_some(Span { start, size })
+    }
+
+    /// Whether its register cannot be blank. It can for a PC's legacy addresses, and at the start
+    /// of a host's window that has the bus address 0.
+    pub(crate) fn needs_register(self) -> bool {
+        let low_half = self.assigned.map_or(0, |it| it.start.0 & 0xffff_ffff);
+        self.kind != BarKind::Io && low_half > 0xffff
     }
 
     /// Whether it may lie in a prefetchable window.

@@ -11,6 +11,7 @@ mod link;
 pub mod lspci;
 mod mapping;
 pub mod p2pdma;
+pub mod pasted;
 mod pci_address;
 mod route;
 mod size;

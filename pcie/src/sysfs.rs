@@ -70,6 +70,7 @@ impl Function {
             bar.is_placed = bar.assigned.is_some();
         }
         function.bars.retain(FoundBar::exists);
+        function.note_blank_bars();
         function.shown.parent = true;
         let driver = target_of(&folder, "driver");
         Ok(Self {

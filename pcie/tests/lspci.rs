@@ -1,10 +1,11 @@
 //! Dumps as people paste them.
 
 mod dumps;
+mod pastes;
 
 use dumps::*;
 use pcie::Access::{Read, Write};
-use pcie::lspci::{self, DumpError};
+use pcie::lspci::{self, DumpError, Listing};
 use pcie::{Cause, Verdict, p2pdma};
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -50,6 +51,34 @@ fn text_shows_the_acs_that_short_hex_lacks() {
 }
 
 #[test]
+fn a_pasted_dump_is_read_as_the_clean_one() {
+    let text = edited(&redirected(), GPU, "at 800000000", "at <unassigned>");
+    let text = &text[text.find(ROOT).unwrap()..];
+    for dump in [
+        text,
+        &[text, &Machine::new().hex_of(64)]
+            .concat()
+            .replace("<unassigned>", "800000000"),
+    ] {
+        for (name, pasted) in pastes::of(dump) {
+            assert!(topology(&pasted) == topology(dump), "{name}");
+            assert_eq!(
+                lspci::parse(&pasted).unwrap().damaged_lines().next(),
+                None,
+                "{name}"
+            );
+        }
+    }
+}
+
+#[test]
+fn lines_outside_the_functions_are_given_back() {
+    let listing = lspci::parse(&format!("{TEXT}\n09:00.0 is gone\nThanks\n")).unwrap();
+    let first = TEXT.lines().next().unwrap();
+    assert_eq!(listing.unread, [first, "09:00.0 is gone", "Thanks"]);
+}
+
+#[test]
 fn text_lacks_the_egress_vector() {
     let dump = edited(TEXT, FPGA_PORT, "EgressCtrl-", "EgressCtrl+");
     assert_eq!(route(&dump, Write).verdict(), Verdict::Unknown);
@@ -61,12 +90,13 @@ fn a_virtual_function_is_not_blamed_for_its_empty_registers() {
         .with(GPU, 0, &[u32::MAX, 0x10_0004])
         .with(GPU, 0x10, &[0; 6])
         .hex();
-    let text = edited(
-        &edited(TEXT, GPU, "Mem+", "Mem-"),
-        GPU,
-        "[size=256M]",
-        "[virtual] [size=256M]",
-    );
+    let changes = [
+        ("Mem+", "Mem-"),
+        ("[size=256K]", "[virtual] [size=256K]"),
+        ("Device [", "Virtual Function ["),
+    ];
+    let change = |text: String, (old, new)| edited(&text, GPU, old, new);
+    let text = changes.into_iter().fold(TEXT.to_owned(), change);
     for dump in [&hex, &text, &[&*text, &hex].concat()] {
         assert_eq!(route(dump, Write).verdict(), Verdict::Unknown);
     }
@@ -130,7 +160,7 @@ fn what_cannot_be_used_is_refused() {
         DumpError::Twice(at(FPGA_PORT))
     );
     assert_eq!(error(&"00:00.0 A: B\n".repeat(8193)), DumpError::TooMany);
-    assert_eq!(lspci::parse(&TEXT.repeat(2)), lspci::parse(TEXT));
+    assert_eq!(topology(&TEXT.repeat(2)), topology(TEXT));
 }
 
 #[test]
@@ -164,9 +194,7 @@ fn losing_any_line_never_gives_a_wrong_verdict() {
         for lost in 0..dump.lines().count() {
             let kept = dump.lines().enumerate().filter(|(index, _)| *index != lost);
             let rest: String = kept.flat_map(|(_, line)| [line, "\n"]).collect();
-            let found = lspci::parse(&rest)
-                .unwrap()
-                .route(Write, at(FPGA), at(GPU), None);
+            let found = topology(&rest).route(Write, at(FPGA), at(GPU), None);
             let verdict = found.map_or(Verdict::Unknown, |found| found.verdict());
             assert!(
                 [truth, Verdict::Unknown].contains(&verdict),
@@ -187,7 +215,7 @@ proptest! {
     #[test]
     fn wrapping_and_quoting_change_nothing(width in 20..100usize, margin in "(> ?){0,2}", is_hex: bool) {
         let dump = if is_hex { Machine::new().hex() } else { redirected() };
-        prop_assert_eq!(lspci::parse(&wrapped(&dump, width, &margin)), lspci::parse(&dump));
+        prop_assert_eq!(topology(&wrapped(&dump, width, &margin)), topology(&dump));
     }
 
     #[test]
@@ -200,7 +228,7 @@ proptest! {
             let start = place.index(dump.len() - length);
             dump.splice(start..start + length, new.chars());
         }
-        let Ok(topology) = lspci::parse(&String::from_iter(dump)) else { return Ok(()) };
+        let Ok(Listing { topology, .. }) = lspci::parse(&String::from_iter(dump)) else { return Ok(()) };
         let all: Vec<_> = topology.functions().map(|function| function.address).collect();
         for (&from, &to) in all.iter().flat_map(|from| all.iter().map(move |to| (from, to))) {
             let found = topology.route(Read, from, to, None).unwrap();

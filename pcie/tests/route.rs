@@ -5,7 +5,7 @@ mod dumps;
 use dumps::*;
 use pcie::Access::{Read, Write};
 use pcie::p2pdma::{self, MapType};
-use pcie::{Cause, Verdict, lspci};
+use pcie::{Cause, Verdict};
 
 #[test]
 fn a_direct_route_stays_inside_the_switch() {
@@ -16,9 +16,7 @@ fn a_direct_route_stays_inside_the_switch() {
     assert_eq!(found.payload_mismatch, None);
     // Gen3 x4 and Gen2 x1, with 256 bytes of payload in each 280.
     assert_eq!(found.ceiling.unwrap() / 1_000_000, 3600);
-    let bounce = lspci::parse(&dump)
-        .unwrap()
-        .bounce_ceiling(at(FPGA), at(GPU));
+    let bounce = topology(&dump).bounce_ceiling(at(FPGA), at(GPU));
     assert_eq!(bounce.unwrap() / 1_000_000, 457);
 }
 
@@ -160,8 +158,7 @@ fn a_smaller_payload_is_named() {
 #[test]
 fn linux_has_its_own_rules() {
     let check = |dump: &str, is_zen| {
-        let answer =
-            p2pdma::check(&lspci::parse(dump).unwrap(), at(FPGA), at(GPU), is_zen).unwrap();
+        let answer = p2pdma::check(&topology(dump), at(FPGA), at(GPU), is_zen).unwrap();
         (answer.map, answer.distance)
     };
     let closed = Machine::new().with(GPU_PORT, COMMAND, &[0x10_0000]);

@@ -2,6 +2,9 @@
 
 #![allow(clippy::panic, clippy::unwrap_used)]
 
+#[path = "../../pcie/tests/pastes/mod.rs"]
+mod pastes;
+
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -147,6 +150,43 @@ fn every_labelled_verdict_is_reached() {
             assert_eq!(report["kernel"]["distance"].to_string(), distance, "{row}");
         }
     }
+}
+
+#[test]
+#[cfg_attr(not(has = "data"), ignore = "needs PEERLANE_DATA")]
+fn real_listings_and_logs_survive_being_pasted() {
+    let (doctor, scratch) = (Doctor::new(), tempfile::NamedTempFile::new().unwrap());
+    let folders = ["lspci", "boards/logs"].map(|it| fs::read_dir(outside_data().join(it)).unwrap());
+    let mut compared = 0;
+    for path in folders.into_iter().flatten().map(|it| it.unwrap().path()) {
+        let name = path.to_str().unwrap();
+        // One that mail has wrapped is not what a terminal gets.
+        if !name.ends_with(".txt") || name.contains("wrapped") || name.ends_with(".xxxx.txt") {
+            continue;
+        }
+        let option = if name.contains("lspci") {
+            "--lspci"
+        } else {
+            "--dmesg"
+        };
+        let report = |text: &str| {
+            fs::write(&scratch, text).unwrap();
+            let (status, mut report) = doctor.run(option, scratch.path(), "");
+            (
+                status,
+                report["findings"].take(),
+                report["functions"].take(),
+            )
+        };
+        let text = String::from_utf8_lossy(&fs::read(&path).unwrap()).into_owned();
+        let fold = output_of(Command::new("sh").args(["-c", "expand $0 | fold -w 80", name]));
+        let clean = report(&text);
+        for (form, pasted) in pastes::of(&text).into_iter().chain([("fold".into(), fold)]) {
+            assert!(report(&pasted) == clean, "{name}: {form}");
+            compared += 1;
+        }
+    }
+    assert!(compared > 200, "{compared}");
 }
 
 /// lspci decodes each dump's hex to text. We must read the same from both.

@@ -7,7 +7,7 @@ mod plan_support;
 use std::fs;
 
 use plan_support::{Desk, address, config, items};
-use serde_json::json;
+use serde_json::{Value, json};
 use system_tests::{outside_data, root};
 
 const FILES: [&str; 5] = [
@@ -223,11 +223,15 @@ fn stock_trees_have_no_errors_and_every_t104x_controller_can_be_planned_for() {
                 .exits(0)
                 .json();
             let findings = items(&report["findings"]);
-            assert!(
-                findings.iter().all(|f| f["severity"] == "warning"
-                    && f["message"].as_str().unwrap().contains("child"))
-            );
-            assert_eq!(findings.is_empty(), !name.starts_with("t2080"), "{name}");
+            // The T2080RDB has a window of 512 MiB, and QEMU's tree a plain PCI controller.
+            let cause = match name.starts_with("t2080") {
+                true => "child",
+                false => "GPU's 256 MiB BAR",
+            };
+            let is_such =
+                |f: &Value| f["severity"] == "warning" && f["message"].to_string().contains(cause);
+            assert!(findings.iter().all(is_such), "{name}");
+            assert_eq!(findings.is_empty(), name.starts_with("qemu"), "{name}");
         }
         for pex in 1..=4 {
             desk.write(

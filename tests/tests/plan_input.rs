@@ -5,8 +5,10 @@
 mod plan_support;
 
 use std::fs;
+use std::process::Command;
 
 use plan_support::{Desk, Ended};
+use system_tests::output_of;
 
 const GOOD: &str = "\
 [board]
@@ -131,7 +133,7 @@ fn a_file_that_is_no_tree_is_told_what_it_is() {
         ("empty.dtb", "not a compiled device tree"),
         ("board.toml", "not a compiled device tree"),
         ("absent.dtb", "No such file"),
-        ("/dev/zero", "larger than the limit of 2 MiB"),
+        ("/dev/zero", "not a compiled device tree"),
     ] {
         assert_refused(
             &desk,
@@ -154,6 +156,63 @@ fn a_file_that_is_no_tree_is_told_what_it_is() {
         desk.run("check stock.dtb --ram 2 --json"),
         &["--ram", "2 bytes"],
     );
+}
+
+#[test]
+fn init_writes_nothing_that_plan_would_refuse() {
+    let desk = Desk::new();
+    desk.write("lspci.txt", include_str!("plan_support/switch.lspci.txt"));
+    for (ram, cause) in [("8", "add a unit"), ("64G", "to 16 GiB")] {
+        let run = desk.run(&format!(
+            "init --lspci lspci.txt --ram {ram} --out out --json"
+        ));
+        assert_refused(&desk, run, &["--ram", cause]);
+    }
+}
+
+/// dtc makes each file.
+#[test]
+fn the_trees_that_a_build_leaves_behind_are_read_or_named() {
+    let desk = Desk::new();
+    let fit =
+        r#"/dts-v1/; / { description = "x"; images { kernel { data = /incbin/("blob"); }; }; };"#;
+    desk.write("fit.its", fit);
+    let check = |make: &str| {
+        let script = format!("{make} > tree 2> /dev/null");
+        output_of(
+            Command::new("sh")
+                .args(["-c", &script])
+                .current_dir(desk.path("")),
+        );
+        desk.run("check tree --ram 2G --json")
+    };
+    let stock = check("cat stock.dtb").exits(0).json();
+    assert!(
+        stock["findings"][0]["message"]
+            .to_string()
+            .contains("GPU's 256 MiB BAR")
+    );
+    for make in [
+        "dtc -O dtb -V 16 stock.dtb",
+        "dtc -O dtb -S 4194304 stock.dtb",
+        "dtc -O dtb -V 16 -p 4096 stock.dtb",
+        "cat stock.dtb /dev/zero | head -c 32M",
+    ] {
+        assert_eq!(check(make).exits(0).json(), stock, "{make}");
+    }
+    for (make, format) in [
+        ("cp stock.dtb blob; dtc -I dts -O dtb fit.its", "FIT image"),
+        (
+            "truncate -s 5M blob; dtc -I dts -O dtb fit.its",
+            "FIT image",
+        ),
+        ("dtc -O dtb -V 3 stock.dtb", "old format 3"),
+        ("gzip < stock.dtb", "gzip file"),
+    ] {
+        assert_refused(&desk, check(make), &[format]);
+    }
+    desk.write("big.dts", fit.replace("images", "board"));
+    assert_refused(&desk, check("dtc -O dtb big.dts"), &["limit of 2 MiB"]);
 }
 
 #[test]

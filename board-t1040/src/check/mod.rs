@@ -10,9 +10,13 @@ pub(crate) use dma::{dma_offsets, hidden_ram};
 pub(crate) use reserved::homeless;
 
 use crate::Finding;
-use crate::atmu::Outbound;
+use crate::atmu::{Outbound, Space};
 use crate::tree::{AddressMap, Controller};
 use ranges::REPLAN;
+
+/// The least that the GPU asks for. A bridge's windows take its smaller BARs in whole MiB.
+const VRAM_BAR: Size = Size::mib(256);
+const OTHER_BARS: Size = Size::mib(3);
 
 /// Every fault of a tree for a board with `ram`, the errors first.
 pub fn check(map: &AddressMap, ram: Size) -> Vec<Finding> {
@@ -29,11 +33,32 @@ pub fn check(map: &AddressMap, ram: Size) -> Vec<Finding> {
             dma::check_hidden_ram(map, controller, ram, &mut findings);
         }
     }
+    findings.extend(room_for_gpu(map));
     check_overlaps(map, ram, &mut findings);
     dma::check_offsets(map, ram, &mut findings);
     reserved::check(map, ram, &mut findings);
     findings.sort_by_key(|finding| finding.severity);
     findings
+}
+
+/// A tree can be sound, and yet of no use to Peerlane.
+fn room_for_gpu(map: &AddressMap) -> Option<Finding> {
+    let has_room = |controller: &Controller| {
+        let memory = controller.ranges.iter().filter(|it| it.space != Space::Io);
+        let sizes = || memory.clone().map(|it| it.size.0);
+        sizes().any(|it| it >= VRAM_BAR.0)
+            && sizes().fold(0, u64::saturating_add) >= VRAM_BAR.0 + OTHER_BARS.0
+    };
+    let mut express = map
+        .enabled_controllers()
+        .filter(|it| it.is_express)
+        .peekable();
+    (express.peek().is_some() && !express.any(has_room)).then(|| {
+        Finding::warning(
+            format!("no PCIe controller has a window that can hold a GPU's {VRAM_BAR} BAR beside its others"),
+            "`peerlane plan` writes a tree that has one",
+        )
+    })
 }
 
 /// The CPU addresses that a controller claims, each with its description.

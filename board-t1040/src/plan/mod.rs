@@ -26,6 +26,7 @@ pub use pool::{Pool, PoolPath};
 pub use refusal::{Limit, Refusal};
 pub use request::{Device, FPGA, GPU, MOST_DEVICES, Request, SwitchControl, VRAM};
 pub use traffic::Traffic;
+pub use validate::validate;
 
 use crate::Finding;
 use crate::atmu::Space;

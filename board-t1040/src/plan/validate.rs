@@ -13,7 +13,8 @@ fn invalid(key: &str, message: impl Into<String>) -> Refusal {
     Refusal::new(Limit::Value, key, message)
 }
 
-pub(super) fn validate(request: &Request) -> Result<(), Refusal> {
+/// Refuses what no base tree could help.
+pub fn validate(request: &Request) -> Result<(), Refusal> {
     let Request {
         ram,
         vram_bar,
@@ -22,7 +23,11 @@ pub(super) fn validate(request: &Request) -> Result<(), Refusal> {
     } = *request;
     let valid = Size(ram.0 >> 20 << 20).clamp(Size::gib(1), Size::gib(16));
     if valid != ram {
-        let message = format!("the planner takes whole MiB of RAM from 1 GiB to 16 GiB, not {ram}");
+        let mut message =
+            format!("the planner takes whole MiB of RAM from 1 GiB to 16 GiB, not {ram}");
+        if ram < Size::mib(1) {
+            message += ", so add a unit such as G or M";
+        }
         return Err(invalid("board.ram", message).repaired(request, |it| it.ram = valid));
     }
     let valid = Size(

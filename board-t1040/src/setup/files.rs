@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use crate::plan::{Plan, VERSION};
-use crate::tree::{AddressMap, Tree};
+use crate::tree::{AddressMap, LARGEST_TREE, Tree};
 use pcie::Size;
 use serde::Deserialize;
 
-use config::{FileError, read_bytes, read_text};
+use config::{FileError, read_start, read_text};
 
 /// Where a board keeps its plan.
 pub const DEFAULT_PLAN: &str = "/etc/peerlane/plan.json";
@@ -15,12 +15,11 @@ pub const DEFAULT_PLAN: &str = "/etc/peerlane/plan.json";
 pub const BOOTED_TREE: &str = "/sys/firmware/fdt";
 
 const LARGEST_PLAN: Size = Size::mib(1);
-const LARGEST_TREE: Size = Size::mib(2);
 
 /// Reads a `.dtb` and its address map.
 pub fn load_tree(path: &Path) -> Result<(Tree, AddressMap), FileError> {
     let fault = |error| FileError::new(path, error);
-    let tree = Tree::parse(&read_bytes(path, LARGEST_TREE)?).map_err(fault)?;
+    let tree = Tree::parse(&read_start(path, LARGEST_TREE)?).map_err(fault)?;
     let map = tree.address_map().map_err(fault)?;
     Ok((tree, map))
 }

@@ -4,7 +4,8 @@ use dtoolkit::model::DeviceTreeNode;
 use dtoolkit::{Node, Property};
 use pcie::{CpuAddr, Size, Span};
 
-use super::blob::{POOL, SHADOW, TreeError};
+use super::blob::{POOL, SHADOW};
+use super::error::TreeError;
 
 /// Far more than a board has; it bounds the comparisons of each entry with every other.
 pub(super) const MOST_ENTRIES: usize = 256;

@@ -3,7 +3,8 @@
 use dtoolkit::Node;
 use pcie::{BusAddr, CpuAddr, Size, Span};
 
-use super::blob::{BUS_ADDRESS, LAWS, POOL, Tree, TreeError};
+use super::blob::{BUS_ADDRESS, LAWS, POOL, Tree};
+use super::error::TreeError;
 use super::map::{AddressMap, Controller, Floating, Region, RootPort};
 use super::node::{At, MOST_ENTRIES, is_compatible, is_planned};
 use crate::atmu::{Outbound, Space};

@@ -29,19 +29,28 @@ pub(super) fn stop_redirecting(ports: &[PciAddress]) -> String {
     )
 }
 
-fn fix(at: PciAddress, cause: Cause, routes: &Routes, source: Source) -> String {
+/// `turn` is the two ports between which a request turns.
+pub(super) fn fix(
+    at: PciAddress,
+    cause: Cause,
+    turn: Option<[PciAddress; 2]>,
+    source: Source,
+) -> String {
     match cause {
         Cause::Silent => REVIVE.into(),
+        Cause::BarsLost => format!(
+            "remove it and rescan: `echo 1 > /sys/bus/pci/devices/{at}/remove; echo 1 > /sys/bus/pci/rescan`; with Peerlane, load a bitstream between `peerlane fpga detach` and `attach`"
+        ),
         Cause::Asleep(_) => {
             format!("wake it: `echo on > /sys/bus/pci/devices/{at}/power/control`")
         }
         Cause::BusMasterOff | Cause::MemoryOff => format!(
-            "this is a state and no fault of the topology: a driver turns it on when it starts the device, so load one; `lspci -k -s {at}` shows what is bound"
+            "this is a state and no fault of the topology: a driver turns it on when it starts the device, so load one; `lspci -k -s {at}` shows what is bound. If one is, the card was reset or reloaded: remove it and rescan"
         ),
         Cause::NoBar => "swap --from and --to, or give the design a memory BAR".into(),
         Cause::BarUnassigned | Cause::OutsideWindow | Cause::WrongWindow => MAKE_ROOM.into(),
         Cause::EgressBlocked | Cause::RequestRedirect | Cause::CompletionRedirect => {
-            stop_redirecting(&routes.write.route.turn.unwrap_or([at, at]))
+            stop_redirecting(&turn.unwrap_or([at, at]))
         }
         Cause::NoCommonSwitch => {
             "put both cards below one switch, or go through RAM; clearing ACS does not help".into()
@@ -59,7 +68,7 @@ pub(super) fn of_routes(routes: &Routes, source: Source) -> Vec<Finding> {
     let is_unknown = |cause: Cause| cause.verdict() == Verdict::Unknown;
     let mut findings = Vec::new();
     for (index, &(at, cause)) in asked.causes.iter().enumerate() {
-        let (message, fix) = (cause.describe(at), fix(at, cause, routes, source));
+        let (message, fix) = (cause.describe(at), fix(at, cause, asked.turn, source));
         if cause == Cause::BarUnassigned {
             // The survey names each such BAR.
         } else if !is_unknown(cause) {
@@ -84,7 +93,10 @@ pub(super) fn of_routes(routes: &Routes, source: Source) -> Vec<Finding> {
         let message = cause.describe(at);
         let is_new = findings.iter().all(|said| said.message != message);
         if is_new && matches!(cause.verdict(), Verdict::Blocked | Verdict::Redirected) {
-            findings.push(Finding::warning(message, fix(at, cause, routes, source)));
+            findings.push(Finding::warning(
+                message,
+                fix(at, cause, asked.turn, source),
+            ));
         }
     }
     findings

@@ -9,6 +9,7 @@ mod survey;
 use std::collections::BTreeSet;
 
 use board_t1040::Finding;
+use pcie::lspci::Listing;
 use pcie::{NoSuchFunction, Topology};
 
 pub use log::{NotALog, explain_log};
@@ -22,6 +23,18 @@ pub struct Diagnosis {
     pub routes: Option<Routes>,
     /// Errors first, and of each kind those of the route.
     pub findings: Vec<Finding>,
+}
+
+/// A warning if some of a listing's own lines could not be read.
+pub fn damage(listing: &Listing) -> Option<Finding> {
+    let first = listing.damaged_lines().next()?;
+    let count = listing.damaged_lines().count();
+    Some(Finding::warning(
+        format!(
+            "{count} of lspci's lines could not be read, so a function or a fault may be missing; the first is `{first:.100}`"
+        ),
+        format!("{}, into a file", advice::CAPTURE),
+    ))
 }
 
 /// Traces the routes of `pair`, and looks at every function for what else is wrong.

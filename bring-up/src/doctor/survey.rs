@@ -6,7 +6,7 @@ use board_t1040::{Finding, Severity};
 use itertools::Itertools;
 use pcie::{Cause, FoundBar, Function, Link, PayloadMismatch, Role, Topology};
 
-use super::advice::{MAKE_ROOM, MATCH_PAYLOADS, REVIVE, stop_redirecting};
+use super::advice::{MAKE_ROOM, MATCH_PAYLOADS, fix, stop_redirecting};
 use super::routes::Source;
 
 fn bar_fault(topology: &Topology, function: &Function, bar: &FoundBar) -> Option<Finding> {
@@ -73,16 +73,36 @@ fn recorded_errors(function: &Function) -> Option<Finding> {
     ))
 }
 
-fn of_function(topology: &Topology, function: &Function, matters: bool) -> Vec<Finding> {
+/// Why a card's BARs do not answer for now. That is usual while no driver uses it.
+fn dormancy(function: &Function) -> Option<Cause> {
+    function
+        .main_bar()
+        .filter(|it| it.is_placed && function.bridge.is_none())?;
+    let is_off = function.decodes_memory() == Some(false);
+    let asleep = function.power.filter(|&it| it > 0).map(Cause::Asleep);
+    asleep.or(is_off.then_some(Cause::MemoryOff))
+}
+
+fn of_function(
+    topology: &Topology,
+    source: Source,
+    function: &Function,
+    matters: bool,
+) -> Vec<Finding> {
+    let at = function.address;
+    let finding = |cause: Cause| Finding::error(cause.describe(at), fix(at, cause, None, source));
     if function.is_silent {
-        let message = Cause::Silent.describe(function.address);
-        return vec![Finding::error(message, REVIVE)];
+        return vec![finding(Cause::Silent)];
+    } else if function.has_lost_bars {
+        return vec![finding(Cause::BarsLost)];
     }
     let port = topology.parent(function);
     // A root port's BAR is often a window to the SoC, which Linux never assigns.
     let bars = function.memory_bars().filter(|_| function.bridge.is_none());
     let faults = bars.filter_map(|bar| bar_fault(topology, function, bar));
     let mut findings = faults.dedup().collect_vec();
+    let dormant = dormancy(function).filter(|_| matters).map(finding);
+    findings.extend(dormant.map(|it| Finding::warning(it.message, it.fix)));
     let mismatch = port.and_then(|port| PayloadMismatch::among(&[function, port]));
     findings.extend(mismatch.map(|it| Finding::error(it.to_string(), MATCH_PAYLOADS)));
     findings.extend(slow_link(function, port, matters));
@@ -117,7 +137,7 @@ pub(super) fn faults(topology: &Topology, source: Source, concerned: &[&Function
     let mut hidden = None;
     for function in topology.functions() {
         let matters = on_the_way.contains(&function.address);
-        for mut finding in of_function(topology, function, matters) {
+        for mut finding in of_function(topology, source, function, matters) {
             if !matters {
                 finding.severity = Severity::Warning;
             }

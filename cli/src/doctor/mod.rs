@@ -9,9 +9,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use board_t1040::Finding;
-use bring_up::doctor::{Pair, Source, candidates, diagnose, explain_log};
+use bring_up::doctor::{Pair, Source, candidates, damage, diagnose, explain_log};
 use pcie::{Size, Topology, Verdict, lspci};
-use peerlane::config::{FileError, read_pasted};
+use peerlane::config::{FileError, read_text};
 use serde_json::{Value, json};
 
 use crate::machine::Gpu;
@@ -52,7 +52,7 @@ pub struct Args {
 }
 
 fn read<T, E: ToString>(path: &Path, parse: fn(&str) -> Result<T, E>) -> Result<T, FileError> {
-    let text = read_pasted(path, LARGEST_INPUT)?;
+    let text = read_text(path, LARGEST_INPUT)?;
     parse(&text).map_err(|error| FileError::new(path, error))
 }
 
@@ -93,9 +93,21 @@ impl Report {
         self.json["candidates"] = listed.into();
     }
 
+    fn read_listing(&mut self, path: &Path) -> Result<Topology, FileError> {
+        let listing = read(path, lspci::parse)?;
+        if let Some(first) = listing.unread.first() {
+            let count = listing.unread.len();
+            self.text +=
+                &format!("Lines that were not understood: {count}, such as `{first:.100}`\n\n");
+        }
+        self.findings.extend(damage(&listing));
+        self.json["unread"] = listing.unread.into();
+        Ok(listing.topology)
+    }
+
     fn add_topology(&mut self, args: &Args) -> Result<(), Failure> {
         let (topology, source) = match &args.lspci {
-            Some(path) => (read(path, lspci::parse)?, Source::Dump),
+            Some(path) => (self.read_listing(path)?, Source::Dump),
             None => (this_machine()?, Source::Live),
         };
         let pair = match args.from.as_ref().zip(args.to.as_ref()) {
@@ -111,13 +123,15 @@ impl Report {
         match &diagnosis.routes {
             Some(found) => {
                 self.text += &routes::text(&topology, found);
+                let unread = self.json["unread"].take();
                 self.json = routes::json(found);
+                self.json["unread"] = unread;
             }
             None => self.add_candidates(&topology),
         }
         self.json["functions"] = topology.functions().map(tree::json).collect();
         self.text.push('\n');
-        self.findings.extend(diagnosis.findings);
+        self.findings.splice(..0, diagnosis.findings);
         Ok(())
     }
 }

@@ -139,6 +139,7 @@ pub fn json(function: &Function) -> Value {
         "class": id(function.class),
         "bus_master": function.masters_bus(),
         "memory": function.decodes_memory(),
+        "lost_bars": function.has_lost_bars,
         "power": function.power,
         "bars": function.memory_bars().map(bar).collect::<Value>(),
         "windows": windows.map(|bridge| [bridge.memory, bridge.prefetchable]),

@@ -6,11 +6,13 @@ use crate::PciAddress;
 
 /// Several times what the largest servers have. It bounds the work that a dump can cause.
 pub(super) const MOST_FUNCTIONS: usize = 8192;
+pub(super) const LAST_FIELDS: [&str; 2] = ["Kernel driver in use:", "Kernel modules:"];
 const ROW: usize = 16;
 /// Ten times the longest real listing of one function; the rest is somebody's mail.
 const LONGEST_TEXT: usize = 1 << 16;
 
 /// What a dump says of one function.
+#[derive(Default)]
 pub(super) struct Entry<'a> {
     /// Its address, or with `-P` the path to it.
     name: &'a str,
@@ -20,6 +22,9 @@ pub(super) struct Entry<'a> {
     rows: BTreeMap<u16, Vec<u8>>,
     /// Whether hex or another function follows, so that the dump was not cut off in its text.
     pub is_followed: bool,
+    /// Its lines, and how many of them came before its end.
+    pub lines: Vec<&'a str>,
+    end: Option<usize>,
 }
 
 fn is_name(word: &str) -> bool {
@@ -28,6 +33,10 @@ fn is_name(word: &str) -> bool {
     first.len() >= "00:00.0".len()
         && word.chars().all(is_spelt_so)
         && first.parse::<PciAddress>().is_ok()
+}
+
+fn is_last_field(line: &str) -> bool {
+    LAST_FIELDS.iter().any(|it| line.starts_with(it))
 }
 
 fn row_offset(word: &str) -> Option<u16> {
@@ -47,7 +56,7 @@ fn bytes(text: &str) -> Option<Vec<u8>> {
     text.split_whitespace().map(byte).collect()
 }
 
-impl Entry<'_> {
+impl<'a> Entry<'a> {
     /// The word at `offset`, if its row is whole: a lost byte would shift the others.
     pub fn word(&self, offset: u16) -> Option<u32> {
         let row = self.rows.get(&(offset & !0xf)).filter(|r| r.len() == ROW)?;
@@ -84,8 +93,30 @@ impl Entry<'_> {
         self
     }
 
+    /// The lines that tell nothing of it: those after its end, and rows that have lost a byte.
+    pub fn unread(&self) -> impl Iterator<Item = &'a str> {
+        let is_broken = |line: &str| {
+            let offset = line.split_whitespace().next().and_then(row_offset)?;
+            Some(self.word(offset).is_none())
+        };
+        let lines = self.lines.iter().copied().enumerate();
+        let is_past = |index| self.end.is_some_and(|end| index >= end);
+        let unread = lines.filter(move |&(index, line)| is_broken(line).unwrap_or(is_past(index)));
+        unread.map(|(_, line)| line)
+    }
+
+    /// Whether `line` comes after the last of lspci's, or is of a function whose first line is lost.
+    fn ends_before(&self, line: &str) -> bool {
+        let lacks_value = self.text.ends_with(": ") || self.text.ends_with(", ");
+        let has_last_field = self.lines.iter().rev().take(3).any(|it| is_last_field(it));
+        let is_command = |text: &str| text.contains("Control: I/O");
+        self.text.len() >= LONGEST_TEXT
+            || has_last_field && !lacks_value && !is_last_field(line)
+            || is_command(line) && is_command(&self.text)
+    }
+
     /// Takes one line. `open_row` is a row of hex that a mail client may have wrapped.
-    fn add(&mut self, line: &str, open_row: &mut Option<u16>) {
+    fn add(&mut self, line: &'a str, open_row: &mut Option<u16>) {
         let (first, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         if let Some((offset, row)) = row_offset(first).and_then(|at| Some((at, bytes(rest)?))) {
             *open_row = (row.len() < ROW).then_some(offset);
@@ -94,12 +125,18 @@ impl Entry<'_> {
             && row.len() < ROW
             && let Some(more) = bytes(line)
         {
-            row.extend(more);
-        } else if self.text.len() < LONGEST_TEXT {
+            return row.extend(more);
+        } else {
             *open_row = None;
-            self.text
-                .extend(line.split_whitespace().flat_map(|word| [word, " "]));
+            if self.end.is_none() && self.ends_before(line) {
+                self.end = Some(self.lines.len());
+            }
+            if self.text.len() < LONGEST_TEXT {
+                self.text
+                    .extend(line.split_whitespace().flat_map(|word| [word, " "]));
+            }
         }
+        self.lines.push(line);
     }
 
     /// Tells a function from a sentence that begins with an address.
@@ -109,31 +146,33 @@ impl Entry<'_> {
     }
 }
 
-/// `None` if there are more than [`MOST_FUNCTIONS`].
-pub(super) fn split(dump: &str) -> Option<Vec<Entry<'_>>> {
+/// `None` if there are more than [`MOST_FUNCTIONS`]. Lines that belong to none go to `unread`.
+pub(super) fn split<'a>(lines: &'a [String], unread: &mut Vec<&'a str>) -> Option<Vec<Entry<'a>>> {
     let mut entries: Vec<Entry> = Vec::new();
     let mut open_row = None;
-    for line in dump.split(['\n', '\r']) {
-        let is_margin = |c: char| c.is_whitespace() || matches!(c, '>' | '|' | '`' | '\u{feff}');
-        let mut line = line.trim_matches(is_margin);
+    for line in lines {
         let (first, title) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         if is_name(first) {
             if entries.len() == MOST_FUNCTIONS {
                 return None;
             }
-            entries.push(Entry {
+            let mut entry = Entry {
                 name: first,
-                text: String::new(),
-                rows: BTreeMap::new(),
                 is_followed: true,
-            });
-            (line, open_row) = (title, None);
-        }
-        if let Some(entry) = entries.last_mut().filter(|_| !line.is_empty()) {
+                ..Entry::default()
+            };
+            open_row = None;
+            entry.add(title, &mut open_row);
+            entry.lines = vec![line];
+            entries.push(entry);
+        } else if let Some(entry) = entries.last_mut() {
             entry.add(line, &mut open_row);
+        } else {
+            unread.push(line);
         }
     }
-    entries.retain(Entry::is_of_lspci);
+    let others = entries.extract_if(.., |it| !it.is_of_lspci());
+    unread.extend(others.flat_map(|it| it.lines));
     if let Some(last) = entries.last_mut() {
         last.is_followed = !last.rows.is_empty();
     }

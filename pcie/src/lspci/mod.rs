@@ -4,10 +4,12 @@ mod entry;
 mod text;
 mod title;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use regex::regex;
 
 use crate::decode::Registers;
-use crate::{FoundBar, Function, PciAddress, Topology};
+use crate::{FoundBar, Function, PciAddress, Topology, pasted};
 use entry::{Entry, MOST_FUNCTIONS};
 pub use title::{AMD, FREESCALE, XILINX};
 
@@ -25,6 +27,26 @@ pub enum DumpError {
     Twice(PciAddress),
     #[error("it lists more than the limit of {MOST_FUNCTIONS} functions; keep one run of lspci")]
     TooMany,
+}
+
+/// A dump that has been read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Listing {
+    /// Its functions.
+    pub topology: Topology,
+    /// The lines that belong to no function, or are garbled.
+    pub unread: Vec<String>,
+}
+
+impl Listing {
+    /// Those of the unread lines that are lspci's, and so not just the prose around them.
+    pub fn damaged_lines(&self) -> impl Iterator<Item = &str> {
+        let field = regex!(
+            r"Control: I/O|Memory at |Capabilities: |Bus: primary|Flags: .*devsel|\[[0-9a-f]{4}:[0-9a-f]{4}\]|\(rev [0-9a-f]{2}\)|^[0-9a-f]{1,2}0: \w\w "
+        );
+        let lines = self.unread.iter().map(String::as_str);
+        lines.filter(|it| field.is_match(it))
+    }
 }
 
 /// Gives registers' BARs the sizes and CPU addresses that only text has.
@@ -46,7 +68,7 @@ fn add_places(exact: &mut Function, text: &Function) {
         (bar.assigned, bar.size) = (same.assigned, same.size);
         // Bus address 0 is a place only where the CPU sees it elsewhere.
         let is_moved = same.assigned.is_some_and(|at| at.start.0 > 0xffff_ffff);
-        bar.is_placed = same.is_placed && (bar.is_placed || is_moved);
+        bar.is_placed = same.is_placed && (bar.is_placed || is_moved || bar.needs_register());
         true
     });
 }
@@ -55,6 +77,7 @@ fn add_places(exact: &mut Function, text: &Function) {
 fn merge(mut exact: Function, text: Function) -> Function {
     if exact.shown.bars {
         add_places(&mut exact, &text);
+        exact.note_blank_bars();
     } else {
         exact.bars = text.bars;
     }
@@ -74,8 +97,13 @@ fn merge(mut exact: Function, text: Function) -> Function {
     }
 }
 
-fn decode(address: PciAddress, entry: &Entry, has_extended: bool) -> Function {
-    let text = text::function(address, entry, has_extended);
+fn decode<'a>(
+    address: PciAddress,
+    entry: &Entry<'a>,
+    has_extended: bool,
+    unread: &mut Vec<&'a str>,
+) -> Function {
+    let text = text::function(address, entry, has_extended, unread);
     match Registers(&|offset| entry.word(offset)).function(address) {
         Some(exact) => merge(exact, text),
         None => text,
@@ -99,15 +127,37 @@ fn disagree(a: &Function, b: &Function) -> bool {
         || (same_form && (differ(a.bridge, b.bridge) || differ(placed(a), placed(b))))
 }
 
-/// Reads a dump. Lines that belong to no function are passed over.
-pub fn parse(dump: &str) -> Result<Topology, DumpError> {
+/// A virtual function's registers are blank too, since its BARs are in its physical function.
+fn excuse_virtual_functions(listed: &mut BTreeMap<PciAddress, (Entry, Function)>) {
+    let has_sriov = |entry: &Entry| entry.text.contains("(SR-IOV)");
+    let physical = listed.iter().filter(|(_, (entry, _))| has_sriov(entry));
+    let domains = BTreeSet::from_iter(physical.map(|(at, _)| at.domain));
+    let is_first = |at: &PciAddress| (at.device, at.function) == (0, 0);
+    let known = listed
+        .iter()
+        .filter(|(at, it)| is_first(at) && it.1.role.is_some());
+    let buses = BTreeSet::from_iter(known.map(|(at, _)| (at.domain, at.bus)));
+    for (at, (entry, function)) in listed {
+        let is_physical = function.shown.bus_addresses
+            || has_sriov(entry)
+            || entry.text.contains("Interrupt: pin");
+        let may_be_virtual = function.title.contains("Virtual Function")
+            || !is_first(at)
+                && (domains.contains(&at.domain) || !buses.contains(&(at.domain, at.bus)));
+        function.has_lost_bars &= is_physical || !may_be_virtual;
+    }
+}
+
+/// Reads a dump.
+pub fn parse(dump: &str) -> Result<Listing, DumpError> {
     if ["primary=3D", "DEVSEL=3D", "[size=3D"]
         .iter()
         .any(|mark| dump.contains(mark))
     {
         return Err(DumpError::QuotedPrintable);
     }
-    let entries = entry::split(dump).ok_or(DumpError::TooMany)?;
+    let (lines, mut unread) = (pasted::lines(dump), Vec::new());
+    let entries = entry::split(&lines, &mut unread).ok_or(DumpError::TooMany)?;
     let has_extended = entries
         .iter()
         .any(|e| e.text.contains("Capabilities: [100"));
@@ -116,8 +166,10 @@ pub fn parse(dump: &str) -> Result<Topology, DumpError> {
     for mut entry in entries {
         let bus_below = |bridge| Some(listed.get(&bridge)?.1.bridge?.secondary);
         let Some(path) = entry.path(bus_below) else {
+            unread.extend(entry.lines);
             continue;
         };
+        unread.extend(entry.unread());
         if path.len() > 1 {
             let above = [None].into_iter().chain(path.iter().copied().map(Some));
             parents.extend(path.iter().copied().zip(above));
@@ -128,17 +180,18 @@ pub fn parse(dump: &str) -> Result<Topology, DumpError> {
         let Some(&address) = path.last() else {
             continue;
         };
-        let mut function = decode(address, &entry, has_extended);
+        let mut function = decode(address, &entry, has_extended, &mut unread);
         // People paste a short listing and then a long one, or text and then hex.
         if let Some((earlier_entry, earlier)) = listed.remove(&address) {
             if disagree(&earlier, &function) {
                 return Err(DumpError::Twice(address));
             }
             entry = entry.fuller(earlier_entry);
-            function = decode(address, &entry, has_extended);
+            function = decode(address, &entry, has_extended, &mut Vec::new());
         }
         listed.insert(address, (entry, function));
     }
+    excuse_virtual_functions(&mut listed);
     let mut functions: BTreeMap<_, _> = listed.into_iter().map(|(at, (_, f))| (at, f)).collect();
     // A path names its bridges even where the dump leaves them out.
     for (address, parent) in parents {
@@ -148,5 +201,8 @@ pub fn parse(dump: &str) -> Result<Topology, DumpError> {
     if functions.is_empty() {
         return Err(DumpError::Empty);
     }
-    Ok(Topology::new(functions.into_values().collect()))
+    Ok(Listing {
+        topology: Topology::new(functions.into_values().collect()),
+        unread: unread.into_iter().map(str::to_owned).collect(),
+    })
 }

@@ -1,6 +1,6 @@
 //! The fields that `lspci -v` and `-vv` print. One that is cut or garbled counts as not shown.
 
-use super::entry::Entry;
+use super::entry::{Entry, LAST_FIELDS};
 use super::title::{self, before};
 use crate::config_space::{Acs, BUS_MASTER, Express, MEMORY};
 use crate::errors::{CORRECTABLE, ErrorBit, UNCORRECTABLE};
@@ -28,7 +28,6 @@ const ROLES: [(&str, Role); 8] = [
 ];
 /// How lspci, or whoever pasted it, says that something is missing.
 const GAPS: [&str; 6] = ["<access denied", "<chain", "...", "…", "snip", "SNIP"];
-const LAST_FIELDS: [&str; 2] = ["Kernel driver in use:", "Kernel modules:"];
 
 fn after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
     Some(text.split_once(start)?.1)
@@ -65,9 +64,10 @@ fn bar(number: u8, text: &str, is_io: bool) -> Option<FoundBar> {
     };
     let size = after(rest, "[size=").and_then(|size| size.split_once(']')?.0.parse().ok());
     let start = match address {
-        "<ignored>" | "<unassigned>" => None,
+        "<ignored>" | "<unassigned>" | "<broken-64-bit-slot>" => None,
         digits => Some(hex(digits)?),
     };
+    let start = start.filter(|&start| start != 0 || is_io);
     Some(FoundBar {
         number,
         kind,
@@ -78,11 +78,12 @@ fn bar(number: u8, text: &str, is_io: bool) -> Option<FoundBar> {
     })
 }
 
-fn read_bars(function: &mut Function, header: &str) {
+/// Says whether it understood them all.
+fn read_bars(function: &mut Function, header: &str) -> bool {
     let own = before(header, &[" Bus:", "[virtual] Expansion", "Expansion ROM"]);
     let marked = own.replace("I/O ports at ", "Memory at I/O ");
     let pieces: Vec<_> = marked.split("Memory at ").take(13).collect();
-    let mut next = 0;
+    let (mut next, mut is_understood) = (0, true);
     for pair in pieces.windows(2) {
         let region = pair[0].rsplit_once("Region ");
         let printed = region.and_then(|(_, rest)| rest.get(..1)?.parse::<u8>().ok());
@@ -93,7 +94,7 @@ fn read_bars(function: &mut Function, header: &str) {
             continue;
         }
         let Some(bar) = bar(number, io.unwrap_or(pair[1]), io.is_some()) else {
-            function.shown.bars = false;
+            is_understood = false;
             continue;
         };
         next = number + 1 + u8::from(bar.kind.is_wide());
@@ -103,10 +104,16 @@ fn read_bars(function: &mut Function, header: &str) {
             function.shown.memory = true;
             function.command |= MEMORY * u16::from(!pair[1].contains("[disabled]"));
         }
+        // Older versions put the mark first.
+        let is_virtual = pair[0].ends_with("[virtual] ")
+            || before(pair[1], &["[size=", "Region "]).contains(") [virtual]");
+        function.has_lost_bars |= is_virtual && bar.needs_register();
         function.bars.push(bar);
     }
+    function.shown.bars &= is_understood;
     // Linux has an address that the register lacks, as with a virtual function.
     function.shown.memory &= !own.contains("[virtual]");
+    is_understood
 }
 
 /// A window, which is `None` when closed.
@@ -214,7 +221,13 @@ fn read_capabilities(function: &mut Function, text: &str, is_whole: bool, has_ex
 }
 
 /// `has_extended` is whether the dump shows any function's extended capabilities.
-pub(super) fn function(address: PciAddress, entry: &Entry, has_extended: bool) -> Function {
+/// A BAR that is garbled goes to `unread`.
+pub(super) fn function<'a>(
+    address: PciAddress,
+    entry: &Entry<'a>,
+    has_extended: bool,
+    unread: &mut Vec<&'a str>,
+) -> Function {
     let mut function = Function::named(address);
     let mut text = before(&entry.text, &LAST_FIELDS);
     // A second command register is that of a function whose first line is lost.
@@ -244,11 +257,17 @@ pub(super) fn function(address: PciAddress, entry: &Entry, has_extended: bool) -
     let has_gap = |text: &str| GAPS.iter().any(|gap| text.contains(gap));
     function.shown.bars =
         is_unfiltered && !has_gap(header) && (has_end || header.len() < text.len());
-    read_bars(&mut function, header);
+    if !read_bars(&mut function, header) {
+        let is_garbled = |line: &&str| {
+            after(line, "Memory at ").is_some_and(|rest| bar(0, rest, false).is_none())
+        };
+        unread.extend(entry.lines.iter().copied().filter(is_garbled));
+    }
     read_bridge(&mut function, header);
     let is_whole = is_unfiltered && has_end && !has_gap(text);
     // A listing that has neither extended capabilities nor its last line may have been trimmed.
     let is_untrimmed = text.contains("Capabilities: [100") || text.len() < entry.text.len();
     read_capabilities(&mut function, text, is_whole, has_extended && is_untrimmed);
+    function.has_lost_bars &= !text.contains("Enhanced Allocation");
     function
 }

@@ -33,6 +33,8 @@ pub enum Cause {
     BusMasterOff,
     /// It answers to no memory address.
     MemoryOff,
+    /// Its BARs no longer hold their addresses.
+    BarsLost,
     /// The target has no such memory BAR.
     NoBar,
     /// The target's BAR has no address.
@@ -69,6 +71,7 @@ impl Cause {
             | Self::Asleep(_)
             | Self::BusMasterOff
             | Self::MemoryOff
+            | Self::BarsLost
             | Self::NoBar
             | Self::BarUnassigned
             | Self::OutsideWindow
@@ -91,6 +94,9 @@ impl Cause {
             Self::Asleep(state) => format!("{at} is asleep, in power state D{state}"),
             Self::BusMasterOff => format!("{at} has bus mastering off"),
             Self::MemoryOff => format!("{at} has memory decoding off"),
+            Self::BarsLost => {
+                format!("{at} has lost the addresses of its BARs, as after loading a bitstream")
+            }
             Self::NoBar => format!("{at} has no memory BAR to aim at"),
             Self::BarUnassigned => format!("the BAR of {at} has no address"),
             Self::OutsideWindow => format!("no window of {at} holds the target's BAR"),

@@ -178,6 +178,9 @@ impl<'a> Trace<'a> {
     }
 
     fn going_down(&self, bar: Option<&FoundBar>) -> Causes {
+        if self.target.has_lost_bars {
+            return vec![(self.target.address, Cause::BarsLost)];
+        }
         let mut causes = Causes::new();
         let placed = bar.filter(|bar| bar.is_placed);
         for function in self.down.iter().rev() {
@@ -207,7 +210,7 @@ impl<'a> Trace<'a> {
         if let Some(&above) = turn.iter().find(|(_, why)| *why == Cause::AboveTheOther) {
             return vec![above];
         }
-        let placed = bar.filter(|bar| bar.is_placed);
+        let placed = bar.filter(|bar| bar.is_placed && !self.target.has_lost_bars);
         let (blocks, mut rest): (Causes, Causes) = self
             .going_up(placed)
             .into_iter()

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use pcie::{Access, PciAddress, Route, lspci};
+use pcie::{Access, PciAddress, Route, Topology, lspci};
 
 pub const TEXT: &str = include_str!("switch.txt");
 
@@ -28,10 +28,15 @@ pub fn at(name: &str) -> PciAddress {
     name.parse().unwrap()
 }
 
+pub fn topology(dump: &str) -> Topology {
+    lspci::parse(dump).unwrap().topology
+}
+
 /// The route from the FPGA to the GPU in a dump.
 pub fn route(dump: &str, access: Access) -> Route {
-    let topology = lspci::parse(dump).unwrap();
-    topology.route(access, at(FPGA), at(GPU), None).unwrap()
+    topology(dump)
+        .route(access, at(FPGA), at(GPU), None)
+        .unwrap()
 }
 
 /// `dump` with the first `old` in the listing of `function` replaced.

@@ -1,7 +1,10 @@
 //! Explains a log of Linux, from dmesg, the journal or a serial console.
 
-mod failures;
+mod devices;
+mod fpga;
+mod gpu;
 mod resources;
+mod system;
 mod text;
 
 use board_t1040::Finding;
@@ -18,8 +21,11 @@ pub fn explain_log(text: &str) -> Result<Vec<Finding>, NotALog> {
     let log = Log::new(text);
     let messages = log.device_messages();
     let mut findings = resources::faults(&log, &messages);
-    findings.extend(failures::of_devices(&messages));
-    findings.extend(failures::of_system(&log));
+    findings.extend(devices::faults(&messages));
+    findings.extend(system::faults(&log));
+    findings.extend(gpu::fault(&log));
+    findings.extend(fpga::fault(&log));
+    findings.extend(devices::failed_probes(&log));
     findings.sort_by_key(|finding| finding.severity);
     if findings.is_empty() && !log.is_of_linux() {
         return Err(NotALog);

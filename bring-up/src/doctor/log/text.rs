@@ -1,6 +1,7 @@
 //! Finding phrases in a log.
 
-use pcie::PciAddress;
+use pcie::{PciAddress, pasted};
+use regex::Regex;
 
 /// No message about a device is longer, and the next line need not be about one.
 const LONGEST_MESSAGE: usize = 200;
@@ -25,14 +26,20 @@ pub fn value_after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
 
 impl Log {
     pub fn new(text: &str) -> Self {
-        let lines = text.split(['\n', '\r']);
-        let unquoted = lines.map(|line| line.trim_start_matches(['>', ' ']));
-        let words = unquoted.flat_map(str::split_whitespace);
+        let lines = pasted::lines(text);
+        let words = lines.iter().flat_map(|line| line.split_whitespace());
         Self(words.flat_map(|word| [word, " "]).collect())
     }
 
     pub fn says(&self, phrases: &[&str]) -> bool {
         phrases.iter().any(|phrase| self.0.contains(phrase))
+    }
+
+    /// The first text that fits.
+    pub fn first(&self, pattern: &Regex) -> Option<&str> {
+        pattern
+            .find(&self.0)
+            .map(|it| head(it.as_str(), LONGEST_MESSAGE))
     }
 
     /// What follows the first `phrase`.
