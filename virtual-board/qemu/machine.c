@@ -1,6 +1,7 @@
 /*
  * A T1040RDB at the moment when U-Boot jumps to Linux: four e5500s, DDR, the
- * interrupt controller and the UARTs. The rest is in the Rust models.
+ * interrupt controller, the UARTs and the SD controller. The rest is in the
+ * Rust models.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -114,14 +115,13 @@ static void create_uarts(T1040Rdb *board)
     }
 }
 
-/* Gives the tree that the kernel will see. */
-static void *load_images(T1040Rdb *board)
+/* Gives the initrd's place. */
+static Range64 load_vmlinux(T1040Rdb *board)
 {
     MachineState *machine = &board->parent;
     uint64_t kernel_end;
     Range64 initrd;
     int64_t size;
-    void *tree;
 
     if (load_elf(machine->kernel_filename, NULL, NULL, NULL, &board->entry,
                  NULL, &kernel_end, NULL, 1, PPC_ELF_MACHINE, 0, 0) < 0) {
@@ -138,6 +138,34 @@ static void *load_images(T1040Rdb *board)
         exit(EXIT_FAILURE);
     }
     initrd.size = size;
+    return initrd;
+}
+
+/* DDR as a U-Boot left it, from Linux's entry at 0 up to the tree. */
+static void load_memory(T1040Rdb *board)
+{
+    const char *file = board->parent.kernel_filename;
+    int64_t size = load_image_targphys(file, 0, BOOT_MAP);
+
+    if (size < 0) {
+        error_report("cannot load %s into 64 MiB", file);
+        exit(EXIT_FAILURE);
+    }
+    board->tree_address = size;
+}
+
+/* Gives the tree that the kernel will see. */
+static void *load_images(T1040Rdb *board)
+{
+    MachineState *machine = &board->parent;
+    Range64 initrd = { 0 };
+    void *tree;
+
+    if (machine->initrd_filename) {
+        initrd = load_vmlinux(board);
+    } else {
+        load_memory(board);
+    }
     tree = t1040rdb_load_tree(machine, board->controller, initrd);
     rom_add_blob_fixed("tree", tree, fdt_totalsize(tree), board->tree_address);
     return tree;
@@ -165,18 +193,23 @@ static void attach_models(T1040Rdb *board)
 static void init_machine(MachineState *machine)
 {
     T1040Rdb *board = T1040RDB(machine);
+    DriveInfo *card = drive_get(IF_SD, 0, 0);
 
-    if (!machine->kernel_filename || !machine->initrd_filename ||
+    if (!machine->kernel_filename || !machine->initrd_filename == !card ||
         !machine->dtb || !board->settings || board->controller > 3 ||
         machine->ram_size < GiB || machine->ram_size > 16 * GiB) {
-        error_report("the board needs -kernel, -initrd, -dtb, settings=FILE, "
-                     "a controller from 0 to 3, and 1 to 16 GiB of RAM");
+        error_report("the board needs -kernel, -dtb, -initrd or an SD card, "
+                     "settings=FILE, a controller from 0 to 3, "
+                     "and 1 to 16 GiB of RAM");
         exit(EXIT_FAILURE);
     }
     memory_region_add_subregion(get_system_memory(), 0, machine->ram);
     create_cores(board);
     create_mpic(board);
     create_uarts(board);
+    if (card) {
+        t1040rdb_create_esdhc(card, qdev_get_gpio_in(board->mpic, 48));
+    }
     machine->fdt = load_images(board);
     attach_models(board);
 }

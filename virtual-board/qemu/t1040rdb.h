@@ -8,6 +8,7 @@
 
 #include "qemu/units.h"
 #include "hw/boards.h"
+#include "sysemu/blockdev.h"
 #include "models.h"
 
 #define CCSR_BASE 0xffe000000ULL
@@ -20,7 +21,10 @@
 #define PLATFORM_HZ 600000000
 #define TIMEBASE_HZ (PLATFORM_HZ / 16)
 
-/* Loads the machine's tree, and edits it as U-Boot's bootm does. */
+/*
+ * Loads the machine's tree, and edits it as U-Boot's bootm does. With no
+ * initrd it comes from a card, and already has RAM and the arguments.
+ */
 void *t1040rdb_load_tree(MachineState *machine, unsigned controller,
                          Range64 initrd);
 
@@ -33,6 +37,8 @@ void t1040rdb_take_turns(uint32_t seed);
 /* Wakes a core that has been reset, with the argument in r3. */
 void t1040rdb_start_core(CPUState *core, uint64_t entry, uint64_t argument);
 void t1040rdb_create_spin_table(void);
+
+void t1040rdb_create_esdhc(DriveInfo *drive, qemu_irq irq);
 
 /* The linker puts ours in place of QEMU's own. */
 void __real_helper_rfmci(CPUArchState *env);

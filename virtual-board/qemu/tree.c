@@ -12,6 +12,7 @@
 #include <libfdt.h>
 
 #define SOC "/soc@ffe000000"
+#define ESDHC SOC "/sdhc@114000"
 /* The root port's bus, the switch's two, and one for each card. */
 #define LAST_BUS 4
 
@@ -85,6 +86,18 @@ static void fix_slot(void *tree, const char *slot, unsigned controller,
         1, 0x43000000, 2, 64 * GiB, 2, 0, 2, pow2ceil(ram));
 }
 
+static void fix_boot_data(void *tree, MachineState *machine, Range64 initrd)
+{
+    qemu_fdt_setprop_sized_cells(tree, "/memory", "reg",
+                                 2, 0, 2, machine->ram_size);
+    qemu_fdt_add_path(tree, "/chosen");
+    qemu_fdt_setprop_string(tree, "/chosen", "bootargs",
+                            machine->kernel_cmdline);
+    qemu_fdt_setprop_u64(tree, "/chosen", "linux,initrd-start", initrd.start);
+    qemu_fdt_setprop_u64(tree, "/chosen", "linux,initrd-end",
+                         initrd.start + initrd.size);
+}
+
 void *t1040rdb_load_tree(MachineState *machine, unsigned controller,
                          Range64 initrd)
 {
@@ -95,16 +108,11 @@ void *t1040rdb_load_tree(MachineState *machine, unsigned controller,
     if (!tree) {
         exit(EXIT_FAILURE);
     }
-    qemu_fdt_setprop_sized_cells(tree, "/memory", "reg",
-                                 2, 0, 2, machine->ram_size);
-    qemu_fdt_add_path(tree, "/chosen");
-    qemu_fdt_setprop_string(tree, "/chosen", "bootargs",
-                            machine->kernel_cmdline);
+    if (initrd.size) {
+        fix_boot_data(tree, machine, initrd);
+    }
     qemu_fdt_setprop_string(tree, "/chosen", "linux,stdout-path",
                             serial_ports[0]);
-    qemu_fdt_setprop_u64(tree, "/chosen", "linux,initrd-start", initrd.start);
-    qemu_fdt_setprop_u64(tree, "/chosen", "linux,initrd-end",
-                         initrd.start + initrd.size);
     for (int core = 0; core < CORES; core++) {
         fix_core(tree, core);
     }
@@ -114,6 +122,10 @@ void *t1040rdb_load_tree(MachineState *machine, unsigned controller,
     fix_slot(tree, slot, controller, machine->ram_size);
     disable_unmodelled(tree, "/", slot);
     disable_unmodelled(tree, SOC, slot);
+    if (!initrd.size) {
+        qemu_fdt_setprop_string(tree, ESDHC, "status", "okay");
+        qemu_fdt_setprop_cell(tree, ESDHC, "clock-frequency", PLATFORM_HZ / 2);
+    }
     fdt_pack(tree);
     return tree;
 }
