@@ -1,9 +1,6 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # The parts of scripts/deploy share their variables.
-# An SD card: Linux and the tree in partition 1, and the root file system in partition 2.
-
-# In MiB. A board that starts from the card has its U-Boot and firmware below the first partition.
-BOOT_START=4 BOOT_SIZE=64
-ROOT_START=$((BOOT_START + BOOT_SIZE))
+# Copies a card's image to an SD card, but for the room before its first partition. A board that
+# starts from the card has its U-Boot and firmware there.
 
 # A built-in reader calls no card removable, but tells SD from eMMC.
 card_type() {
@@ -43,30 +40,36 @@ check_card() {
 }
 
 prepare_card() {
-    need_programs sfdisk:fdisk mke2fs:e2fsprogs
-    find_root ext4
-    [ "$(bytes_at "$root_image" 1080 2)" = 53ef ] || die "$root_image is no ext4 file system; build it again"
-    card=$(realpath -m -- "$card")
-    card_size=$(((ROOT_START + ($(size_of "$root_image") + (1 << 20) - 1 >> 20)) << 20))
+    need_programs sfdisk:fdisk
+    root_image=$images
+    [ -f "$images" ] || { find_boot_files && find_root wic; }
+    local end
+    read -r start end < <(sfdisk --json "$root_image" 2>/dev/null |
+        jq -r '.partitiontable | select(.label == "dos").partitions | "\(.[0].start * 512) \((.[-1].start + .[-1].size) * 512)"') ||
+        die "$root_image is no image of a card; if it is packed, unpack it"
+    card=$(realpath -m -- "$card") card_size=$(size_of "$root_image")
+    ((card_size >= end)) || die "$root_image is cut short; build or copy it again"
     check_card
-    root_arguments='root=/dev/mmcblk0p2 rootwait rw'
-    settings=() fetch='mmc rescan' load='ext2load mmc 0:1' folder=/
 }
 
-# usage: copy_to_card FILE MIB
+card_commands() {
+    set_arguments peerlane_args "$append"
+    echo "setenv bootcmd '$CARD_BOOT_COMMAND'"
+    echo boot
+}
+
+# usage: copy_to_card START END
 copy_to_card() {
-    dd if="$1" of="$card" bs=1M seek="$2" conv=notrunc,fsync status=none
+    dd if="$root_image" of="$card" bs=1M skip="$1" seek="$1" count=$(($2 - $1)) \
+        iflag=skip_bytes,count_bytes oflag=seek_bytes conv=notrunc,fsync status=none
     # Else the comparison would read the cache, and a card that lies about its size would pass.
     [ ! -b "$card" ] || blockdev --flushbufs "$card"
-    cmp --ignore-initial="0:$(($2 << 20))" --bytes="$(size_of "$1")" "$1" "$card" >&2
+    cmp --ignore-initial="$1" --bytes=$(($2 - $1)) "$root_image" "$card" >&2
 }
 
 write_card() {
-    work=$(mktemp -d) unfinished=()
-    trap 'rm -rf "$work" "${unfinished[@]}"' EXIT
-    install -D -m 644 -t "$work/boot" "$uimage" "$tree"
-    # Plain ext2, which the oldest U-Boot for this board can read.
-    mke2fs -q -t ext2 -L boot -d "$work/boot" "$work/boot.ext2" "${BOOT_SIZE}M" >/dev/null
+    unfinished=()
+    trap 'rm -f "${unfinished[@]}"' EXIT
     if [ -b "$card" ]; then
         confirm "$(lsblk --output NAME,SIZE,MODEL,FSTYPE,LABEL "$card")"$'\n'"All files on $card will be lost."
         # A desktop may have mounted it meanwhile.
@@ -77,12 +80,8 @@ write_card() {
         truncate --size="$card_size" "$card"
     fi
     say "Writing and checking $((card_size >> 20)) MiB."
-    copy_to_card "$work/boot.ext2" "$BOOT_START"
-    copy_to_card "$root_image" "$ROOT_START"
-    # Last, so that nothing mounts a partition that is half written.
-    printf 'label: dos\n%sMiB,%sMiB,83\n%sMiB,,83\n' "$BOOT_START" "$BOOT_SIZE" "$ROOT_START" |
-        sfdisk --quiet --wipe=never --wipe-partitions=never "$card" 2>&1 |
-        sed '/contains a ext. signature/d' >&2
-    sync "$card"
+    copy_to_card "$start" "$card_size"
+    # The table comes last, so that nothing mounts a partition that is half written.
+    copy_to_card 0 512
     unfinished=()
 }

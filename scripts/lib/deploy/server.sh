@@ -16,7 +16,6 @@ has_files() {
 prepare_network() {
     is_address "$server" || die "--server takes an IPv4 address such as 192.0.2.1, not '$server'"
     root_arguments="root=/dev/nfs nfsroot=$server:$nfs,v3,tcp rw"
-    load=tftpboot folder=peerlane/
     if [ ! "$board$interface" ]; then
         root_arguments+=' ip=dhcp'
         # A DHCP server's answer may name another server.
@@ -46,6 +45,7 @@ check_folders() {
 }
 
 prepare_server() {
+    find_boot_files
     find_root tar.gz
     tftp=$(realpath -m -- "$tftp") nfs=$(realpath -m -- "$nfs")
     [[ $nfs =~ ^[A-Za-z0-9/_.+-]+$ ]] ||

@@ -11,22 +11,9 @@ export -f lsblk
 "#;
 
 fn holds_the_image(bench: &Bench, card: &str) {
-    let table: Value = serde_json::from_str(&bench.sh(&format!("sfdisk --json {card}"))).unwrap();
-    let start = |index: usize| {
-        512 * table["partitiontable"]["partitions"][index]["start"]
-            .as_u64()
-            .unwrap()
-    };
-    for (index, file, original) in [
-        (0, "uImage", "images/uImage"),
-        (0, "board.dtb", "images/peerlane/board.dtb"),
-        (1, "etc/hostname", "rootfs/etc/hostname"),
-    ] {
-        let offset = start(index);
-        bench.sh(&format!(
-            "debugfs -R 'cat {file}' '{card}?offset={offset}' | cmp - {original}"
-        ));
-    }
+    bench.sh(&format!(
+        "cmp --bytes=512 images/dated.wic {card}; cmp --ignore-initial=4M --bytes=4M images/dated.wic {card}"
+    ));
 }
 
 #[test]
@@ -42,7 +29,7 @@ fn a_new_file_becomes_a_cards_image_and_an_old_one_stays() {
     bench.sh("deploy images --card 'my card.img' && mv 'my card.img' card.img");
     holds_the_image(&bench, "card.img");
 
-    bench.refuses("deploy images --yes --card images/dated.ext4", "exists");
+    bench.refuses("deploy images --yes --card images/dated.wic", "exists");
     bench.refuses(
         "deploy images --yes --card nowhere/card.img",
         "cannot create",

@@ -20,7 +20,8 @@ seq 1000 | gzip | uimage
 echo '/dts-v1/; / { };' | dtc -o peerlane/board.dtb
 echo '{ "ram": 8589934592 }' >peerlane/plan.json
 echo 'pci=pcie_bus_safe pcie_port_pm=off' >peerlane/bootargs
-mke2fs -q -t ext4 -d ../rootfs dated.ext4 4M && ln -s dated.ext4 peerlane-image-images.rootfs.ext4
+seq 2000000 | head -c 8M >dated.wic && echo 4M,4M | sfdisk -q dated.wic 2>/dev/null
+ln -s dated.wic peerlane-image-images.rootfs.wic
 tar -czf peerlane-image-images.rootfs.tar.gz -C ../rootfs .
 "#;
 const PRELUDE: &str = r#"
@@ -103,16 +104,22 @@ fn files_that_would_not_boot_are_refused_before_anything_is_written() {
         ("echo | gzip | uimage -a 3800000", "ends above 56 MiB"),
         ("truncate -s 20 peerlane/board.dtb", "no whole device tree"),
         ("echo '{}' >peerlane/plan.json", "no RAM size"),
-        ("echo \"a'; reset; '\" >peerlane/bootargs", "without quotes"),
         ("echo >peerlane/bootargs", "is empty"),
-        ("seq 200 >peerlane/bootargs", "U-Boot takes 511"),
-        ("truncate -s 0 dated.ext4", "no ext4"),
-        ("rm dated.ext4", "IMAGE_FSTYPES"),
-        ("cp dated.ext4 other.rootfs.ext4", "choose one with --image"),
+        ("truncate -s 0 dated.wic", "no image of a card"),
+        ("truncate -s 7M dated.wic", "cut short"),
+        ("rm dated.wic", "IMAGE_FSTYPES"),
+        ("cp dated.wic other.rootfs.wic", "choose one with --image"),
     ];
     for (change, cause) in cases {
         bench.sh(&format!("rm -rf bad; cp -a images bad; cd bad; {change}"));
         bench.refuses("deploy bad --card card.img", cause);
+    }
+    for (arguments, cause) in [
+        ("\"a'; reset; '\"", "without quotes"),
+        ("{1..200}", "U-Boot takes 511"),
+    ] {
+        bench.sh(&format!("echo {arguments} >images/peerlane/bootargs"));
+        bench.refuses(&format!("deploy images --dry-run {SERVER}"), cause);
     }
     bench.refuses("deploy images --card card.img --nfs nfs", "either --card");
     bench.refuses("deploy images --card --yes", "needs a value");
@@ -122,11 +129,11 @@ fn files_that_would_not_boot_are_refused_before_anything_is_written() {
 #[test]
 fn boot_arguments_saved_on_windows_give_the_same_commands() {
     let bench = Bench::new();
-    let commands = || bench.sh("deploy images --card card.img --dry-run --json");
+    let commands = || bench.sh(&format!("deploy images {SERVER} --dry-run --json"));
     let clean = commands();
-    assert!(clean.contains("rootwait rw pci=pcie_bus_safe pcie_port_pm=off'"));
+    assert!(clean.contains("ip=dhcp pci=pcie_bus_safe pcie_port_pm=off'"));
     let windows = "\u{feff}pci=pcie_bus_safe\r\n\tpcie_port_pm=off \r\n";
     fs::write(bench.path("images/peerlane/bootargs"), windows).unwrap();
     assert_eq!(commands(), clean);
-    assert!(!bench.path("card.img").exists());
+    assert!(!bench.path("nfs").exists());
 }

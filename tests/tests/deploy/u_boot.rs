@@ -86,18 +86,3 @@ fn u_boot_boots_from_the_server_and_hands_on_every_argument() {
         );
     }
 }
-
-#[test]
-fn u_boot_boots_from_the_card() {
-    let bench = bench();
-    let commands = bench.sh("deploy images --card card.img");
-    assert!(commands.starts_with("setenv bootm_size 40000000\n"));
-    // That machine has no SD controller.
-    let commands = commands
-        .replace("mmc rescan", "virtio scan")
-        .replace("mmc 0:1", "virtio 0:1");
-    let disk = "-drive if=none,id=card,format=raw,file=card.img -device virtio-blk-pci,drive=card";
-    let console = boot(&bench, disk, &commands);
-    let expected = "Kernel command line: console=ttyS0,115200 root=/dev/mmcblk0p2 rootwait rw pci=";
-    assert!(console.contains(expected), "{console}");
-}

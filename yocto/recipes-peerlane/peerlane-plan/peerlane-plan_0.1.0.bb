@@ -1,4 +1,4 @@
-SUMMARY = "The device tree, boot arguments and plan for your board"
+SUMMARY = "The device tree, boot script and plan for your board"
 DESCRIPTION = "Runs `peerlane plan` on peerlane-config and the tree that PEERLANE_BASE_DTB names, and deploys the result under that tree's name."
 SECTION = "bsp"
 # The tree is derived from the kernel's.
@@ -6,10 +6,13 @@ LICENSE = "GPL-2.0-only"
 # nooelint: oelint.var.licenseremotefile
 LIC_FILES_CHKSUM = "file://${COMMON_LICENSE_DIR}/GPL-2.0-only;md5=801f80980d171dd6425610833a22dbe6"
 
-DEPENDS = "peerlane-config peerlane-native"
+DEPENDS = "peerlane-config peerlane-native u-boot-tools-native"
 INHIBIT_DEFAULT_DEPS = "1"
 
-SRC_URI = ""
+SRC_URI = "\
+    file://boot.cmd \
+    file://make-boot-script \
+"
 
 S = "${UNPACKDIR}"
 B = "${WORKDIR}/build"
@@ -39,6 +42,7 @@ python do_compile() {
     for finding in json.loads(plan.stdout)['findings']:
         report = bb.warn if finding['severity'] == 'warning' else bb.note
         report('%s; %s' % (finding['message'], finding['fix']))
+    subprocess.run([d.expand('${S}/make-boot-script'), d.getVar('B')], check=True)
 }
 
 do_install() {

@@ -1,5 +1,5 @@
 SUMMARY = "Peerlane's services"
-DESCRIPTION = "peerlane-setup sets the board up at boot and loads the drivers; peerlane-stream keeps the configured command running."
+DESCRIPTION = "peerlane-setup sets the board up at boot and loads the drivers; peerlane-stream keeps the configured command running; peerlane-card mounts the settings and feeds the watchdog."
 SECTION = "base"
 LICENSE = "Apache-2.0 | MIT"
 LIC_FILES_CHKSUM = "\
@@ -25,12 +25,15 @@ inherit peerlane_board systemd update-rc.d
 
 PACKAGE_ARCH = "${MACHINE_ARCH}"
 
-SYSTEMD_PACKAGES = "peerlane-setup peerlane-stream"
+SYSTEMD_PACKAGES = "peerlane-card peerlane-setup peerlane-stream"
+SYSTEMD_SERVICE:peerlane-card = "peerlane-data.service"
 SYSTEMD_SERVICE:peerlane-setup = "peerlane-setup.service"
 SYSTEMD_SERVICE:peerlane-stream = "peerlane-stream.service"
 
 # Set up after udev and the modules of /etc/modules; stop streaming before the log does.
-INITSCRIPT_PACKAGES = "peerlane-setup peerlane-stream"
+INITSCRIPT_PACKAGES = "peerlane-card peerlane-setup peerlane-stream"
+INITSCRIPT_NAME:peerlane-card = "peerlane-data"
+INITSCRIPT_PARAMS:peerlane-card = "start 49 S ."
 INITSCRIPT_NAME:peerlane-setup = "peerlane-setup"
 INITSCRIPT_PARAMS:peerlane-setup = "start 50 S ."
 INITSCRIPT_NAME:peerlane-stream = "peerlane-stream"
@@ -41,16 +44,24 @@ do_compile[noexec] = "1"
 do_install() {
     oe_runmake -C ${S}/services DESTDIR=${D} UNITDIR=${systemd_system_unitdir} \
         AMDGPU_CONF=${S}/${PEERLANE_AMDGPU_CONF} \
-        ${@bb.utils.contains('DISTRO_FEATURES', 'systemd', 'install-systemd', 'install-sysvinit', d)}
+        ${@bb.utils.contains('DISTRO_FEATURES', 'systemd', 'install-systemd install-card-systemd', 'install-sysvinit install-card-sysvinit', d)}
 }
 
-PACKAGES = "peerlane-stream peerlane-setup"
+PACKAGES = "peerlane-card peerlane-stream peerlane-setup"
 
+FILES:peerlane-card += "${prefix}/libexec/peerlane-data ${sysconfdir}/init.d/peerlane-data ${systemd_system_unitdir}.conf.d"
 FILES:peerlane-stream += "${prefix}/libexec/peerlane ${sysconfdir}/init.d/peerlane-stream"
 FILES:peerlane-setup += "${sysconfdir}/init.d/peerlane-setup ${sysconfdir}/modprobe.d"
 
 CONFFILES:peerlane-setup += "${sysconfdir}/modprobe.d/amdgpu.conf"
 
+RDEPENDS:peerlane-card += "\
+    e2fsprogs-e2fsck \
+    e2fsprogs-resize2fs \
+    util-linux-partx \
+    util-linux-sfdisk \
+    ${@bb.utils.contains('DISTRO_FEATURES', 'systemd', '', 'watchdog-keepalive', d)} \
+"
 RDEPENDS:peerlane-setup += "\
     kernel-module-amdgpu \
     linux-firmware-amdgpu-polaris12 \

@@ -1,0 +1,179 @@
+//! The card of `scripts/make-image`, booted through U-Boot with the Linux that users get.
+#![cfg(test)]
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+use system_tests::{Board, output_of, root};
+use tempfile::TempDir;
+
+const BOARD: &str = include_str!("../../examples/virtual-board.toml");
+const DESIGN: &str = include_str!("../../examples/virtual-design.toml");
+
+/// A folder with `card.img`.
+struct Card(TempDir);
+
+impl Card {
+    fn for_ram(ram: &str) -> Self {
+        let card = Self(TempDir::new().unwrap());
+        assert!(BOARD.contains("\"2 GiB\""));
+        let config = BOARD.replace("\"2 GiB\"", &format!("\"{ram}\"")) + DESIGN;
+        fs::write(card.path("board.toml"), config).unwrap();
+        card.sh("make-image --config board.toml --out card.img");
+        card
+    }
+
+    fn new() -> Self {
+        Self::for_ram("2 GiB")
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn bash(&self, script: &str) -> Command {
+        let script = format!("PATH=$PROJECT/scripts:/usr/sbin:$PATH; {script}");
+        let mut command = Command::new("bash");
+        command.args(["-ec", &script]).env("PROJECT", root());
+        command.current_dir(self.0.path());
+        command
+    }
+
+    fn sh(&self, script: &str) -> String {
+        output_of(&mut self.bash(script))
+    }
+
+    fn board(&self, image: &str) -> Board {
+        Board::new().option("--image", self.path(image))
+    }
+}
+
+#[test]
+fn it_boots_to_a_read_only_root_and_streams_checked_frames() {
+    let card = Card::new();
+    let commands =
+        card.sh("deploy card.img --card big.img --append peerlane=off; truncate -s 1G big.img");
+    let typed = "mmc rescan && ext2load mmc 0:1 5000000 /boot.scr && source 5000000";
+    let expected = format!("setenv peerlane_args 'peerlane=off'\nsetenv bootcmd '{typed}'\nboot\n");
+    assert_eq!(commands, expected);
+    let script = "set -e
+        kernels=/usr/share/peerlane/kernels
+        for route in bounce direct-pull direct-push; do
+            peerlane --json stream --route $route --frame-size 64K --frames 20 --verify
+        done
+        peerlane --json loop --kernel $kernels/controller.hsaco --frame-size 256 --frames 20 --verify
+        zcat /proc/config.gz | grep -x CONFIG_PPC_KUAP=y
+        test -z \"$(systemctl --failed --no-legend)\"
+        grep '^/dev/root / ext4 ro' /proc/mounts
+        test $(stat -f -c %b /data) -gt $((600 * 256))
+        lspci -n | grep 10ee:
+        peerlane-blur >/dev/null";
+    let run = card.board("big.img").run(script).exits(0);
+    assert!(
+        run.console
+            .contains(&typed.replace("rescan", "scan").replace("mmc", "virtio"))
+    );
+    let reports = run.json();
+    assert_eq!(reports.len(), 4);
+    for report in reports {
+        let counts = ["frames", "lost", "corrupt"].map(|it| report[it].as_u64());
+        assert_eq!(counts, [20, 0, 0].map(Some));
+        assert_eq!(report["verified"], true);
+    }
+    for line in [
+        "## Executing script",
+        "SDHCI controller on ffe114000.sdhc",
+        "Watchdog running with a hardware timeout of 30s",
+    ] {
+        assert!(run.console.contains(line), "{line}");
+    }
+}
+
+#[test]
+fn two_builds_give_the_same_bytes_and_nothing_is_overwritten() {
+    let card = Card::new();
+    card.sh(
+        "sleep 1; umask 077; mkdir 'other place'; cp board.toml 'other place/my.toml'; cd 'other place'
+        TZ=Asia/Tokyo make-image --config my.toml --out again.img; cmp again.img ../card.img",
+    );
+    for (options, cause) in [
+        ("--out card.img", "exists"),
+        ("--out nowhere/new.img", "cannot create"),
+        ("--config card.img --out new.img", "card.img"),
+    ] {
+        let Output { status, stderr, .. } = card
+            .bash(&format!("make-image {options}"))
+            .output()
+            .unwrap();
+        assert_eq!(status.code(), Some(2));
+        assert!(
+            String::from_utf8_lossy(&stderr).contains(cause),
+            "{options}"
+        );
+    }
+    assert_eq!(card.sh("ls -A"), "board.toml\ncard.img\nother place\n");
+}
+
+/// The reset drops all that Linux has not written to the card.
+#[test]
+fn a_power_cut_during_a_recording_keeps_the_settings_and_the_system() {
+    let card = Card::new();
+    let cut = "echo 'stream --frame-size 4K --frames 7' >/etc/peerlane/command; sync
+        peerlane stream --frame-size 64K --output /data/recordings/take.raw &
+        sleep 0.05; sync /data/recordings; sleep 0.02
+        echo b >/proc/sysrq-trigger";
+    let board = card.board("card.img").model("camera-fps=500");
+    let run = board.option("--keep-card", card.path("cut.img")).run(cut);
+    assert!(run.console.contains("sysrq: Resetting"));
+    card.sh("cmp --ignore-initial=4M --bytes=320M card.img cut.img");
+
+    let script =
+        "until journalctl -u peerlane-stream | grep '7 frames of 4 KiB'; do sleep 0.1; done
+        umount /data && e2fsck -fn /dev/mmcblk0p3";
+    let run = card.board("cut.img").run(script).exits(0);
+    assert!(run.console.contains("recovering journal"));
+}
+
+#[test]
+fn the_script_holds_the_plan_to_the_ram_that_is_fitted() {
+    let card = Card::for_ram("6 GiB");
+    let run = card.board("card.img").ram("5G").run("true").exits(125);
+    let refusal = "peerlane: this card is for 6144 MiB of RAM, and the board has less";
+    assert!(run.console.contains(refusal) && !run.console.contains("Booting kernel"));
+
+    let board = card.board("card.img").ram("8G");
+    let run = board.run("peerlane stream --frames 3 --verify").exits(0);
+    assert!(run.console.contains("Linux gets only 6144 MiB"));
+    assert!(run.console.contains("/6291456K available"));
+}
+
+#[test]
+fn a_card_that_is_too_small_is_named_before_linux_starts() {
+    let card = Card::new();
+    card.sh("truncate -s 256M card.img");
+    let run = card.board("card.img").run("true").exits(125);
+    assert!(run.console.contains("peerlane: this card is too small"));
+    assert!(!run.console.contains("Booting kernel"));
+}
+
+#[test]
+fn a_missing_bitstream_is_named_on_the_console() {
+    let card = Card::new();
+    let board = card.board("card.img").model("fpga=absent");
+    let run = board.run("systemctl is-failed peerlane-setup").exits(0);
+    assert!(run.console.contains("bitstream"));
+}
+
+#[test]
+fn without_its_settings_nothing_starts() {
+    let card = Card::new();
+    card.sh("dd if=/dev/zero of=card.img bs=1M seek=324 count=64 conv=notrunc status=none");
+    let board = card.board("card.img").option("--append", "one=1;2");
+    let run = board.run("grep one=1.2 /proc/cmdline && test ! -e /sys/module/peerlane");
+    assert!(
+        run.exits(0)
+            .console
+            .contains("peerlane-data: /dev/mmcblk0p3 is damaged")
+    );
+}
