@@ -10,11 +10,13 @@ repos:
   bitbake:
     url: https://git.openembedded.org/bitbake
     branch: "2.18"
+    commit: fae9db3168dbff1b8c76fe9c6726a9687ff97514
     layers:
       .: disabled
   openembedded-core:
     url: https://git.openembedded.org/openembedded-core
     branch: wrynose
+    commit: ef022bf82d79015802309d14c28b13373ebe53f5
     layers:
       meta:
   peerlane:
@@ -24,4 +26,5 @@ repos:
 
 local_conf_header:
   peerlane: |
-    require conf/templates/peerlane/local.conf.sample
+    INIT_MANAGER ?= "systemd"
+    require conf/peerlane-headless.conf

@@ -189,7 +189,9 @@ class Services(Case):
     def test_sysvinit_gets_scripts_and_no_units(self):
         image = self.installed("sysvinit")
         scripts = sorted(path.name for path in image.glob("etc/init.d/*"))
-        self.assertEqual(scripts, ["peerlane-data", "peerlane-setup", "peerlane-stream"])
+        self.assertEqual(
+            scripts, ["peerlane-data", "peerlane-setup", "peerlane-stream"]
+        )
         self.assertEqual(list(image.rglob("*.service")), [])
 
     def test_systemd_accepts_the_units(self):

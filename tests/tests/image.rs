@@ -68,6 +68,7 @@ fn it_boots_to_a_read_only_root_and_streams_checked_frames() {
         grep '^/dev/root / ext4 ro' /proc/mounts
         test $(stat -f -c %b /data) -gt $((600 * 256))
         lspci -n | grep 10ee:
+        peerlane selftest --until switch && test -s /data/home/peerlane-selftest-1.txt
         peerlane-blur >/dev/null";
     let run = card.board("big.img").run(script).exits(0);
     assert!(

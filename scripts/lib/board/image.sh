@@ -24,8 +24,8 @@ ddr_law() {
 
 insert_card() {
     ram=${plan_options[1]-2G} ram=${ram^^}
-    ram=$(numfmt --from=iec "$(sed -E 's/ |I?B$//g' <<<"$ram")" 2>/dev/null) && ((ram >= 1 << 30 && ram <= 16 << 30)) ||
-        die "--ram takes from 1G to 16G"
+    ram=$(numfmt --from=iec "$(sed -E 's/ |I?B$//g' <<<"$ram")" 2>/dev/null) || ram=0
+    ((ram >= 1 << 30 && ram <= 16 << 30)) || die "--ram takes from 1G to 16G"
     [[ $append != *[\'\"\$\\]* ]] || die "U-Boot cannot take quotes, \$ or \\ in --append"
     cp --sparse=always --no-preserve=mode -- "$image" "$work/card"
     # QEMU's cards have such sizes alone.

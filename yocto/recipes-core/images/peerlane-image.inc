@@ -28,7 +28,7 @@ PEERLANE_MOVE_SETTINGS := "${THISDIR}/move-settings"
 
 peerlane_move_settings[doc] = "Moves what may change to the card's third partition"
 peerlane_move_settings() {
-    ${PEERLANE_MOVE_SETTINGS} ${IMAGE_ROOTFS}
+    ${PEERLANE_MOVE_SETTINGS} ${IMAGE_ROOTFS} ${ROOT_HOME}
 }
 ROOTFS_POSTPROCESS_COMMAND += "peerlane_move_settings"
 do_rootfs[file-checksums] += "${PEERLANE_MOVE_SETTINGS}:True"
