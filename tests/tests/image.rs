@@ -130,9 +130,12 @@ fn a_power_cut_during_a_recording_keeps_the_settings_and_the_system() {
     card.sh("cmp --ignore-initial=4M --bytes=320M card.img cut.img");
 
     let script =
-        "until journalctl -u peerlane-stream | grep '7 frames of 4 KiB'; do sleep 0.1; done
-        umount /data && e2fsck -fn /dev/mmcblk0p3";
-    let run = card.board("cut.img").run(script).exits(0);
+        "until journalctl -u peerlane-stream | grep '7 frames of 4 KiB'; do sleep 0.1; done";
+    let board = card
+        .board("cut.img")
+        .option("--keep-card", card.path("after.img"));
+    let run = board.run(script).exits(0);
+    card.sh("e2fsck -fn after.img?offset=$((324 << 20))");
     assert!(run.console.contains("recovering journal"));
 }
 

@@ -97,8 +97,9 @@ def log_in(folder: Path, files: list[Path]) -> None:
     console = Port(folder / "linux")
     console.read_to(b" login: ")
     console.type("root")
-    if console.read_to(SHELL_PROMPT, b"Password:").endswith(b"Password:"):
-        sys.exit("board: root has a password, so a command needs a bring-up image")
+    answer = console.read_to(SHELL_PROMPT, b"Password:", b"Login incorrect")
+    if not answer.endswith(SHELL_PROMPT):
+        sys.exit("board: root cannot log in, so a command needs a bring-up image")
     lines = [f"systemctl is-system-running --wait; mkdir {FILES}"]
     for file in files:
         text = "".join(f"\\{it:03o}" for it in file.read_bytes())

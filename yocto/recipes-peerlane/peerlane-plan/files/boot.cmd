@@ -3,7 +3,7 @@
 test -n "${devtype}" || setenv devtype mmc
 test -n "${devnum}" || setenv devnum 0
 # In some releases, `exit` leaves only the `if` that it is in.
-setenv refused
+setenv refused 0
 
 # Linux gets as much RAM as bootm_size says, unchecked. U-Boot's last LAW shows the largest power of
 # two in what is fitted, and the one before it the rest. 8100001a is 128 MiB of DDR.
@@ -22,7 +22,7 @@ if itest ${fitted} == 0; then
 elif itest ${fitted} < @RAM_MIB_HEX@; then
     echo "peerlane: this card is for @RAM_MIB@ MiB of RAM, and the board has less."
     echo "peerlane: set board.ram in peerlane.toml to the DDR in the banner above, and build the image again."
-    setenv refused yes
+    setenv refused 1
 elif itest ${fitted} > @RAM_MIB_HEX@; then
     echo "peerlane: Linux gets only @RAM_MIB@ MiB of the RAM. For all, raise board.ram in peerlane.toml and build the image again."
 fi
@@ -43,10 +43,10 @@ if ${devtype} read 6000000 ${end} 1; then
     true
 else
     echo "peerlane: this card is too small for the image that was copied to it. Copy the image to a larger one."
-    setenv refused yes
+    setenv refused 1
 fi
 
-if test -z "${refused}"; then
+if itest ${refused} == 0; then
     setenv bootm_size @RAM_HEX@
     # Left from another image, these could put the tree out of Linux's reach.
     setenv bootm_low
