@@ -8,7 +8,7 @@ use board_t1040::setup::{BOOTED_TREE, SetupError, load_tree};
 use bring_up::doctor::damage;
 use bring_up::init::{Draft, live_functions};
 use pcie::lspci::{self, Listing};
-use pcie::{Function, Size, Topology};
+use pcie::{Function, Size};
 use peerlane::config::{Config, FileError, printable, read_text};
 use peerlane::files::Target;
 use serde_json::json;
@@ -46,7 +46,7 @@ fn read_listing(path: &Path) -> Result<Listing, FileError> {
     Ok(listing)
 }
 
-fn read_board() -> Result<(Topology, Option<Size>), Failure> {
+fn read_board() -> Result<(Listing, Option<Size>), Failure> {
     let advise = |error: String| Failure::run(format!("{error}; elsewhere, give --lspci FILE"));
     let (_, map) = load_tree(Path::new(BOOTED_TREE))
         .map_err(|error| advise(SetupError::BootedTree(error).to_string()))?;
@@ -55,7 +55,7 @@ fn read_board() -> Result<(Topology, Option<Size>), Failure> {
     }
     let functions = live_functions()
         .map_err(|error| advise(format!("cannot read the PCI functions: {error}")))?;
-    Ok((functions, Some(map.end_of_ram())))
+    Ok((functions.into(), Some(map.end_of_ram())))
 }
 
 /// `plan` must not refuse what `init` has written.
@@ -70,16 +70,12 @@ fn refuse_unplannable(text: &str, args: &Args) -> Result<(), Failure> {
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
-    let ((functions, ram), damaged) = match &args.lspci {
-        Some(path) => {
-            let listing = read_listing(path)?;
-            let damaged = damage(&listing);
-            ((listing.topology, None), damaged)
-        }
-        None => (read_board()?, None),
+    let (listing, ram) = match &args.lspci {
+        Some(path) => (read_listing(path)?, None),
+        None => read_board()?,
     };
-    let Draft { text, mut findings } = Draft::of(&functions, args.ram.or(ram))?;
-    findings.extend(damaged);
+    let Draft { text, mut findings } = Draft::of(&listing.topology, args.ram.or(ram))?;
+    findings.extend(damage(&listing));
     refuse_unplannable(&text, args)?;
     let json = json!({ "config": text });
     let Some(path) = &args.out else {

@@ -19,7 +19,8 @@ pub fn lines(text: &str) -> Vec<String> {
     );
     let text = markup.replace_all(text, "\n");
     let text = html_escape::decode_html_entities(&text);
-    // An escape sequence that noise has begun must end with its line.
+    // An escape sequence that noise has begun must end with its line. No control character may
+    // stay, since findings quote these lines on somebody's terminal.
     let plain = |line| {
         let line = anstream::adapter::strip_str(line).to_string();
         line.replace(|c: char| c.is_control() && !c.is_whitespace(), "")

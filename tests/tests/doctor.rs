@@ -52,6 +52,7 @@ fn a_dump_on_stdin_is_drawn_with_its_path() {
     let text = String::from_utf8(output.stdout).unwrap();
     assert_eq!(output.status.code(), Some(0), "{text}");
     for part in [
+        "Lines that were not understood: 1, such as `This listing is made up",
         "\n      `- 0000:01:00.0 ",
         "\nto       |  `- 0000:03:00.0 ",
         "\nvia      `- 0000:02:09.0 ",
@@ -61,6 +62,18 @@ fn a_dump_on_stdin_is_drawn_with_its_path() {
     ] {
         assert!(text.contains(part), "{part} in\n{text}");
     }
+}
+
+#[test]
+fn a_garbled_line_is_given_back_beside_the_route() {
+    let dump = fs::read_to_string(root().join("pcie/tests/dumps/switch.txt")).unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, dump.replace("at 800000000", "at 8?")).unwrap();
+    let (_, report) = Doctor::new().run("--lspci", file.path(), "");
+    assert_eq!(report["from"], "0000:04:00.0");
+    assert!(report["unread"][1].as_str().unwrap().contains("at 8?"));
+    let last = messages(&report, "warning").pop().unwrap();
+    assert!(last.starts_with("1 of lspci's lines"), "{report}");
 }
 
 #[test]

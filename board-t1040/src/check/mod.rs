@@ -15,7 +15,7 @@ use crate::tree::{AddressMap, Controller};
 use ranges::REPLAN;
 
 /// The least that the GPU asks for. A bridge's windows take its smaller BARs in whole MiB.
-const VRAM_BAR: Size = Size::mib(256);
+pub(crate) const SMALLEST_VRAM_BAR: Size = Size::mib(256);
 const OTHER_BARS: Size = Size::mib(3);
 
 /// Every fault of a tree for a board with `ram`, the errors first.
@@ -46,8 +46,8 @@ fn room_for_gpu(map: &AddressMap) -> Option<Finding> {
     let has_room = |controller: &Controller| {
         let memory = controller.ranges.iter().filter(|it| it.space != Space::Io);
         let sizes = || memory.clone().map(|it| it.size.0);
-        sizes().any(|it| it >= VRAM_BAR.0)
-            && sizes().fold(0, u64::saturating_add) >= VRAM_BAR.0 + OTHER_BARS.0
+        sizes().any(|it| it >= SMALLEST_VRAM_BAR.0)
+            && sizes().fold(0, u64::saturating_add) >= SMALLEST_VRAM_BAR.0 + OTHER_BARS.0
     };
     let mut express = map
         .enabled_controllers()
@@ -55,7 +55,7 @@ fn room_for_gpu(map: &AddressMap) -> Option<Finding> {
         .peekable();
     (express.peek().is_some() && !express.any(has_room)).then(|| {
         Finding::warning(
-            format!("no PCIe controller has a window that can hold a GPU's {VRAM_BAR} BAR beside its others"),
+            format!("no PCIe controller has a window that can hold a GPU's {SMALLEST_VRAM_BAR} BAR beside its others"),
             "`peerlane plan` writes a tree that has one",
         )
     })

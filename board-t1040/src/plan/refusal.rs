@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::keys::Change;
 use super::request::Request;
 use crate::atmu::Space;
+use crate::check::SMALLEST_VRAM_BAR;
 use crate::linux::bridges::space_of;
 
 /// The limit that stops a request, in the order in which the planner meets them.
@@ -75,7 +76,7 @@ impl Refusal {
     ) -> Self {
         let mut next = request.clone();
         let mut sizes: Vec<(String, &mut Size)> = Vec::new();
-        if spaces.contains(&Space::Prefetchable) && request.vram_bar > Size::mib(256) {
+        if spaces.contains(&Space::Prefetchable) && request.vram_bar > SMALLEST_VRAM_BAR {
             sizes.push(("gpu.vram_bar".into(), &mut next.vram_bar));
         }
         let devices = next.devices.iter_mut().map(|device| &mut device.bars);

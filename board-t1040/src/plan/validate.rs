@@ -4,10 +4,9 @@ use pcie::{Bar, Size};
 
 use super::refusal::{Limit, Refusal};
 use super::request::{Device, GPU, MOST_DEVICES, Request, VRAM};
+use crate::check::SMALLEST_VRAM_BAR;
 use crate::linux::bridges::SWITCH;
 use crate::registers::SMALLEST_WINDOW as PAGE;
-
-const SMALLEST_VRAM_BAR: Size = Size::mib(256);
 
 fn invalid(key: &str, message: impl Into<String>) -> Refusal {
     Refusal::new(Limit::Value, key, message)

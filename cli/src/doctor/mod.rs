@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 
 use board_t1040::Finding;
 use bring_up::doctor::{Pair, Source, candidates, damage, diagnose, explain_log};
-use pcie::{Size, Topology, Verdict, lspci};
+use pcie::lspci::{self, Listing};
+use pcie::{Size, Topology, Verdict};
 use peerlane::config::{FileError, read_text};
 use serde_json::{Value, json};
 
@@ -93,23 +94,18 @@ impl Report {
         self.json["candidates"] = listed.into();
     }
 
-    fn read_listing(&mut self, path: &Path) -> Result<Topology, FileError> {
-        let listing = read(path, lspci::parse)?;
-        if let Some(first) = listing.unread.first() {
-            let count = listing.unread.len();
+    fn add_topology(&mut self, args: &Args) -> Result<(), Failure> {
+        let (listing, source) = match &args.lspci {
+            Some(path) => (read(path, lspci::parse)?, Source::Dump),
+            None => (this_machine()?.into(), Source::Live),
+        };
+        let damaged = damage(&listing);
+        let Listing { topology, unread } = listing;
+        if let Some(first) = unread.first() {
+            let count = unread.len();
             self.text +=
                 &format!("Lines that were not understood: {count}, such as `{first:.100}`\n\n");
         }
-        self.findings.extend(damage(&listing));
-        self.json["unread"] = listing.unread.into();
-        Ok(listing.topology)
-    }
-
-    fn add_topology(&mut self, args: &Args) -> Result<(), Failure> {
-        let (topology, source) = match &args.lspci {
-            Some(path) => (self.read_listing(path)?, Source::Dump),
-            None => (this_machine()?, Source::Live),
-        };
         let pair = match args.from.as_ref().zip(args.to.as_ref()) {
             Some((from, to)) => {
                 Some(Pair::named(&topology, from, to, args.bar).map_err(Failure::input)?)
@@ -123,15 +119,15 @@ impl Report {
         match &diagnosis.routes {
             Some(found) => {
                 self.text += &routes::text(&topology, found);
-                let unread = self.json["unread"].take();
                 self.json = routes::json(found);
-                self.json["unread"] = unread;
             }
             None => self.add_candidates(&topology),
         }
         self.json["functions"] = topology.functions().map(tree::json).collect();
+        self.json["unread"] = unread.into();
         self.text.push('\n');
-        self.findings.splice(..0, diagnosis.findings);
+        self.findings.extend(diagnosis.findings);
+        self.findings.extend(damaged);
         Ok(())
     }
 }

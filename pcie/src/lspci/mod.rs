@@ -38,6 +38,16 @@ pub struct Listing {
     pub unread: Vec<String>,
 }
 
+/// That of a live system, of which nothing is unread.
+impl From<Topology> for Listing {
+    fn from(topology: Topology) -> Self {
+        Self {
+            topology,
+            unread: Vec::new(),
+        }
+    }
+}
+
 impl Listing {
     /// Those of the unread lines that are lspci's, and so not just the prose around them.
     pub fn damaged_lines(&self) -> impl Iterator<Item = &str> {

@@ -89,8 +89,7 @@ pub(super) fn read(function: &mut Function, text: &str) {
         ids.unwrap_or((by_name(&VENDORS, device).unwrap_or(0), unnamed.unwrap_or(0)));
     let number = words(class).find_map(id);
     function.class = number.or(by_name(&CLASSES, class)).unwrap_or(0);
-    // It is printed on somebody's terminal.
-    function.title = title.replace(char::is_control, "");
+    function.title = title.into();
 }
 
 impl Function {

@@ -16,9 +16,8 @@ fn slow_link(function: PciAddress, message: &str) -> Option<Finding> {
     let (rate, rest) = message.split_once(" available PCIe bandwidth, limited by ")?;
     let (limit, rest) = rest.split_once(" (capable of ")?;
     let (best, _) = rest.split_once(" with ")?;
-    let text = format!("{function} gets {rate} of its {best} to the host, limited by the {limit}");
     Some(Finding::warning(
-        text.replace(char::is_control, ""),
+        format!("{function} gets {rate} of its {best} to the host, limited by the {limit}"),
         "only a faster slot raises it; a direct route inside a switch avoids the links above it",
     ))
 }
