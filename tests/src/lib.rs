@@ -76,3 +76,11 @@ pub fn outside_data() -> PathBuf {
         .expect("PEERLANE_DATA names a folder")
         .into()
 }
+
+/// Bash in `folder`, stopping at the first failure, with the checkout in `$PROJECT`.
+pub fn bash(folder: &Path, script: &str) -> Command {
+    let mut command = Command::new("bash");
+    command.args(["-ec", script]);
+    command.env("PROJECT", root()).current_dir(folder);
+    command
+}

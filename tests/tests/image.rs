@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
-use system_tests::{Board, output_of, root};
+use system_tests::{Board, bash, output_of};
 use tempfile::TempDir;
 
 const BOARD: &str = include_str!("../../examples/virtual-board.toml");
@@ -34,10 +34,7 @@ impl Card {
 
     fn bash(&self, script: &str) -> Command {
         let script = format!("PATH=$PROJECT/scripts:/usr/sbin:$PATH; {script}");
-        let mut command = Command::new("bash");
-        command.args(["-ec", &script]).env("PROJECT", root());
-        command.current_dir(self.0.path());
-        command
+        bash(self.0.path(), &script)
     }
 
     fn sh(&self, script: &str) -> String {
@@ -68,7 +65,8 @@ fn it_boots_to_a_read_only_root_and_streams_checked_frames() {
         grep '^/dev/root / ext4 ro' /proc/mounts
         test $(stat -f -c %b /data) -gt $((600 * 256))
         lspci -n | grep 10ee:
-        peerlane selftest --until switch && test -s /data/home/peerlane-selftest-1.txt
+        peerlane selftest --until switch
+        test -s /data/home/peerlane-selftest-1.txt
         peerlane-blur >/dev/null";
     let run = card.board("big.img").run(script).exits(0);
     assert!(

@@ -18,7 +18,7 @@ make_file_system() {
     mke2fs -q -U "$id" -E "hash_seed=$id,no_copy_xattrs,root_owner=0:0" -L "${1##*/}" -d "$1" "${@:4}" "$2"
     # mke2fs takes owners and times from the files, and nothing can set their ctime.
     (cd "$1" && find . -printf '"/%P"\n') | sort | while read -r name; do
-        printf "set_inode_field ${name//%/%%} %s\n" {uid,gid}\ 0 {a,c,m}time\ "@$SOURCE_DATE_EPOCH"
+        printf '%s\n' "set_inode_field $name "{{uid,gid}\ 0,{a,c,m}time\ "@$SOURCE_DATE_EPOCH"}
     done | debugfs -w -f - "$2" >/dev/null 2>&1
 }
 

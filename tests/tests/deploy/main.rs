@@ -10,7 +10,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use system_tests::{output_of, root};
+use system_tests::{bash, output_of};
 use tempfile::TempDir;
 
 /// Makes what BitBake would leave in images/, with a few bytes for Linux.
@@ -55,10 +55,7 @@ impl Bench {
     }
 
     fn bash(&self, script: &str) -> Command {
-        let mut command = Command::new("bash");
-        command.args(["-ec", &format!("{PRELUDE}{script}")]);
-        command.env("PROJECT", root()).current_dir(self.0.path());
-        command
+        bash(self.0.path(), &format!("{PRELUDE}{script}"))
     }
 
     /// Runs a script that must succeed.
