@@ -129,6 +129,8 @@ word_values! {
         SinkStuck = 12,
         /// Frames kept coming, and all were lost or corrupt.
         NoneThrough = 13,
+        /// A result that the GPU wrote to a card did not read back.
+        ResultDiffers = 14,
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Card {
     pub role: Option<Role>,
     /// A register that may be read at any time.
     pub probe: Option<Register>,
+    /// Whether it finds out by itself that words of its `output` are missing, which is then not read back.
+    pub counts_output: bool,
     /// How to start, stop and follow it.
     pub registers: RegisterMap,
 }
@@ -42,6 +44,8 @@ struct Table {
     checksum: Option<Register>,
     probe: Option<Register>,
     #[serde(default)]
+    counts_output: bool,
+    #[serde(default)]
     timeout_seconds: Timeout,
 }
 
@@ -52,6 +56,7 @@ impl From<Table> for Card {
             address: table.address,
             role: table.role,
             probe: table.probe,
+            counts_output: table.counts_output,
             registers: RegisterMap {
                 bar: Some(table.register_bar),
                 start: table.start,
@@ -136,6 +141,10 @@ impl Card {
             (
                 role == Some(Role::Source) && map.output.is_some(),
                 "output is not for a source; list the card a second time, without a role",
+            ),
+            (
+                self.counts_output && map.output.is_none(),
+                "counts_output is for a card with output; remove it",
             ),
             (
                 self.masters_bus() && map.stop.is_empty(),

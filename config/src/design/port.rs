@@ -23,7 +23,7 @@ pub struct Port {
     pub mode: Mode,
     /// How to start, stop and follow it.
     pub registers: RegisterMap,
-    /// Whether the user accepts that it has no register to tell of lost frames.
+    /// Whether the user accepts that it lacks a register which tells of lost or spoilt frames.
     pub free_running: bool,
 }
 

@@ -30,6 +30,12 @@ pub enum Fault {
     )]
     Unannounced(String),
     #[error(
+        "a result did not read back from a card's output, so the card was not told of it; see \
+         `peerlane doctor`. If output cannot be read, have the card count the words of each frame, \
+         and set counts_output = true"
+    )]
+    OutputDiffers,
+    #[error(
         "the loop cannot be unrolled over the {table}'s {buffers} buffers; use up to 32, or a power of two up to 512"
     )]
     Buffers { table: &'static str, buffers: u64 },

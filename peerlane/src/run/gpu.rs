@@ -35,6 +35,8 @@ pub struct Supervised {
     limits: Limits,
     kernel_timeout: Duration,
     stall_limit: Duration,
+    /// Whether results are read back from a `[[loop.card]]`.
+    has_card_output: bool,
     /// When it was launched, or was last asked to do something.
     asked: Instant,
     wanted: u64,
@@ -111,6 +113,8 @@ impl Supervised {
             limits: settings.limits,
             kernel_timeout: spec.config.stream.kernel_timeout,
             stall_limit: spec.pulse().limit,
+            has_card_output: (spec.config.looping.cards.iter())
+                .any(|it| it.registers.output.is_some() && !it.counts_output),
             asked: Instant::now(),
             wanted: settings.frames,
             heartbeat: 0,
@@ -159,7 +163,7 @@ impl Supervised {
         // A page fault spoils whatever the GPU reads, and amdgpu may not have heard of it yet.
         if matches!(
             ending,
-            Ending::PageFault | Ending::DmaError | Ending::BadInput
+            Ending::PageFault | Ending::DmaError | Ending::BadInput | Ending::ResultDiffers
         ) {
             self.resident.job.finish()?;
         }
@@ -174,6 +178,8 @@ impl Supervised {
             Ending::BadInput => Fault::BadInput(sequence).into(),
             Ending::PageFault => Fault::ForeignPageFault.into(),
             Ending::DmaError => Fault::Dma.into(),
+            Ending::ResultDiffers if self.has_card_output => Fault::OutputDiffers.into(),
+            Ending::ResultDiffers => GpuError::CardOutOfReach.into(),
             Ending::Silent => Fault::Silent(self.limits.silence).into(),
             Ending::Late => Error::Late(self.limits.deadline),
             Ending::KernelHung => GpuError::KernelHung(self.kernel_timeout).into(),

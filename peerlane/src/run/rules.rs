@@ -1,6 +1,6 @@
 //! What is refused before any device is touched.
 
-use config::design::{Port, Role};
+use config::design::{Mode, Port, Role};
 use config::{DesignError, Route};
 use fpga_xilinx::Direction;
 
@@ -101,7 +101,7 @@ pub fn check_loop(spec: &Spec) -> Result<(), Fault> {
     unannounced.map_or(Ok(()), |it| Err(Fault::Unannounced(it.name.clone())))
 }
 
-/// Each end that has no register to tell of lost frames, with its table and what it lacks.
+/// Each end that lacks a register which tells of lost frames, with its table and what it lacks.
 fn blind_spots(spec: &Spec) -> impl Iterator<Item = (&'static str, &Port, &'static str)> {
     spec.config.ports().filter_map(|(table, port)| {
         let (map, is_source) = (&port.registers, table == "source");
@@ -118,7 +118,25 @@ fn blind_spots(spec: &Spec) -> impl Iterator<Item = (&'static str, &Port, &'stat
     })
 }
 
-/// Refuses an end whose losses cannot be counted, unless the user has accepted that.
+/// The QDMA tells us of an error in its RAM only after the data has reached the card. So a sink has
+/// to wait until it is told of a frame, or to drop the packets that the QDMA marks.
+fn exposed_sink(spec: &Spec) -> Option<(&'static str, &Port, &'static str)> {
+    let port = spec.config.sink.as_ref()?;
+    let (register, why) = match port.mode {
+        Mode::MemoryMapped(_) => (
+            port.registers.acknowledge,
+            "acknowledge, it may act on a frame that was spoilt on the way",
+        ),
+        Mode::Streaming { .. } => (
+            port.registers.errors,
+            "errors, in which it counts the frames that it drops for a packet with tuser_err, \
+             it may act on one that was spoilt on the way",
+        ),
+    };
+    register.is_none().then_some(("sink", port, why))
+}
+
+/// Refuses an end whose frames could be lost or spoilt unnoticed, unless the user has accepted that.
 pub fn checks(spec: &Spec, verifier: Option<&Verifier>) -> Result<Checks, DesignError> {
     let has_checksum = spec
         .registers(Role::Sink)
@@ -132,12 +150,13 @@ pub fn checks(spec: &Spec, verifier: Option<&Verifier>) -> Result<Checks, Design
             && spec.kernel_output.is_some()
             && (has_checksum || spec.is_cuda && spec.kind == Kind::Loop),
     };
-    for (table, port, why) in blind_spots(spec) {
-        if !port.free_running {
-            let why =
-                format!("without {why}; add that register, or accept it with free_running = true");
-            return Err(DesignError { table, why });
-        }
+    let mut lacking = blind_spots(spec).chain(exposed_sink(spec));
+    if let Some((table, _, why)) = lacking.find(|it| !it.1.free_running) {
+        let why =
+            format!("without {why}; add that register, or accept it with free_running = true");
+        return Err(DesignError { table, why });
+    }
+    for (table, port, _) in blind_spots(spec) {
         let is_packet_source = table == "source" && port.memory().is_none();
         checks.counts_lost &= is_packet_source && verifier.is_some_and(|it| it.finds_gaps());
         checks.counts_corrupt &= port.memory().is_none() || table == "source" && spec.verifies;

@@ -223,9 +223,10 @@ impl Running {
             }
             // A request that is lost can leave an old header, or hold a frame up.
             result @ (Ok(())
-            | Err(Error::Loop(Fault::Dma | Fault::BadInput(_)) | Error::Late(_))) => {
-                self.owner.fpga().map_or(Ok(()), Fpga::check).and(result)
-            }
+            | Err(
+                Error::Loop(Fault::Dma | Fault::BadInput(_) | Fault::OutputDiffers)
+                | Error::Late(_),
+            )) => self.owner.fpga().map_or(Ok(()), Fpga::check).and(result),
             failed => failed,
         };
         let (counts, latency) = (self.counts(), self.latency()?);

@@ -36,9 +36,13 @@ impl Sink for RingCard {
             .map(|(bar, it)| setup.import_bar(card, bar, it.offset() as u64, Size(len)));
         let buffer = buffer.transpose()?;
         for (slot, phase) in handshake.phases.iter_mut().enumerate() {
-            phase
-                .copies
-                .extend(buffer.map(|to| Op::Copy(output.frame(slot), to, len)));
+            let copy = buffer.map(|to| Op::Copy(output.frame(slot), to, len));
+            if self.0.counts_output {
+                phase.copies.extend(copy);
+            } else {
+                phase.send.start.extend(copy);
+                phase.send.written = buffer;
+            }
             phase.publish.extend(self.writes(setup, slot)?);
         }
         handshake.read_errors = setup

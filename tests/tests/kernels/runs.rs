@@ -56,14 +56,16 @@ fn exactly_the_items_that_were_asked_for_run() {
 }
 
 #[test]
-fn work_groups_run_in_an_order_that_changes() {
+fn work_groups_run_in_an_order_that_changes_with_the_frame_and_the_seed() {
     let body = "if (get_local_id(0) == 0) out[get_group_id(0)] = atomic_inc(state) % 6;";
-    let board = Board::new().file("k", kernel(6 * 256, body)).take("out");
-    let run = board
-        .run("peerlane stream --kernel k --frame-size 24 --frames 8 --output out")
-        .exits(0);
-    let turns = Vec::from_iter(run.taken["out"].iter().step_by(4));
-    let orders = BTreeSet::from_iter(turns.chunks(6));
+    let [first, second] = ["group-seed=1", "group-seed=2"].map(|seed| {
+        let board = Board::new().file("k", kernel(6 * 256, body)).model(seed);
+        let command = "peerlane stream --kernel k --frame-size 24 --frames 8 --output out";
+        let run = board.take("out").run(command).exits(0);
+        Vec::from_iter(run.taken["out"].iter().copied().step_by(4))
+    });
+    assert_ne!(first, second);
+    let orders = BTreeSet::from_iter(first.chunks(6));
     assert!(orders.len() > 3, "{orders:?}");
     assert!(orders.iter().all(|it| BTreeSet::from_iter(*it).len() == 6));
 }

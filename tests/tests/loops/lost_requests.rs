@@ -28,6 +28,24 @@ fn a_result_that_did_not_reach_the_design_is_not_announced() {
     assert_eq!(judged_by("output", &run), [0, 0]);
 }
 
+#[test]
+fn nor_is_one_that_did_not_reach_a_cards_output_unless_the_card_counts_its_words() {
+    let (head, _) = VISION.split_once("[[loop.card]]").unwrap();
+    let (camera, _) = MM.split_once("[sink]").unwrap();
+    let dac = format!(
+        "{head}{camera}[[loop.card]]\nname = 'display'\naddress = '0001:06:00.0'
+        register_bar = 0\noutput = 0x1000\neach_frame = [{{ register = 0x2c, value = 1 }}]"
+    );
+    let board = losing_frames(vision_board())
+        .file("counting.toml", format!("{dac}\ncounts_output = true"))
+        .file("dac.toml", dac);
+    let script = "for it in dac counting; do loop $it --route direct-pull --frame-size 1000 --frames 5; done";
+    let ([read_back, counting], run) = runs(board, script);
+    read_back.fails(1, "did not read back from a card's output");
+    counting.is_clean_on("direct-pull", 5);
+    assert_eq!(run.report["output_card"]["doorbells"], 5);
+}
+
 /// The camera pauses after eight frames, with its count one short of all ones.
 #[test]
 fn a_failed_read_of_the_count_does_not_pass_for_a_new_frame() {

@@ -26,7 +26,11 @@ fn a_page_fault_ends_the_loop_before_its_frame_is_published() {
         .copy(compiled("stray"))
         .example("board_checks");
     let (camera, output) = MM.split_once("[sink]").unwrap();
-    let output = edited(output, "\nacknowledge", "\n# acknowledge");
+    let output = edited(
+        output,
+        "\nacknowledge",
+        "\nfree_running = true # acknowledge",
+    );
     let board = with_design(board, "unacknowledged", &format!("{camera}[sink]{output}"))
         .model("camera-pause=1")
         .file("at-once", 0u32.to_le_bytes())

@@ -99,10 +99,16 @@ fn a_frame_that_the_qdmas_ram_has_spoilt_on_its_way_in_goes_no_further() {
 }
 
 #[test]
-fn one_that_it_has_spoilt_on_its_way_to_card_memory_is_not_announced() {
-    let script = "stream mm --frames 100 --frame-size 64K";
-    let ([said], run) = streams(board().model("ram-error-h2c=41"), script);
+fn one_that_it_has_spoilt_on_its_way_out_is_held_back_or_dropped_or_the_sink_is_refused() {
+    let script = "for design in mm st untold unchecked; do stream $design --frames 100 --frame-size 64K; done";
+    let untold = edited(MM, "acknowledge = 0xff_f06c", "#");
+    let board = with_design(board().model("ram-error-h2c=41"), "untold", &untold);
+    let board = with_design(board, "unchecked", &edited(ST, "errors =", "#"));
+    let ([held, dropped, untold, unchecked], run) = streams(board, script);
     let [good, bad] = judged_by_board(&run);
     assert!(good > 0 && bad == 0, "{good} good, {bad} bad");
-    said.fails(1, "uncorrectable RAM error");
+    held.fails(1, "uncorrectable RAM error");
+    dropped.fails(1, "uncorrectable RAM error");
+    untold.fails(2, "[sink]: without acknowledge");
+    unchecked.fails(2, "[sink]: without errors");
 }

@@ -17,7 +17,12 @@ const TRIPS: &[Ending] = &[
     Ending::PageFault,
 ];
 /// Those after which it cannot, or is not to.
-const STOPS: &[Ending] = &[Ending::Aborted, Ending::DmaError, Ending::SinkStuck];
+const STOPS: &[Ending] = &[
+    Ending::Aborted,
+    Ending::DmaError,
+    Ending::SinkStuck,
+    Ending::ResultDiffers,
+];
 
 impl Builder<'_> {
     pub fn endings(&self, script: &mut Script) {

@@ -108,7 +108,7 @@ impl Builder<'_> {
                 let slot = self.run.output;
                 script.ops(&[Op::Copy(at, slot.frame(0), slot.frame_bytes.into())]);
                 script.add(compare);
-                script.jump_if(!Condition::is(ENDING, 0), self.exit(Ending::DmaError));
+                script.jump_if(!Condition::is(ENDING, 0), self.exit(Ending::ResultDiffers));
             }
             // A frame that needs no announcement is past holding back.
             if sink.send.done.is_some() && !sink.publish.is_empty() {

@@ -103,6 +103,8 @@ impl Variant {
 
 /// A packet on one of the AXI streams, with its queue.
 pub type Packet = (u32, Vec<u8>);
+/// One for the design, with its `tuser_err`.
+pub type Offered = (Packet, bool);
 
 #[derive(Default)]
 pub struct Qdma {
@@ -113,7 +115,7 @@ pub struct Qdma {
     /// Taken from the design, and not yet written to the host. Only a reset wipes them.
     pub outgoing: RefCell<VecDeque<Packet>>,
     /// On offer to the design.
-    pub incoming: RefCell<Option<Packet>>,
+    pub incoming: RefCell<Option<Offered>>,
     busy_until: Cell<Nanos>,
 }
 

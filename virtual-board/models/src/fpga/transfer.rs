@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::queue::{DMA_ERROR, Queue, Way};
-use super::registers::{GLOBAL_ERRORS, MM_COMPLETED, MM_CONTROL, MM_ERROR, Packet, RAM_ERRORS};
+use super::registers::{GLOBAL_ERRORS, MM_COMPLETED, MM_CONTROL, MM_ERROR, Offered, RAM_ERRORS};
 use super::{Fpga, Variant, pattern};
 use crate::faults::Fault;
 use crate::rule::{Checked, require};
@@ -54,17 +54,19 @@ impl Fpga {
         self.options.qdma_error == Some(count) || fabric.strikes(Fault::CompletionError).is_some()
     }
 
-    /// One descriptor's data lies in the QDMA's RAM. If that spoils it, the transfer still ends well.
-    pub(super) fn pass_through_ram(&self, queue: &Queue, data: &mut [u8]) {
+    /// One descriptor's data lies in the QDMA's RAM. If that spoils it, which this says, the transfer still ends well.
+    pub(super) fn pass_through_ram(&self, queue: &Queue, data: &mut [u8]) -> bool {
         let way = queue.way as usize;
         let fault = [Fault::RamErrorToHost, Fault::RamErrorToCard][way];
         let is_hit = self.dma.fabric.strikes(fault).is_some();
-        if self.options.ram_error[way] == Some(queue.moved.add(1)) || is_hit {
+        let is_spoilt = self.options.ram_error[way] == Some(queue.moved.add(1)) || is_hit;
+        if is_spoilt {
             pattern::damage(data, None);
             // One leaf for each way, so that both get used.
             self.qdma.set(RAM_ERRORS[way], 1);
             self.qdma.pass_on_ram_errors();
         }
+        is_spoilt
     }
 
     /// A queue that has reported an error does no more.
@@ -160,9 +162,9 @@ impl Fpga {
             let (false, Some(mut data)) = (self.injected_error().await, data) else {
                 return self.fail(queue).await;
             };
-            self.pass_through_ram(queue, &mut data);
+            let is_spoilt = self.pass_through_ram(queue, &mut data);
             let Some(card) = card else {
-                self.hand_over(queue.number, data).await;
+                self.hand_over(((queue.number, data), is_spoilt)).await;
                 return self.retire(queue);
             };
             self.write_for_host(card, &data)?;
@@ -172,9 +174,9 @@ impl Fpga {
     }
 
     /// Offers a packet to the design, and waits until it has been taken.
-    async fn hand_over(&self, queue: u32, data: Vec<u8>) {
+    async fn hand_over(&self, packet: Offered) {
         /// An offer ends with whoever made it.
-        struct Offer<'a>(&'a RefCell<Option<Packet>>);
+        struct Offer<'a>(&'a RefCell<Option<Offered>>);
         impl Drop for Offer<'_> {
             fn drop(&mut self) {
                 self.0.take();
@@ -182,23 +184,24 @@ impl Fpga {
         }
         let stream = &self.qdma.incoming;
         self.changed.until(|| stream.borrow().is_none()).await;
-        stream.replace(Some((queue, data)));
+        stream.replace(Some(packet));
         let _offer = Offer(stream);
         self.changed.notify();
         self.changed.until(|| stream.borrow().is_none()).await;
     }
 
-    pub(super) async fn receive_packet(&self, queue: u32) -> Vec<u8> {
-        let (_, data) = self
+    /// Its data, and its `tuser_err`.
+    pub(super) async fn receive_packet(&self, queue: u32) -> (Vec<u8>, bool) {
+        let ((_, data), has_error) = self
             .changed
             .wait_for(|| {
                 self.qdma
                     .incoming
                     .borrow_mut()
-                    .take_if(|packet| packet.0 == queue)
+                    .take_if(|(packet, _)| packet.0 == queue)
             })
             .await;
         self.changed.notify();
-        data
+        (data, has_error)
     }
 }

@@ -146,11 +146,9 @@ impl Fault {
     pub fn can_strike(&self, path: Path) -> bool {
         use Injected::*;
         match self.injected() {
-            Some(DescriptorError | CompletionError | RamErrorIn) => path.uses_qdma(),
+            Some(DescriptorError | CompletionError | RamErrorIn | RamErrorOut) => path.uses_qdma(),
             Some(NeverIdle | LinkDown) => path.ends != Ends::Cards,
             Some(DroppedPacket) => path.ends == Ends::Packets,
-            // An ST sink has the data before the QDMA knows.
-            Some(RamErrorOut) => path.uses_qdma() && path.ends == Ends::Memory,
             Some(FailedWord) => path.is_loop && path.ends != Ends::Cards,
             Some(BriefAcs) => path.route != "bounce",
             Some(FailedRead) => path.route == "direct-pull",

@@ -118,18 +118,25 @@ impl Fpga {
     }
 
     pub(super) async fn show_from_stream(self: Rc<Self>, settings: Settings) -> Checked {
-        let (mut earliest, mut frame) = (0, Vec::new());
+        // The frame so far, and how much of that is spoilt or comes before what is.
+        let (mut earliest, mut frame, mut spoilt) = (0, Vec::new(), 0);
         loop {
             self.dma.fabric.pause_output().await;
-            frame.extend(self.receive_packet(settings.queue).await);
+            let (packet, has_error) = self.receive_packet(settings.queue).await;
+            frame.extend(packet);
+            if has_error {
+                spoilt = frame.len();
+            }
             while frame.len() >= settings.len {
                 let rest = frame.split_off(settings.len);
-                self.judge(
-                    std::mem::replace(&mut frame, rest),
-                    true,
-                    self.sim().now(),
-                    &mut earliest,
-                );
+                let whole = std::mem::replace(&mut frame, rest);
+                if spoilt == 0 {
+                    self.judge(whole, true, self.sim().now(), &mut earliest);
+                } else {
+                    self.design.count(OUTPUT + FAULTS);
+                    self.design.count(OUTPUT + CARD_COUNT);
+                    spoilt = spoilt.saturating_sub(settings.len);
+                }
             }
         }
     }
