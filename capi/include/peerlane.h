@@ -154,6 +154,12 @@ peerlane_status peerlane_frame_dma_buf(peerlane_board *board, const peerlane_fra
 // A frame gets all of a change or none. One before the first peerlane_next() reaches the first.
 peerlane_status peerlane_set_parameters(peerlane_board *board, const void *bytes, size_t size);
 
+// Any thread: changes the kernel's parameters by name, as in "gain=1.5 weights=1,2,1".
+//
+// A frame gets all of a change or none, and with an error none is made. Write numbers with a
+// decimal point, whatever the locale.
+peerlane_status peerlane_update_parameters(peerlane_board *board, const char *settings);
+
 // Any thread: the counts, as they were when peerlane_next() last returned.
 peerlane_status peerlane_get_counts(peerlane_board *board, peerlane_counts *counts);
 

@@ -1,23 +1,24 @@
 //! `peerlane compile`.
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use peerlane::config::printable;
 use peerlane::files::Target;
-use peerlane::kernel::{Compiler, Error, HEADER, Kernel};
+use peerlane::kernel::{Compiled, Compiler, Error, HEADER, Kernel, Value};
 use serde_json::json;
 
 use crate::outcome::{Failure, Outcome};
 
-/// Compile an OpenCL C kernel for the GPU, and check that it can be launched
+/// Compile an OpenCL C kernel or a chain of them, and check that it can be launched
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  peerlane compile filter.cl --clang clang-22 --linker ld.lld-22"
-)]
+#[command(after_help = "\
+Examples:
+  peerlane compile filter.cl
+  peerlane compile chain.toml --out chain.hsaco")]
 pub struct Args {
-    /// The kernel's source
+    /// The kernel's source, or a chain's .toml file
     #[arg(required_unless_present = "header")]
     source: Option<PathBuf>,
     /// The file to write [default: the source's name with .hsaco]
@@ -29,19 +30,21 @@ pub struct Args {
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     define: Vec<OsString>,
-    /// The compiler [default: $PEERLANE_CLANG, or clang]
+    /// The compiler [default: $PEERLANE_CLANG, or the newest clang]
     #[arg(long, value_name = "PROGRAM")]
     clang: Option<PathBuf>,
-    /// The linker [default: $PEERLANE_LLD, or ld.lld]
+    /// The linker [default: $PEERLANE_LLD, or that clang's ld.lld]
     #[arg(long, value_name = "PROGRAM")]
     linker: Option<PathBuf>,
+    /// The folder of libclc's .bc files [default: $PEERLANE_LIBCLC, or where it is installed]
+    #[arg(long, value_name = "DIR")]
+    libclc: Option<PathBuf>,
+    /// Leave out the code for --gpu cuda, which takes half of the time
+    #[arg(long)]
+    no_cuda: bool,
     /// Print the built-in peerlane_kernel.h instead, for an editor
     #[arg(long, conflicts_with_all = ["source", "out"])]
     header: bool,
-}
-
-fn tool(option: Option<PathBuf>, variable: &str, usual: &str) -> PathBuf {
-    option.unwrap_or_else(|| env::var_os(variable).unwrap_or(usual.into()).into())
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
@@ -54,42 +57,69 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     };
     let out = args.out.clone().unwrap_or(source.with_extension("hsaco"));
     let compiler = Compiler {
-        clang: tool(args.clang.clone(), "PEERLANE_CLANG", "clang"),
-        linker: tool(args.linker.clone(), "PEERLANE_LLD", "ld.lld"),
+        clang: args.clang.clone(),
+        linker: args.linker.clone(),
+        libclc: args.libclc.clone(),
+        skips_cuda: args.no_cuda,
         includes: args.include.clone(),
         defines: args.define.clone(),
     };
-    let scratch = tempfile::tempdir().map_err(|error| {
-        Failure::run(format!(
-            "cannot make a temporary folder: {error}; set TMPDIR"
-        ))
-    })?;
-    let compiled = compiler.compile(source, scratch.path());
-    let compiled = compiled.map_err(Failure::input)?;
-    eprint!("{}", printable(compiled.warnings));
-    write(&out, source, &compiled.file).map_err(Failure::input)?;
+    let compiled = compiler.compile(source).map_err(Failure::input)?;
+    eprint!("{}", printable(&compiled.warnings));
+    write(&out, source, &compiled).map_err(Failure::input)?;
 
     let kernel = compiled.kernel;
+    let without_cuda = kernel
+        .steps()
+        .find_map(|it| Some(format!("{it}: {}", it.ptx().err()?)));
+    if let Some(why) = without_cuda.as_ref().filter(|_| !args.no_cuda) {
+        log::warn!("--gpu cuda will refuse it, for {why}");
+    }
     let (name, code) = (kernel.name(), kernel.code());
     let (group_size, local_bytes) = (code.group_size(), code.local_bytes());
-    let (parameter_bytes, state_bytes) = (kernel.default_parameters().len(), kernel.state_bytes());
-    Ok(Outcome {
-        text: format!(
-            "{}: {name}, in groups of {group_size}; {parameter_bytes} bytes of parameters, \
-             {state_bytes} of state, {local_bytes} of local memory",
-            out.display()
+    let (parameter_bytes, parameters) = (
+        kernel.default_parameters().len(),
+        kernel.parameters().values(),
+    );
+    let state_bytes: u64 = match kernel.is_chain() {
+        true => kernel.buffers().iter().map(|it| u64::from(it.bytes)).sum(),
+        false => kernel.state_bytes().into(),
+    };
+    let steps = Vec::from_iter(kernel.steps().map(|it| it.kernel().to_owned()));
+    let mut text = match kernel.is_chain() {
+        true => format!("{}; {state_bytes} bytes of buffers", steps.join(", then ")),
+        false => format!(
+            "{name}, in groups of {group_size}; {parameter_bytes} bytes of parameters, \
+             {state_bytes} of state, {local_bytes} of local memory"
         ),
+    };
+    if !parameters.is_empty() {
+        text += &format!(
+            "; it takes {}",
+            Vec::from_iter(parameters.iter().map(|it| &*it.0)).join(", ")
+        );
+    }
+    Ok(Outcome {
+        text: format!("{}: {text}", out.display()),
         json: json!({
             "file": out.to_string_lossy(), "kernel": name, "group_size": group_size,
             "parameter_bytes": parameter_bytes, "state_bytes": state_bytes, "local_bytes": local_bytes,
+            "steps": steps, "parameters": Value::Fields(parameters), "cuda": without_cuda.is_none(),
         }),
         fine: true,
     })
 }
 
 /// Replaces only an earlier build, so that a slip in `--out` costs no source or device node.
-fn write(out: &Path, source: &Path, file: &[u8]) -> Result<(), Error> {
-    let target = Target::new(out, "--out", &[("source", Some(source))])?;
+fn write(out: &Path, source: &Path, compiled: &Compiled) -> Result<(), Error> {
+    let mut read = vec![("source", Some(source))];
+    read.extend(
+        compiled
+            .inputs
+            .iter()
+            .map(|it| ("chain's input", Some(&**it))),
+    );
+    let target = Target::new(out, "--out", &read)?;
     if let Ok(old) = fs::metadata(out) {
         let has_suffix = out.extension().is_some_and(|suffix| suffix == "hsaco");
         let is_build = || has_suffix || old.len() == 0 || Kernel::open(out).is_ok();
@@ -97,5 +127,5 @@ fn write(out: &Path, source: &Path, file: &[u8]) -> Result<(), Error> {
             return Err(target.refuse("it exists, and is not a compiled kernel"));
         }
     }
-    target.write(file)
+    target.write(&compiled.file)
 }

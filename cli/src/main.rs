@@ -56,7 +56,8 @@ enum Command {
     Fpga(fpga::Args),
     Stream(run::stream::Args),
     Loop(run::looping::Args),
-    Reload(run::reload::Args),
+    Set(run::requests::Set),
+    Reload(run::requests::Reload),
     Bench(bench::Args),
     Manual(manual::Args),
 }
@@ -92,7 +93,8 @@ fn main() -> ExitCode {
         Command::Fpga(args) => fpga::run(args),
         Command::Stream(args) => run::stream::run(args),
         Command::Loop(args) => run::looping::run(args),
-        Command::Reload(_) => run::reload::run(),
+        Command::Set(args) => run::requests::set(args),
+        Command::Reload(_) => run::requests::reload(),
         Command::Bench(args) => bench::run(args),
         Command::Manual(args) => manual::run(args, Cli::command()),
     };

@@ -11,6 +11,7 @@ use board_t1040::plan::Plan;
 use board_t1040::registers::Programmed;
 use board_t1040::setup::{Board, SetupError};
 use pcie::{BusAddr, FoundBar, Function, PciAddress, Span};
+use peerlane::Value;
 use peerlane::health::{self, Kind, Run};
 use serde::Serialize;
 use serde_json::json;
@@ -135,8 +136,14 @@ fn describe(run: &Run) -> String {
         Kind::Stream => "stream",
         Kind::Loop => "loop",
     };
+    // A matrix would fill the screen.
+    let line = |(name, value): &(String, Value)| match value.to_string() {
+        text if text.len() > 100 => format!("\n  {name} = {text:.96} ..."),
+        text => format!("\n  {name} = {text}"),
+    };
+    let parameters = String::from_iter(health::parameters(run).iter().map(line));
     format!(
-        "a {kind} on {} in process {}, {}: {} frames of {} in {:.1} s, {} lost, {} corrupt",
+        "a {kind} on {} in process {}, {}: {} frames of {} in {:.1} s, {} lost, {} corrupt{parameters}",
         run.route,
         run.pid,
         run.state,
@@ -150,6 +157,7 @@ fn describe(run: &Run) -> String {
 
 fn as_json(run: &Run) -> serde_json::Value {
     let mut json = json!(run);
+    json["parameters"] = json!(Value::Fields(health::parameters(run)));
     json["lost"] = run.counts_lost.then_some(run.lost).into();
     json["corrupt"] = run.counts_corrupt.then_some(run.corrupt).into();
     json

@@ -1,9 +1,10 @@
 //! `PEERLANE_LAUNCH`: how the launch and the output follow from a frame's length.
 
+use crate::description::Chain;
 use crate::gcn::Groups;
 
 /// Leaves room to round up to whole groups.
-const MOST_ITEMS: u32 = 1 << 31;
+pub const MOST_ITEMS: u32 = 1 << 31;
 
 #[derive(Clone, Copy, Debug)]
 enum Items {
@@ -31,6 +32,7 @@ enum LastGroup {
 pub struct Launch {
     items: Items,
     least_input_bytes: u32,
+    most_input_bytes: u32,
     output: Output,
     group_size: u32,
     last_group: LastGroup,
@@ -79,6 +81,7 @@ impl Launch {
         let launch = Self {
             items,
             least_input_bytes: least.max(1),
+            most_input_bytes: u32::MAX,
             output,
             group_size: group_size.max(1),
             last_group: match (rounds_up, needs_whole_groups) {
@@ -92,6 +95,18 @@ impl Launch {
             launch.check_groups(items)?;
         }
         Ok(launch)
+    }
+
+    /// That of a chain's step, whose code keeps its extra work-items out of the kernel.
+    pub(crate) fn of_step(chain: &Chain, groups: u32, group_size: u32) -> Self {
+        Self {
+            items: Items::Fixed(groups.saturating_mul(group_size)),
+            least_input_bytes: chain.input_bytes[0],
+            most_input_bytes: chain.input_bytes[1],
+            output: chain.output_bytes.map_or(Output::AsInput, Output::Fixed),
+            group_size,
+            last_group: LastGroup::RoundedUp,
+        }
     }
 
     /// The work-groups for an input of this length.
@@ -130,6 +145,11 @@ impl Launch {
 
     fn length(self, input_bytes: u32) -> Result<u32, String> {
         let (least, items) = (self.least_input_bytes, self.items(input_bytes));
+        if least == self.most_input_bytes && input_bytes != least {
+            return Err(format!(
+                "the chain's input_size is {least} bytes, and these frames have {input_bytes}; change the frame size"
+            ));
+        }
         if input_bytes < least {
             return Err(format!(
                 "the kernel needs frames of at least {least} bytes, and these have {input_bytes}; use larger frames"

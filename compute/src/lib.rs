@@ -1,20 +1,31 @@
-//! A user's kernel: its file, what it declares, and the arguments that it gets for a frame.
+//! Users' kernels and chains of them: compiling, the compiled file, and what it gets for a frame.
 //!
-//! `kernels/peerlane_kernel.h` is the other side of this interface. All that the GPU reads is
-//! little-endian.
+//! All that the GPU reads is little-endian.
 
 mod compile;
+mod description;
 pub mod gcn;
 mod kernel;
 mod launch;
+mod parameters;
+mod printf;
 mod signature;
+mod stray;
 #[cfg(test)]
 mod tests;
+mod types;
+mod value;
 
 pub use self::compile::{Compiled, Compiler, HEADER, escaped, read_source};
+pub use self::description::Buffer;
 pub use self::gcn::ARGUMENT_BYTES;
 pub use self::kernel::{
-    BUFFER_ALIGNMENT, Bindings, Error, GUARD, INPUT_AT, INPUT_BYTES_AT, Kernel, NEEDS_WHOLE_GROUPS,
-    OUTPUT_AT, SEQUENCE_AT, read_parameters, state_bytes,
+    BUFFER_ALIGNMENT, Bindings, Error, GUARD, Kernel, PRINTED_AT, SEQUENCE_AT, Step, state_bytes,
 };
 pub use self::launch::Launch;
+pub use self::parameters::{ParameterBlock, read_parameters};
+pub use self::printf::{PRINTED_BYTES, Printed};
+pub use self::stray::Guarded;
+pub use self::value::{Setting, Value};
+/// The mark that `barrier` and `get_local_size` leave in a kernel's code.
+pub const NEEDS_WHOLE_GROUPS: &str = "peerlane_needs_whole_groups";

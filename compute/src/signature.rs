@@ -18,7 +18,8 @@ pub fn check(code: &CodeObject) -> Result<(), String> {
     let (name, all) = (&code.name, ARGUMENTS.map(|(text, _)| text).join(", "));
     let wrong = |cause: String| {
         format!(
-            "{name} has the wrong signature: {cause}; declare it as `kernel void {name}({all})`"
+            "{name} has the wrong signature: {cause}; run it from a chain, which can give it any \
+             arguments, or declare it as `kernel void {name}({all})`"
         )
     };
     let (has, needs) = (code.arguments.len(), ARGUMENTS.len());

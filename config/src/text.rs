@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pcie::Size;
+use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
 use crate::file::{FileError, read_text};
@@ -14,7 +15,7 @@ pub const DEFAULT_PATH: &str = "/etc/peerlane.toml";
 
 const LARGEST_FILE: Size = Size::mib(1);
 
-/// A configuration file that has been read.
+/// A TOML file that has been read: a configuration, or a chain of kernels.
 #[derive(Clone, Debug)]
 pub struct ConfigFile {
     path: PathBuf,
@@ -43,13 +44,28 @@ impl ConfigFile {
 
     /// Makes a configuration of it.
     pub fn parse(&self) -> Result<Config, FileError> {
-        let mut config: Config = toml::from_str(&self.text).map_err(|error| {
+        let mut config: Config =
+            self.deserialize("add it, or start from what `peerlane init` writes")?;
+        if let SafeFrame::File(path) = &mut config.stream.safe_frame {
+            *path = self.beside(path);
+        }
+        Ok(config)
+    }
+
+    /// A path that the file names, which counts from its own folder.
+    pub fn beside(&self, path: &Path) -> PathBuf {
+        self.path.with_file_name("").join(path)
+    }
+
+    /// Makes any tables of it. `if_missing` is the advice for a key that it lacks.
+    pub fn deserialize<T: DeserializeOwned>(&self, if_missing: &str) -> Result<T, FileError> {
+        toml::from_str(&self.text).map_err(|error| {
             let is_missing = error.message().starts_with("missing field");
             // A table that is missing has an empty span, and no line.
             let span = error.span().filter(|span| !(is_missing && span.is_empty()));
             let offset = span.map(|span| span.start);
             let advice = if is_missing {
-                Some("add it, or start from what `peerlane init` writes".to_owned())
+                Some(if_missing.to_owned())
             } else {
                 offset.and_then(|offset| self.advice_on_line(offset))
             };
@@ -57,11 +73,7 @@ impl ConfigFile {
                 format!("{}; {advice}", error.message())
             });
             FileError::new(&self.path, cause).at(&self.text, offset)
-        })?;
-        if let SafeFrame::File(path) = &mut config.stream.safe_frame {
-            *path = self.path.with_file_name("").join(&*path);
-        }
-        Ok(config)
+        })
     }
 
     /// What the parser's message does not show of the line that holds `offset`.

@@ -14,6 +14,7 @@ use crate::drm::{Drm, Engine};
 use crate::memory::{self, AddressSpace};
 use crate::program::{Blocks, Linked};
 use crate::queue::Queue;
+use crate::shader::Scratch;
 use crate::{Buffer, Command, Error, Job, Place, Program, Shader, Step, discover, step};
 
 /// Longer than amdgpu waits before it resets a hung copy engine.
@@ -180,12 +181,14 @@ impl Gpu {
         }
     }
 
-    /// Puts the code of a kernel or a shader into VRAM.
+    /// Puts the code of a kernel or a shader into VRAM, with any scratch memory that it needs.
     pub fn load(&mut self, code: &CodeObject) -> Result<Shader, Error> {
         let size = Size(code.image().len() as u64);
         let buffer = self.space.allocate_vram(&self.drm, size, memory::CODE)?;
         self.write(buffer.at(0), code.image())?;
-        Ok(Shader::new(code, buffer))
+        let scratch = Some(Scratch::of(code.entry().1).size()).filter(|it| it.0 > 0);
+        let scratch = scratch.map(|it| self.allocate_vram(it)).transpose()?;
+        Ok(Shader::new(code, buffer, scratch))
     }
 
     /// Checks `steps` and puts their packets into VRAM, where they last as long as this `Gpu`.

@@ -48,7 +48,9 @@ const SCALAR_CACHE: u32 = 1 << 27;
 const INSTRUCTION_CACHE: u32 = 1 << 29;
 /// gfx8 cannot invalidate its L2 without writing it back.
 const INVALIDATE_L2: u32 = L2_INVALIDATE | L2_WRITE_BACK;
-pub const INVALIDATE_ALL: u32 = INVALIDATE_L2 | VECTOR_CACHE | SCALAR_CACHE | INSTRUCTION_CACHE;
+/// Each compute unit has its own, which write through to the L2.
+pub const INVALIDATE_L1: u32 = VECTOR_CACHE | SCALAR_CACHE;
+pub const INVALIDATE_ALL: u32 = INVALIDATE_L2 | INVALIDATE_L1 | INSTRUCTION_CACHE;
 /// amdgpu makes user space's memory non-coherent, which a write-back alone would pass over.
 pub const WRITE_BACK: u32 = L2_WRITE_BACK | L2_NON_COHERENT;
 

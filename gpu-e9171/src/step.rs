@@ -70,6 +70,8 @@ pub enum Step {
         arguments: Place,
         groups: Groups,
     },
+    /// Waits for all shaders, and makes later ones see what they have written.
+    Barrier,
     /// Waits for all shaders, and makes others see what they have written.
     WriteBack,
     /// Has a word written once [`WriteBack`](Self::WriteBack) would have ended, and does not wait.
@@ -176,6 +178,10 @@ pub fn encode(space: SpaceId, step: Step, words: &mut Vec<u32>) -> Result<(), Er
             if groups.count > 0 {
                 words.extend(shader.dispatch(space, arguments, groups)?);
             }
+        }
+        Step::Barrier => {
+            words.extend(pm4::wait_for_shaders());
+            words.extend(pm4::flush(pm4::INVALIDATE_L1));
         }
         Step::WriteBack => {
             words.extend(pm4::wait_for_shaders());

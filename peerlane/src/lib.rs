@@ -50,7 +50,7 @@ pub mod looping;
 pub mod stream;
 
 pub use combination::{Combination, SinkKind, SourceKind};
-pub use compute as kernel;
+pub use compute::{self as kernel, Setting, Value};
 pub use config::{self, Route};
 pub use devices::{Locate, Machine};
 pub use error::{Error, Misuse, Obstacle};

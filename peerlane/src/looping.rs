@@ -11,7 +11,7 @@
 //! let kernel = Kernel::open("gain.hsaco")?;
 //! let mut running = Loop::prepare(config, kernel, Options::default())?.start()?;
 //! running.wait(Duration::from_secs(60));
-//! running.set_parameters(&2.5f64.to_le_bytes())?;
+//! running.update_parameters(&[peerlane::Setting::new("gain", 2.5)])?;
 //! running.wait(Duration::from_secs(60));
 //! println!("{:?}", running.stop()?.counts);
 //! # Ok(())

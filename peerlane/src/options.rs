@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use compute::Kernel;
+use compute::{Kernel, Setting};
 use config::design::Overrun;
 use config::{Deadline, Route};
 use pcie::Mapping;
@@ -32,6 +32,8 @@ pub struct Options {
     pub kernel: Option<Kernel>,
     /// The kernel's first parameters, if not those of its source.
     pub parameters: Option<Vec<u8>>,
+    /// Changes those by name.
+    pub settings: Vec<Setting>,
     /// Compares every byte of the source's frames, and a kernel's output with the sink's checksum.
     pub verify: Option<Expected>,
     /// Saves the good frames, end to end. `-` is standard output.

@@ -92,6 +92,16 @@ pub trait Gpu: Send {
     fn resident(self: Box<Self>, settings: &LoopSettings) -> Result<Resident, GpuError>;
 }
 
+/// What a kernel leaves behind for whoever debugs it.
+pub struct Traces {
+    /// The ring of its `printf`.
+    pub printed: Option<Mapping>,
+    /// Names the step that has caused an error, if one has.
+    pub blame: Box<Blame>,
+}
+
+type Blame = dyn Fn(&GpuError) -> Option<String> + Send;
+
 /// Memory that is not the GPU's.
 #[derive(Clone, Copy)]
 pub enum Import<'a> {

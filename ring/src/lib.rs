@@ -25,7 +25,7 @@ pub use cursor::{Cursor, digest};
 pub use ends::{FrameSink, FrameSource, Losses};
 pub use gpu::{
     Delivery, Gpu, GpuError, Import, Job, LoopSettings, Queue, QueueSettings, Resident,
-    ResidentJob, WIPE_BYTE, prefetch_parts,
+    ResidentJob, Traces, WIPE_BYTE, prefetch_parts,
 };
 pub use latency::Latency;
 pub use layout::{DIGEST, EMPTY, FULL, HEADER_AT, HEADER_BYTES, Layout, RECORD};

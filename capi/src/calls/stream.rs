@@ -1,6 +1,6 @@
 //! Running a stream, and taking its results.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::os::fd::AsRawFd;
 use std::time::Duration;
@@ -76,6 +76,27 @@ pub unsafe extern "C" fn peerlane_set_parameters(
         let bytes = unsafe { boundary::bytes(bytes, size) }?;
         let parameters = session::find(board)?.shared(|it| it.parameters.clone())?;
         Ok(parameters.set(bytes)?)
+    })
+}
+
+/// Any thread: changes the kernel's parameters by name, as in "gain=1.5 weights=1,2,1".
+///
+/// A frame gets all of a change or none, and with an error none is made. Write numbers with a
+/// decimal point, whatever the locale.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn peerlane_update_parameters(
+    board: *mut Board,
+    settings: *const c_char,
+) -> Status {
+    guarded(|| {
+        // SAFETY: the header asks for a string.
+        let text: String = unsafe { boundary::parsed(settings, "settings") }?;
+        let settings = text.split_whitespace().map(str::parse);
+        let settings: Vec<_> = settings
+            .collect::<Result<_, String>>()
+            .map_err(Failure::bad_input)?;
+        let parameters = session::find(board)?.shared(|it| it.parameters.clone())?;
+        Ok(parameters.update(&settings)?)
     })
 }
 

@@ -6,7 +6,7 @@ use pcie::Size;
 use peerlane::{Options, Pipeline, Report};
 
 use super::options::Shared;
-use super::parameters::{ParameterFile, hold_hang_up};
+use super::parameters::{ParameterFile, hold_hang_up, serve};
 use super::summary;
 use super::watch::Watch;
 use crate::outcome::{Failure, Outcome};
@@ -30,17 +30,21 @@ pub fn run(
         .as_deref()
         .zip(kernel)
         .zip(pipeline.parameters()))
-    .map(|((path, kernel), parameters)| ParameterFile::open(path, kernel, parameters));
-    let mut file = file.transpose()?;
+    .map(|((path, kernel), parameters)| ParameterFile::open(path, kernel, parameters, &args.set));
+    let file = file.transpose()?;
     file.iter().try_for_each(ParameterFile::follow)?;
     // A workstation may have many runs at once, and no /run/peerlane.
-    file.take_if(|_| args.machine.gpu.is_cuda());
+    let mut served =
+        (pipeline.parameters().map(|it| (it, file))).filter(|_| !args.machine.gpu.is_cuda());
 
     peerlane::health::feed_watchdog();
     let gpu = pipeline.gpu_name().map(str::to_owned);
     watch.arm();
     let report = pipeline.run(|counts| {
-        file.take().into_iter().for_each(ParameterFile::serve);
+        served
+            .take()
+            .into_iter()
+            .for_each(|(it, file)| serve(it, file));
         watch.look(counts)
     });
     let (signal, report) = (watch.end(), report?);

@@ -5,7 +5,7 @@ pub mod looping;
 mod options;
 mod parameters;
 mod pool;
-pub mod reload;
+pub mod requests;
 pub mod stream;
 mod summary;
 mod watch;

@@ -6,7 +6,7 @@ use pcie::Size;
 use peerlane::config::{Deadline, FileError, Route};
 use peerlane::files::Target;
 use peerlane::kernel::Kernel;
-use peerlane::{Expected, Gpu, Input, Kind, Options, cuda};
+use peerlane::{Expected, Gpu, Input, Kind, Options, Setting, cuda};
 
 use super::pool::Pool;
 use crate::machine::Machine;
@@ -29,6 +29,9 @@ pub struct Shared {
     /// [default: stream.deadline_microseconds]
     #[arg(long, value_name = "N")]
     deadline_microseconds: Option<Deadline>,
+    /// Give one of the kernel's parameters another value, such as gain=1.5 or weights=1,2,1
+    #[arg(long, value_name = "NAME=VALUE", num_args = 1.., requires = "kernel")]
+    pub set: Vec<Setting>,
     /// The bytes of the kernel's parameters, little-endian [default: those in its source]
     #[arg(long, value_name = "FILE", requires = "kernel")]
     pub params: Option<PathBuf>,
@@ -108,6 +111,7 @@ impl Shared {
             gpu,
             kernel,
             input: self.input.clone().map(Input::File),
+            settings: self.set.clone(),
             frame_rate: self.frame_rate,
             route: self.route,
             deadline: self.deadline_microseconds,

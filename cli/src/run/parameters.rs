@@ -1,4 +1,5 @@
-//! `--params`: a file that is read again at each SIGHUP or `peerlane reload`.
+//! Changing a run's parameters: by `peerlane set`, or by the file of `--params`, which is read again
+//! at each SIGHUP or `peerlane reload`.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
@@ -8,9 +9,9 @@ use std::{fs, thread};
 use nix::sys::signal::{SigSet, Signal};
 use peerlane::files::write_all;
 use peerlane::kernel::read_parameters;
-use peerlane::{Error, Parameters, health};
+use peerlane::{Error, Parameters, Setting, health};
 
-use super::reload;
+use super::requests::{self, Answer, Request};
 use crate::outcome::Failure;
 
 /// Where the service keeps the last good parameters.
@@ -20,6 +21,8 @@ const KEPT: &str = "/var/lib/peerlane";
 pub struct ParameterFile {
     path: PathBuf,
     parameters: Parameters,
+    /// Those of `--set`, which go on top of it.
+    settings: Vec<Setting>,
     /// The name of the service's copy, which stands in only for this file, with this very kernel.
     kept: Option<String>,
 }
@@ -31,17 +34,23 @@ pub fn hold_hang_up() -> Result<(), Failure> {
 
 impl ParameterFile {
     /// Loads it. The service does not let a bad one keep it from starting, if it has had a good one.
-    pub fn open(path: &Path, kernel: &Path, parameters: Parameters) -> Result<Self, Error> {
+    pub fn open(
+        path: &Path,
+        kernel: &Path,
+        parameters: Parameters,
+        settings: &[Setting],
+    ) -> Result<Self, Error> {
         let code = health::is_service().then(|| fs::read(kernel).ok());
         let key = |code| BuildHasherDefault::<DefaultHasher>::new().hash_one((path, code));
         let it = Self {
             path: path.to_owned(),
             parameters,
+            settings: settings.to_vec(),
             kept: (code.flatten()).map(|code| format!("parameters-{:016x}", key(code))),
         };
         if let Err(error) = it.load() {
             match it.kept.as_ref().map(|name| Path::new(KEPT).join(name)) {
-                Some(kept) if it.parameters.load(&kept).is_ok() => log::error!(
+                Some(kept) if it.apply(&kept).is_ok() => log::error!(
                     "starting with the last good parameters, from {}: {error}",
                     kept.display()
                 ),
@@ -51,9 +60,14 @@ impl ParameterFile {
         Ok(it)
     }
 
+    fn apply(&self, path: &Path) -> Result<Vec<u8>, Error> {
+        let bytes = read_parameters(path, self.parameters.size())?;
+        self.parameters.change(Some(&bytes), &self.settings)?;
+        Ok(bytes)
+    }
+
     fn load(&self) -> Result<(), Error> {
-        let bytes = read_parameters(&self.path, self.parameters.size())?;
-        self.parameters.set(&bytes)?;
+        let bytes = self.apply(&self.path)?;
         let folder = Path::new(KEPT);
         let is_stale = |name: &&String| !fs::read(folder.join(name)).is_ok_and(|it| it == bytes);
         if let Some(name) = self.kept.as_ref().filter(is_stale)
@@ -88,11 +102,21 @@ impl ParameterFile {
         let thread = thread::Builder::new().spawn(follow);
         thread.map(drop).map_err(Failure::run)
     }
+}
 
-    /// The same for `peerlane reload`.
-    pub fn serve(self) {
-        if let Err(cause) = reload::serve(move || self.reload()) {
-            log::warn!("`peerlane reload` will not reach this run, but SIGHUP will: {cause}");
-        }
+/// Answers `peerlane set` and `peerlane reload`, in a thread.
+pub fn serve(parameters: Parameters, file: Option<ParameterFile>) {
+    let answer = move |request| {
+        let done = match (request, &file) {
+            (Request::Reload, None) => return Answer::NoFile,
+            (Request::Reload, Some(file)) => file.reload(),
+            (Request::Set(texts), _) => requests::parse(&texts)
+                .and_then(|it| parameters.update(&it).map_err(|error| error.to_string()))
+                .inspect(|()| log::info!("set {}", texts.join(" "))),
+        };
+        done.map_or_else(Answer::Refused, |()| Answer::Done)
+    };
+    if let Err(cause) = requests::serve(answer) {
+        log::warn!("`peerlane set` and `reload` will not reach this run: {cause}");
     }
 }

@@ -55,6 +55,15 @@ fn header(file: &[u8]) -> Result<&FileHeader64<Endianness>, CodeError> {
     Ok(header)
 }
 
+/// The bytes of the section of this name, if there is one.
+pub fn section<'a>(file: &'a [u8], name: &str) -> Result<Option<&'a [u8]>, CodeError> {
+    let (header, endian) = (header(file)?, Endianness::Little);
+    let sections = header.sections(endian, file);
+    let sections = sections.map_err(|_| CodeError::Truncated)?;
+    let found = sections.section_by_name(endian, name.as_bytes());
+    (found.map(|(_, it)| it.data(endian, file)).transpose()).map_err(|_| CodeError::Truncated)
+}
+
 pub fn read(file: &[u8]) -> Result<Contents<'_>, CodeError> {
     let (header, endian) = (header(file)?, Endianness::Little);
     let cut = |_| CodeError::Truncated;

@@ -1,6 +1,6 @@
 //! Why a file cannot be launched.
 
-use super::limits::{DISPATCH_PACKET_AT, LARGEST_GROUP};
+use super::limits::{DISPATCH_PACKET_AT, LARGEST_GROUP, MOST_SCRATCH_BYTES};
 
 const REBUILD: &str = "build it from its source with `peerlane compile`";
 
@@ -26,9 +26,7 @@ pub enum CodeError {
     Damaged(&'static str),
     #[error("its code and constants take more than 16 MiB; make its tables smaller")]
     TooLarge,
-    #[error(
-        "it has the undefined symbol `{0}`; there are no device libraries, so define it in the source"
-    )]
+    #[error("it has the undefined symbol `{0}`; define it in the source")]
     Undefined(String),
     #[error(
         "it needs relocations, as a constant that holds a pointer does; store an index instead"
@@ -36,25 +34,23 @@ pub enum CodeError {
     Relocations,
     #[error("it holds no kernel; mark one function `kernel`")]
     NoKernel,
-    #[error("it holds several kernels ({0}); give each a file of its own")]
+    #[error("it holds several kernels ({0}); list them as the steps of a chain")]
     SeveralKernels(String),
-    /// It needs so much scratch memory for each work-item, or an amount that nobody knows (0).
     #[error(
-        "the kernel needs scratch memory ({}), which cannot be launched; make large private arrays \
-         smaller or `local`, and avoid recursion",
-        if *.0 == 0 { "a stack".to_owned() } else { format!("{} bytes for each work-item", .0) }
+        "the kernel needs {0} bytes of private memory for each work-item, and {MOST_SCRATCH_BYTES} \
+         is the most; make its arrays smaller, or give it a buffer"
     )]
     Scratch(u32),
-    #[error(
-        "the kernel needs {0}, which only ROCm provides; remove printf and traps, and {REBUILD}"
-    )]
+    #[error("the kernel calls a function recursively, which OpenCL C does not allow")]
+    Recursion,
+    #[error("the kernel needs {0}, which only ROCm provides; remove any trap, and {REBUILD}")]
     NeedsRuntime(String),
     #[error(
         "the kernel's arguments take {0} bytes, and {DISPATCH_PACKET_AT} is the most; {REBUILD}"
     )]
     TooManyArguments(u32),
     #[error(
-        "its work-groups are {0:?}; use reqd_work_group_size(N, 1, 1) with N up to {LARGEST_GROUP}"
+        "its work-groups are {0:?}; use reqd_work_group_size(N, 1, 1) with N up to {LARGEST_GROUP}, or a chain"
     )]
     GroupShape([u32; 3]),
 }

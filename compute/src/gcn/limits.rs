@@ -12,4 +12,9 @@ pub const ARGUMENT_BYTES: usize = 256;
 pub const DISPATCH_PACKET_AT: usize = 128;
 /// A shader starts at a multiple of this.
 pub const ENTRY_ALIGNMENT: u64 = 256;
-pub const LARGEST_GROUP: u32 = 1024;
+pub(crate) const LARGEST_GROUP: u32 = 1024;
+/// Where nothing says how large a work-group is.
+pub(crate) const USUAL_GROUP: u32 = 256;
+pub(crate) const MOST_LOCAL_BYTES: u32 = 64 << 10;
+/// For each work-item.
+pub(crate) const MOST_SCRATCH_BYTES: u32 = 64 << 10;

@@ -3,10 +3,7 @@
 use serde::Deserialize;
 
 use super::CodeError;
-use super::limits::LARGEST_GROUP;
-
-/// Where the source does not say.
-const USUAL_GROUP: u32 = 256;
+use super::limits::{LARGEST_GROUP, USUAL_GROUP};
 
 #[derive(Deserialize)]
 struct Metadata {

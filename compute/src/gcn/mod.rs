@@ -11,9 +11,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 pub use self::descriptor::Descriptor;
+pub(crate) use self::elf::section;
 pub use self::error::CodeError;
 pub use self::groups::Groups;
 pub use self::limits::{ARGUMENT_BYTES, DISPATCH_PACKET_AT, ENTRY_ALIGNMENT};
+pub(crate) use self::limits::{LARGEST_GROUP, MOST_LOCAL_BYTES, USUAL_GROUP};
 use self::metadata::Argument;
 
 /// One kernel for gfx803 that can be launched.
@@ -50,7 +52,7 @@ impl CodeObject {
             .ok_or(CodeError::Damaged("the kernel has no descriptor"))?;
         let descriptor = Descriptor::parse(bytes)?;
         if kernel.uses_dynamic_stack {
-            return Err(CodeError::Scratch(0));
+            return Err(CodeError::Recursion);
         }
         let entry = (place.start as u64)
             .checked_add_signed(Descriptor::entry_offset(bytes))

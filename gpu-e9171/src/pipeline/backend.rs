@@ -6,14 +6,17 @@ use std::time::Duration;
 use compute::Kernel;
 use pcie::{Le32, Mapping, PciAddress, Size};
 use ring::control::Block;
-use ring::{GpuError, Import, Location, LoopSettings, Queue, QueueSettings, Resident};
+use ring::{GpuError, Import, Location, LoopSettings, Queue, QueueSettings, Resident, Traces};
 
 use super::buffers::Buffers;
 use super::control::Control;
 use super::kernel::Loaded;
 use super::queue::{Frames, JOB_LIMIT};
 use super::resident;
-use crate::{Command, Gpu, Step};
+use crate::{Command, Error, Gpu, Step};
+
+/// `MEMORY_CLIENT_RW` in the fault status.
+const FAULT_IS_WRITE: u32 = 1 << 24;
 
 /// A [`Gpu`] behind [`ring::Gpu`].
 pub struct Backend {
@@ -45,9 +48,22 @@ impl Backend {
     }
 
     /// Loads a kernel for frames of `input_bytes`.
-    pub fn load(&mut self, kernel: &Kernel, input_bytes: u32) -> Result<(), GpuError> {
-        self.kernel = Some(Loaded::new(&mut self.gpu, kernel, input_bytes)?);
-        Ok(())
+    pub fn load(&mut self, kernel: &Kernel, input_bytes: u32) -> Result<Traces, GpuError> {
+        let loaded = Loaded::new(&mut self.gpu, kernel, input_bytes)?;
+        let (kernel, guarded) = (kernel.clone(), loaded.guarded.clone());
+        let blame = move |error: &GpuError| match error {
+            GpuError::Driver(cause) => match *cause.downcast_ref()? {
+                Error::PageFault { address, status } => {
+                    kernel.blame(&guarded, address, status & FAULT_IS_WRITE != 0)
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        Ok(Traces {
+            printed: self.kernel.insert(loaded).printed.clone(),
+            blame: Box::new(blame),
+        })
     }
 
     fn perform(&mut self, step: Step) -> Result<(), GpuError> {

@@ -11,7 +11,7 @@ use fpga_xilinx::Qdma;
 use pcie::{BusAddr, Le32, Mapping, PciAddress, Size, Span};
 use platform::{LONGEST_STANDSTILL, PAGE, PoolBuffer};
 use ring::handshake::{Condition, Gap, Op};
-use ring::{Gpu, Import, Layout, Location, RingAt, Slot, control};
+use ring::{Gpu, Import, Layout, Location, RingAt, Slot, Traces, control};
 
 use super::controls::Controls;
 use super::fpga::Fpga;
@@ -83,20 +83,20 @@ impl<'a> Setup<'a> {
         address: PciAddress,
         kernel: Option<&Kernel>,
         owner: &'a mut Owner,
-    ) -> Result<Self, Error> {
+    ) -> Result<(Self, Option<Traces>), Error> {
         let pool = owner.pool().ok_or(Error::NoSource)?;
         let (block, timeout) = (pool.export(0, control::SIZE)?, spec.gpu_timeout());
         let mut gpu = gpu_e9171::Backend::open(address, (block.as_fd(), block.mapping()), timeout)?;
-        if let Some(kernel) = kernel {
-            gpu.load(kernel, length(spec.config.stream.frame_size))?;
-        }
+        let input_bytes = length(spec.config.stream.frame_size);
+        let traces = kernel.map(|it| gpu.load(it, input_bytes)).transpose()?;
         // The safe frame goes out first.
         let limit = timeout + spec.limits().safe_frame;
         pool.guard(&gpu, &block, limit.min(LONGEST_STANDSTILL))?;
-        Ok(Self {
+        let it = Self {
             used: control::SIZE.0,
             ..Self::new(spec, layout, Box::new(gpu), owner)
-        })
+        };
+        Ok((it, traces))
     }
 
     pub fn fpga(&mut self) -> Result<&mut Fpga, Error> {

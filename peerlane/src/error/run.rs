@@ -60,6 +60,10 @@ pub enum Error {
     Kernel(#[from] FileError),
     #[error("the kernel's parameters take {needed} bytes, and {given} were given")]
     Parameters { given: usize, needed: usize },
+    #[error("{0}")]
+    Setting(String),
+    #[error("{culprit}: {cause}")]
+    Step { culprit: String, cause: GpuError },
     #[error(
         "the loop needs a direct route, since the GPU itself must reach the FPGA's doorbells and \
          registers, and there is none: {}; `peerlane stream --kernel` also works through DDR",
@@ -244,6 +248,7 @@ impl Error {
                 | Self::BadFile { .. }
                 | Self::Kernel(_)
                 | Self::Parameters { .. }
+                | Self::Setting(_)
                 | Self::Device(platform::Error::NoSuchBar(..) | platform::Error::NoSuchCard(_))
                 | Self::Qdma(
                     NoSuchQueue { .. } | NoSuchEngine(_) | PacketSize { .. } | RingTooLong { .. }

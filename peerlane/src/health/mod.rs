@@ -10,6 +10,7 @@
 //! ```
 
 mod latch;
+mod parameters;
 mod record;
 mod state;
 mod systemd;
@@ -17,11 +18,13 @@ mod systemd;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use compute::ParameterBlock;
 use config::Route;
 use pcie::Size;
 
 pub(crate) use self::latch::latched;
 pub use self::latch::{has_tripped, is_service, trip};
+pub use self::parameters::parameters;
 use self::record::Record;
 pub use self::record::running;
 use self::state::{GRACE, milliseconds};
@@ -116,6 +119,14 @@ impl Publisher {
             judge: Judge::new(now),
             record: record.ok(),
             systemd: Systemd::connect(),
+        }
+    }
+
+    /// Shows the parameters of its kernel, if it has one.
+    pub fn show(&self, block: Option<&ParameterBlock>) {
+        let shown = (self.record.iter()).try_for_each(|_| parameters::publish(self.run.pid, block));
+        if let Err(cause) = shown {
+            log::warn!("`peerlane status` may show old parameters: {cause}");
         }
     }
 

@@ -6,6 +6,7 @@ use platform::Pool;
 
 use super::cpu::Scheduler;
 use super::cuda::Cuda;
+use super::debugger::Debugger;
 use super::driver::Driver;
 use super::gpu::Supervised;
 use super::monitor::Monitor;
@@ -133,10 +134,12 @@ fn build(
         }
         fpga.take_cards(spec)?;
     }
-    let setup = Setup::on_e9171(spec, layout, machine.gpu, plan.kernel.as_ref(), &mut owner)?;
+    let (setup, traces) =
+        Setup::on_e9171(spec, layout, machine.gpu, plan.kernel.as_ref(), &mut owner)?;
     let driver = drive(plan, setup, route, ceiling)?;
     let mut running = Running::new(plan, driver, owner, route, layout);
     running.ceiling = ceiling;
+    running.debugger = traces.map(Debugger::start).transpose()?;
     Ok(running)
 }
 

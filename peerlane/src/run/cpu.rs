@@ -255,7 +255,7 @@ impl Scheduler {
             .parameters
             .as_ref()
             .filter(|_| !self.arrived.is_empty());
-        if let Some(bytes) = parameters.and_then(|it| it.newest().take()) {
+        if let Some(bytes) = parameters.and_then(|it| it.take_pending()) {
             gpu.set_parameters(bytes)?;
         }
         while let Some(input) = self.arrived.pop_front() {

@@ -150,7 +150,7 @@ impl Supervised {
             control, staged, ..
         } = &self.resident;
         if !control.has_parameters_pending()?
-            && let Some(bytes) = self.parameters.as_ref().and_then(|it| it.newest().take())
+            && let Some(bytes) = self.parameters.as_ref().and_then(|it| it.take_pending())
         {
             staged.write_bytes(0, &bytes)?;
             control.offer_parameters()?;
@@ -303,10 +303,7 @@ impl Driver for Supervised {
     }
 
     fn has_parameters_pending(&self) -> bool {
-        let is_waiting = self
-            .parameters
-            .as_ref()
-            .is_some_and(|it| it.newest().is_some());
+        let is_waiting = self.parameters.as_ref().is_some_and(Parameters::is_pending);
         is_waiting || self.resident.control.has_parameters_pending() == Ok(true)
     }
 }

@@ -4,6 +4,7 @@ mod backoff;
 mod choice;
 mod cpu;
 mod cuda;
+mod debugger;
 mod driver;
 mod gpu;
 mod monitor;

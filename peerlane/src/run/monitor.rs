@@ -5,6 +5,7 @@ use std::time::Instant;
 use config::Route;
 
 use super::driver::Driver;
+use super::parameters::Parameters;
 use super::plan::Plan;
 use crate::devices::{Fpga, Links};
 use crate::error::Error;
@@ -15,20 +16,28 @@ pub struct Monitor {
     /// Absent without an FPGA.
     pub links: Option<Links>,
     publisher: Publisher,
+    parameters: Option<Parameters>,
 }
 
 impl Monitor {
     pub fn new(links: Option<Links>, plan: &Plan, route: Route) -> Self {
         let spec = &plan.spec;
-        Self {
+        let it = Self {
             links,
+            parameters: plan.parameters.clone(),
             publisher: Publisher::start(
                 spec.kind,
                 route,
                 spec.config.stream.frame_size,
                 plan.checks,
             ),
-        }
+        };
+        let first = it
+            .parameters
+            .as_ref()
+            .and_then(Parameters::take_unpublished);
+        it.publisher.show(first.as_ref());
+        it
     }
 
     /// Nearly always just reads the clock.
@@ -37,6 +46,13 @@ impl Monitor {
         let now = Instant::now();
         if !self.publisher.is_due(driver.is_busy(), now) {
             return Ok(());
+        }
+        if let Some(block) = self
+            .parameters
+            .as_ref()
+            .and_then(Parameters::take_unpublished)
+        {
+            self.publisher.show(Some(&block));
         }
         let counts = driver.counts();
         let is_well = self.publisher.publish(counts, now) && counts.corrupt == 0;

@@ -56,15 +56,11 @@ impl Plan {
         let output = output(&spec, &options)?;
         let frames = options.frames.or(input.as_ref().and_then(|it| it.frames));
 
-        let mut parameter_bytes = options
-            .kernel
-            .as_ref()
-            .map(|it| it.default_parameters().len());
         let (cuda, pool) = match options.gpu {
             Gpu::E9171 => (None, Some(spec.config.pool.size)),
             Gpu::Cuda(options) => {
                 let cuda = cuda::open(options, &spec)?;
-                (spec.kernel_output, parameter_bytes) = cuda.kernel.unzip();
+                spec.kernel_output = cuda.kernel.map(|it| it.0);
                 let pool = cuda.pool.as_ref().map(|it| Size(it.len() as u64));
                 (Some(cuda), pool)
             }
@@ -75,9 +71,11 @@ impl Plan {
         rules::check_loop(&spec)?;
         let checks = rules::checks(&spec, verifier.as_ref())?;
         spec.safe_pattern = safe_pattern(&spec)?;
-        let parameters = parameter_bytes.map(Parameters::of_length);
-        if let Some(bytes) = &options.parameters {
-            parameters.as_ref().ok_or(Misuse::NoKernel)?.set(bytes)?;
+        let parameters =
+            (options.kernel.as_ref()).map(|it| Parameters::new(it.parameters().clone()));
+        if options.parameters.is_some() || !options.settings.is_empty() {
+            let parameters = parameters.as_ref().ok_or(Misuse::NoKernel)?;
+            parameters.change(options.parameters.as_deref(), &options.settings)?;
         }
         if let Some((verifier, at)) = verifier.as_mut().zip(spec.input_copy_at()) {
             verifier.input_at = usize::try_from(at).unwrap_or(usize::MAX);

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use compute::Setting;
 use config::Route;
 use pcie::Region;
 use platform::{Failsafe, Pulse};
 use ring::{GpuError, Latency, Layout};
 
 use super::cpu::Scheduler;
+use super::debugger::Debugger;
 use super::driver::{Activity, Driver};
 use super::monitor::Monitor;
 use super::parameters::Parameters;
@@ -29,6 +31,7 @@ pub struct Running {
     // Dropped in this order.
     failsafe: Option<Failsafe>,
     driver: Box<dyn Driver>,
+    pub(super) debugger: Option<Debugger>,
     pub(super) monitor: Option<Monitor>,
     pub(crate) owner: Owner,
     pub(crate) route: Route,
@@ -57,6 +60,7 @@ impl Running {
         Self {
             failsafe: None,
             driver,
+            debugger: None,
             monitor: None,
             owner,
             route,
@@ -162,14 +166,25 @@ impl Running {
         self.ceiling
     }
 
-    /// Gives the kernel other parameters: the bytes of its structure, little-endian.
+    /// Changes the kernel's parameters by name.
     ///
-    /// The GPU takes them whole, between two frames. In a loop this returns once it has.
+    /// The GPU takes them all at once, between two frames. In a loop this returns once it has.
+    pub fn update_parameters(&mut self, settings: &[Setting]) -> Result<(), Error> {
+        self.change_parameters(None, settings)
+    }
+
+    /// The same with the bytes of their structure, little-endian.
     pub fn set_parameters(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        self.parameters
-            .as_ref()
-            .ok_or(Misuse::NoKernel)?
-            .set(bytes)?;
+        self.change_parameters(Some(bytes), &[])
+    }
+
+    fn change_parameters(
+        &mut self,
+        bytes: Option<&[u8]>,
+        settings: &[Setting],
+    ) -> Result<(), Error> {
+        let parameters = self.parameters.as_ref().ok_or(Misuse::NoKernel)?;
+        parameters.change(bytes, settings)?;
         while self.poll() != Activity::Done {
             if !self.driver.has_parameters_pending() {
                 return Ok(());
@@ -232,6 +247,9 @@ impl Running {
         let (counts, latency) = (self.counts(), self.latency()?);
         let skipped = self.driver.skipped();
         drop(self.driver);
+        if let Some(debugger) = self.debugger {
+            result = result.map_err(|it| debugger.blame(it));
+        }
         if let (
             Owner::Fpga(fpga),
             Some(Monitor {

@@ -13,6 +13,7 @@ use super::copies::{Copies, Direction, MOST_SHORT_BYTES};
 use super::launches::{self, Launches};
 use super::progress::JOB_LIMIT;
 use super::read_back::ReadBack;
+use super::user_program::BUFFER_WORDS;
 use super::user_queues::UserQueues;
 use crate::pipeline::buffers::Buffers;
 use crate::pipeline::control::Control;
@@ -20,7 +21,7 @@ use crate::pipeline::kernel::Loaded;
 use crate::{Buffer, Command, Gpu, Place};
 
 /// A queue waits for each of its reads, so it takes several to keep a link busy.
-const COPY_QUEUES: u8 = 3;
+const COPY_QUEUES: usize = 3;
 /// Between two questions to amdgpu, while frames pass with no work that would tell of a reset.
 const CHECK_INTERVAL: Duration = Duration::from_millis(1);
 
@@ -92,15 +93,24 @@ impl Frames {
         }
         let reads_back = outbound.is_some_and(|it| it.size() >= layout.size());
         let has_copies = settings.delivery != Delivery::Pushed || reads_back;
-        let first = u8::from(kernel.is_some());
-        let end = first + if has_copies { COPY_QUEUES } else { 0 };
-        let mut gpu = UserQueues::new(gpu, control, end, settings.marks_faults)?;
+        let mut queues = Vec::from_iter(kernel.as_ref().map(launches::buffer_words));
+        let first = queues.len();
+        queues.extend(
+            [BUFFER_WORDS; COPY_QUEUES]
+                .into_iter()
+                .filter(|_| has_copies),
+        );
+        let mut gpu = UserQueues::new(gpu, control, &queues, settings.marks_faults)?;
         let rings = (input, output.filter(|_| outbound.is_some()));
         let kernel = kernel
             .map(|it| Launches::new(&mut gpu, it, layout, rings))
             .transpose()?;
         gpu.gpu.balance()?;
-        let end = if gpu.have_lasting_jobs() { end } else { first };
+        let end = if gpu.have_lasting_jobs() {
+            queues.len()
+        } else {
+            first
+        };
         let is_long = layout.stride().0 > MOST_SHORT_BYTES;
         let is_duplex = is_long && reads_back && settings.delivery == Delivery::Copied;
         // Where the GPU fetches the frames, each engine needs a job to go on with.
@@ -112,7 +122,7 @@ impl Frames {
         let stage = || VecDeque::with_capacity(layout.slots());
         Ok(Self {
             gpu,
-            copies: Copies::new(first.into()..end.into(), most_bytes, read_back),
+            copies: Copies::new(first..end, most_bytes, read_back),
             inbound: buffers.buffer(settings.inbound)?,
             outbound,
             input,

@@ -15,6 +15,11 @@ use crate::{Buffer, Step, pm4};
 
 pub const QUEUE: usize = 0;
 
+/// The room that a frame's packets need in a command buffer. A dispatch with its barrier has at most 60 words.
+pub fn buffer_words(loaded: &Loaded) -> usize {
+    BUFFER_WORDS + 60 * (loaded.dispatches.len() - 1)
+}
+
 pub struct Launches {
     pub loaded: Loaded,
     /// Each slot's packets, from its frame in VRAM to its output there.
@@ -48,7 +53,7 @@ impl Launches {
             steps.push(Step::Timestamp {
                 at: control.word(control::HEARTBEAT),
             });
-            steps.extend(loaded.steps);
+            steps.extend(loaded.launch());
             for ring in outputs.iter() {
                 steps.extend(copier.copy(output, ring.at(offset), loaded.output_bytes.into()));
             }
@@ -64,7 +69,7 @@ impl Launches {
             slots: (0..layout.slots() as u64)
                 .map(packets)
                 .collect::<Result<_, _>>()?,
-            packets: Vec::with_capacity(BUFFER_WORDS),
+            packets: Vec::with_capacity(buffer_words(&loaded)),
             parameters: None,
             staging: 0,
             errors: mapping,

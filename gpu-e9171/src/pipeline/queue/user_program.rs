@@ -20,7 +20,7 @@ use crate::{Buffer, Error, Gpu, Label, Place, Program, Step, Test, pm4};
 
 /// In each queue. One is always empty.
 pub const BUFFERS: u8 = 8;
-/// The room in each.
+/// The room in each, unless a chain needs more.
 pub const BUFFER_WORDS: usize = 512;
 /// Those that give a kernel its frame's number.
 const HEAD_WORDS: usize = 10;
@@ -67,7 +67,7 @@ fn done(queue: u8) -> u16 {
     control::BUFFERS_DONE + 4 * u16::from(queue)
 }
 
-fn steps(queue: u8, words: Place, control: &Control, clock_bit: u32) -> Vec<Step> {
+fn steps(queue: u8, size: usize, words: Place, control: &Control, clock_bit: u32) -> Vec<Step> {
     let [posted, must_end, next, clock] = [POSTED, MUST_END, NEXT, CLOCK].map(|it| words.plus(it));
     let jump_if = |at, test, to| Step::JumpIf { at, test, to };
     let end = Point::End.label(queue, 0);
@@ -94,9 +94,7 @@ fn steps(queue: u8, words: Place, control: &Control, clock_bit: u32) -> Vec<Step
         steps.extend([
             Step::Jump(end),
             Step::Label(buffer),
-            Step::Skip {
-                words: BUFFER_WORDS,
-            },
+            Step::Skip { words: size },
             Step::Write { at: next, value },
             Step::Timestamp {
                 at: control.word(control::HEARTBEAT),
@@ -121,12 +119,13 @@ fn map(gpu: &Gpu, buffer: Buffer) -> Result<Mapping, Error> {
     Ok(mapping)
 }
 
-/// Loads the programs of so many queues. Says too whether one job can run many buffers on this GPU.
+/// Loads the programs of queues whose buffers have these sizes. Says too whether one job can run many buffers on this GPU.
 pub fn load(
     gpu: &mut Gpu,
     control: &Control,
-    queues: u8,
+    sizes: &[usize],
 ) -> Result<(Vec<UserProgram>, bool), Error> {
+    let queues = u8::try_from(sizes.len()).unwrap_or(u8::MAX);
     let page = gpu.allocate_zeroed_vram(Size::kib(4))?;
     let words = |queue: u8| WORDS_APART * u64::from(queue);
     let ticks = u128::from(gpu.clock_hz()?) * LINGER.as_nanos() / 1_000_000_000;
@@ -142,20 +141,26 @@ pub fn load(
         at: control.word(control::PROBE_STAGE),
         value: 1,
     });
-    for queue in 0..queues {
+    for (queue, &size) in (0..).zip(sizes) {
         all.push(Step::Jump(end));
-        all.extend(steps(queue, page.at(words(queue)), control, clock_bit));
+        all.extend(steps(
+            queue,
+            size,
+            page.at(words(queue)),
+            control,
+            clock_bit,
+        ));
     }
     all.push(Step::Label(end));
     let linked = gpu.link(&all)?;
 
     let (page, code) = (map(gpu, page)?, map(gpu, linked.buffer)?);
     let index = |offset| usize::try_from(offset).unwrap_or(usize::MAX);
-    let program = |queue| {
+    let program = |(queue, &size): (u8, &usize)| {
         let buffer = |it| {
             let start = index(linked.offset_of(Point::Buffer.label(queue, it))?);
-            let held = pm4::skipped(BUFFER_WORDS);
-            Ok::<_, Error>((code.part(start, 4 * BUFFER_WORDS)?, held))
+            let held = pm4::skipped(size);
+            Ok::<_, Error>((code.part(start, 4 * size)?, held))
         };
         Ok::<_, Error>(UserProgram {
             entry: linked.from(Point::Entry.label(queue, 0))?,
@@ -164,7 +169,7 @@ pub fn load(
             buffers: (0..BUFFERS).map(buffer).collect::<Result<_, _>>()?,
         })
     };
-    let programs = (0..queues).map(program).collect::<Result<_, _>>()?;
+    let programs = (0..).zip(sizes).map(program).collect::<Result<_, _>>()?;
 
     gpu.run(linked.whole())?;
     gpu.finish(JOB_LIMIT)?;
@@ -175,9 +180,9 @@ pub fn load(
 impl UserProgram {
     /// Writes the buffer that has this number among all, which the GPU must have finished with.
     pub fn fill(&mut self, number: u64, packets: &[u32]) -> Result<(), Error> {
-        let rest = BUFFER_WORDS.checked_sub(packets.len());
-        let rest = rest.filter(|&it| it > 0).ok_or(Error::JobTooLong)?;
         let (mapping, held) = &mut self.buffers[position(number) as usize];
+        let rest = held.len().checked_sub(packets.len());
+        let rest = rest.filter(|&it| it > 0).ok_or(Error::JobTooLong)?;
         let store = |index: usize, word: u32, held: &mut u32| match std::mem::replace(held, word) {
             old if old == word => Ok(()),
             _ => mapping.store(4 * index, Le32::new(word)),

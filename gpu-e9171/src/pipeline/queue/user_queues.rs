@@ -45,17 +45,17 @@ pub struct UserQueues {
 }
 
 impl UserQueues {
-    /// Makes `count` of them. Jobs can last only where the module `marks_faults` in the control block.
+    /// Makes one for each size of command buffer, in words. Jobs can last only where the module `marks_faults` in the control block.
     pub fn new(
         mut gpu: Gpu,
         control: Control,
-        count: u8,
+        sizes: &[usize],
         marks_faults: bool,
     ) -> Result<Self, GpuError> {
         let (mut programs, mut is_fit) = (Vec::new(), true);
-        if count > 0 {
-            (programs, is_fit) = user_program::load(&mut gpu, &control, count)?;
-            gpu.open_program_queues(count.into())?;
+        if !sizes.is_empty() {
+            (programs, is_fit) = user_program::load(&mut gpu, &control, sizes)?;
+            gpu.open_program_queues(sizes.len())?;
         }
         let registers = Registers::open(gpu.address).ok();
         let queue = |program| UserQueue {

@@ -102,7 +102,7 @@ impl Builder<'_> {
         script.add(shaders.take.as_slice().as_flattened());
         script.jump_if(!Condition::is(DETOUR, 0), detour);
         let compute = script.here();
-        script.start(&self.kernel.steps, COMPUTED);
+        self.start_kernel(script);
         self.give_result(script);
 
         script.place(release);
@@ -134,6 +134,21 @@ impl Builder<'_> {
         script.jump_if(!Condition::is(VERDICT, ASK_AGAIN), self.ended);
         beat(script, self.exit(Ending::Aborted));
         script.jump(judge);
+    }
+
+    /// Leaves its last step running. A barrier alone would wait for a step that hangs.
+    fn start_kernel(&self, script: &mut Script) {
+        let Some((&last, earlier)) = self.kernel.dispatches.split_last() else {
+            return;
+        };
+        script.add(&[Step::Invalidate]);
+        for (value, &step) in (2..).zip(earlier) {
+            let at = script.find(COMPUTED);
+            script.add(&[step, Step::Signal { at, value }]);
+            self.await_kernel(script, value);
+            script.add(&[Step::Barrier]);
+        }
+        script.start(&[last], COMPUTED);
     }
 
     fn wait_for_room(&self, script: &mut Script) {

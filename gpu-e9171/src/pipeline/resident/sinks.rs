@@ -66,12 +66,16 @@ impl Builder<'_> {
     }
 
     /// The command processor watches the kernel in place of waiting, so that it can give up on it.
-    fn await_result(&self, script: &mut Script, sinks: &[SinkHandshake]) {
+    pub fn await_kernel(&self, script: &mut Script, computed: u32) {
         let watch = Watch {
             aborted: None,
             ..self.watch(FRAME_DUE, Ending::KernelHung)
         };
-        watch.until(script, Wait(None, !Condition::is(COMPUTED, 0)));
+        watch.until(script, Wait(None, Condition::is(COMPUTED, computed)));
+    }
+
+    fn await_result(&self, script: &mut Script, sinks: &[SinkHandshake]) {
+        self.await_kernel(script, 1);
         script.add(self.shaders.digest.as_slice().as_flattened());
         sinks.iter().for_each(|it| script.ops(it.stage.as_slice()));
         self.check_kernel(script);
