@@ -34,8 +34,8 @@ fn what_cannot_be_launched_is_refused_by_name() {
     let changed = |from, to| good.replacen(from, to, 1);
     let cases = [
         (
-            source_with("volatile uint a[500]; a[*in] = 1; *out = a[in[1]];"),
-            "needs scratch memory (20",
+            source_with("volatile uint a[20000]; a[*in] = 1; *out = a[in[1]];"),
+            "bytes of private memory for each work-item, and 65536",
         ),
         (
             format!(
@@ -44,10 +44,10 @@ fn what_cannot_be_launched_is_refused_by_name() {
             ),
             "missing",
         ),
-        (source_with("*out = sin(*in);"), "k.cl:4:8: error"),
+        (source_with("*out = sine(*in);"), "k.cl:4:8: error"),
         (
-            source_with("*out = sin(*in);"),
-            "Only the built-ins in docs/kernels.md",
+            source_with("*out = get_global_id(1);"),
+            "k calls get_global_id(1) at k.cl:4, and its launch has one dimension",
         ),
         (
             format!("{good}kernel void other({SIGNATURE}) {{}}"),
@@ -102,6 +102,7 @@ fn what_cannot_be_launched_is_refused_by_name() {
         assert!(message.contains(expected), "{source}\n{message}");
     }
     assert!(refusal(&good, &["--clang", "no-such-clang"]).contains("no-such-clang: cannot run it"));
+    assert!(refusal(&good, &["--libclc", "."]).contains("apt install clang-22 lld-22 libclc-22"));
     assert!(refusal(&good, &["--out", "k.cl"]).contains("it is the source"));
     assert!(refusal(&good, &["--out", "none/k.hsaco"]).contains("cannot write it"));
 }

@@ -4,6 +4,8 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod cases;
+mod chain_files;
+mod chains;
 mod compile;
 mod results;
 mod rules;
@@ -14,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use system_tests::{Board, built, output_of};
+use system_tests::{Board, built, output_of, root};
 use tempfile::TempDir;
 
 const RUN: &str = "./run_kernels 0001:03:00.0";
@@ -25,16 +27,9 @@ fn board() -> Board {
     Board::new().example("run_kernels")
 }
 
-/// `peerlane compile`, with clang 22 unless the environment names another.
 fn compiler() -> Command {
     static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| built("peerlane").join("host/peerlane"));
     let mut command = Command::new(&*PROGRAM);
-    for (variable, tool) in [
-        ("PEERLANE_CLANG", "clang-22"),
-        ("PEERLANE_LLD", "ld.lld-22"),
-    ] {
-        command.env(variable, std::env::var(variable).unwrap_or(tool.into()));
-    }
     command.arg("compile");
     command
 }

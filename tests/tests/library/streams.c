@@ -148,9 +148,16 @@ static void a_failure_reaches_the_report(void)
     OK(peerlane_start(board));
     REFUSED(peerlane_set_parameters(board, no_width, 4), PEERLANE_BAD_INPUT, "44 bytes");
     OK(peerlane_set_parameters(board, no_width, sizeof(no_width)));
+    REFUSED(peerlane_update_parameters(board, "width=4 height=4"), PEERLANE_BAD_INPUT, "choose among width");
+    REFUSED(peerlane_update_parameters(board, "width = 4"), PEERLANE_BAD_INPUT, "NAME=VALUE");
     REFUSED(peerlane_next(board, 1000, &frame), PEERLANE_FAILED, "fault 0x1 on frame 0");
     REFUSED(peerlane_stop(board, &report), PEERLANE_FAILED, "fault 0x1 on frame 0");
     CHECK(!report.clean && report.counts.frames == 0);
+
+    OK(peerlane_start(board));
+    OK(peerlane_update_parameters(board, "width=4 weights[8]=40000"));
+    REFUSED(peerlane_next(board, 1000, &frame), PEERLANE_FAILED, "fault 0x2 on frame 0");
+    REFUSED(peerlane_stop(board, NULL), PEERLANE_FAILED, "fault 0x2 on frame 0");
 }
 
 int main(void)
