@@ -6,7 +6,7 @@
 //! A device may leave the slots that it is given alone until `flush`, which follows as soon as no
 //! more are at hand. So frames that are ready together travel together, and none waits for another.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::gpu::Queue;
 use crate::record::Header;
@@ -35,6 +35,11 @@ pub trait FrameSource: Send {
 
     /// The oldest slot, once a whole frame is in it, and the header to publish it with.
     fn poll(&mut self, gpu: &mut dyn Queue) -> Result<Option<(Slot, Header)>, Self::Error>;
+
+    /// Sleeps until it has a frame or has ended, for at most `limit`. False if it cannot wake anyone.
+    fn wait(&self, _limit: Duration) -> bool {
+        false
+    }
 
     /// That slot while it is being filled, with the length of the part that is there. The frame may yet be given up.
     fn arriving(&self) -> Option<(&Slot, Header)> {

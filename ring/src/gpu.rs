@@ -176,7 +176,12 @@ pub trait Queue: Send {
         Ok(None)
     }
 
-    /// Lets that job go on. Unless it `is_good`, it passes the kernel by and has no real output.
+    /// That job and those behind it that wait too, if it holds several back at once.
+    fn all_held(&self) -> Vec<&Job> {
+        Vec::new()
+    }
+
+    /// Lets the oldest go on. Unless it `is_good`, it passes the kernel by and has no real output.
     fn admit(&mut self, _is_good: bool) -> Result<(), GpuError> {
         Ok(())
     }
