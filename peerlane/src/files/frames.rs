@@ -6,6 +6,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
@@ -24,6 +25,8 @@ pub struct FrameFile {
     frame_size: u64,
     /// A pipe does not tell.
     pub frames: Option<u64>,
+    /// When it had last been written, as it was opened.
+    modified: Option<SystemTime>,
     /// How far [`read_next`](Self::read_next) has read.
     position: u64,
 }
@@ -59,6 +62,7 @@ impl FrameFile {
             file: Arc::new(file),
             frame_size,
             frames: size.map(|size| size / frame_size),
+            modified: metadata.modified().ok(),
             position: 0,
         };
         size.map_or(Ok(()), |size| it.check(size)).map(|()| it)
@@ -76,6 +80,26 @@ impl FrameFile {
         Err(Error::bad_file(&self.path, self.role, why))
     }
 
+    /// Fails if a regular file has been written since it was opened. Linux notes a write before it
+    /// stores the bytes, so this vouches for all that has been read.
+    pub fn check_unchanged(&self) -> Result<(), Error> {
+        let failed = |cause| Error::file("read", &self.path, cause);
+        let now = self.file.metadata().map_err(failed)?;
+        let size = self.frames.map(|it| it * self.frame_size);
+        if Some(now.len()) == size && now.modified().ok() == self.modified {
+            return Ok(());
+        }
+        Err(failed(io::Error::other(
+            "it was changed during the run; let its writer finish first, or use a copy",
+        )))
+    }
+
+    /// Why a read failed. A change is the likeliest cause.
+    fn explain(&self, cause: io::Error) -> Error {
+        let changed = self.check_unchanged().err();
+        changed.unwrap_or_else(|| Error::file("read", &self.path, cause))
+    }
+
     /// Where frame `number` starts, as the frames go round and round.
     pub fn offset_of(&self, number: u64) -> u64 {
         self.frames.map_or(number, |frames| number % frames) * self.frame_size
@@ -83,12 +107,12 @@ impl FrameFile {
 
     pub fn read_at(&self, offset: u64, into: &mut [u8]) -> Result<(), Error> {
         let read = self.file.read_exact_at(into, offset);
-        read.map_err(|cause| Error::file("read", &self.path, cause))
+        read.map_err(|cause| self.explain(cause))
     }
 
     /// Reads whole frames from `number` on, or one part of that frame from its byte `at` on.
     pub fn read_frames(&self, mut number: u64, at: usize, mut into: &[View]) -> Result<(), Error> {
-        let failed = |cause| Error::file("read", &self.path, cause);
+        let failed = |cause| self.explain(cause);
         while !into.is_empty() {
             let to_end = self.frames.map_or(u64::MAX, |all| all - number % all);
             let (now, later) =
@@ -102,7 +126,7 @@ impl FrameFile {
             }
             (number, into) = (number + now.len() as u64, later);
         }
-        Ok(())
+        self.check_unchanged()
     }
 
     /// Reads a pipe's next frame. False at its end, or once `goes_on` says not to wait for it.
@@ -133,5 +157,35 @@ impl FrameFile {
             }
         }
         Ok(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pcie::Mapping;
+
+    use super::*;
+
+    #[test]
+    fn no_frame_comes_from_a_file_that_has_changed() {
+        let changes: [fn(&File) -> io::Result<()>; 3] = [
+            |it| it.write_all_at(b"new", 1),
+            |it| it.set_len(2),
+            |it| it.set_len(16),
+        ];
+        for change in changes {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, b"old, too").unwrap();
+            file.as_file().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+            let frames = FrameFile::open(file.path(), true, Size(4)).unwrap();
+            let slot = Mapping::anonymous(4).unwrap();
+            let read = || frames.read_frames(0, 0, &[slot.view(0, 4).unwrap()]);
+            // Losing its name is no change.
+            let file = file.into_file();
+            read().unwrap();
+            change(&file).unwrap();
+            let error = read().unwrap_err().to_string();
+            assert!(error.contains("changed during the run"), "{error}");
+        }
     }
 }
