@@ -25,6 +25,8 @@ pub mod health;
 
 pub mod files;
 
+mod helpers;
+
 mod verify;
 
 mod worker;

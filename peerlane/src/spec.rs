@@ -39,6 +39,10 @@ const COPY_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A workstation has memory to spare, and a link that takes more to fill.
 const CUDA_RING: Size = Size::mib(64);
+/// One frame each can be filled, arrive, leave and be saved.
+const LEAST_CUDA_SLOTS: u32 = 4;
+/// A smaller ring of pages would stay in the caches of the cores that fill it, where the GPU reads slowly.
+const MOST_CUDA_SLOTS: u32 = 8192;
 
 #[derive(Clone)]
 pub struct Spec {
@@ -46,6 +50,8 @@ pub struct Spec {
     pub config: Config,
     pub kind: Kind,
     pub is_cuda: bool,
+    /// How many threads may fill frames, and how many check them.
+    pub helpers: usize,
     /// The bytes that the kernel makes of a frame, if there is one.
     pub kernel_output: Option<Size>,
     pub verifies: bool,
@@ -86,6 +92,7 @@ impl Spec {
             config,
             kind: Kind::Stream,
             is_cuda: false,
+            helpers: 0,
             kernel_output: None,
             verifies: false,
             takes_results: false,
@@ -224,7 +231,13 @@ impl Spec {
             route
         };
 
-        let most = if is_loop { MOST_LOOP_SLOTS } else { MOST_SLOTS };
+        let most = match is_loop {
+            true => MOST_LOOP_SLOTS,
+            false if self.is_cuda && self.kernel_output.is_none() && room.0 > PAGE.0 / 2 => {
+                MOST_CUDA_SLOTS
+            }
+            false => MOST_SLOTS,
+        };
         let fit = |slots| {
             let layout = Layout::new(slots, room).filter(|_| slots <= most);
             let layout = layout.ok_or(Error::Slots { slots, most })?;
@@ -251,7 +264,13 @@ impl Spec {
         };
         let within = |ring: Size| u32::try_from(ring.0 / room.0).unwrap_or(u32::MAX);
         let usual = match self.is_cuda {
-            true => within(CUDA_RING).clamp(2, if is_loop { FEW_SLOTS } else { most }),
+            // This one stays in the cache that all cores share.
+            true if self.kernel_output.is_none() && !self.reads_back() => {
+                within(USUAL_RING).clamp(LEAST_CUDA_SLOTS, most)
+            }
+            true => {
+                within(CUDA_RING).clamp(LEAST_CUDA_SLOTS, if is_loop { FEW_SLOTS } else { most })
+            }
             false if self.kernel_output.is_some() && (is_loop || self.uses_fpga()) => FEW_SLOTS,
             false if self.kernel_output.is_some() => {
                 within(USUAL_RING).clamp(FEW_SLOTS, MOST_REPLAYED_SLOTS)
@@ -384,8 +403,9 @@ mod tests {
             spec.layout(Route::Bounce, pool).map(Layout::slots)
         };
         assert_eq!(slots(Size(64), None).unwrap(), 1024);
+        assert_eq!(slots(Size(4096), None).unwrap(), 8192);
         assert_eq!(slots(Size::mib(8), None).unwrap(), 8);
-        assert_eq!(slots(Size::mib(128), None).unwrap(), 2);
+        assert_eq!(slots(Size::mib(128), None).unwrap(), 4);
         assert_eq!(slots(Size::mib(1), Some(Size::mib(8))).unwrap(), 3);
         assert!(
             slots(Size::mib(1), Some(Size::mib(2)))

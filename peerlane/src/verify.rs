@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::mem::take;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::task::Poll;
 
 use pcie::{Le32, Region, Size};
@@ -10,6 +11,7 @@ use ring::{Header, Job, Queue, Slot, WIPE_BYTE};
 
 use crate::error::Error;
 use crate::files::FrameFile;
+use crate::helpers::{Helpers, PIECE, pieces};
 use crate::options::Expected;
 
 /// About how much the CPU reads before the devices are served again.
@@ -37,6 +39,9 @@ pub struct Verifier {
     /// The first wrong byte of each frame that has been screened and has yet to come back.
     screened: VecDeque<Option<usize>>,
     pub corrupt: u64,
+    pub helpers: Helpers,
+    /// How many of the next frames they have found right.
+    vouched: usize,
 }
 
 impl Verifier {
@@ -54,6 +59,8 @@ impl Verifier {
             skipped: 0,
             screened: VecDeque::new(),
             corrupt: 0,
+            helpers: Helpers::default(),
+            vouched: 0,
         })
     }
 
@@ -91,8 +98,37 @@ impl Verifier {
         Ok(())
     }
 
+    /// Has the helpers compare the next `frames`, each in a slot and with the header of the first of a
+    /// pair. From the first that is not right, or cannot be read, they are left to be judged in turn.
+    fn look_ahead<'a>(&mut self, frames: impl Iterator<Item = [&'a Slot; 2]>) {
+        if self.helpers.0.is_none() || self.vouched > 0 || self.is_midway() {
+            return;
+        }
+        let (length, frames) = (self.length, Vec::from_iter(frames.enumerate()));
+        let runs = frames.chunks((PIECE / length).max(1));
+        let tasks =
+            Vec::from_iter(runs.flat_map(|run| pieces(length, PIECE).map(move |it| (run, it))));
+        let right = AtomicUsize::new(frames.len());
+        self.helpers.for_each(&tasks, |(run, part)| {
+            let mut chunks = [(); 2].map(|()| vec![0; CHUNK.min(length)]);
+            let mut check = |[named, slot]: [&Slot; 2]| {
+                let due = named.header()?.sequence + self.skipped;
+                let frame = slot.room()?.part(self.input_at, length)?;
+                compare(&self.reference, &mut chunks, due, &frame, part.clone())
+            };
+            for &(index, slots) in *run {
+                if index < right.load(Ordering::Relaxed) && !matches!(check(slots), Ok(None)) {
+                    right.fetch_min(index, Ordering::Relaxed);
+                }
+            }
+        });
+        self.vouched = right.into_inner();
+    }
+
     /// Judges at `most` so many frames that the GPU holds back from its kernel. Says if there were any.
     pub fn screen(&mut self, gpu: &mut dyn Queue, dropped: u64, most: u64) -> Result<bool, Error> {
+        let held = gpu.all_held().into_iter();
+        self.look_ahead(held.filter_map(|it| Some([&it.input, it.output.as_ref()?])));
         let mut count = 0;
         while count < most
             && let Some(Job {
@@ -107,6 +143,13 @@ impl Verifier {
             count += 1;
         }
         Ok(count > 0)
+    }
+
+    /// Readies it for the calls of [`accept`](Self::accept) with these slots, in this order.
+    pub fn expect<'a>(&mut self, slots: impl Iterator<Item = &'a Slot>) {
+        if self.screened.is_empty() {
+            self.look_ahead(slots.map(|it| [it; 2]));
+        }
     }
 
     /// Whether the frame in a full slot is good. A long one takes several calls.
@@ -130,6 +173,10 @@ impl Verifier {
     }
 
     fn judge(&mut self, header: Header, slot: &Slot, dropped: u64) -> Result<Verdict, Error> {
+        if self.vouched > 0 {
+            self.vouched -= 1;
+            return Ok(Poll::Ready(None));
+        }
         let frame = slot.room()?.part(self.input_at, self.length)?;
         self.first_error(header, &frame, dropped)
     }
@@ -167,6 +214,7 @@ impl Verifier {
                 return Ok(Poll::Ready(None));
             }
         }
+        (self.reference.iter()).try_for_each(FrameFile::check_unchanged)?;
         Ok(Poll::Ready(Some(offset)))
     }
 
@@ -176,26 +224,37 @@ impl Verifier {
         frame: &Region,
         part: Range<usize>,
     ) -> Result<Option<usize>, Error> {
-        for offset in part.clone().step_by(CHUNK) {
-            let len = CHUNK.min(part.end - offset);
-            let [found, due] = self.chunks.each_mut().map(|it| &mut it[..len]);
-            frame.read_bytes(offset, found)?;
-            let error = match &self.reference {
-                Some(file) => {
-                    file.read_at(file.offset_of(number) + offset as u64, due)?;
-                    let is_wrong = due != found;
-                    is_wrong
-                        .then(|| found.iter().zip(due).position(|(a, b)| a != b))
-                        .flatten()
-                }
-                None => compare_with_counter(counter_at(number, frame.len(), offset), found),
-            };
-            if let Some(at) = error {
-                return Ok(Some(offset + at));
-            }
-        }
-        Ok(None)
+        compare(&self.reference, &mut self.chunks, number, frame, part)
     }
+}
+
+/// The first wrong byte in this `part` of the frame with that `number`.
+fn compare(
+    reference: &Option<FrameFile>,
+    chunks: &mut [Vec<u8>; 2],
+    number: u64,
+    frame: &Region,
+    part: Range<usize>,
+) -> Result<Option<usize>, Error> {
+    for offset in part.clone().step_by(CHUNK) {
+        let len = CHUNK.min(part.end - offset);
+        let [found, due] = chunks.each_mut().map(|it| &mut it[..len]);
+        frame.read_bytes(offset, found)?;
+        let error = match reference {
+            Some(file) => {
+                file.read_at(file.offset_of(number) + offset as u64, due)?;
+                let is_wrong = due != found;
+                is_wrong
+                    .then(|| found.iter().zip(due).position(|(a, b)| a != b))
+                    .flatten()
+            }
+            None => compare_with_counter(counter_at(number, frame.len(), offset), found),
+        };
+        if let Some(at) = error {
+            return Ok(Some(offset + at));
+        }
+    }
+    Ok(None)
 }
 
 /// The counter's value at byte `offset` of frame `number`.

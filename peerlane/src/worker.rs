@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering, fence};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ring::control::Block;
 
@@ -11,6 +11,16 @@ use crate::error::Error;
 
 /// How long it sleeps at a time.
 pub const INTERVAL: Duration = Duration::from_micros(200);
+/// For how long one that has a core to spare does without sleep.
+pub const LONGEST_SPIN: Duration = Duration::from_millis(1);
+
+/// Waits a little for a ring, which has not moved `since` then.
+pub fn rest(spins: bool, since: Instant) {
+    match spins && since.elapsed() < LONGEST_SPIN {
+        true => thread::yield_now(),
+        false => thread::sleep(INTERVAL),
+    }
+}
 
 type Work = dyn FnOnce(&AtomicBool, Option<Block>) -> Result<(), Error> + Send;
 

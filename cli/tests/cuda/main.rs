@@ -108,10 +108,10 @@ fn nvrtc_may_not_be_of_a_later_major_version_than_the_driver() {
 
 #[test]
 fn batches_keep_every_frame_whole_and_in_its_order() {
-    let machine = Machine::with_driver(13_000, 1, 9);
+    let machine = Machine::with("-DVERSION=13000 -DGPUS=1 -DMAJOR=9 -DLARGEST=1<<30");
     for line in ["--frame-size 5", "--frame-size 4097"] {
-        let report = machine.run(&format!("stream --verify --frames 1000 {line}"), 0);
-        assert_eq!(report["frames"], 1000);
+        let report = machine.run(&format!("stream --verify --frames 9000 {line}"), 0);
+        assert_eq!(report["frames"], 9000);
     }
 
     // Seven slots, which no batch divides. Frame 3 is stale.
@@ -155,6 +155,17 @@ fn verify_finds_a_fault_on_the_default_way_and_keeps_it_from_the_state() {
     assert_eq!(machine.run(&format!("{line} --verify"), 1)["corrupt"], 1);
     frames.remove(3);
     assert_eq!(machine.read_words("out"), outputs(&frames));
+}
+
+#[test]
+fn batches_that_the_copy_engines_move_keep_their_order_among_the_others() {
+    let machine = Machine::with("-DVERSION=13000 -DGPUS=1 -DMAJOR=9 -DLARGEST=1<<30");
+    machine.run(
+        "stream --kernel k.cl --frame-size 1M --frames 99 --output out",
+        0,
+    );
+    let due = (0..99).flat_map(|it| [it << 18, it + 1, 0]);
+    assert_eq!(machine.read_words("out"), Vec::from_iter(due));
 }
 
 #[test]

@@ -18,6 +18,8 @@ const LONGEST_SPIN: Duration = Duration::from_micros(250);
 const NEXT_FRAME_SPIN: Duration = Duration::from_micros(30);
 /// Frames that are further apart than this, and leave the link mostly idle, are sparse: the next is not expected soon.
 const SPARSE_INTERVAL: Duration = Duration::from_millis(8);
+/// The longest sleep that the source will end itself. The caller is to notice a signal meanwhile.
+const LONGEST_WAIT: Duration = Duration::from_millis(50);
 
 /// What the devices were left with, in a poll.
 #[derive(Clone, Copy)]
@@ -61,7 +63,7 @@ impl Backoff {
         }
     }
 
-    /// For a host with a core to spare. It sleeps only when frames have stopped coming.
+    /// For a host with a core to spare. It sleeps only when frames are sparse or have stopped coming.
     pub fn spinning() -> Self {
         Self {
             always_spins: true,
@@ -113,6 +115,11 @@ impl Backoff {
         self.is_spinning
     }
 
+    /// How long a source that can wake the CPU may be waited for, if nothing else is.
+    pub fn pause_for_source(&self) -> Option<Duration> {
+        (!self.is_spinning && !self.is_busy).then_some(LONGEST_WAIT)
+    }
+
     /// Waits for the next poll, but no longer than `limit`.
     pub fn rest(&self, limit: Duration) {
         let may_sleep = !self.is_spinning && self.longest_delay >= SHORTEST_DELAY;
@@ -135,7 +142,9 @@ impl Backoff {
             return Some(until - now);
         }
         let spins = match self.always_spins {
-            true => idle < LONGEST_PAUSE,
+            true if self.is_sparse => return Some((idle / 2).clamp(LONGEST_SPIN, LONGEST_DELAY)),
+            true if self.is_busy => idle < LONGEST_PAUSE,
+            true => idle < LONGEST_SPIN,
             false if self.frame_time >= SHORTEST_DELAY => false,
             false if self.is_busy => idle < LONGEST_SPIN,
             false => idle < NEXT_FRAME_SPIN && !self.is_sparse,
@@ -223,6 +232,29 @@ mod tests {
             backoff.delay(backoff.last_move)
         });
         assert_eq!(delays, [Some(LONGEST_DELAY), None]);
+    }
+
+    #[test]
+    fn a_spare_core_spins_only_for_frames_that_are_close_together() {
+        let mut backoff = Backoff::spinning();
+        let start = backoff.last_frame;
+        let waits = [(33, true), (66, false), (67, false)].map(|(millis, is_busy)| {
+            let now = start + Duration::from_millis(millis);
+            backoff.note_frame(now);
+            backoff.note(
+                now,
+                true,
+                Load {
+                    backlog: 0,
+                    is_busy,
+                },
+            );
+            (backoff.is_spinning(), backoff.pause_for_source())
+        });
+        assert_eq!(
+            waits,
+            [(false, None), (false, Some(LONGEST_WAIT)), (true, None)]
+        );
     }
 
     #[test]

@@ -17,6 +17,7 @@ use super::safety::Safety;
 use super::stages::{Rings, Stages};
 use crate::devices::{BusErrors, Setup};
 use crate::error::Error;
+use crate::helpers::Helpers;
 use crate::report::Counts;
 use crate::route::{Ceiling, Path};
 use crate::spec::per_slot;
@@ -26,6 +27,8 @@ use crate::verify::{BYTES_PER_POLL, Verifier};
 const FRAMES_PER_POLL: u64 = 256;
 /// At most, while the CPU spins.
 const LOOKS_PER_POLL: u32 = 16;
+/// With fewer in one poll, the helpers would mostly wait for each other.
+const PIECES_PER_HELPER: usize = 8;
 
 pub struct Scheduler {
     stages: Stages,
@@ -99,7 +102,11 @@ impl Scheduler {
             it.frames_per_check = slots as u64 / 4;
         }
         if spec.reads_back() {
-            it.reads_per_poll = (BYTES_PER_POLL as u64).div_ceil(frame_size.0);
+            let bytes = BYTES_PER_POLL * (PIECES_PER_HELPER * spec.helpers).max(1);
+            it.reads_per_poll = (bytes as u64).div_ceil(frame_size.0);
+        }
+        if let Some(verifier) = &mut it.verifier {
+            verifier.helpers = Helpers::new(spec.helpers)?;
         }
         Ok(it)
     }
@@ -304,7 +311,9 @@ impl Scheduler {
             return Ok(false);
         }
         let dropped = self.stages.source.losses().dropped;
-        for _ in 0..self.reads_per_poll {
+        let most = usize::try_from(self.reads_per_poll).unwrap_or(usize::MAX);
+        (self.verifier.iter_mut()).for_each(|it| it.expect(self.returned.iter().take(most)));
+        for _ in 0..most {
             let Some(slot) = self.returned.pop_front() else {
                 break;
             };
@@ -463,7 +472,10 @@ impl Driver for Scheduler {
     }
 
     fn rest(&self, limit: Duration) {
-        self.backoff.rest(limit);
+        let pause = self.backoff.pause_for_source();
+        if !pause.is_some_and(|it| self.stages.source.wait(it.min(limit))) {
+            self.backoff.rest(limit);
+        }
     }
 
     fn counts(&self) -> Counts {

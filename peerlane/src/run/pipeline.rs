@@ -67,7 +67,8 @@ impl Pipeline {
     /// Runs until the last frame, a failure, or until `watch` says to stop.
     ///
     /// `watch` is called about every millisecond, or every 20 while a backlog is moved or the GPU
-    /// drives. After it breaks, the frames that have arrived are still seen through.
+    /// drives, or every 50 while an `input` is awaited. After it breaks, the frames that have arrived
+    /// are still seen through.
     pub fn run(self, mut watch: impl FnMut(Counts) -> ControlFlow<()>) -> Result<Report, Error> {
         let mut running = self.start()?;
         while watch(running.counts()).is_continue() && !running.step(None) {}

@@ -15,6 +15,7 @@ use crate::combination::Combination;
 use crate::devices::RingCard;
 use crate::error::{Error, Misuse};
 use crate::files::{FrameFile, Output, Target};
+use crate::helpers::threads_for;
 use crate::options::{Expected, Gpu, Input, Options};
 use crate::report::{Checks, Kind};
 use crate::sink::{FileSink, Sink};
@@ -131,10 +132,13 @@ fn spec(mut config: Config, options: &mut Options) -> Result<Spec, Error> {
         .kernel
         .as_ref()
         .map(|it| it.output_bytes(length(config.stream.frame_size)));
+    let size = config.stream.frame_size.0 as f64;
+    let helpers = is_cuda.then(|| threads_for(options.frame_rate.map(|it| it * size)));
     Ok(Spec {
         config,
         kind: options.kind,
         is_cuda,
+        helpers: helpers.unwrap_or(0),
         kernel_output: output.transpose()?.map(|bytes| Size(bytes.into())),
         verifies: options.verify.is_some(),
         // The loop of CUDA always fills a ring.

@@ -159,3 +159,39 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn helpers_vouch_for_no_frame_that_is_wrong_or_follows_a_gap() {
+    for length in [12, 2 * PIECE + 5] {
+        let size = Size(length as u64);
+        let layout = ring::Layout::new(8, size).unwrap();
+        let memory = Mapping::anonymous(layout.size().0.try_into().unwrap()).unwrap();
+        let mut ring = ring::Ring::new(&memory, layout).unwrap();
+        let numbers = [0, 1, 2, 3, 6, 7, 8, 9].into_iter().zip(0..);
+        let slots = Vec::from_iter(numbers.map(|(number, sequence)| {
+            let (mut slot, mut frame) = (ring.take().unwrap(), counter_frame(number, length));
+            frame[length - 1] ^= u8::from(number == 2 || number == 9);
+            slot.room().unwrap().write_bytes(0, &frame).unwrap();
+            let length = length.try_into().unwrap();
+            slot.publish(Header { sequence, length }).unwrap();
+            slot
+        }));
+        let mut verifier = Verifier::open(&Expected::Counter, size).unwrap();
+        verifier.helpers = Helpers::new(3).unwrap();
+        let found = Vec::from_iter((0..slots.len()).map(|next| {
+            verifier.expect(slots[next..].iter());
+            let vouched = verifier.vouched;
+            loop {
+                if let Poll::Ready(is_good) = verifier.accept(&slots[next], 0).unwrap() {
+                    return (vouched, is_good);
+                }
+            }
+        }));
+        let good = [true, true, false, true, true, true, true, false];
+        assert_eq!(
+            found,
+            Vec::from_iter([2, 1, 0, 1, 0, 2, 1, 0].into_iter().zip(good))
+        );
+        assert_eq!((verifier.corrupt, verifier.skipped()), (2, 2));
+    }
+}
