@@ -95,11 +95,16 @@ impl Cursor {
 }
 
 /// A sum over an output's words that any change of a word, of its place or of its frame upsets.
-pub fn digest(frame: &[u8], sequence: u64) -> u32 {
+/// These `bytes` start at its byte `offset`, a multiple of 4, and the digests of its parts add up.
+pub fn digest(bytes: &[u8], offset: usize, sequence: u64) -> u32 {
     let seed = ((sequence & 0xffff_ffff) as u32).wrapping_mul(0x7f4a_7c15);
-    let words = frame.as_chunks().0.iter().zip(0u32..);
+    let first = u32::try_from(offset / 4).unwrap_or(0);
+    let words = bytes.as_chunks().0.iter().zip(0u32..);
     let mixed = words.map(|(&word, index)| {
-        let salt = index.wrapping_mul(0x9e37_79b9).wrapping_add(seed);
+        let salt = first
+            .wrapping_add(index)
+            .wrapping_mul(0x9e37_79b9)
+            .wrapping_add(seed);
         let bits = u32::from_le_bytes(word)
             .wrapping_add(salt)
             .wrapping_mul(0x85eb_ca6b);

@@ -1,9 +1,8 @@
 //! A file. In a loop, a thread of the host keeps the consumer's side of a ring for it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::thread::{sleep, yield_now};
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::time::Instant;
 
 use ring::control::{Abort, Block};
 use ring::handshake::SinkHandshake;
@@ -14,12 +13,10 @@ use super::writer::{Discard, Writer};
 use crate::devices::{Endpoint, Frames, Setup};
 use crate::error::Error;
 use crate::files::Output;
+use crate::helpers::{Helpers, PIECE, pieces};
 use crate::route::Path;
 use crate::spec::per_slot;
-use crate::worker::{INTERVAL, Worker};
-
-/// After this long without a frame, even a thread with a core of its own sleeps between two looks.
-const LONGEST_SPIN: Duration = Duration::from_millis(20);
+use crate::worker::{Worker, rest};
 
 /// Without a file, it takes the frames and drops them.
 pub struct FileSink(pub Option<Arc<Output>>);
@@ -49,6 +46,7 @@ impl Sink for FileSink {
             self.0.clone(),
         );
         work.spins = spec.is_cuda;
+        work.helpers = Helpers::new(if work.has_digests { spec.helpers } else { 0 })?;
         let taken = Arc::clone(&work.taken);
         // If it fails, it ends the loop, which would wait for it for ever.
         let worker = Worker::new(|stop, control| {
@@ -86,7 +84,8 @@ struct Work {
     has_digests: bool,
     spins: bool,
     output: Option<Arc<Output>>,
-    bytes: Vec<u8>,
+    helpers: Helpers,
+    length: usize,
     /// The least sequence number that the next frame may have.
     due: u64,
     taken: Arc<Taken>,
@@ -94,24 +93,40 @@ struct Work {
 
 impl Work {
     fn new(ring: Cursor, length: u32, has_digests: bool, output: Option<Arc<Output>>) -> Self {
-        let (bytes, taken) = (vec![0; length as usize], Arc::default());
         Self {
             ring,
             has_digests,
             spins: false,
             output,
-            bytes,
+            helpers: Helpers::default(),
+            length: length as usize,
             due: 0,
-            taken,
+            taken: Arc::default(),
         }
     }
 
+    fn digest(&self, sequence: u64) -> Result<u32, Error> {
+        let (frame, sum) = (self.ring.frame(self.length)?, AtomicU32::new(0));
+        let parts = Vec::from_iter(pieces(self.length, PIECE));
+        self.helpers.for_each(&parts, |part| {
+            let mut chunk = [0; 4096];
+            let starts = part.clone().step_by(chunk.len());
+            let digests = starts.filter_map(|at| {
+                let bytes = &mut chunk[..(part.end - at).min(4096)];
+                // Each part lies inside the frame.
+                frame.read_bytes(at, bytes).ok()?;
+                Some(digest(bytes, at, sequence))
+            });
+            sum.fetch_add(digests.fold(0, u32::wrapping_add), Ordering::Relaxed);
+        });
+        Ok(sum.into_inner())
+    }
+
     fn is_good(&mut self) -> Result<bool, Error> {
-        let (header, len) = (self.ring.header()?, self.bytes.len());
-        let mut good = header.length as usize == len && header.sequence >= self.due;
+        let header = self.ring.header()?;
+        let mut good = header.length as usize == self.length && header.sequence >= self.due;
         if good && self.has_digests {
-            self.ring.frame(len)?.read_bytes(0, &mut self.bytes)?;
-            good = self.ring.digest()? == digest(&self.bytes, header.sequence);
+            good = self.ring.digest()? == self.digest(header.sequence)?;
         }
         if good {
             self.due = header.sequence.saturating_add(1);
@@ -127,7 +142,7 @@ impl Work {
         if !self.is_good()? {
             self.taken.bad.fetch_add(1, Ordering::Relaxed);
         } else if let Some(output) = &self.output {
-            while output.append(&[self.ring.frame(self.bytes.len())?])? == 0 {
+            while output.append(&[self.ring.frame(self.length)?])? == 0 {
                 if stop.load(Ordering::Acquire) {
                     output.set_deadline();
                 }
@@ -146,8 +161,7 @@ impl Work {
             match self.try_take(stop)? {
                 true => last = Instant::now(),
                 false if is_stopped => return self.output.iter().try_for_each(|it| it.finish()),
-                false if self.spins && last.elapsed() < LONGEST_SPIN => yield_now(),
-                false => sleep(INTERVAL),
+                false => rest(self.spins, last),
             }
         }
     }
@@ -187,7 +201,7 @@ mod tests {
         for (slot, sequence) in [0, sequence, 2].into_iter().enumerate() {
             let mut frame = [0; 64];
             count(sequence, &mut frame);
-            let sum = Le32::new(digest(&frame, sequence));
+            let sum = Le32::new(digest(&frame, 0, sequence));
             memory.store(64 * slot + DIGEST, sum).unwrap();
             if slot == 1 {
                 spoil(&mut frame);
@@ -203,6 +217,26 @@ mod tests {
         work.run(&AtomicBool::new(true)).unwrap();
         assert_eq!(taken.frames.load(Ordering::Relaxed), 3);
         taken.bad.load(Ordering::Relaxed)
+    }
+
+    #[test]
+    fn the_digest_of_a_long_frame_is_that_of_its_parts() {
+        let mut frame = vec![0; 3 << 18 | 6];
+        count(1, &mut frame);
+        let length = u32::try_from(frame.len()).unwrap();
+        let memory = Mapping::anonymous(1 << 20).unwrap();
+        let ring = Cursor::new(
+            &memory,
+            &memory,
+            Layout::new(1, Size(length.into())).unwrap(),
+        );
+        ring.frame(frame.len())
+            .unwrap()
+            .write_bytes(0, &frame)
+            .unwrap();
+        let mut work = Work::new(ring, length, true, None);
+        work.helpers = Helpers::new(3).unwrap();
+        assert_eq!(work.digest(5).unwrap(), digest(&frame, 0, 5));
     }
 
     #[test]

@@ -12,6 +12,9 @@ use crate::error::Error;
 use crate::files::Output;
 use crate::worker::Worker;
 
+/// Linux takes no more in one call.
+const MOST_IN_A_WRITE: usize = nix::libc::UIO_MAXIOV as usize;
+
 pub struct Writer {
     /// Slots go to the thread and come back in batches, since waking it is dear.
     unsent: Vec<Slot>,
@@ -42,8 +45,8 @@ fn save(
             slots = batch;
         }
         slots.extend(unsaved.try_iter().flatten());
-        let frames =
-            (slots.iter()).map(|it| Ok(it.room()?.part(0, it.header()?.length as usize)?));
+        let frames = (slots.iter().take(MOST_IN_A_WRITE))
+            .map(|it| Ok(it.room()?.part(0, it.header()?.length as usize)?));
         let count = output.append(&frames.collect::<Result<Vec<_>, Error>>()?)?;
         if count == 0 && stop.load(Ordering::Acquire) {
             return Ok(());

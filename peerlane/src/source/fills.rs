@@ -1,25 +1,20 @@
-//! Putting frames into a ring's slots. One core copies a fraction of what a workstation's link
-//! carries, so there several do.
+//! Putting frames into a ring's slots, many at once where there are threads for it.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
-use std::{io, thread};
 
-use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use ring::Cursor;
 
 use crate::error::Error;
 use crate::files::FrameFile;
+use crate::helpers::{Helpers, PIECE, pieces};
 use crate::verify::write_counter;
 
-/// How much one thread fills at a time.
-const PIECE: usize = 256 << 10;
+/// With smaller pieces, the thread that hands them out cannot keep a link busy.
+const LARGEST_PIECE: usize = 1 << 20;
 /// Less is done before another thread would have begun.
 const WORTH_A_THREAD: usize = 32 << 10;
-/// For the source's own thread, the sinks' and the one that drives the GPU.
-const OTHER_CORES: usize = 3;
-const MOST_THREADS: usize = 16;
 
 #[derive(Clone)]
 pub enum Contents {
@@ -56,30 +51,35 @@ impl Run {
 pub struct Fills {
     contents: Contents,
     length: usize,
-    threads: Option<ThreadPool>,
+    helpers: Helpers,
+    piece: usize,
     /// Each with the errors of its pieces. It is over once they have all hung up.
     pending: VecDeque<(Range<u64>, Receiver<Error>)>,
 }
 
 impl Fills {
-    /// Frames have `length` bytes. Without `spare_cores`, the caller's thread does the work.
-    pub fn new(contents: Contents, length: usize, spare_cores: bool) -> Result<Self, Error> {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let count = cores.saturating_sub(OTHER_CORES).min(MOST_THREADS);
+    /// For a ring of so many `slots`, whose frames have `length` bytes.
+    pub fn new(
+        contents: Contents,
+        slots: usize,
+        length: usize,
+        threads: usize,
+    ) -> Result<Self, Error> {
         let has_work = !matches!(contents, Contents::Untouched);
-        let threads = (spare_cores && has_work && count > 1)
-            .then(|| ThreadPoolBuilder::new().num_threads(count).build());
+        // A quarter of the ring has a piece for each thread.
+        let share = (slots * length / 4).checked_div(threads).unwrap_or(0);
         Ok(Self {
             contents,
             length,
-            threads: (threads.transpose()).map_err(|it| Error::Host(io::Error::other(it)))?,
+            helpers: Helpers::new(if has_work { threads } else { 0 })?,
+            piece: share.clamp(PIECE, LARGEST_PIECE) / PIECE * PIECE,
             pending: VecDeque::new(),
         })
     }
 
     /// How many frames one fill should have at most.
     pub fn most_frames(&self) -> u64 {
-        (PIECE / self.length).max(1) as u64
+        (self.piece / self.length).max(1) as u64
     }
 
     pub fn is_empty(&self) -> bool {
@@ -101,10 +101,8 @@ impl Fills {
             let (run, errors) = (run.clone(), errors.clone());
             move || _ = run.fill(part).map_err(|error| errors.send(error))
         };
-        match (self.threads.as_ref()).filter(|_| bytes >= WORTH_A_THREAD as u64) {
-            Some(threads) => (0..length)
-                .step_by(PIECE)
-                .for_each(|at| threads.spawn_fifo(task(at..length.min(at + PIECE)))),
+        match (self.helpers.0.as_ref()).filter(|_| bytes >= WORTH_A_THREAD as u64) {
+            Some(threads) => pieces(length, self.piece).for_each(|it| threads.spawn_fifo(task(it))),
             None => task(0..length)(),
         }
     }

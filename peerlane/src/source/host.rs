@@ -1,7 +1,9 @@
 //! A thread of the host in a card's place. It keeps the producer's side of a ring.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::thread::{sleep, yield_now};
 use std::time::{Duration, Instant};
 
@@ -17,10 +19,12 @@ use crate::error::Error;
 use crate::files::FrameFile;
 use crate::route::Path;
 use crate::spec::{length, per_slot};
-use crate::worker::{INTERVAL, Worker};
+use crate::worker::{INTERVAL, LONGEST_SPIN, Worker, rest};
 
 /// How often a loop is shown that the host is still there.
 const RENEWAL: Duration = Duration::from_millis(100);
+/// The longest sleep before a frame's time, and so how long a stop may take.
+const LONGEST_SLEEP: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
 pub struct HostSource {
@@ -36,10 +40,15 @@ struct Work {
     length: u32,
     /// Whether the host has a core to spare.
     spins: bool,
+    helpers: usize,
+    /// Tells a stream's CPU of new frames.
+    wake: Option<SyncSender<()>>,
+    /// When it last handed frames over.
+    moved: Instant,
 }
 
 impl HostSource {
-    fn thread(&self, setup: &Setup, ring: Cursor) -> Worker {
+    fn thread(&self, setup: &Setup, ring: Cursor, wake: Option<SyncSender<()>>) -> Worker {
         let (length, spins) = (
             length(setup.spec.config.stream.frame_size),
             setup.spec.is_cuda,
@@ -50,6 +59,9 @@ impl HostSource {
             slots: setup.layout.slots() as u64,
             length,
             spins,
+            helpers: setup.spec.helpers,
+            wake,
+            moved: Instant::now(),
         };
         Worker::new(|stop, control| work.run(stop, control))
     }
@@ -61,8 +73,10 @@ impl Source for HostSource {
         let records = Mapping::anonymous(RECORD * setup.layout.slots()).map_err(Error::Host)?;
         let mut ring = Cursor::new(&records, &frames.memory, setup.layout);
         (0..setup.layout.slots()).try_for_each(|_| ring.hand_over(FULL))?;
+        let (wake, woken) = sync_channel(1);
         Ok(Box::new(Offers {
-            thread: self.thread(setup, ring.clone()),
+            thread: self.thread(setup, ring.clone(), Some(wake)),
+            woken,
             offers: ring.clone(),
             input: ring,
             slots: per_slot(),
@@ -78,7 +92,7 @@ impl Source for HostSource {
     ) -> Result<(SourceHandshake, Box<dyn Endpoint>), Error> {
         let (Frames { memory, at, .. }, layout) = (setup.host_ring(true)?, setup.layout);
         let input = setup.vram_ring(false, setup.spec.config.stream.frame_size)?;
-        let thread = self.thread(setup, Cursor::new(&memory, &memory, layout));
+        let thread = self.thread(setup, Cursor::new(&memory, &memory, layout), None);
         Ok((
             SourceHandshake::by_flags(
                 RingAt {
@@ -100,17 +114,26 @@ impl Work {
         self.source.rate.map_or(0.0, early)
     }
 
+    /// Waits for a frame's time if it is `early`, and otherwise for a slot.
     fn rest(&self, early: f64) {
-        if !self.spins || early > 4.0 * INTERVAL.as_secs_f64() {
-            sleep(INTERVAL);
-        } else if self.source.rate.is_none() {
-            yield_now();
+        let is_dense = (self.source.rate).is_some_and(|it| it * LONGEST_SPIN.as_secs_f64() >= 1.0);
+        if early <= 0.0 {
+            rest(self.spins, self.moved);
+        } else if !(self.spins && is_dense) {
+            let early = Duration::try_from_secs_f64(early).unwrap_or(LONGEST_SLEEP);
+            sleep(early.clamp(INTERVAL, LONGEST_SLEEP));
         }
     }
 
-    fn publish(&mut self, sequence: u64) -> Result<(), Error> {
+    fn publish(&mut self, numbers: Range<u64>) -> Result<(), Error> {
         let length = self.length;
-        Ok(self.ring.publish(Header { sequence, length })?)
+        for sequence in numbers {
+            self.ring.publish(Header { sequence, length })?;
+        }
+        // One that is not yet taken is as good as another.
+        self.wake.iter().for_each(|it| _ = it.try_send(()));
+        self.moved = Instant::now();
+        Ok(())
     }
 
     /// Sends frames for as long as it has any and `goes_on`.
@@ -132,7 +155,7 @@ impl Work {
             if early > 0.0 || !self.ring.has(EMPTY)? {
                 self.rest(early);
             } else if pipe.read_next(&*self.ring.frame(self.length as usize)?, &mut goes_on)? {
-                self.publish(sequence)?;
+                self.publish(sequence..sequence + 1)?;
                 sequence += 1;
             } else {
                 break;
@@ -147,16 +170,17 @@ impl Work {
         contents: Contents,
         mut goes_on: impl FnMut() -> bool,
     ) -> Result<(), Error> {
-        let mut fills = Fills::new(contents, self.length as usize, self.spins)?;
+        let slots = usize::try_from(self.slots).unwrap_or(1);
+        let mut fills = Fills::new(contents, slots, self.length as usize, self.helpers)?;
         // The GPU can start on one part of the ring while the next is filled.
         let most = fills.most_frames().min(self.slots.div_ceil(4));
         let (began, mut sequence) = (Instant::now(), 0);
         // The first slot that no fill has, and how many are being filled. Those still look empty.
         let (mut ahead, mut filling) = (self.ring.clone(), 0);
         while goes_on() {
-            while let Some(mut numbers) = fills.take_finished()? {
+            while let Some(numbers) = fills.take_finished()? {
                 filling -= numbers.end - numbers.start;
-                numbers.try_for_each(|it| self.publish(it))?;
+                self.publish(numbers)?;
             }
             let early = self.earliness(began, sequence);
             if early <= 0.0 && filling < self.slots && ahead.has(EMPTY)? {
@@ -219,6 +243,7 @@ impl Endpoint for Worker {
 /// The CPU's side of the thread's ring.
 struct Offers {
     thread: Worker,
+    woken: Receiver<()>,
     offers: Cursor,
     input: Cursor,
     slots: VecDeque<Slot>,
@@ -247,6 +272,10 @@ impl FrameSource for Offers {
         self.lost += header.sequence - self.due;
         self.due = header.sequence + 1;
         Ok(self.slots.pop_front().map(|slot| (slot, header)))
+    }
+
+    fn wait(&self, limit: Duration) -> bool {
+        self.woken.recv_timeout(limit) != Err(RecvTimeoutError::Disconnected)
     }
 
     fn end(&mut self) -> Option<Result<(), Error>> {
