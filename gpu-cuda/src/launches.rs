@@ -1,7 +1,7 @@
-//! Running a user's kernel on a batch of frames that lie in a ring in VRAM. `call.cu` is the other side.
+//! Running a user's kernel on a batch of frames that lie in a ring. `call.cu` is the other side.
 //!
 //! In the ring a stray access would reach the neighbouring frame, so each frame is moved to guarded
-//! buffers of its own, and its output back to its slot.
+//! buffers of its own, and its output back to a slot.
 
 use pcie::{GpuAddr, Le32, Mapping};
 use ring::{GpuError, Layout};
@@ -26,13 +26,19 @@ pub struct Launches {
     errors: (Mapping, GpuAddr),
     /// When the last batch has done with the buffers, the parameters and the state.
     released: Event,
+    /// Whether the next is on another stream, and so has to wait for that.
+    changes_stream: bool,
 }
 
 /// Frames in neighbouring slots.
 pub struct Frames {
     pub stream: Stream,
     pub first_slot: usize,
-    pub first: GpuAddr,
+    /// Where the first one's input is taken from, and where its output is left.
+    pub inputs: GpuAddr,
+    pub outputs: GpuAddr,
+    /// Whether those are the host's rings, with no copy before or after. The next batch keeps the stream.
+    pub is_direct: bool,
     pub sequences: Vec<u64>,
     /// A bit for each that the kernel must not get.
     pub skipped: u64,
@@ -55,6 +61,7 @@ impl Launches {
             stride: layout.stride().0,
             errors: gpu.allocate_pinned(4 * layout.slots())?,
             released: gpu.event()?,
+            changes_stream: false,
         })
     }
 
@@ -63,13 +70,13 @@ impl Launches {
         &self,
         gpu: &Context,
         frames: &Frames,
-        function: Function,
+        (function, slots): (Function, GpuAddr),
         grid: [u32; 2],
         range: [u32; 2],
     ) -> Result<(), Error> {
         let mut fields = [0; HEAD + PER_FRAME * MOST_IN_A_BATCH];
         fields[..HEAD].copy_from_slice(&[
-            frames.first.0,
+            slots.0,
             self.stride,
             self.kernel.parameters.0,
             self.kernel.state.0,
@@ -88,33 +95,41 @@ impl Launches {
         gpu.launch(frames.stream, function, size, false, &fields)
     }
 
-    fn move_all(&self, gpu: &Context, frames: &Frames, mover: Function) -> Result<(), Error> {
+    fn move_all(
+        &self,
+        gpu: &Context,
+        frames: &Frames,
+        mover: (Function, GpuAddr),
+    ) -> Result<(), Error> {
         let grid = [self.kernel.shape.moving_blocks(), frames.count()];
         self.launch(gpu, frames, mover, grid, [0, frames.count()])
     }
 
     /// Moves the frames into the kernel's inputs, once the batch before has done with those.
     pub fn take(&mut self, gpu: &Context, frames: &Frames) -> Result<(), Error> {
-        gpu.wait_for(frames.stream, self.released)?;
+        if self.changes_stream {
+            gpu.wait_for(frames.stream, self.released)?;
+        }
         if let Some(bytes) = self.parameters.take() {
             gpu.write(frames.stream, bytes, self.kernel.parameters)?;
         }
-        self.move_all(gpu, frames, self.kernel.take_inputs)
+        self.move_all(gpu, frames, (self.kernel.take_inputs, frames.inputs))
     }
 
-    /// Copies those inputs back to their slots, so that the very memory that the kernel reads can be verified.
-    pub fn show(&self, gpu: &Context, frames: &Frames) -> Result<(), Error> {
-        self.move_all(gpu, frames, self.kernel.show_inputs)
+    /// Copies those inputs to `at` in the outputs' slots, so that the very memory that the kernel reads can be verified.
+    pub fn show(&self, gpu: &Context, frames: &Frames, at: u64) -> Result<(), Error> {
+        let slots = GpuAddr(frames.outputs.0 + at);
+        self.move_all(gpu, frames, (self.kernel.show_inputs, slots))
     }
 
     /// Runs the kernel, and leaves each output in its frame's slot.
-    pub fn run(&self, gpu: &Context, frames: &Frames) -> Result<(), Error> {
+    pub fn run(&mut self, gpu: &Context, frames: &Frames) -> Result<(), Error> {
         let (kernel, count) = (&self.kernel, frames.count());
         let launch = |rows, range| {
             self.launch(
                 gpu,
                 frames,
-                kernel.compute,
+                (kernel.compute, frames.inputs),
                 [kernel.shape.groups, rows],
                 range,
             )
@@ -125,8 +140,12 @@ impl Launches {
             (true, 1) => launch(1, [0, count])?,
             (true, _) => (0..count).try_for_each(|it| launch(1, [it, it + 1]))?,
         }
-        self.move_all(gpu, frames, kernel.give_outputs)?;
-        gpu.record(frames.stream, self.released)
+        self.move_all(gpu, frames, (kernel.give_outputs, frames.outputs))?;
+        self.changes_stream = !frames.is_direct;
+        if self.changes_stream {
+            gpu.record(frames.stream, self.released)?;
+        }
+        Ok(())
     }
 
     /// Fails if the kernel did, on the frame that has come back in this slot.

@@ -24,6 +24,8 @@ const STREAMS: usize = 3;
 const MOST_BATCHES: usize = 8;
 /// [`FRAME_LIMIT`] holds for a whole batch, so a slow kernel gets only so much work at once.
 const BATCH_TIME: Duration = Duration::from_secs(1);
+/// Up to here the launches around a kernel reach the host's rings sooner than two copies are queued.
+const LARGEST_DIRECT: usize = 256 << 10;
 
 struct Batch {
     /// 0 for the copy of held inputs.
@@ -104,6 +106,13 @@ impl Batches {
         self.jobs.len() - self.waiting
     }
 
+    /// Those whose inputs have come back, and have yet to be admitted.
+    fn held_jobs(&self) -> impl Iterator<Item = &Job> {
+        let held = self.held.as_ref().filter(|_| self.batches.is_empty());
+        let places = held.map_or(0..0, |it| it.admitted..it.frames.sequences.len());
+        places.map(|it| &self.jobs[self.first_waiting() + it].0)
+    }
+
     /// How many of the waiting jobs can go as one, and whether no later one could join them.
     fn next_batch(&self) -> (usize, bool) {
         let (first, _) = &self.jobs[self.first_waiting()];
@@ -125,32 +134,47 @@ impl Batches {
         }
     }
 
-    /// Copies the first `bytes` of each frame to `at` in its outbound slot, if it has one.
-    fn download(&self, frames: &Frames, bytes: u32, at: u64) -> Result<(), Error> {
+    /// Where the first waiting frame's outbound slot lies, if it has one.
+    fn outbound_slot(&self) -> Option<GpuAddr> {
         let (job, _) = &self.jobs[self.first_waiting()];
-        let Some((ring, slot)) = self.outbound.zip(job.output.as_ref()) else {
+        let (ring, slot) = self.outbound.zip(job.output.as_ref())?;
+        Some(GpuAddr(ring.0 + slot.frame_offset()))
+    }
+
+    /// Copies the first `bytes` of each frame to `at` in its outbound slot, if it has yet to get there.
+    fn download(&self, frames: &Frames, bytes: u32, at: u64) -> Result<(), Error> {
+        let Some(slot) = self.outbound_slot().filter(|_| !frames.is_direct) else {
             return Ok(());
         };
-        let to = GpuAddr(ring.0 + slot.frame_offset() + at);
         let rows = self.rows(frames.sequences.len(), bytes);
-        self.gpu.copy(frames.stream, frames.first, to, rows)
+        (self.gpu).copy(frames.stream, frames.outputs, GpuAddr(slot.0 + at), rows)
     }
 
     /// Sends so many waiting frames off. They take the same way whether or not they are verified.
     fn start_batch(&mut self, count: usize) -> Result<(), Error> {
         let jobs = self.jobs.range(self.first_waiting()..).take(count);
         let (job, Header { length, .. }) = &self.jobs[self.first_waiting()];
+        let host = GpuAddr(self.inbound.0 + job.input.frame_offset());
+        let vram = GpuAddr(self.vram.0 + job.input.offset_among_frames());
+        let (length, rows) = (*length, self.rows(count, *length));
+        // The copy engines are faster only where both ways of the link are busy.
+        let is_alone = self.batches.is_empty() && self.waiting == 1;
+        let is_direct = self.launches.as_ref().is_some_and(|it| {
+            is_alone || count * length.max(it.kernel.shape.output_bytes) as usize <= LARGEST_DIRECT
+        });
         let frames = Frames {
             stream: self.streams[0],
             first_slot: job.input.index(),
-            first: GpuAddr(self.vram.0 + job.input.offset_among_frames()),
+            inputs: if is_direct { host } else { vram },
+            outputs: self.outbound_slot().filter(|_| is_direct).unwrap_or(vram),
+            is_direct,
             sequences: jobs.map(|(_, header)| header.sequence).collect(),
             skipped: 0,
         };
-        self.streams.rotate_left(1);
-        let from = GpuAddr(self.inbound.0 + job.input.frame_offset());
-        let (length, rows) = (*length, self.rows(count, *length));
-        self.gpu.copy(frames.stream, from, frames.first, rows)?;
+        if !is_direct {
+            self.streams.rotate_left(1);
+            self.gpu.copy(frames.stream, host, vram, rows)?;
+        }
         let Some(launches) = &mut self.launches else {
             self.download(&frames, length, 0)?;
             return self.end_batch(frames.stream, count);
@@ -159,7 +183,7 @@ impl Batches {
         let Some(at) = self.input_copy_at else {
             return self.compute(&frames);
         };
-        launches.show(&self.gpu, &frames)?;
+        launches.show(&self.gpu, &frames, if is_direct { at } else { 0 })?;
         self.download(&frames, length, at)?;
         self.end_batch(frames.stream, 0)?;
         self.held = Some(Held {
@@ -170,9 +194,10 @@ impl Batches {
     }
 
     fn compute(&mut self, frames: &Frames) -> Result<(), Error> {
-        if let Some(launches) = &self.launches {
+        if let Some(launches) = &mut self.launches {
             launches.run(&self.gpu, frames)?;
-            self.download(frames, launches.kernel.shape.output_bytes, 0)?;
+            let bytes = launches.kernel.shape.output_bytes;
+            self.download(frames, bytes, 0)?;
         }
         self.end_batch(frames.stream, frames.sequences.len())
     }
@@ -230,8 +255,11 @@ impl ring::Queue for Batches {
     }
 
     fn held(&mut self) -> Result<Option<&Job>, GpuError> {
-        let held = self.held.as_ref().filter(|_| self.batches.is_empty());
-        Ok(held.map(|it| &self.jobs[self.first_waiting() + it.admitted].0))
+        Ok(self.held_jobs().next())
+    }
+
+    fn all_held(&self) -> Vec<&Job> {
+        self.held_jobs().collect()
     }
 
     fn admit(&mut self, is_good: bool) -> Result<(), GpuError> {

@@ -31,7 +31,7 @@ const USUAL_GROUP_SIZE: u32 = 256;
 /// How much of a frame is worth another block's help in moving it.
 const BYTES_FOR_A_BLOCK: u32 = 4096;
 /// Each has guarded buffers of its own, and those take 2 MiB at least.
-pub const MOST_IN_A_BATCH: usize = 32;
+pub const MOST_IN_A_BATCH: usize = 64;
 
 /// A kernel's text.
 #[derive(Clone, Debug)]

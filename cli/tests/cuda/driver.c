@@ -34,11 +34,8 @@ SUCCEEDS(cuCtxSynchronize) SUCCEEDS(cuMemHostRegister_v2) SUCCEEDS(cuStreamCreat
 SUCCEEDS(cuMemCreate) SUCCEEDS(cuMemRelease) SUCCEEDS(cuMemSetAccess) SUCCEEDS(cuMemUnmap) SUCCEEDS(cuMemAddressFree)
 
 /* A kernel's buffers. */
-static char *mapped[128];
-static int mappings;
-
 int cuMemGetAllocationGranularity(size_t *bytes) { return *bytes = 4096, 0; }
-int cuMemMap(char *at, size_t bytes) { return mprotect(mapped[mappings++] = at, bytes, PROT_READ | PROT_WRITE); }
+int cuMemMap(char *at, size_t bytes) { return mprotect(at, bytes, PROT_READ | PROT_WRITE); }
 
 int cuMemAddressReserve(void **at, size_t bytes)
 {
