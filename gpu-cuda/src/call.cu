@@ -22,11 +22,16 @@ struct pl_signature<void(const In *, Out *, const Parameters *, State *, const p
     }
 };
 
+/* This block's place among those that share some work, and their number. */
+struct pl_team {
+    uint block = PL_ONE_BLOCK ? 0 : blockIdx.x, blocks = PL_ONE_BLOCK ? 1 : gridDim.x;
+};
+
 /* Runs this block's share of a frame's work-groups. */
-PL_INLINE void pl_run(void *in, void *out, void *parameters, void *state, ulong sequence, uint *error)
+PL_INLINE void pl_run(void *in, void *out, void *parameters, void *state, ulong sequence, uint *error, pl_team team = {})
 {
     peerlane_frame frame = { PL_OUTPUT_BYTES, PL_INPUT_BYTES, sequence, error };
-    for (uint group = blockIdx.x; group < PL_GROUPS; group += gridDim.x) {
+    for (uint group = team.block; group < PL_GROUPS; group += team.blocks) {
         if (PL_GROUPS > 1) {
             __syncthreads();
             if (threadIdx.x == 0)
@@ -40,15 +45,18 @@ PL_INLINE void pl_run(void *in, void *out, void *parameters, void *state, ulong 
 }
 
 /* Calls `each` with this thread's share of the 16-byte pieces that cover `bytes`. */
-template <uint bytes, class Each> PL_INLINE void pl_for_pieces(Each each)
+template <uint bytes, class Each> PL_INLINE void pl_for_pieces(Each each, pl_team team = {})
 {
-    uint step = PL_ONE_BLOCK ? PL_GROUP_SIZE : gridDim.x * PL_GROUP_SIZE;
+    constexpr uint pieces = (bytes + 15) / 16;
 #pragma unroll 1
-    for (uint at = (PL_ONE_BLOCK ? 0 : blockIdx.x * PL_GROUP_SIZE) + threadIdx.x; at < (bytes + 15) / 16; at += step)
+    for (uint at = team.block * PL_GROUP_SIZE + threadIdx.x; at < pieces; at += team.blocks * PL_GROUP_SIZE) {
         each(at);
+        if (pieces <= PL_GROUP_SIZE)
+            break;
+    }
 }
 
-/* Frames of a stream, in neighbouring slots of a ring in VRAM. launches.rs has the other side. */
+/* Frames of a stream, in neighbouring slots of a ring. launches.rs has the other side. */
 struct pl_batch {
     char *first_slot;
     ulong stride;

@@ -9,8 +9,10 @@ enum class ending : uint { none, finished, aborted, kernel_fault, overrun, bad_i
 enum class order : uint { run, pass_over, take_parameters, end };
 constexpr uint nothing_wrong = ~0u, wiped = 0xa5a5a5a5, waiting_for_sink = 2;
 constexpr ulong heartbeat_ns = 100000;
-/* A link carries both ways at once. Smaller frames gain less by that than one more poll takes. */
-constexpr bool looks_ahead = PL_INPUT_BYTES >= 256 << 10;
+/* Whether one frame can leave and a third arrive while the second is computed on. Smaller frames gain
+ * less by that than its polls and barriers take.
+ */
+constexpr bool overlaps = PL_INPUT_BYTES >= 256 << 10;
 
 struct record {
     uint flag, length;
@@ -18,23 +20,35 @@ struct record {
     uint digest, rest[11];
 };
 
-/* What the control thread and the other threads tell each other. */
-struct alignas(16) mailbox {
-    order what;
-    uint wrong, error, digest;
-    uint4 *input_slot, *output_slot;
+/* Where an output goes. */
+struct destination {
+    uint4 *slot;
     ulong sequence;
-    /* Unlike `what`, it does not change while the frame is fetched. */
-    bool fetches;
-    /* A frame that is there already, and is fetched while this one is sent. */
+};
+
+/* What the control thread tells the other threads. */
+struct step {
+    destination output;
+    uint4 *input_slot;
+    order what;
+    /* The last frame's output if it has yet to leave, and the next frame if it is to arrive meanwhile. */
+    destination last_output;
     const uint4 *next_input_slot;
+};
+
+/* That, and what they tell it. */
+struct mailbox {
+    step now;
+    uint wrong, error, digest;
+    /* Whether the frame has yet to be fetched. Unlike the step, it does not change meanwhile. */
+    bool fetches;
 };
 
 /* In VRAM, and zero at the start. */
 struct loop_state {
     ulong histogram[512];
     mailbox post;
-    uint arrivals;
+    uint arrivals, movers_arrivals;
 };
 
 struct settings {
@@ -42,7 +56,7 @@ struct settings {
     record *input_records, *output_records;
     char *input_frames, *output_frames;
     ulong slots, stride;
-    uint4 *staged, *parameters, *state, *input, *output;
+    uint4 *staged, *parameters, *state, *input, *output, *spare_input, *spare_output;
     loop_state *page;
     const uint *reference;
     ulong reference_frames, wanted, lease_ns;
@@ -95,10 +109,17 @@ struct control_thread {
     ulong frames, lost, corrupt, sent, sequence, first_wrong_frame, first_wrong_byte, least, most;
     ulong skipped, arrived, beat, renewed;
     uint input_slot, output_slot, skipped_in_a_row, lease, waiting;
+    /* The records of those slots, and of the ones after them. */
+    record *input, *output, *next_input, *next_output;
+    uint4 head;
     /* The next output's flag, as last seen. */
     uint is_taken;
     /* That of the input after this one. */
     uint has_newer;
+    /* An output that leaves during the next frame's step, with its record and when its input came. */
+    destination unsent;
+    record *unsent_record;
+    ulong unsent_arrived;
     bool has_begun, has_seen_one, is_fetched;
     ending end;
 
@@ -117,7 +138,7 @@ struct control_thread {
             *(ulong2 *)(given.control + PL_STATS + 8 * at) = { stats[at], stats[at + 1] };
     }
 
-    bool has_frame() const { return acquire(given.input_records + input_slot); }
+    bool has_frame() const { return acquire(input); }
 
     /* Waits until there is a frame and room for its output, or the host wants something. A poll is
      * as slow as its slowest load, so the host's words are read only with a heartbeat.
@@ -127,14 +148,14 @@ struct control_thread {
         while (end == ending::none) {
             while (!is_taken && nanoseconds() - beat < heartbeat_ns)
                 if (has_frame())
-                    return order::run;
+                    return ask();
 
             /* The first parameters are offered before GO. */
             has_begun = has_begun || acquire(given.control + PL_GO);
             uint abort = peek(given.control + PL_ABORT), is_offered = peek(given.control + PL_PARAMETERS);
             uint new_lease = peek(given.control + PL_LEASE);
             /* A slot that is free stays so. */
-            is_taken = !has_begun || (is_taken && acquire(given.output_records + output_slot));
+            is_taken = !has_begun || (is_taken && acquire(output));
             bool is_full = has_frame();
             store(given.control + PL_HEARTBEAT, beat = nanoseconds());
             if (abort)
@@ -142,7 +163,7 @@ struct control_thread {
             if (is_offered && acquire(given.control + PL_PARAMETERS))
                 return order::take_parameters;
             if (is_full && !is_taken)
-                return order::run;
+                return ask();
             store(given.control + PL_WAITING, waiting = is_full && is_taken ? waiting_for_sink : 0);
             if (new_lease != lease)
                 lease = new_lease, renewed = beat;
@@ -152,16 +173,29 @@ struct control_thread {
         return order::end;
     }
 
-    /* Only the low half of a sequence number is followed, so a card may count in 32 bits. */
-    order judge(mailbox &post)
+    /* Starts the loads that tell about a frame that is there, so that they are back no later than it is. */
+    order ask()
     {
-        has_newer = given.policy == overrun::skip || looks_ahead ? peek(given.input_records + after(input_slot)) : 0;
+        head = load(input);
         /* The fence in `settle` comes before that slot is written. */
-        is_taken = peek(given.output_records + after(output_slot));
-        /* Last, or a load that got the register of its unused flag would wait a round trip for it. */
-        uint4 head = load(given.input_records + input_slot);
+        is_taken = peek(next_output);
+        has_newer = given.policy == overrun::skip || overlaps ? peek(next_input) : 0;
+        return order::run;
+    }
+
+    void label_output(ulong number) const { output->length = PL_OUTPUT_BYTES, output->sequence = number; }
+
+    /* Whether `judge` would only count it. The flag is used, or whatever got its register would wait for it. */
+    bool is_as_foreseen() const
+    {
+        return !(!has_seen_one | has_newer | !head.x | (head.y ^ PL_INPUT_BYTES) | (head.z ^ uint(sequence + 1)));
+    }
+
+    /* Only the low half of a sequence number is followed, so a card may count in 32 bits. */
+    order judge(step &now)
+    {
         int gap = has_seen_one ? head.z - uint(sequence + 1) : 0;
-        post.sequence = sequence = has_seen_one ? sequence + 1 + gap : ulong(head.w) << 32 | head.z;
+        now.output.sequence = sequence = has_seen_one ? sequence + 1 + gap : ulong(head.w) << 32 | head.z;
         has_seen_one = true;
         if (head.y != PL_INPUT_BYTES || gap < 0)
             return finish(ending::bad_input);
@@ -172,16 +206,13 @@ struct control_thread {
         if (given.policy == overrun::skip && has_newer && ++skipped_in_a_row < given.slots)
             return order::pass_over;
         skipped_in_a_row = 0;
-        given.output_records[output_slot].length = PL_OUTPUT_BYTES;
-        given.output_records[output_slot].sequence = sequence;
+        label_output(sequence);
+        /* The next step sends this output, so it must not have to wait. With two slots, an output that
+         * is unsent would look like room.
+         */
+        if (overlaps && has_newer && !is_taken && given.slots > 2 && gridDim.x > 1 && acquire(next_input))
+            now.next_input_slot = (uint4 *)(given.input_frames + after(input_slot) * given.stride);
         return order::run;
-    }
-
-    void look_ahead(mailbox &post) const
-    {
-        uint next = after(input_slot);
-        if (looks_ahead && has_newer && next != input_slot && acquire(given.input_records + next))
-            post.next_input_slot = (uint4 *)(given.input_frames + next * given.stride);
     }
 
     /* ring/src/latency.rs describes the buckets. */
@@ -193,36 +224,52 @@ struct control_thread {
         most = max(most, ticks);
     }
 
-    /* Readies the mailbox for the next frame, while time is not short. */
-    void address(mailbox &post)
+    /* Posts the next frame's step, while time is not short. */
+    void foresee(mailbox &post)
     {
-        post = { order::run, nothing_wrong, 0, 0, (uint4 *)(given.input_frames + input_slot * given.stride),
-                 (uint4 *)(given.output_frames + output_slot * given.stride) };
+        input = given.input_records + input_slot, next_input = given.input_records + after(input_slot);
+        output = given.output_records + output_slot, next_output = given.output_records + after(output_slot);
+        destination to = { (uint4 *)(given.output_frames + output_slot * given.stride), sequence + 1 };
+        post = { { to, (uint4 *)(given.input_frames + input_slot * given.stride), order::run, unsent }, nothing_wrong };
     }
 
-    void settle(const mailbox &post)
+    /* Hands over the last frame's output, which has now been sent. */
+    void publish_unsent(mailbox &post)
     {
-        record *out = given.output_records + output_slot;
-        bool is_sound = post.what == order::run & post.wrong == nothing_wrong & !post.error;
-        if (PL_VERIFIES)
-            out->digest = post.digest;
+        unsent_record->digest = post.digest;
+        post.digest = 0;
         fence();
-        if (is_sound)
-            store(&out->flag, 1u);
+        store(&unsent_record->flag, 1u);
+        time(nanoseconds() - unsent_arrived);
+        unsent = {};
+    }
+
+    void settle(const mailbox &post, order what, uint error)
+    {
+        bool is_right = !PL_VERIFIES || post.wrong == nothing_wrong;
+        if (PL_VERIFIES)
+            output->digest = post.digest;
+        fence();
+        bool is_sound = what == order::run & is_right & !error;
+        is_fetched = overlaps && post.now.next_input_slot;
+        if (is_sound && !is_fetched)
+            store(&output->flag, 1u);
         renewed = nanoseconds();
-        if (post.error) {
-            store(given.control + PL_ERROR, post.error);
+        if (error) {
+            store(given.control + PL_ERROR, error);
             end = ending::kernel_fault;
             return;
         }
 
-        store(&given.input_records[input_slot].flag, 0u);
+        store(&input->flag, 0u);
         input_slot = after(input_slot);
-        is_fetched = post.next_input_slot;
         if (is_sound) {
             output_slot = after(output_slot);
-            time(renewed - arrived);
-        } else if (post.what == order::pass_over) {
+            if (is_fetched)
+                unsent = post.now.output, unsent_record = output, unsent_arrived = arrived;
+            else
+                time(renewed - arrived);
+        } else if (what == order::pass_over) {
             lost++;
             store(given.control + PL_SKIPPED, ++skipped);
         } else if (corrupt++ == 0) {
@@ -231,7 +278,7 @@ struct control_thread {
         /* `judge` looked at another slot than this, or at this one before it was filled. */
         if (!is_sound || given.slots == 1)
             is_taken = is_sound;
-        if (post.what == order::run && ++frames == given.wanted)
+        if (what == order::run && ++frames == given.wanted)
             end = ending::finished;
         store(given.control + PL_HEARTBEAT, renewed);
         if (waiting)

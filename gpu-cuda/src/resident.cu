@@ -3,34 +3,42 @@
 
 namespace pl_loop {
 
-/* A barrier for all blocks, which a cooperative launch has made sure are resident together. */
-PL_INLINE void meet(loop_state *page, uint &due)
-{
-    __syncthreads();
-    if (PL_ONE_BLOCK)
-        return;
-    if (threadIdx.x == 0) {
-        due += gridDim.x;
-        __threadfence();
-        atomicAdd(&page->arrivals, 1);
-        while (int(*(volatile uint *)&page->arrivals - due) < 0) {}
-        __threadfence();
-    }
-    __syncthreads();
-}
+/* So many threads fill the link both ways. With more, the writes hold the reads up. */
+constexpr uint moving_threads = 16384;
 
-PL_INLINE void verify(const settings &given, mailbox &post, const uint4 *input)
+/* A barrier for a team of blocks, which a cooperative launch has made sure are resident together. */
+struct barrier {
+    uint &arrivals;
+    uint blocks, due;
+
+    void meet()
+    {
+        __syncthreads();
+        if (PL_ONE_BLOCK)
+            return;
+        if (threadIdx.x == 0) {
+            due += blocks;
+            __threadfence();
+            atomicAdd(&arrivals, 1);
+            while (int(*(volatile uint *)&arrivals - due) < 0) {}
+            __threadfence();
+        }
+        __syncthreads();
+    }
+};
+
+PL_INLINE void verify(const settings &given, mailbox &post, const step &now, const uint4 *input)
 {
     constexpr uint words = PL_INPUT_BYTES / 4;
-    const uint *file = given.reference_frames ? given.reference + post.sequence % given.reference_frames * words : 0;
+    const uint *file = given.reference_frames ? given.reference + now.output.sequence % given.reference_frames * words : 0;
     pl_for_pieces<PL_INPUT_BYTES>([&](uint at) {
         uint found[] = { input[at].x, input[at].y, input[at].z, input[at].w };
         for (uint lane = 0, word = 4 * at; lane < 4; lane++, word++)
-            if (word < words && found[lane] != (file ? file[word] : uint(post.sequence) * words + word))
+            if (word < words && found[lane] != (file ? file[word] : uint(now.output.sequence) * words + word))
                 atomicMin(&post.wrong, word);
         /* A file may repeat itself, and an old frame must not pass for a new one. */
         if (file)
-            post.input_slot[at] = { wiped, wiped, wiped, wiped };
+            now.input_slot[at] = { wiped, wiped, wiped, wiped };
     });
 }
 
@@ -42,82 +50,147 @@ PL_INLINE uint mixed(uint word, uint index, uint sequence)
     return bits ^ bits >> 13;
 }
 
-/* Leaves zeroes, so that what the kernel does not write next time is not this frame's. */
-PL_INLINE void send(mailbox &post, uint4 *output, uint4 *input)
+/* Sends an output, and if it `may_fetch` fetches an input at the same time. Either slot may then be null.
+ * Leaves zeroes, so that what the kernel does not write next time is not this frame's.
+ */
+template <bool may_fetch>
+PL_INLINE void move(mailbox &post, uint4 *output, destination to, uint4 *input = 0, const uint4 *from = 0, pl_team team = {})
 {
     uint digest = 0;
-    const uint4 *next = looks_ahead ? post.next_input_slot : nullptr;
-    pl_for_pieces<(PL_INPUT_BYTES > PL_OUTPUT_BYTES && looks_ahead ? PL_INPUT_BYTES : PL_OUTPUT_BYTES)>([&](uint at) {
-        if (next && at < (PL_INPUT_BYTES + 15) / 16)
-            input[at] = load(next + at);
-        if (at >= (PL_OUTPUT_BYTES + 15) / 16)
+    pl_for_pieces<(may_fetch && PL_INPUT_BYTES > PL_OUTPUT_BYTES ? PL_INPUT_BYTES : PL_OUTPUT_BYTES)>([&](uint at) {
+        if (from && at < (PL_INPUT_BYTES + 15) / 16)
+            input[at] = load(from + at);
+        if (may_fetch && (!to.slot || at >= (PL_OUTPUT_BYTES + 15) / 16))
             return;
-        uint4 piece = post.output_slot[at] = output[at];
+        uint4 piece = to.slot[at] = output[at];
         output[at] = {};
         uint made[] = { piece.x, piece.y, piece.z, piece.w };
         for (uint lane = 0, word = 4 * at; lane < 4 && PL_VERIFIES; lane++, word++)
-            digest += word < PL_OUTPUT_BYTES / 4 ? mixed(made[lane], word, post.sequence) : 0;
-    });
+            digest += word < PL_OUTPUT_BYTES / 4 ? mixed(made[lane], word, to.sequence) : 0;
+    }, team);
     if (digest)
         atomicAdd(&post.digest, digest);
+}
+
+/* The short way of a single block, where each branch shows in the round trip. It leaves the first order
+ * that is not as foreseen to the caller, with any frame already fetched.
+ */
+PL_INLINE order take_foreseen_frames(const settings &given, mailbox &post, control_thread &control)
+{
+    for (bool is_control_thread = threadIdx.x == 0;;) {
+        if (is_control_thread)
+            control.foresee(post);
+        __syncthreads();
+        step now = post.now;
+        order what = is_control_thread ? control.wait() : order::run;
+        if (__syncthreads_or(what != order::run))
+            return what;
+
+        bool is_unforeseen = PL_VERIFIES;
+        pl_for_pieces<PL_INPUT_BYTES>([&](uint at) {
+            uint4 piece = load(now.input_slot + at);
+            if (at == 0) {
+                control.arrived = nanoseconds();
+                control.label_output(now.output.sequence);
+                is_unforeseen |= !control.is_as_foreseen();
+            }
+            given.input[at] = piece;
+        });
+        if (__syncthreads_or(is_unforeseen))
+            return order::run;
+
+        pl_run(given.input, given.output, given.parameters, given.state, now.output.sequence, &post.error);
+        __syncthreads();
+        uint error = post.error;
+        move<false>(post, given.output, now.output);
+        __syncthreads();
+        if (is_control_thread) {
+            control.sequence++, control.skipped_in_a_row = 0;
+            control.settle(post, order::run, error);
+        }
+    }
+}
+
+PL_INLINE void exchange(uint4 *&one, uint4 *&other)
+{
+    uint4 *first = one;
+    one = other, other = first;
 }
 
 PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_resident(const __grid_constant__ settings given)
 {
     __shared__ mailbox near_post;
-    uint4 *input = given.input, *output = given.output;
+    uint4 *input = given.input, *output = given.output, *spare_input = given.spare_input, *spare_output = given.spare_output;
     mailbox &post = PL_ONE_BLOCK ? near_post : given.page->post;
+    barrier all = { given.page->arrivals, gridDim.x };
+    /* The first blocks, which in a step that overlaps leave the computing to the rest. */
+    barrier movers = { given.page->movers_arrivals, min(moving_threads / PL_GROUP_SIZE, gridDim.x / 2) };
     bool is_control_thread = blockIdx.x == 0 && threadIdx.x == 0;
     control_thread control = { .given = given, .renewed = nanoseconds(), .end = given.wanted ? ending::none : ending::finished };
-    /* A frame is judged while it is on its way, unless it is large and may be passed over. */
-    bool judges_first = !PL_ONE_BLOCK && given.policy == overrun::skip;
+    /* A frame is judged while it is on its way, unless it may be passed over. */
+    bool judges_first = given.policy == overrun::skip;
 
-    for (uint due = 0;;) {
+    for (;;) {
+        order what = PL_ONE_BLOCK ? take_foreseen_frames(given, post, control) : order::run;
         if (is_control_thread) {
-            control.address(post);
-            order what = control.wait();
-            control.arrived = nanoseconds();
-            bool is_fetched = looks_ahead && control.is_fetched;
-            post.what = what = (judges_first || is_fetched) && what == order::run ? control.judge(post) : what;
+            if (!PL_ONE_BLOCK) {
+                control.foresee(post);
+                what = control.wait();
+                control.arrived = nanoseconds();
+            }
+            bool is_fetched = PL_ONE_BLOCK || control.is_fetched;
+            post.now.what = what = (judges_first || is_fetched) && what == order::run ? control.judge(post.now) : what;
             post.fetches = what == order::run && !is_fetched;
         }
-        meet(given.page, due);
+        all.meet();
 
-        const uint4 *slot = post.input_slot;
-        if (post.fetches)
+        if (!PL_ONE_BLOCK && post.fetches) {
+            const uint4 *slot = post.now.input_slot;
             pl_for_pieces<PL_INPUT_BYTES>([&](uint at) {
                 uint4 piece = load(slot + at);
                 if (at == 0 && !judges_first)
-                    post.what = control.judge(post);
+                    post.now.what = control.judge(post.now);
                 input[at] = piece;
             });
-        meet(given.page, due);
+            all.meet();
+        }
+        const step now = post.now;
+        if (PL_VERIFIES && now.what == order::run) {
+            verify(given, post, now, input);
+            all.meet();
+        }
 
-        order what = post.what;
-        if (what == order::run) {
-            if (PL_VERIFIES) {
-                verify(given, post, input);
-                meet(given.page, due);
-            }
-            if (post.wrong == nothing_wrong) {
-                if (is_control_thread)
-                    control.look_ahead(post);
-                pl_run(input, output, given.parameters, given.state, post.sequence, &post.error);
-                meet(given.page, due);
-                send(post, output, input);
-            }
-        } else if (what == order::take_parameters) {
+        bool computes = now.what == order::run && (!PL_VERIFIES || post.wrong == nothing_wrong);
+        bool looks_ahead = overlaps && now.next_input_slot;
+        uint moving = looks_ahead || (overlaps && now.last_output.slot) ? movers.blocks : 0;
+        if (pl_team team; team.block < moving) {
+            move<true>(post, spare_output, now.last_output, spare_input, now.next_input_slot, { team.block, moving });
+            movers.meet();
+            if (is_control_thread && now.last_output.slot)
+                control.publish_unsent(post);
+        } else if (computes) {
+            pl_run(input, output, given.parameters, given.state, now.output.sequence, &post.error,
+                   { team.block - moving, team.blocks - moving });
+        }
+
+        if (looks_ahead) {
+            exchange(input, spare_input);
+            exchange(output, spare_output);
+        } else if (computes) {
+            all.meet();
+            move<false>(post, output, now.output);
+        } else if (now.what == order::take_parameters) {
             pl_for_pieces<PL_PARAMETER_BYTES>([&](uint at) { given.parameters[at] = load(given.staged + at); });
-        } else if (what == order::end) {
+        } else if (now.what == order::end) {
             break;
         }
-        meet(given.page, due);
+        all.meet();
 
-        if (is_control_thread && what == order::take_parameters) {
+        if (is_control_thread && now.what == order::take_parameters) {
             fence();
             store(given.control + PL_PARAMETERS, 0u);
         } else if (is_control_thread) {
-            control.settle(post);
+            control.settle(post, now.what, post.error);
         }
     }
     if (is_control_thread) {

@@ -64,6 +64,8 @@ pub fn launch(
         kernel.state.0,
         kernel.input.0,
         kernel.output.0,
+        gpu.allocate_guarded(kernel.shape.input_bytes as usize)?.0,
+        gpu.allocate_guarded(kernel.shape.output_bytes as usize)?.0,
         gpu.allocate(STATE_BYTES)?.0,
         run.reference.map_or(Ok(0), |(at, _)| find(at))?,
         run.reference.map_or(0, |(_, frames)| frames.into()),
