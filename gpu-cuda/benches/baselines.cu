@@ -1,6 +1,6 @@
 /* What plain CUDA does with frames of a size, for scripts/upkeep/bench-cuda. It prints GB/s.
  *
- * usage: baselines upload|duplex|read|streams BYTES FRAMES FILE
+ * usage: baselines upload|duplex|moves|read|write|streams|batches BYTES FRAMES FILE
  */
 #include <algorithm>
 #include <chrono>
@@ -20,12 +20,13 @@ static void check(bool is_good)
     }
 }
 
-/* The default blur of kernels/filter.cl, on two channels at a time. */
+/* The default blur of kernels/filter.cl, on two channels at a time. Each row of blocks has a frame. */
 __global__ void blur(const unsigned *in, unsigned *out, int pixels)
 {
     const int width = 1920, at = blockIdx.x * blockDim.x + threadIdx.x, x = at % width;
     if (at >= pixels)
         return;
+    in += size_t(blockIdx.y) * pixels, out += size_t(blockIdx.y) * pixels;
     int rows[] = { at >= width ? at - width : at, at, pixels - at > width ? at + width : at };
     unsigned even = 0x80008, odd = 0x80008;
     for (int row = 0; row < 3; row++) {
@@ -38,6 +39,15 @@ __global__ void blur(const unsigned *in, unsigned *out, int pixels)
         }
     }
     out[at] = (even >> 4 & 0xff00ff) | (odd >> 4 & 0xff00ff) << 8;
+}
+
+/* Both ways at once, by loads and stores, as a resident kernel must. */
+__global__ void move(const uint4 *from, uint4 *input, const uint4 *output, uint4 *to, size_t pieces)
+{
+    for (size_t at = blockIdx.x * blockDim.x + threadIdx.x; at < pieces; at += gridDim.x * blockDim.x) {
+        input[at] = from[at];
+        to[at] = output[at];
+    }
 }
 
 struct buffers {
@@ -58,19 +68,27 @@ int main(int count, char **words)
     const std::string what = words[1];
     const size_t bytes = atoll(words[2]), all = bytes * atoll(words[3]);
     const size_t large = 64 << 20, piece = 1 << 20;
-    const size_t each = what == "streams" ? bytes : large;
+    const bool blurs = what == "streams" || what == "batches";
+    const unsigned batch = what == "batches" ? std::clamp<size_t>(large / 4 / bytes, 1, 32) : 1;
+    const size_t each = blurs ? batch * bytes : large;
     buffers sets[] = { buffers(each), buffers(each), buffers(each) };
     const auto began = std::chrono::steady_clock::now();
     size_t done = 0;
 
-    if (what == "streams") {
-        /* Each frame is copied in, blurred and copied out on one of three streams. */
-        for (size_t frame = 0; done < all; frame++, done += bytes) {
-            buffers &it = sets[frame % 3];
-            cudaMemcpyAsync(it.input, it.from, bytes, cudaMemcpyHostToDevice, it.stream);
-            blur<<<(bytes + 1023) / 1024, 256, 0, it.stream>>>(it.input, it.output, bytes / 4);
-            cudaMemcpyAsync(it.to, it.output, bytes, cudaMemcpyDeviceToHost, it.stream);
+    if (blurs) {
+        /* Each frame, or each batch, is copied in, blurred and copied out on one of three streams. */
+        for (size_t turn = 0; done < all; turn++, done += each) {
+            buffers &it = sets[turn % 3];
+            cudaMemcpyAsync(it.input, it.from, each, cudaMemcpyHostToDevice, it.stream);
+            blur<<<dim3((bytes + 1023) / 1024, batch), 256, 0, it.stream>>>(it.input, it.output, bytes / 4);
+            cudaMemcpyAsync(it.to, it.output, each, cudaMemcpyDeviceToHost, it.stream);
         }
+    } else if (what == "moves") {
+        for (buffers &it = sets[0]; done < all; done += large)
+            move<<<64, 256>>>((uint4 *)it.from, (uint4 *)it.input, (uint4 *)it.output, (uint4 *)it.to, large / 16);
+    } else if (what == "write") {
+        for (const int file = open(words[4], O_WRONLY | O_CREAT, 0600); done < all; done += large)
+            check(write(file, sets[0].to, large) == large);
     } else if (what != "read") {
         /* The link alone, one way or both at once. */
         for (; done < all; done += large) {
