@@ -67,7 +67,7 @@ int cuMemcpyDtoH_v2(void *to, void *from, size_t bytes) { return memcpy(to, from
 
 /* One copy or kernel runs each time that the host asks, so none is done before the host can know it. */
 #define ROOM (1 << 20)
-static struct work { void *to, *from; size_t bytes; struct job job; } queue[ROOM];
+static struct work { void *to, *from; size_t bytes, rows, pitch; struct job job; } queue[ROOM];
 static size_t queued, done;
 
 static int has_reached(size_t goal)
@@ -77,12 +77,12 @@ static int has_reached(size_t goal)
 	struct work it = queue[done++ % ROOM];
 	if (it.job.in)
 		compute(it.job);
-	else
-		memcpy(it.to, it.from, it.bytes);
+	for (size_t row = 0; row < it.rows; row++)
+		memcpy(it.to + row * it.pitch, it.from + row * it.pitch, it.bytes);
 	return 600;
 }
 
-static int copy(void *to, void *from, size_t bytes) { return queue[queued++ % ROOM] = (struct work){ to, from, bytes }, 0; }
+static int copy(void *to, void *from, size_t bytes) { return queue[queued++ % ROOM] = (struct work){ to, from, bytes, 1 }, 0; }
 
 int cuMemcpyHtoDAsync_v2(void *to, void *from, size_t bytes) { return copy(to, from, bytes); }
 
@@ -91,9 +91,8 @@ struct rows { struct side from, to; size_t bytes, count; };
 
 int cuMemcpy2DAsync_v2(const struct rows *it)
 {
-	for (size_t row = 0; row < it->count; row++)
-		copy(it->to.device + row * it->to.pitch, it->from.device + row * it->from.pitch, it->bytes);
-	return 0;
+	queue[queued++ % ROOM] = (struct work){ it->to.device, it->from.device, it->bytes, it->count, it->to.pitch };
+	return it->to.pitch != it->from.pitch;
 }
 
 /* As pl_batch. No frame here has more than 16 bytes. */

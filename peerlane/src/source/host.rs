@@ -1,16 +1,18 @@
 //! A thread of the host in a card's place. It keeps the producer's side of a ring.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::mem::take;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::thread::{sleep, yield_now};
 use std::time::{Duration, Instant};
 
-use pcie::Mapping;
 use ring::control::{Abort, Block};
 use ring::handshake::SourceHandshake;
-use ring::{Cursor, EMPTY, FULL, FrameSource, Header, Losses, Queue, RECORD, RingAt, Slot};
+use ring::{Cursor, EMPTY, FrameSource, Header, Losses, Queue, RingAt, Slot};
 
 use super::fills::{Contents, Fills};
 use super::interface::{Producer, Source};
@@ -41,14 +43,24 @@ struct Work {
     /// Whether the host has a core to spare.
     spins: bool,
     helpers: usize,
-    /// Tells a stream's CPU of new frames.
-    wake: Option<SyncSender<()>>,
+    /// A loop has none, and uses the ring's flags.
+    handover: Option<Handover>,
+    /// How many slots it has handed over.
+    sent: u64,
     /// When it last handed frames over.
     moved: Instant,
 }
 
+/// A stream's slots change hands by numbers. A flag for each would pass between two cores four times.
+struct Handover {
+    /// How many slots it has been given.
+    offered: Arc<AtomicU64>,
+    /// The numbers of the frames in the next slots. It has room for a ringful.
+    filled: SyncSender<Range<u64>>,
+}
+
 impl HostSource {
-    fn thread(&self, setup: &Setup, ring: Cursor, wake: Option<SyncSender<()>>) -> Worker {
+    fn thread(&self, setup: &Setup, ring: Cursor, handover: Option<Handover>) -> Worker {
         let (length, spins) = (
             length(setup.spec.config.stream.frame_size),
             setup.spec.is_cuda,
@@ -60,7 +72,8 @@ impl HostSource {
             length,
             spins,
             helpers: setup.spec.helpers,
-            wake,
+            handover,
+            sent: 0,
             moved: Instant::now(),
         };
         Worker::new(|stop, control| work.run(stop, control))
@@ -69,16 +82,19 @@ impl HostSource {
 
 impl Source for HostSource {
     fn attach(&self, setup: &mut Setup, _: &dyn Path, frames: &Frames) -> Result<Producer, Error> {
-        // It has records of its own, as the QDMA has descriptors, and no slot until one is offered.
-        let records = Mapping::anonymous(RECORD * setup.layout.slots()).map_err(Error::Host)?;
-        let mut ring = Cursor::new(&records, &frames.memory, setup.layout);
-        (0..setup.layout.slots()).try_for_each(|_| ring.hand_over(FULL))?;
-        let (wake, woken) = sync_channel(1);
+        let ring = Cursor::new(&frames.memory, &frames.memory, setup.layout);
+        let (offered, (sender, filled)) = (Arc::default(), sync_channel(setup.layout.slots()));
+        let handover = Handover {
+            offered: Arc::clone(&offered),
+            filled: sender,
+        };
         Ok(Box::new(Offers {
-            thread: self.thread(setup, ring.clone(), Some(wake)),
-            woken,
-            offers: ring.clone(),
-            input: ring,
+            thread: self.thread(setup, ring, Some(handover)),
+            offered,
+            untold: 0,
+            filled,
+            next: RefCell::new(0..0),
+            length: length(setup.spec.config.stream.frame_size),
             slots: per_slot(),
             due: 0,
             lost: 0,
@@ -125,13 +141,27 @@ impl Work {
         }
     }
 
+    /// Whether the slot `ahead` is empty. So many before it are `filling`, and still look so.
+    fn has_room(&self, ahead: &Cursor, filling: u64) -> Result<bool, Error> {
+        Ok(match &self.handover {
+            Some(it) => self.sent + filling < it.offered.load(Ordering::Acquire),
+            None => filling < self.slots && ahead.has(EMPTY)?,
+        })
+    }
+
     fn publish(&mut self, numbers: Range<u64>) -> Result<(), Error> {
         let length = self.length;
-        for sequence in numbers {
-            self.ring.publish(Header { sequence, length })?;
+        self.sent += numbers.end - numbers.start;
+        for sequence in numbers.clone() {
+            match self.handover {
+                Some(_) => self.ring.advance(),
+                None => self.ring.publish(Header { sequence, length })?,
+            }
         }
-        // One that is not yet taken is as good as another.
-        self.wake.iter().for_each(|it| _ = it.try_send(()));
+        if let Some(handover) = &self.handover {
+            // It fails only once the run is over.
+            let _ = handover.filled.send(numbers);
+        }
         self.moved = Instant::now();
         Ok(())
     }
@@ -152,7 +182,7 @@ impl Work {
         let (began, mut sequence) = (Instant::now(), 0);
         while goes_on() {
             let early = self.earliness(began, sequence);
-            if early > 0.0 || !self.ring.has(EMPTY)? {
+            if early > 0.0 || !self.has_room(&self.ring, 0)? {
                 self.rest(early);
             } else if pipe.read_next(&*self.ring.frame(self.length as usize)?, &mut goes_on)? {
                 self.publish(sequence..sequence + 1)?;
@@ -175,7 +205,7 @@ impl Work {
         // The GPU can start on one part of the ring while the next is filled.
         let most = fills.most_frames().min(self.slots.div_ceil(4));
         let (began, mut sequence) = (Instant::now(), 0);
-        // The first slot that no fill has, and how many are being filled. Those still look empty.
+        // The first slot that no fill has, and how many are being filled.
         let (mut ahead, mut filling) = (self.ring.clone(), 0);
         while goes_on() {
             while let Some(numbers) = fills.take_finished()? {
@@ -183,12 +213,11 @@ impl Work {
                 self.publish(numbers)?;
             }
             let early = self.earliness(began, sequence);
-            if early <= 0.0 && filling < self.slots && ahead.has(EMPTY)? {
+            if early <= 0.0 && self.has_room(&ahead, filling)? {
                 let (slots, first) = (ahead.clone(), sequence);
                 while sequence - first < most
-                    && filling < self.slots
                     && self.earliness(began, sequence) <= 0.0
-                    && ahead.has(EMPTY)?
+                    && self.has_room(&ahead, filling)?
                 {
                     ahead.advance();
                     (sequence, filling) = (sequence + 1, filling + 1);
@@ -240,15 +269,32 @@ impl Endpoint for Worker {
     }
 }
 
-/// The CPU's side of the thread's ring.
+/// The CPU's side of a [`Handover`].
 struct Offers {
     thread: Worker,
-    woken: Receiver<()>,
-    offers: Cursor,
-    input: Cursor,
+    offered: Arc<AtomicU64>,
+    /// The slots that `offered` has yet to count.
+    untold: u64,
+    filled: Receiver<Range<u64>>,
+    /// What is left of the last numbers that came.
+    next: RefCell<Range<u64>>,
+    length: u32,
     slots: VecDeque<Slot>,
     due: u64,
     lost: u64,
+}
+
+impl Offers {
+    fn tell(&mut self) {
+        if self.untold > 0 {
+            (self.offered).fetch_add(take(&mut self.untold), Ordering::Release);
+        }
+    }
+
+    fn has_frame(&mut self) -> bool {
+        let next = self.next.get_mut();
+        next.start < next.end || self.filled.try_recv().map(|it| *next = it).is_ok()
+    }
 }
 
 impl FrameSource for Offers {
@@ -256,31 +302,41 @@ impl FrameSource for Offers {
 
     fn offer(&mut self, slot: Slot) -> Result<(), Error> {
         self.slots.push_back(slot);
-        Ok(self.offers.hand_over(EMPTY)?)
+        self.untold += 1;
+        Ok(())
+    }
+
+    fn flush(&mut self, _: &mut dyn Queue) -> Result<(), Error> {
+        self.tell();
+        Ok(())
     }
 
     fn start(&mut self) -> Result<(), Error> {
+        self.tell();
         self.thread.start(None)
     }
 
     fn poll(&mut self, _: &mut dyn Queue) -> Result<Option<(Slot, Header)>, Error> {
-        if self.slots.is_empty() || !self.input.has(FULL)? {
+        if !self.has_frame() {
             return Ok(None);
         }
-        let header = self.input.header()?;
-        self.input.advance();
-        self.lost += header.sequence - self.due;
-        self.due = header.sequence + 1;
-        Ok(self.slots.pop_front().map(|slot| (slot, header)))
+        let (next, length) = (self.next.get_mut().next(), self.length);
+        Ok(next.and_then(|sequence| {
+            self.lost += sequence - self.due;
+            self.due = sequence + 1;
+            Some((self.slots.pop_front()?, Header { sequence, length }))
+        }))
     }
 
     fn wait(&self, limit: Duration) -> bool {
-        self.woken.recv_timeout(limit) != Err(RecvTimeoutError::Disconnected)
+        let mut next = self.next.borrow_mut();
+        next.is_empty()
+            && self.filled.recv_timeout(limit).map(|it| *next = it)
+                != Err(RecvTimeoutError::Disconnected)
     }
 
     fn end(&mut self) -> Option<Result<(), Error>> {
-        let is_drained = || self.slots.is_empty() || self.input.has(FULL) != Ok(true);
-        (self.thread.has_ended() && is_drained()).then(|| self.thread.stop())
+        (self.thread.has_ended() && !self.has_frame()).then(|| self.thread.stop())
     }
 
     fn losses(&self) -> Losses {
