@@ -86,17 +86,15 @@ PL_INLINE order take_foreseen_frames(const settings &given, mailbox &post, contr
         if (__syncthreads_or(what != order::run))
             return what;
 
-        bool is_unforeseen = PL_VERIFIES;
         pl_for_pieces<PL_INPUT_BYTES>([&](uint at) {
             uint4 piece = load(now.input_slot + at);
             if (at == 0) {
                 control.arrived = nanoseconds();
                 control.label_output(now.output.sequence);
-                is_unforeseen |= !control.is_as_foreseen();
             }
             given.input[at] = piece;
         });
-        if (__syncthreads_or(is_unforeseen))
+        if (__syncthreads_or(PL_VERIFIES | is_control_thread & !control.is_as_foreseen()))
             return order::run;
 
         pl_run(given.input, given.output, given.parameters, given.state, now.output.sequence, &post.error);
