@@ -73,7 +73,7 @@ pub struct Bindings {
 }
 
 /// The size that `PEERLANE_STATE` declares.
-pub fn state_bytes(declared: Option<&[u8]>) -> Result<u32, String> {
+fn state_bytes(declared: Option<&[u8]>) -> Result<u32, String> {
     let bytes = declared.unwrap_or(&[0; 8]).try_into().ok();
     bytes
         .map(u64::from_le_bytes)
@@ -162,6 +162,11 @@ impl Kernel {
             })
     }
 
+    /// What messages call it.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Whether it was compiled from a chain.
     pub fn is_chain(&self) -> bool {
         self.description.chain.is_some()
@@ -173,6 +178,13 @@ impl Kernel {
             .chain
             .as_ref()
             .map_or(&[], |it| &it.buffers)
+    }
+
+    /// Whether it can write memory that all frames share, so that they must take turns.
+    pub fn has_state(&self) -> bool {
+        let mut given = self.description.steps.iter().flat_map(|it| &it.buffers);
+        given.any(|(name, is_written)| *is_written && name != "in" && name != "out")
+            || !self.is_chain() && self.state_bytes > 0
     }
 
     /// Whether any step calls `printf`.

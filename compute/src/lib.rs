@@ -16,16 +16,13 @@ mod tests;
 mod types;
 mod value;
 
-pub use self::compile::{Compiled, Compiler, HEADER, escaped, read_source};
+pub use self::compile::{Compiled, Compiler, HEADER};
 pub use self::description::Buffer;
 pub use self::gcn::ARGUMENT_BYTES;
 pub use self::kernel::{
-    BUFFER_ALIGNMENT, Bindings, Error, GUARD, Kernel, PRINTED_AT, SEQUENCE_AT, Step, state_bytes,
+    BUFFER_ALIGNMENT, Bindings, Error, GUARD, Kernel, PRINTED_AT, SEQUENCE_AT, Step,
 };
-pub use self::launch::Launch;
 pub use self::parameters::{ParameterBlock, read_parameters};
 pub use self::printf::{PRINTED_BYTES, Printed};
 pub use self::stray::Guarded;
 pub use self::value::{Setting, Value};
-/// The mark that `barrier` and `get_local_size` leave in a kernel's code.
-pub const NEEDS_WHOLE_GROUPS: &str = "peerlane_needs_whole_groups";

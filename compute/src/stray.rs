@@ -17,6 +17,20 @@ pub struct Guarded {
 }
 
 impl Kernel {
+    /// Says that the step with this index, if that is a chain's, has made an access that faulted.
+    pub fn blame_step(&self, index: usize) -> Option<String> {
+        let step = self.steps().nth(index).filter(|_| self.is_chain())?;
+        let names = step
+            .description
+            .buffers
+            .iter()
+            .map(|it| format!("{:?}", it.0));
+        Some(format!(
+            "{step} reached outside {}; make that larger, or the step's global smaller",
+            names.unique().join(" or ")
+        ))
+    }
+
     /// Says who made the access that faulted at `address`, if that is near one of the `buffers`.
     pub fn blame(&self, buffers: &[Guarded], address: GpuAddr, is_write: bool) -> Option<String> {
         let distance = |it: &&Guarded| {

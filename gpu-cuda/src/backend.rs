@@ -1,13 +1,15 @@
 //! Setting the GPU up for a run.
 
+use compute::Kernel;
 use pcie::Size;
-use ring::{GpuError, Import, Location, LoopSettings, Queue, QueueSettings, Resident};
+use ring::{GpuError, Import, Location, LoopSettings, Queue, QueueSettings, Resident, Traces};
 
 use crate::buffers::Buffers;
+use crate::callers::Shape;
 use crate::driver::{Context, FRAME_LIMIT, Stream};
 use crate::kernel::Loaded;
 use crate::queue::Batches;
-use crate::{Device, Error, Source, resident};
+use crate::{Device, Error, resident};
 
 /// The best GPU of this machine, behind [`ring::Gpu`].
 pub struct Backend {
@@ -34,17 +36,20 @@ impl Backend {
         self.gpu.device()
     }
 
-    /// Compiles a kernel for frames of `input_bytes`, and for a loop that `verifies` or does not.
-    /// Gives the lengths of its output and of its parameters.
+    /// Loads a kernel for frames of `input_bytes`: for a stream, or for a loop that verifies or does not.
     pub fn load(
         &mut self,
-        source: &Source,
+        kernel: &Kernel,
         input_bytes: u32,
-        verifies: bool,
-    ) -> Result<(u32, usize), Error> {
-        let kernel = Loaded::new(&self.gpu, self.stream, source, input_bytes, verifies)?;
-        let kernel = self.kernel.insert(kernel);
-        Ok((kernel.shape.output_bytes, kernel.parameter_bytes))
+        loop_verifies: Option<bool>,
+    ) -> Result<Traces, Error> {
+        let shape = Shape::of(kernel, input_bytes, loop_verifies == Some(true))?;
+        if let Some((why, _)) = shape.misfit.clone().zip(loop_verifies) {
+            return Err(Error::Kernel(why));
+        }
+        let (loaded, traces) = Loaded::new(&self.gpu, self.stream, kernel, shape)?;
+        self.kernel = Some(loaded);
+        Ok(traces)
     }
 }
 

@@ -1,46 +1,32 @@
-/* Calls the user's kernel, PL_KERNEL. source.rs defines the macros. */
-
-template <class T> constexpr bool pl_is_void = false;
-template <> constexpr bool pl_is_void<void> = true;
-
-template <class Function> struct pl_signature {
-    static_assert(pl_is_void<Function>,
-                  "declare it as `kernel void NAME(global const T *in, global U *out, global const P *parameters, "
-                  "global S *state, global const peerlane_frame *frame)`");
-};
-
-template <class In, class Out, class Parameters, class State>
-struct pl_signature<void(const In *, Out *, const Parameters *, State *, const peerlane_frame *)> {
-    static_assert(PL_PARAMETER_BYTES || pl_is_void<Parameters>,
-                  "add PEERLANE_PARAMETERS(type, defaults), or take the parameters as a pointer to void");
-    static_assert(PL_STATE_BYTES || pl_is_void<State>,
-                  "add PEERLANE_STATE(type), or take the state as a pointer to void");
-
-    PL_INLINE void call(void *in, void *out, void *parameters, void *state, const peerlane_frame *frame)
-    {
-        pl::PL_KERNEL((const In *)in, (Out *)out, (const Parameters *)parameters, (State *)state, frame);
-    }
-};
+/* Calls the user's steps. callers.rs defines the macros, and uses PL_PASS. */
 
 /* This block's place among those that share some work, and their number. */
 struct pl_team {
     uint block = PL_ONE_BLOCK ? 0 : blockIdx.x, blocks = PL_ONE_BLOCK ? 1 : gridDim.x;
 };
 
-/* Runs this block's share of a frame's work-groups. */
-PL_INLINE void pl_run(void *in, void *out, void *parameters, void *state, ulong sequence, uint *error, pl_team team = {})
+/* Runs this block's share of the work-groups of the steps from `first` to before `end`. The block has
+ * so many `threads`, and `meet` is a barrier for its team.
+ */
+template <int first, int end, uint threads, class Meet> PL_INLINE void pl_run(const pl_frame &frame, pl_team team, Meet meet)
 {
-    peerlane_frame frame = { PL_OUTPUT_BYTES, PL_INPUT_BYTES, sequence, error };
-    for (uint group = team.block; group < PL_GROUPS; group += team.blocks) {
-        if (PL_GROUPS > 1) {
+    using step = pl_step<first>;
+    if (PL_BEGUN && team.block == 0 && threadIdx.x == 0)
+        *(volatile uint *)PL_BEGUN = first;
+#pragma unroll 1
+    for (uint group = team.block; group < step::groups; group += team.blocks) {
+        if (step::size == threads || threadIdx.x < step::size)
+            if (uint error = step::run(frame, step::groups == 1 ? 0 : group))
+                *frame.error = error;
+        if (step::groups == 1)
+            break;
+        /* The next group has the same local memory. */
+        if (step::local_bytes)
             __syncthreads();
-            if (threadIdx.x == 0)
-                pl_group = group;
-            __syncthreads();
-        }
-        /* No kernel with a barrier has a short group. */
-        if (PL_ITEMS % PL_GROUP_SIZE == 0 || group * PL_GROUP_SIZE + threadIdx.x < PL_ITEMS)
-            pl_signature<decltype(pl::PL_KERNEL)>::call(in, out, parameters, state, &frame);
+    }
+    if constexpr (first + 1 < end) {
+        meet();
+        pl_run<first + 1, end, threads>(frame, team, meet);
     }
 }
 
@@ -83,15 +69,24 @@ PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_show_inputs(const __grid_const
     pl_for_pieces<PL_INPUT_BYTES>([&](uint at) { pl_slot(batch)[at] = batch.frames[blockIdx.y].in[at]; });
 }
 
-PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_compute(const __grid_constant__ pl_batch batch)
+/* A launch of several steps has one block in each row. */
+template <int first, int end, uint threads> PL_INLINE void pl_compute(const pl_batch &batch)
 {
+#pragma unroll 1
     for (uint at = batch.first + blockIdx.y; at < batch.end; at += gridDim.y) {
-        auto &frame = batch.frames[at];
+        auto &it = batch.frames[at];
+        pl_frame frame = { it.in, it.out, batch.parameters, batch.state, it.sequence, batch.errors + at };
         if (!(batch.skipped >> at & 1))
-            pl_run(frame.in, frame.out, batch.parameters, batch.state, frame.sequence, batch.errors + at);
+            pl_run<first, end, threads>(frame, {}, [] { __syncthreads(); });
         __syncthreads();
     }
 }
+
+#define PL_PASS(FIRST, END, THREADS) \
+    PL_ENTRY __launch_bounds__(THREADS) void pl_compute_##FIRST(const __grid_constant__ pl_batch batch) \
+    { \
+        pl_compute<FIRST, END, THREADS>(batch); \
+    }
 
 /* Leaves zeroes, so that what the kernel does not write next time is not this frame's. */
 PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_give_outputs(const __grid_constant__ pl_batch batch)

@@ -1,9 +1,8 @@
 /* The one thread of the resident kernel that keeps the GPU's side of both rings, and the control
- * block. resident.rs has the other side of `settings`, and source.rs defines the block's offsets.
+ * block. resident.rs has the other side of `settings`, and callers.rs defines the block's offsets.
  */
 namespace pl_loop {
 
-/* The user's macros are still defined, and `N` or `WAIT` may be one. Capitals here start with PL_. */
 enum class overrun : ulong { wait, skip, stop };
 enum class ending : uint { none, finished, aborted, kernel_fault, overrun, bad_input };
 enum class order : uint { run, pass_over, take_parameters, end };
@@ -48,7 +47,7 @@ struct mailbox {
 struct loop_state {
     ulong histogram[512];
     mailbox post;
-    uint arrivals, movers_arrivals;
+    uint arrivals, movers_arrivals, others_arrivals;
 };
 
 struct settings {
@@ -218,7 +217,7 @@ struct control_thread {
     /* ring/src/latency.rs describes the buckets. */
     void time(ulong ticks)
     {
-        uint capped = min(ticks, ulong(~0u)), shift = 27 - clz(capped | 16), bucket = 16 * shift + (capped >> shift);
+        uint capped = min(ticks, ulong(~0u)), shift = 27 - __clz(capped | 16), bucket = 16 * shift + (capped >> shift);
         store(given.control + PL_HISTOGRAM + 8 * bucket, ++given.page->histogram[bucket]);
         least = sent++ ? min(least, ticks) : ticks;
         most = max(most, ticks);

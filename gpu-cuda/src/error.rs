@@ -42,7 +42,7 @@ pub enum Error {
     #[error("the host is short of memory: {0}")]
     Memory(#[from] io::Error),
     #[error("{0}")]
-    Source(String),
+    Kernel(String),
     #[error(
         "{0} drives a display, so its driver would end the loop within seconds; \
          use another GPU, or `peerlane stream --kernel`"

@@ -1,24 +1,27 @@
 //! A user's kernel on the GPU.
 
-use compute::Launch;
-use pcie::GpuAddr;
+use std::ffi::CString;
 
+use compute::{Kernel, PRINTED_BYTES};
+use pcie::{GpuAddr, Le32};
+use ring::{GpuError, Traces};
+
+use crate::Error;
+use crate::callers::{self, Marks, Shape};
 use crate::driver::{Context, FRAME_LIMIT, Function, Stream};
-use crate::source::Shape;
-use crate::{Error, Source};
 
 /// A kernel that is built for one size of frame, with its default parameters and its state.
 pub struct Loaded {
-    /// The entries of `call.cu`.
+    /// The entries of `call.cu`. There is one to compute for each of the shape's passes.
     pub take_inputs: Function,
     pub show_inputs: Function,
-    pub compute: Function,
+    pub compute: Vec<Function>,
     pub give_outputs: Function,
     pub resident: Function,
-    pub group_size: u32,
     pub parameters: GpuAddr,
     pub parameter_bytes: usize,
     pub state: GpuAddr,
+    /// Whether it writes memory that is not its frame's own.
     pub has_state: bool,
     /// Its own, since in a ring a stray access would reach the neighbouring frame.
     pub input: GpuAddr,
@@ -27,58 +30,66 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    /// Compiles it alone, to read what it declares, and then into the code that calls it.
     pub fn new(
         gpu: &Context,
         stream: Stream,
-        source: &Source,
-        input_bytes: u32,
-        verifies: bool,
-    ) -> Result<Self, Error> {
-        let device = gpu.device();
-        let alone = source.alone(device)?;
-        let module = gpu.load(&alone.code)?;
-        let settings = gpu.constant(module, c"peerlane_launch")?;
-        let launch = Launch::parse(
-            settings.as_deref(),
-            alone.group_size,
-            alone.needs_whole_groups,
-        )
-        .map_err(Error::Source)?;
-        let groups = launch.groups(input_bytes);
-        let defaults = gpu
-            .constant(module, c"peerlane_parameters")?
-            .unwrap_or_default();
-        let state_bytes = gpu.constant(module, c"peerlane_state_bytes")?;
-        let state_bytes =
-            compute::state_bytes(state_bytes.as_deref()).map_err(Error::Source)? as usize;
-        let shape = Shape {
-            input_bytes,
-            output_bytes: launch.output_bytes(input_bytes).map_err(Error::Source)?,
-            groups: groups.count,
-            items: groups.items(alone.group_size),
-            verifies,
+        kernel: &Kernel,
+        shape: Shape,
+    ) -> Result<(Self, Traces), Error> {
+        let (mut marks, mut printed) = (Marks::default(), None);
+        if kernel.prints() {
+            let (ring, at) = gpu.allocate_pinned(PRINTED_BYTES)?;
+            (printed, marks.printed, marks.print_count) = (Some(ring), at.0, gpu.allocate(4)?.0);
+        }
+        let (begun, at) = gpu.allocate_pinned(4)?;
+        marks.begun = if kernel.steps().count() > 1 { at.0 } else { 0 };
+        let module = gpu.load(&callers::compile(kernel, &shape, marks, gpu.device())?.code)?;
+
+        let holding = |size: usize, contents: Vec<u8>| {
+            let buffer = gpu.allocate_guarded(size)?;
+            gpu.write(stream, contents, buffer)?;
+            gpu.wait(stream, FRAME_LIMIT).map(|()| buffer)
         };
-        let parameter_bytes = defaults.len();
-        let callers = source.with_callers(device, &alone, shape, [parameter_bytes, state_bytes])?;
-        let module = gpu.load(&callers.code)?;
-        let parameters = gpu.allocate_guarded(parameter_bytes)?;
-        gpu.write(stream, defaults, parameters)?;
-        gpu.wait(stream, FRAME_LIMIT)?;
-        Ok(Self {
+        let mut table = Vec::new();
+        for it in kernel.buffers() {
+            table.extend(
+                holding(it.bytes as usize, it.contents.clone())?
+                    .0
+                    .to_le_bytes(),
+            );
+        }
+        let defaults = kernel.default_parameters();
+        let pass = |index| {
+            gpu.function(
+                module,
+                &CString::new(format!("pl_compute_{index}")).unwrap_or_default(),
+            )
+        };
+        let it = Self {
             take_inputs: gpu.function(module, c"pl_take_inputs")?,
             show_inputs: gpu.function(module, c"pl_show_inputs")?,
-            compute: gpu.function(module, c"pl_compute")?,
+            compute: (0..shape.passes.len())
+                .map(pass)
+                .collect::<Result<_, _>>()?,
             give_outputs: gpu.function(module, c"pl_give_outputs")?,
             resident: gpu.function(module, c"pl_resident")?,
-            group_size: alone.group_size,
-            parameters,
-            parameter_bytes,
-            state: gpu.allocate_guarded(state_bytes)?,
-            has_state: state_bytes > 0,
-            input: gpu.allocate_guarded(input_bytes as usize)?,
+            parameters: holding(defaults.len(), defaults.to_vec())?,
+            parameter_bytes: defaults.len(),
+            state: holding(kernel.state_bytes() as usize, table)?,
+            has_state: kernel.has_state(),
+            input: gpu.allocate_guarded(shape.input_bytes as usize)?,
             output: gpu.allocate_guarded(shape.output_bytes as usize)?,
             shape,
-        })
+        };
+        // CUDA tells no address. But no step begins after one has crashed.
+        let kernel = kernel.clone();
+        let blame = Box::new(move |error: &GpuError| {
+            error
+                .to_string()
+                .contains("illegal memory access")
+                .then_some(())?;
+            kernel.blame_step(begun.load::<Le32>(0).ok()?.get() as usize)
+        });
+        Ok((it, Traces { printed, blame }))
     }
 }

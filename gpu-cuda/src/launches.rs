@@ -7,9 +7,9 @@ use pcie::{GpuAddr, Le32, Mapping};
 use ring::{GpuError, Layout};
 
 use crate::Error;
+use crate::callers::{MOST_IN_A_BATCH, Pass};
 use crate::driver::{Context, Event, Function, Stream};
 use crate::kernel::Loaded;
-use crate::source::MOST_IN_A_BATCH;
 
 /// The fields of `pl_batch` before its list of frames, and those of each frame.
 const HEAD: usize = 8;
@@ -65,13 +65,13 @@ impl Launches {
         })
     }
 
-    /// Launches a `grid` of blocks on the frames from the first of a `range` to before its second.
+    /// Launches a `size` of blocks, rows and threads on the frames from the first of a `range` to before its second.
     fn launch(
         &self,
         gpu: &Context,
         frames: &Frames,
         (function, slots): (Function, GpuAddr),
-        grid: [u32; 2],
+        size: [u32; 3],
         range: [u32; 2],
     ) -> Result<(), Error> {
         let mut fields = [0; HEAD + PER_FRAME * MOST_IN_A_BATCH];
@@ -91,7 +91,6 @@ impl Launches {
         {
             *place = [input.0, output.0, sequence];
         }
-        let size = [grid[0], grid[1], self.kernel.group_size];
         gpu.launch(frames.stream, function, size, false, &fields)
     }
 
@@ -101,8 +100,9 @@ impl Launches {
         frames: &Frames,
         mover: (Function, GpuAddr),
     ) -> Result<(), Error> {
-        let grid = [self.kernel.shape.moving_blocks(), frames.count()];
-        self.launch(gpu, frames, mover, grid, [0, frames.count()])
+        let shape = &self.kernel.shape;
+        let size = [shape.moving_blocks(), frames.count(), shape.block_size];
+        self.launch(gpu, frames, mover, size, [0, frames.count()])
     }
 
     /// Moves the frames into the kernel's inputs, once the batch before has done with those.
@@ -126,18 +126,16 @@ impl Launches {
     pub fn run(&mut self, gpu: &Context, frames: &Frames) -> Result<(), Error> {
         let (kernel, count) = (&self.kernel, frames.count());
         let launch = |rows, range| {
-            self.launch(
-                gpu,
-                frames,
-                (kernel.compute, frames.inputs),
-                [kernel.shape.groups, rows],
-                range,
-            )
+            let mut passes = kernel.compute.iter().zip(&kernel.shape.passes);
+            passes.try_for_each(|(&function, pass)| {
+                let size = [pass.blocks, rows, pass.threads];
+                self.launch(gpu, frames, (function, frames.inputs), size, range)
+            })
         };
-        match (kernel.has_state, kernel.shape.groups) {
+        match (kernel.has_state, &kernel.shape.passes[..]) {
             (false, _) => launch(count, [0, count])?,
             // A frame needs the state that the last one left, and one block can keep that order itself.
-            (true, 1) => launch(1, [0, count])?,
+            (true, [Pass { blocks: 1, .. }]) => launch(1, [0, count])?,
             (true, _) => (0..count).try_for_each(|it| launch(1, [it, it + 1]))?,
         }
         self.move_all(gpu, frames, (kernel.give_outputs, frames.outputs))?;

@@ -3,8 +3,10 @@
 //! The driver and NVRTC are loaded at run time, so this builds without them. The rings lie in host
 //! memory that the GPU has pinned.
 
+mod assembly;
 mod backend;
 mod buffers;
+mod callers;
 mod device;
 mod driver;
 mod error;
@@ -14,9 +16,7 @@ mod nvrtc;
 pub mod plain;
 mod queue;
 mod resident;
-mod source;
 
 pub use backend::Backend;
 pub use device::Device;
 pub use error::Error;
-pub use source::Source;

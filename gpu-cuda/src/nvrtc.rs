@@ -15,6 +15,7 @@ const OLDEST: (i32, i32) = (12, 5);
 pub struct Compiled {
     /// Machine code, which unlike PTX also suits the older drivers of its major version.
     pub code: Vec<u8>,
+    #[cfg(test)]
     pub ptx: String,
 }
 
@@ -56,7 +57,7 @@ fn text(bytes: &[u8]) -> String {
 }
 
 fn c_string(text: &str) -> Result<CString, Error> {
-    let not_text = |_| Error::Source("this is not text; give the kernel's OpenCL C source".into());
+    let not_text = |_| Error::Kernel("its code is damaged; compile it again".into());
     CString::new(text).map_err(not_text)
 }
 
@@ -123,9 +124,7 @@ pub fn compile(
     match result {
         nvrtcResult::NVRTC_SUCCESS => log::debug!("NVRTC: {log}"),
         nvrtcResult::NVRTC_ERROR_COMPILATION => {
-            return Err(Error::Source(format!(
-                "NVRTC failed:\n{log}\ndocs/cuda.md says which parts of OpenCL C it lacks."
-            )));
+            return Err(Error::Kernel(format!("NVRTC cannot build it:\n{log}")));
         }
         _ => {
             let cause = format!(
@@ -139,6 +138,7 @@ pub fn compile(
     }
     Ok(Compiled {
         code: program.read(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)?,
+        #[cfg(test)]
         ptx: text(&program.read(sys::nvrtcGetPTXSize, sys::nvrtcGetPTX)?),
     })
 }

@@ -13,7 +13,8 @@ pub use crate::queue::BATCHES_IN_A_RING;
 /// The bytes of a round trip.
 pub const FRAME: usize = 64;
 /// The work of [`Echo`] as a Peerlane kernel, for the other side of the comparison.
-pub const ECHO: &str = include_str!("echo.cl");
+/// `scripts/upkeep/build-shaders` builds it from `echo.cl`, so that measuring needs no clang.
+pub const ECHO: &[u8] = include_bytes!("echo.hsaco");
 
 const THREADS: u32 = 16;
 /// The fields of `job`, each in a page of its own.

@@ -11,10 +11,10 @@ use ring::{GpuError, Header, Job, Layout, QueueSettings};
 
 use crate::Error;
 use crate::buffers::Buffers;
+use crate::callers::MOST_IN_A_BATCH;
 use crate::driver::{Context, Event, FRAME_LIMIT, Rows, Stream};
 use crate::kernel::Loaded;
 use crate::launches::{Frames, Launches};
-use crate::source::MOST_IN_A_BATCH;
 
 /// A batch is at most this share of the ring, so that the rest can be filled meanwhile.
 pub const BATCHES_IN_A_RING: usize = 4;

@@ -97,7 +97,8 @@ PL_INLINE order take_foreseen_frames(const settings &given, mailbox &post, contr
         if (__syncthreads_or(PL_VERIFIES | is_control_thread & !control.is_as_foreseen()))
             return order::run;
 
-        pl_run(given.input, given.output, given.parameters, given.state, now.output.sequence, &post.error);
+        pl_frame frame = { given.input, given.output, given.parameters, given.state, now.output.sequence, &post.error };
+        pl_run<0, PL_STEPS, PL_GROUP_SIZE>(frame, {}, [] { __syncthreads(); });
         __syncthreads();
         uint error = post.error;
         move<false>(post, given.output, now.output);
@@ -123,6 +124,7 @@ PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_resident(const __grid_constant
     barrier all = { given.page->arrivals, gridDim.x };
     /* The first blocks, which in a step that overlaps leave the computing to the rest. */
     barrier movers = { given.page->movers_arrivals, min(moving_threads / PL_GROUP_SIZE, gridDim.x / 2) };
+    barrier others = { given.page->others_arrivals, gridDim.x - movers.blocks };
     bool is_control_thread = blockIdx.x == 0 && threadIdx.x == 0;
     control_thread control = { .given = given, .renewed = nanoseconds(), .end = given.wanted ? ending::none : ending::finished };
     /* A frame is judged while it is on its way, unless it may be passed over. */
@@ -167,8 +169,9 @@ PL_ENTRY __launch_bounds__(PL_GROUP_SIZE) void pl_resident(const __grid_constant
             if (is_control_thread && now.last_output.slot)
                 control.publish_unsent(post);
         } else if (computes) {
-            pl_run(input, output, given.parameters, given.state, now.output.sequence, &post.error,
-                   { team.block - moving, team.blocks - moving });
+            pl_frame frame = { input, output, given.parameters, given.state, now.output.sequence, &post.error };
+            auto meet = [&] { moving ? others.meet() : all.meet(); };
+            pl_run<0, PL_STEPS, PL_GROUP_SIZE>(frame, { team.block - moving, team.blocks - moving }, meet);
         }
 
         if (looks_ahead) {

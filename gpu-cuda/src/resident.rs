@@ -73,12 +73,16 @@ pub fn launch(
         LEASE.as_secs() * NANOSECONDS,
         run.overrun.into(),
     ];
-    let blocks = gpu.resident_blocks(kernel.resident, kernel.group_size)?;
+    let blocks = gpu.resident_blocks(kernel.resident, kernel.shape.block_size)?;
     let (ended, control) = (gpu.event()?, Block(control));
     gpu.launch(
         stream,
         kernel.resident,
-        [blocks.min(kernel.shape.blocks()), 1, kernel.group_size],
+        [
+            blocks.min(kernel.shape.blocks()),
+            1,
+            kernel.shape.block_size,
+        ],
         true,
         &fields,
     )?;

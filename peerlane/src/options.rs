@@ -53,7 +53,7 @@ pub enum Gpu {
 /// What only a run with CUDA has.
 #[derive(Clone, Debug, Default)]
 pub struct CudaOptions {
-    /// A kernel's OpenCL C source, which is compiled at each start.
+    /// In place of [`Options::kernel`]: a compiled file, or a source or a chain that is compiled at each start.
     pub kernel: Option<PathBuf>,
     /// The caller's own buffer for the rings. It is registered with CUDA, and overwritten.
     pub pool: Option<Mapping>,

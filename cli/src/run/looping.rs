@@ -23,7 +23,7 @@ Ctrl-C and SIGTERM end it after the frame in hand.
 SIGHUP or `peerlane reload` reads --params again. Without --params, SIGHUP ends it.
 The exit status is 1 if a frame was corrupt, or lost but not skipped, or if the run failed.")]
 pub struct Args {
-    /// The kernel: from `peerlane compile`, or with --gpu cuda its source
+    /// The kernel: from `peerlane compile`, or with --gpu cuda also a source or a chain
     #[arg(long, value_name = "FILE")]
     kernel: PathBuf,
     /// When frames come too fast: wait, skip to the newest, or stop [default: loop.overrun]

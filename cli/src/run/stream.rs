@@ -23,7 +23,7 @@ Examples:
 SIGHUP or `peerlane reload` reads --params again. Without --params, SIGHUP ends it.
 The exit status is 1 if a frame was lost or corrupt, or the run failed.")]
 pub struct Args {
-    /// Run this kernel on every frame: from `peerlane compile`, or with --gpu cuda its source
+    /// Run this kernel on every frame: from `peerlane compile`, or with --gpu cuda also a source or a chain
     #[arg(long, value_name = "FILE")]
     kernel: Option<PathBuf>,
     #[command(flatten)]

@@ -46,24 +46,10 @@ int cuMemAddressReserve(void **at, size_t bytes)
  * out the first word of its input, that count and its parameter.
  */
 struct job { uint32_t *in, *out, *parameters, *state; };
-static const struct { const char *name; size_t bytes; uint32_t words[7]; } constants[] = {
-	{ "peerlane_launch", 28, { 2, 0, 1, 0, 0, 12, 0 } },
-	{ "peerlane_parameters", 4 },
-	{ "peerlane_state_bytes", 8, { 4 } },
-};
 
 static void compute(struct job it) { it.out[0] = *it.in, it.out[1] = ++*it.state, it.out[2] = *it.parameters; }
 
-int cuModuleGetGlobal_v2(const void **at, size_t *bytes, void *module, const char *name)
-{
-	for (int i = 0; i < 3; i++)
-		if (!strcmp(name, constants[i].name))
-			return *at = constants[i].words, *bytes = constants[i].bytes, 0;
-	return 500;
-}
-
 int cuModuleGetFunction(char **function, void *module, const char *name) { return *function = strdup(name), 0; }
-int cuMemcpyDtoH_v2(void *to, void *from, size_t bytes) { return memcpy(to, from, bytes), 0; }
 
 /* One copy or kernel runs each time that the host asks, so none is done before the host can know it. */
 #define ROOM (1 << 20)
@@ -114,7 +100,7 @@ static void launch(const char *name, const struct batch *batch)
 			copy(job.in, slot, 16);
 		if (!strcmp(name, "pl_show_inputs"))
 			copy(slot, job.in, 16);
-		if (!strcmp(name, "pl_compute") && !(batch->skipped >> at & 1))
+		if (!strcmp(name, "pl_compute_0") && !(batch->skipped >> at & 1))
 			queue[queued++ % ROOM] = (struct work){ .job = job };
 		if (!strcmp(name, "pl_give_outputs"))
 			copy(slot, job.out, 16);

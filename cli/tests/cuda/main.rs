@@ -10,13 +10,19 @@ use tempfile::TempDir;
 
 const COMMANDS: [&str; 4] = ["stream", "loop --kernel k.cl", "bench", "doctor"];
 
+/// `driver.c` does its work.
+const KERNEL: &str = "
+    PEERLANE_LAUNCH(.items = 1, .output_bytes = 12); PEERLANE_PARAMETERS(uint, 0); PEERLANE_STATE(uint);
+    kernel void k(global const uint *in, global uint *out, global const uint *last, global uint *state,
+                  global const peerlane_frame *frame) {}";
+
 /// A folder to run in, which is also the first that libraries are taken from.
 struct Machine(TempDir);
 
 impl Machine {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        fs::write(folder.path().join("k.cl"), "kernel void k() {}").unwrap();
+        fs::write(folder.path().join("k.cl"), KERNEL).unwrap();
         Self(folder)
     }
 
@@ -177,6 +183,11 @@ fn parameters_last_until_the_driver_has_read_them() {
         0,
     );
     assert_eq!(machine.read_words("out"), [0, 1, 77, 1, 2, 77]);
+    machine.run(
+        "stream --kernel k.cl --frame-size 4 --frames 1 --set last=78 --output out",
+        0,
+    );
+    assert_eq!(machine.read_words("out"), [0, 1, 78]);
 }
 
 #[test]
@@ -232,7 +243,7 @@ fn bad_input_is_refused_before_the_gpu_is_opened() {
         ("bench --stopped", "--stopped"),
         ("bench --frame-size 1G", "not possible"),
         ("stream --frame-size 3", "not possible"),
-        ("stream --kernel k.hsaco", "OpenCL C source"),
+        ("stream --kernel k.hsaco", "truncated"),
         ("stream --input frames", "as the input"),
         (
             "stream --input frames --frame-size 4 --output frames",

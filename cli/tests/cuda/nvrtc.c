@@ -9,4 +9,4 @@ int nvrtcDestroyProgram(void) { return 0; }
 #define GIVES(part, text) \
 	int nvrtcGet##part##Size(void *program, size_t *bytes) { return *bytes = sizeof(text), 0; } \
 	int nvrtcGet##part(void *program, char *to) { return strcpy(to, text), 0; }
-GIVES(ProgramLog, "") GIVES(CUBIN, "") GIVES(PTX, ".entry k(")
+GIVES(ProgramLog, "") GIVES(CUBIN, "") GIVES(PTX, "")

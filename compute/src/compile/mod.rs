@@ -12,7 +12,7 @@ mod unit;
 
 use std::path::{Path, PathBuf};
 
-pub use self::source::{HEADER, escaped, read_source};
+pub use self::source::HEADER;
 use self::source::{Source, Workspace};
 pub use self::tools::Compiler;
 use crate::kernel::{Error, Kernel};

@@ -51,28 +51,23 @@ pub struct Workspace<'a> {
 
 impl Source {
     pub fn read(path: &Path, defines: &[String]) -> Result<Self, Error> {
+        let text = read_text(path, LARGEST_SOURCE)?;
+        if text.contains('\0') {
+            return Err(Error::new(
+                path,
+                "this is not text; give the kernel's OpenCL C source",
+            ));
+        }
         Ok(Self {
             path: path.to_owned(),
-            text: read_source(path)?,
+            text,
             defines: defines.iter().map(OsString::from).collect(),
         })
     }
 }
 
-/// Reads a kernel's OpenCL C.
-pub fn read_source(path: &Path) -> Result<String, Error> {
-    let text = read_text(path, LARGEST_SOURCE)?;
-    match text.contains('\0') {
-        true => Err(Error::new(
-            path,
-            "this is not text; give the kernel's OpenCL C source",
-        )),
-        false => Ok(text),
-    }
-}
-
 /// A path as the inside of a C string.
-pub fn escaped(path: &Path) -> String {
+fn escaped(path: &Path) -> String {
     let escape = |byte: u8| match byte {
         b'"' | b'\\' | b'?' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
         _ => char::from(byte).to_string(),

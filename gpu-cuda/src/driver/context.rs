@@ -283,25 +283,6 @@ impl Context {
         Ok(each.cast_unsigned() * self.device.multiprocessors)
     }
 
-    /// The bytes of a module's constant, if it has one of that name.
-    pub(crate) fn constant(
-        &self,
-        module: sys::CUmodule,
-        name: &CStr,
-    ) -> Result<Option<Vec<u8>>, Error> {
-        let mut len = 0;
-        let found = call!(self, "find a constant", out => sys::cuModuleGetGlobal_v2(out, &mut len, module, name.as_ptr()));
-        let (Ok(address), mut bytes) = (found, vec![0; len]) else {
-            return Ok(None);
-        };
-        call!(
-            self,
-            "read a constant",
-            sys::cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), address, len)
-        )?;
-        Ok(Some(bytes))
-    }
-
     /// Queues a kernel whose one argument is a structure of exactly these 64-bit fields.
     /// With `together`, all of its blocks are resident at once.
     pub(crate) fn launch(

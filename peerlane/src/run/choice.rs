@@ -23,7 +23,10 @@ const DIRECT_ROUTES: [Route; 2] = [Route::DirectPush, Route::DirectPull];
 
 /// Takes the route that is named, or for `auto` the best one that works.
 pub fn open(mut plan: Plan, locate: Locate) -> Result<Running, Error> {
-    if let Some(Cuda { gpu, pool, .. }) = plan.cuda.take() {
+    if let Some(Cuda {
+        gpu, pool, traces, ..
+    }) = plan.cuda.take()
+    {
         let mut owner = Owner::Process(pool);
         let layout = plan.spec.layout(Route::Bounce, owner.size())?;
         let driver = drive(
@@ -32,7 +35,9 @@ pub fn open(mut plan: Plan, locate: Locate) -> Result<Running, Error> {
             Route::Bounce,
             None,
         )?;
-        return Ok(Running::new(&plan, driver, owner, Route::Bounce, layout));
+        let mut running = Running::new(&plan, driver, owner, Route::Bounce, layout);
+        running.debugger = traces.map(Debugger::start).transpose()?;
+        return Ok(running);
     }
     let spec = &plan.spec;
     let machine = locate(&spec.config, spec.uses_fpga())?;

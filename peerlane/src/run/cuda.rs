@@ -1,46 +1,56 @@
-//! Opening an NVIDIA GPU. That comes before a run starts, since only it can tell what its kernel declares.
+//! Opening an NVIDIA GPU. That comes before a run starts, so that one which cannot take the kernel is refused early.
 
+use std::path::{Path, PathBuf};
+
+use compute::{Compiler, Kernel};
 use pcie::{Mapping, Size};
+use ring::Traces;
 
 use crate::error::Error;
-use crate::options::CudaOptions;
 use crate::spec::Spec;
 
 pub struct Cuda {
     pub name: String,
     pub gpu: Box<dyn ring::Gpu>,
     pub pool: Option<Mapping>,
-    /// The size of its kernel's output, and of its parameters.
-    pub kernel: Option<(Size, usize)>,
+    pub traces: Option<Traces>,
+}
+
+/// Opens a compiled file, or else compiles a source or a chain. Also gives the other files that it has read.
+pub fn kernel(path: &Path) -> Result<(Kernel, Vec<PathBuf>), Error> {
+    if !cfg!(feature = "cuda") {
+        return Err(Error::NoCuda);
+    } else if path.is_file() && config::read_start(path, Size(4))? == b"\x7fELF" {
+        return Ok((Kernel::open(path)?, Vec::new()));
+    }
+    let compiled = Compiler::default().compile(path)?;
+    log::debug!("clang: {}", compiled.warnings);
+    Ok((compiled.kernel, compiled.inputs))
 }
 
 #[cfg(feature = "cuda")]
-pub fn open(options: CudaOptions, spec: &Spec) -> Result<Cuda, Error> {
-    let source = options
-        .kernel
-        .as_deref()
-        .map(gpu_cuda::Source::read)
-        .transpose()?;
+pub fn open(kernel: Option<&Kernel>, pool: Option<Mapping>, spec: &Spec) -> Result<Cuda, Error> {
     let mut gpu = gpu_cuda::Backend::open()?;
     let input_bytes = crate::spec::length(spec.config.stream.frame_size);
-    let load = |(source, path): (_, std::path::PathBuf)| match gpu.load(
-        &source,
-        input_bytes,
-        spec.verifies,
-    ) {
-        Ok((output_bytes, parameter_bytes)) => Ok((Size(output_bytes.into()), parameter_bytes)),
-        Err(gpu_cuda::Error::Source(cause)) => Err(config::FileError::new(&path, cause).into()),
-        Err(other) => Err(Error::from(other)),
+    let loop_verifies = (spec.kind == crate::report::Kind::Loop).then_some(spec.verifies);
+    let load = |kernel: &Kernel| {
+        gpu.load(kernel, input_bytes, loop_verifies)
+            .map_err(|error| match error {
+                gpu_cuda::Error::Kernel(cause) => {
+                    config::FileError::new(kernel.path(), cause).into()
+                }
+                other => Error::from(other),
+            })
     };
     Ok(Cuda {
-        kernel: source.zip(options.kernel).map(load).transpose()?,
+        traces: kernel.map(load).transpose()?,
         name: gpu.device().name.clone(),
         gpu: Box::new(gpu),
-        pool: options.pool,
+        pool,
     })
 }
 
 #[cfg(not(feature = "cuda"))]
-pub fn open(_: CudaOptions, _: &Spec) -> Result<Cuda, Error> {
+pub fn open(_: Option<&Kernel>, _: Option<Mapping>, _: &Spec) -> Result<Cuda, Error> {
     Err(Error::NoCuda)
 }

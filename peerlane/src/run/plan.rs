@@ -1,5 +1,6 @@
 //! From a configuration and options to the source and the sinks that they name.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use compute::Kernel;
@@ -41,6 +42,13 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(config: Config, mut options: Options) -> Result<Self, Error> {
+        let mut sources = Vec::new();
+        if let Gpu::Cuda(it) = &mut options.gpu
+            && let Some(path) = it.kernel.take()
+        {
+            let (kernel, read) = cuda::kernel(&path)?;
+            (options.kernel, sources) = (Some(kernel), read);
+        }
         let mut spec = spec(config, &mut options)?;
         let frame_size = spec.config.stream.frame_size;
         let combination = rules::choose_ends(&mut spec, &options)?;
@@ -54,14 +62,13 @@ impl Plan {
             .as_ref()
             .map(|it| Verifier::open(it, frame_size))
             .transpose()?;
-        let output = output(&spec, &options)?;
+        let output = output(&spec, &options, &sources)?;
         let frames = options.frames.or(input.as_ref().and_then(|it| it.frames));
 
         let (cuda, pool) = match options.gpu {
             Gpu::E9171 => (None, Some(spec.config.pool.size)),
-            Gpu::Cuda(options) => {
-                let cuda = cuda::open(options, &spec)?;
-                spec.kernel_output = cuda.kernel.map(|it| it.0);
+            Gpu::Cuda(it) => {
+                let cuda = cuda::open(options.kernel.as_ref(), it.pool, &spec)?;
                 let pool = cuda.pool.as_ref().map(|it| Size(it.len() as u64));
                 (Some(cuda), pool)
             }
@@ -164,8 +171,12 @@ fn safe_pattern(spec: &Spec) -> Result<Option<Arc<[u8]>>, Error> {
     }
 }
 
-fn output(spec: &Spec, options: &Options) -> Result<Option<Arc<Output>>, Error> {
-    let mut reads = Vec::new();
+fn output(
+    spec: &Spec,
+    options: &Options,
+    sources: &[PathBuf],
+) -> Result<Option<Arc<Output>>, Error> {
+    let mut reads = Vec::from_iter(sources.iter().map(|it| ("chain's input", Some(&**it))));
     if let Some(Input::File(path)) = &options.input {
         reads.push(("input", Some(&**path)));
     }

@@ -6,7 +6,7 @@ use fpga_xilinx::Direction;
 
 use crate::combination::{Combination, SinkKind, SourceKind};
 use crate::error::{Error, Fault, Obstacle};
-use crate::options::{Gpu, Options};
+use crate::options::Options;
 use crate::report::{Checks, Kind};
 use crate::route::{self, LowBits};
 use crate::spec::Spec;
@@ -41,15 +41,12 @@ pub fn choose_ends(spec: &mut Spec, options: &Options) -> Result<Combination, Er
             None => SinkKind::None,
         },
         route: Route::Auto,
-        has_kernel: options.kernel.is_some()
-            || matches!(&options.gpu, Gpu::Cuda(it) if it.kernel.is_some()),
+        has_kernel: options.kernel.is_some(),
         kind: spec.kind,
         is_cuda: spec.is_cuda,
     };
     config.looping.cards.retain(|_| uses_cards);
-    let why = if spec.is_cuda && options.kernel.is_some() {
-        Some("CUDA takes a kernel's OpenCL C source, in cuda::Options")
-    } else if options.frame_rate.is_some() && options.input.is_none() {
+    let why = if options.frame_rate.is_some() && options.input.is_none() {
         Some("--frame-rate paces --input, and a card keeps its own pace; leave it out")
     } else if options.deadline.is_some() && options.input.is_some() {
         Some("a deadline guards a card, and no card gets the results of --input; leave it out")

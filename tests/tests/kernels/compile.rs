@@ -145,6 +145,7 @@ fn the_code_that_is_checked_in_is_up_to_date() {
         "gpu-e9171/src/pipeline/copy.hsaco",
         "gpu-e9171/src/pipeline/resident/control.hsaco",
         "bring-up/src/selftest/kernel.hsaco",
+        "gpu-cuda/src/echo.hsaco",
     ] {
         let [stored, fresh] = [root(), fresh.path()].map(|it| fs::read(it.join(stored)).unwrap());
         assert!(stored == fresh, "run scripts/upkeep/build-shaders");

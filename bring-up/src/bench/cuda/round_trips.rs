@@ -3,9 +3,10 @@
 
 use std::time::{Duration, Instant};
 
+use gpu_cuda::Backend;
 use gpu_cuda::plain::{ECHO, Echo, FRAME};
-use gpu_cuda::{Backend, Source};
 use pcie::{Mapping, Size};
+use peerlane::kernel::Kernel;
 use peerlane::{Error, GpuError};
 use ring::handshake::{SinkHandshake, SourceHandshake};
 use ring::{Cursor, EMPTY, FULL, Gpu, Header, Import, Layout, LoopSettings, RingAt};
@@ -87,12 +88,11 @@ pub fn ours(timing: Timing) -> Result<Measurement, Error> {
         Box::new(Backend::open()?),
         u32::try_from(FRAME).unwrap_or(0),
     );
-    let source = Source {
-        name: "echo.cl".into(),
-        folder: ".".into(),
-        text: ECHO.into(),
-    };
-    gpu.load(&source, length, false)?;
+    gpu.load(
+        &Kernel::parse("echo.hsaco".as_ref(), ECHO)?,
+        length,
+        Some(false),
+    )?;
     let layout = Layout::new(8, SIZE).ok_or(Error::NoSource)?;
     let mut ring = || {
         let memory = Mapping::anonymous(usize::try_from(layout.size().0).unwrap_or(0))
