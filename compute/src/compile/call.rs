@@ -6,8 +6,12 @@ use itertools::Itertools;
 use super::source::{HEADER, Wrapping};
 use super::survey::{Argument, Signature};
 
-const WORK_ITEMS: &str = include_str!("include/work_items.h");
-const PRINTF: &str = include_str!("include/printf.h");
+/// All that goes before any kernel.
+pub const BUILT_INS: [&str; 3] = [
+    HEADER,
+    include_str!("include/work_items.h"),
+    include_str!("include/printf.h"),
+];
 const IMAGE: &str = include_str!("include/image.h");
 const CALL: &str = include_str!("include/call.h");
 
@@ -74,7 +78,7 @@ impl Call {
              #define PL_GLOBAL {global}\n#define PL_LOCAL {}\n#define PL_GROUP_SIZE {group_size}\n",
             three(local)
         );
-        before += &built_ins(kernel);
+        before += &BUILT_INS.concat();
         if !self.images.is_empty() {
             before += &format!("#define PL_IMAGES {}\n{IMAGE}", self.images.join(", "));
         }
@@ -101,14 +105,4 @@ impl Call {
         after += &format!("{}({});\n}}\n", kernel.name, self.arguments.join(", "));
         Wrapping { before, after }
     }
-}
-
-/// All that goes before any kernel.
-pub fn built_ins(kernel: &Signature) -> String {
-    [
-        HEADER,
-        WORK_ITEMS,
-        if kernel.prints() { PRINTF } else { "" },
-    ]
-    .concat()
 }

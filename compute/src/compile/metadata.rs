@@ -42,12 +42,11 @@ impl<'a> Metadata<'a> {
         elements.filter(|it| !it.is_empty()).map(plain).collect()
     }
 
-    /// The nodes that have this field.
-    pub fn having(&self, key: &str, value: &str) -> Vec<&'a str> {
-        let (text, nodes) = (format!("{key}: {value}"), self.0.iter());
-        let likely = nodes.filter(|it| it.1.contains(&text)).map(|it| *it.0);
-        let value = Some(value.trim_matches('"'));
-        likely.filter(|it| self.field(it, key) == value).collect()
+    /// The nodes of one kind, such as `DILocalVariable`.
+    pub fn all(&self, kind: &str) -> impl Iterator<Item = &'a str> {
+        let start = format!("!{kind}(");
+        let is_one = move |text: &str| text.trim_start_matches("distinct ").starts_with(&start);
+        self.0.iter().filter(move |it| is_one(it.1)).map(|it| *it.0)
     }
 
     /// `FILE:LINE` of a location or a declaration.

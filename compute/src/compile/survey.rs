@@ -99,19 +99,30 @@ impl Survey {
             );
             heads.extend(head.contains(" amdgpu_kernel ").then_some((name, head)));
         }
+        let parameter = |it| {
+            Some((
+                (metadata.field(it, "scope")?, metadata.number(it, "arg")?),
+                it,
+            ))
+        };
+        let variables = metadata
+            .all("DILocalVariable")
+            .filter_map(parameter)
+            .collect();
         let signature = |&(name, head): &(&str, &str)| {
             let required = metadata.list(attachment(head, "!reqd_work_group_size"));
             let required = Vec::from_iter(required.iter().flat_map(|it| it.parse()));
             Signature {
                 name: name.into(),
                 place: metadata.place(attachment(head, "!dbg")),
-                arguments: arguments(&metadata, head),
+                arguments: arguments(&metadata, &variables, head),
                 required_group: required.try_into().ok(),
                 calls: calls(&metadata, &functions, name),
             }
         };
-        let declared = metadata.having("name", "\"peerlane_parameters\"");
-        let declared = declared.first().and_then(|it| metadata.field(it, "type"));
+        let mut globals = metadata.all("DIGlobalVariable");
+        let declared = globals.find(|it| metadata.field(it, "name") == Some("peerlane_parameters"));
+        let declared = declared.and_then(|it| metadata.field(it, "type"));
         Self {
             kernels: heads.iter().map(signature).collect(),
             parameters: declared.and_then(|it| metadata.kind(it)),
@@ -119,7 +130,12 @@ impl Survey {
     }
 }
 
-fn arguments(metadata: &Metadata, head: &str) -> Vec<Argument> {
+/// `variables` has each function's parameters, by its node and their number.
+fn arguments(
+    metadata: &Metadata,
+    variables: &BTreeMap<(&str, usize), &str>,
+    head: &str,
+) -> Vec<Argument> {
     let [spaces, accesses, names, bases, qualifiers] = [
         "addr_space",
         "access_qual",
@@ -128,11 +144,8 @@ fn arguments(metadata: &Metadata, head: &str) -> Vec<Argument> {
         "type_qual",
     ]
     .map(|it| metadata.list(attachment(head, &format!("!kernel_arg_{it}"))));
-    let variables = metadata.having("scope", attachment(head, "!dbg"));
     let argument = |(at, type_name): (usize, &&str)| {
-        let variable = variables
-            .iter()
-            .find(|it| metadata.number(it, "arg") == Some(at + 1));
+        let variable = variables.get(&(attachment(head, "!dbg"), at + 1));
         let field = |key| {
             variable
                 .and_then(|it| metadata.field(it, key))
