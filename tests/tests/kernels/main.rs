@@ -7,6 +7,7 @@ mod cases;
 mod chain_files;
 mod chains;
 mod compile;
+mod examples;
 mod results;
 mod rules;
 mod runs;
