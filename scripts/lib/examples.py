@@ -13,13 +13,13 @@ import sys
 import wave
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 # The input, and what judges the output.
 Case = tuple[Array, Callable[[bytes], None]]
 
