@@ -102,7 +102,7 @@ fn what_is_out_of_range_is_a_fault_and_a_motor_that_is_off_rests() {
         (GOOD, "limits.duty=1.1", 0x201),
         (GOOD, "enable=2", 0x202),
         (GOOD, "target=15,15", 0x203),
-        (GOOD, "ki.q=nan", 0x204),
+        (GOOD, "ki.q=1e10", 0x204),
         (GOOD, "motor.flux=-1", 0x205),
         (GOOD, "timing.period=0", 0x206),
     ];
