@@ -1,7 +1,8 @@
 //! Instructions that stay within a wave.
 
 use super::isa::{
-    Action, Condition, EXEC, Inputs, Instruction, LANES, Lanes, Operation, SCC, Type, VCC,
+    Action, Condition, EXEC, Half, Inputs, Instruction, LANES, Lanes, Operation, SCC, Type, VCC,
+    Value,
 };
 use super::wave::Wave;
 use crate::rule::Checked;
@@ -132,6 +133,7 @@ impl Alu {
 fn clamped(bits: u64, kind: Type) -> u64 {
     let clamp = |value: f64| if value > 0.0 { value.min(1.0) } else { 0.0 };
     match kind {
+        Type::Half => Half(clamp(Half::from_lane(bits).0)).to_lane(),
         Type::Float => (clamp(f32::from_bits(bits as u32).into()) as f32)
             .to_bits()
             .into(),

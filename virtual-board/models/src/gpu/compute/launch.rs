@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::isa::{EXEC, LANES};
+use super::scratch::Ring;
 use super::wave::Wave;
 use crate::rule::{Checked, broken, require};
 use crate::{bit, bits, join};
@@ -14,6 +15,7 @@ const PGM_RSRC1: u32 = 0x2e12;
 const PGM_RSRC2: u32 = 0x2e13;
 const RESOURCE_LIMITS: u32 = 0x2e15;
 const STATIC_THREAD_MGMT_SE0: u32 = 0x2e16;
+const TMPRING_SIZE: u32 = 0x2e18;
 const USER_DATA_0: u32 = 0x2e40;
 /// Rounding to nearest, subnormals kept, NaN clamped to 0, IEEE mode: bits 23:12 of `PGM_RSRC1`.
 const IEEE_ARITHMETIC: u32 = 0xaf0;
@@ -33,6 +35,7 @@ pub struct Launch {
     rsrc1: u32,
     rsrc2: u32,
     user_data: Vec<u32>,
+    scratch: Option<Ring>,
 }
 
 impl Launch {
@@ -68,9 +71,9 @@ impl Launch {
             "a dispatch with initiator {initiator:#x}, more than one dimension, or resource limits"
         );
         require!(
-            bits(rsrc1, 23, 12) == IEEE_ARITHMETIC && !bit(rsrc2, 0) && !bit(rsrc2, 10),
+            bits(rsrc1, 23, 12) == IEEE_ARITHMETIC && !bit(rsrc2, 10),
             "not modelled",
-            "a shader with scratch memory or other than IEEE arithmetic (RSRC1 {rsrc1:#x}, RSRC2 {rsrc2:#x})"
+            "a shader that asks for its group's size, or for other than IEEE arithmetic (RSRC1 {rsrc1:#x}, RSRC2 {rsrc2:#x})"
         );
         let (local_bytes, user_registers) = (512 * bits(rsrc2, 23, 15) as usize, bits(rsrc2, 5, 1));
         require!(
@@ -83,6 +86,11 @@ impl Launch {
             "GPU dispatch",
             "it may use no compute unit"
         );
+        let user_data: Vec<_> = (USER_DATA_0..USER_DATA_0 + user_registers)
+            .map(get)
+            .collect::<Checked<_>>()?;
+        let waves = (group_size as usize).div_ceil(LANES);
+        let scratch = bit(rsrc2, 0).then(|| Ring::new(get(TMPRING_SIZE)?, &user_data, waves));
         Ok(Self {
             vmid,
             groups: x,
@@ -92,9 +100,8 @@ impl Launch {
             entry: join(get(PGM_LO)?, get(PGM_HI)? & 0xff) << 8,
             rsrc1,
             rsrc2,
-            user_data: (USER_DATA_0..USER_DATA_0 + user_registers)
-                .map(get)
-                .collect::<Checked<_>>()?,
+            scratch: scratch.transpose()?,
+            user_data,
         })
     }
 
@@ -119,11 +126,15 @@ impl Launch {
         let group_ids = [(7, group), (8, 0), (9, 0)]
             .into_iter()
             .filter(|&(enable, _)| bit(self.rsrc2, enable));
+        let number = u64::from(group) * self.waves_in(0) as u64 + index as u64;
+        let scratch_offset;
+        (wave.scratch, scratch_offset) = self.scratch.map(|ring| ring.share(number)).unzip();
         let values = self
             .user_data
             .iter()
             .copied()
-            .chain(group_ids.map(|(_, id)| id));
+            .chain(group_ids.map(|(_, id)| id))
+            .chain(scratch_offset);
         wave.scalars
             .iter_mut()
             .zip(values)

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::cache::{ByAddress, Bytes, Front, LINE, virtual_key};
 use super::isa::{Access, Atomic, Instruction, M0, Operand, Space, Transfer};
-use super::wave::Wave;
+use super::scratch::{self, ROW};
+use super::wave::{GARBAGE, Wave};
 use crate::gpu::Gpu;
 use crate::gpu::vm::{PAGE, Right, Run};
 use crate::rule::{Checked, broken};
@@ -113,7 +114,7 @@ impl<'a> Port<'a> {
     ) -> Checked {
         match access.space {
             Space::Scalar => self.scalar(wave, instruction, access).await?,
-            Space::Flat => self.flat(wave, instruction, access).await?,
+            Space::Flat | Space::Scratch => self.vector(wave, instruction, access).await?,
             Space::Local => access_local(wave, local, instruction, access)?,
         }
         wave.start_access(access.space, instruction.result);
@@ -142,14 +143,14 @@ impl<'a> Port<'a> {
         Ok(())
     }
 
-    async fn flat(
+    async fn vector(
         &mut self,
         wave: &mut Wave,
         instruction: &Instruction,
         access: Access,
     ) -> Checked {
         let len = wave.active_lanes().count() * access.bytes;
-        let is_spoilt = access.transfer == Transfer::Store
+        let is_spoilt = (access.space, access.transfer) == (Space::Flat, Transfer::Store)
             && self.gpu.bad_page_strikes(self.vmid, len).is_some();
         if let Some(lane) = wave.active_lanes().next().filter(|_| is_spoilt) {
             let [low, high, ..] = lane_words(wave, instruction.sources[0], lane);
@@ -157,11 +158,17 @@ impl<'a> Port<'a> {
         }
         let mut last_line = (u64::MAX, [0; _]);
         for lane in wave.active_lanes() {
-            let [low, high, ..] = lane_words(wave, instruction.sources[0], lane);
-            let (address, data) = (
-                join(low, high),
-                lane_words(wave, instruction.sources[1], lane),
-            );
+            let (address, data) = if access.space == Space::Flat {
+                let [low, high, ..] = lane_words(wave, instruction.sources[0], lane);
+                (join(low, high), instruction.sources[1])
+            } else {
+                let (address, new_row) = scratch::locate(wave, instruction, access.bytes, lane)?;
+                if let Some(row) = new_row {
+                    self.store(row, &GARBAGE.to_le_bytes().repeat(ROW as usize / 4))?;
+                }
+                (address, instruction.sources[0])
+            };
+            let data = lane_bytes(wave, data, lane);
             let mut loaded = [0; 16];
             match access.transfer {
                 Transfer::Load { .. }
@@ -184,26 +191,27 @@ impl<'a> Port<'a> {
                     )
                     .await?;
                 }
-                Transfer::Store => self.store(
-                    address,
-                    &data.map(u32::to_le_bytes).as_flattened()[..access.bytes],
-                )?,
+                Transfer::Store => self.store(address, &data[..access.bytes])?,
                 Transfer::Atomic(atomic) => {
-                    let mut old = [0; 4];
-                    self.load(Front::Vector, address, &mut old, true).await?;
-                    self.store(
-                        address,
-                        &atomic
-                            .apply(u32::from_le_bytes(old), data[0], data[1])
-                            .to_le_bytes(),
-                    )?;
-                    loaded[..4].copy_from_slice(&old);
+                    let old = &mut loaded[..access.bytes];
+                    self.load(Front::Vector, address, old, true).await?;
+                    let new = changed(atomic, old, &data, &data[access.bytes..]);
+                    self.store(address, &new[..access.bytes])?;
                 }
             }
             deliver(wave, instruction, access, lane, loaded);
         }
         Ok(())
     }
+}
+
+/// What an atomic leaves in place of `old`, which gives the width.
+fn changed(atomic: Atomic, old: &[u8], value: &[u8], expected: &[u8]) -> [u8; 16] {
+    let [old_number, value, expected] = [old, value, expected].map(|bytes| {
+        let from_the_top = bytes[..old.len()].iter().rev();
+        from_the_top.fold(0, |number, &byte| number << 8 | u64::from(byte))
+    });
+    u128::from(atomic.apply(old.len(), old_number, value, expected)).to_le_bytes()
 }
 
 fn lane_words(wave: &mut Wave, operand: Option<Operand>, lane: usize) -> [u32; 4] {
@@ -215,6 +223,11 @@ fn lane_words(wave: &mut Wave, operand: Option<Operand>, lane: usize) -> [u32; 4
             .for_each(|(word, register)| *word = register[lane]);
     }
     words
+}
+
+fn lane_bytes(wave: &mut Wave, operand: Option<Operand>, lane: usize) -> [u8; 16] {
+    let words = lane_words(wave, operand, lane).map(u32::to_le_bytes);
+    std::array::from_fn(|at| words[at / 4][at % 4])
 }
 
 fn deliver(
@@ -247,8 +260,8 @@ fn access_local(
     };
     let limit = local.len().min(wave.scalars[usize::from(M0)] as usize);
     for lane in wave.active_lanes() {
-        let [address, first, second] =
-            [0, 1, 2].map(|n| lane_words(wave, instruction.sources[n], lane));
+        let address = lane_words(wave, instruction.sources[0], lane);
+        let [first, second] = [1, 2].map(|n| lane_bytes(wave, instruction.sources[n], lane));
         let mut loaded = [0; 16];
         for (index, (offset, data)) in offsets.iter().zip([first, second]).enumerate() {
             let start = address[0].wrapping_add(*offset) as usize;
@@ -262,17 +275,16 @@ fn access_local(
             if access.transfer != Transfer::Store {
                 loaded[index * access.bytes..][..access.bytes].copy_from_slice(bytes);
             }
-            let old = u32::from_le_bytes(loaded.as_chunks().0[0]);
             let new = match access.transfer {
                 Transfer::Load { .. } => continue,
                 Transfer::Store => data,
                 // Unlike a flat one, it names the expected value first.
-                Transfer::Atomic(Atomic::CompareSwap) => {
-                    [Atomic::CompareSwap.apply(old, second[0], first[0]); 4]
+                Transfer::Atomic(atomic @ Atomic::CompareSwap) => {
+                    changed(atomic, bytes, &second, &first)
                 }
-                Transfer::Atomic(atomic) => [atomic.apply(old, first[0], 0); 4],
+                Transfer::Atomic(atomic) => changed(atomic, bytes, &first, &second),
             };
-            bytes.copy_from_slice(&new.map(u32::to_le_bytes).as_flattened()[..access.bytes]);
+            bytes.copy_from_slice(&new[..access.bytes]);
         }
         deliver(wave, instruction, access, lane, loaded);
     }

@@ -9,6 +9,7 @@ mod isa;
 mod launch;
 mod memory;
 mod run;
+mod scratch;
 mod wave;
 
 use std::cell::{Cell, RefCell};

@@ -4,13 +4,14 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::isa::{
-    EXEC, FIRST_VECTOR, FLOAT_CONSTANTS, Instruction, LANE, LANES, LITERAL, Lanes, M0, Operand,
-    Part, SCC, Space, Type,
+    EXEC, FIRST_VECTOR, FLOAT_CONSTANTS, Half, Instruction, LANE, LANES, LITERAL, Lanes, M0,
+    Operand, Part, SCC, Space, Type, Value,
 };
+use super::scratch::Share;
 use crate::join;
 use crate::rule::{Checked, require};
 
-/// What registers and local memory hold before the shader writes them.
+/// What registers, local memory and scratch memory hold before the shader writes them.
 pub const GARBAGE: u32 = 0xdead_beef;
 /// More than a counter can hold, so the oldest has ended.
 const MOST_IN_FLIGHT: usize = 16;
@@ -21,6 +22,7 @@ pub struct Wave {
     /// By operand code.
     pub scalars: [u32; 128],
     pub vectors: Vec<[u32; LANES]>,
+    pub scratch: Option<Share>,
     /// How many the dispatch allocated, VCC included.
     scalar_count: u16,
     /// The registers of each unfinished access, oldest first, by [`Space`].
@@ -36,6 +38,7 @@ impl Wave {
             scc: false,
             scalars: [GARBAGE; _],
             vectors: vec![[GARBAGE; LANES]; vector_count],
+            scratch: None,
             scalar_count,
             in_flight: Default::default(),
             awaited: [0; _],
@@ -116,6 +119,12 @@ impl Wave {
     }
 
     pub fn start_access(&mut self, space: Space, result: Option<Operand>) {
+        // One counter serves both.
+        let space = if space == Space::Scratch {
+            Space::Flat
+        } else {
+            space
+        };
         self.finish_accesses(space, MOST_IN_FLIGHT);
         let registers = result.map_or(0..0, Operand::registers);
         registers
@@ -154,6 +163,8 @@ impl Wave {
                 let constant = FLOAT_CONSTANTS[usize::from(code - 240)];
                 if is_wide {
                     constant.to_bits()
+                } else if operand.kind == Type::Half {
+                    Half(constant).to_lane()
                 } else {
                     (constant as f32).to_bits().into()
                 }
@@ -205,7 +216,7 @@ impl Wave {
             lanes.iter_mut().for_each(|lane| *lane = select(*lane));
         }
         if operand.absolute || operand.negate {
-            let sign = |wanted| u64::from(wanted) << (32 * operand.kind.words() - 1);
+            let sign = |wanted| u64::from(wanted) * operand.kind.sign_bit().unwrap_or(0);
             lanes
                 .iter_mut()
                 .for_each(|lane| *lane = *lane & !sign(operand.absolute) ^ sign(operand.negate));

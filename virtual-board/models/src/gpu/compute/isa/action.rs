@@ -2,7 +2,7 @@
 
 use super::names::{FLOAT_TESTS, Family, INTEGER_TESTS};
 use super::operation::{Operation, relations};
-use super::{scalar, vector};
+use super::{half, scalar, vector};
 
 #[derive(Clone, Copy)]
 pub enum Action {
@@ -42,6 +42,7 @@ pub enum Space {
     Scalar,
     Flat,
     Local,
+    Scratch,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -67,6 +68,8 @@ pub enum Atomic {
     CompareSwap,
     Add,
     Subtract,
+    Increment,
+    Decrement,
     Least { signed: bool },
     Most { signed: bool },
     And,
@@ -75,15 +78,19 @@ pub enum Atomic {
 }
 
 impl Atomic {
-    /// The word that replaces `old`.
-    pub fn apply(self, old: u32, value: u32, expected: u32) -> u32 {
-        let order = |signed| move |word: &u32| word ^ u32::from(signed) << 31;
+    /// What replaces `old`, in its low `bytes`.
+    pub fn apply(self, bytes: usize, old: u64, value: u64, expected: u64) -> u64 {
+        let order = |signed| move |it: &u64| it ^ u64::from(signed) << (8 * bytes - 1);
         match self {
             Self::Swap => value,
             Self::CompareSwap if old == expected => value,
             Self::CompareSwap => old,
             Self::Add => old.wrapping_add(value),
             Self::Subtract => old.wrapping_sub(value),
+            Self::Increment if old >= value => 0,
+            Self::Increment => old + 1,
+            Self::Decrement if old == 0 || old > value => value,
+            Self::Decrement => old - 1,
             Self::Least { signed } => std::cmp::min_by_key(old, value, order(signed)),
             Self::Most { signed } => std::cmp::max_by_key(old, value, order(signed)),
             Self::And => old & value,
@@ -99,6 +106,7 @@ pub fn of(family: Family, name: &str) -> Option<Action> {
         scalar::operation(name)
             .or_else(|| vector::integer(name))
             .or_else(|| vector::float(name))
+            .or_else(|| half::operation(name))
     };
     Some(match name {
         "s_nop" | "s_sleep" | "s_setprio" => Action::Nothing,
@@ -125,7 +133,11 @@ pub fn of(family: Family, name: &str) -> Option<Action> {
             operation: arithmetic(name)?,
             source: name.contains("movrels"),
         },
-        _ if matches!(family, Family::Smem | Family::Flat | Family::Ds) => {
+        _ if matches!(
+            family,
+            Family::Smem | Family::Flat | Family::Ds | Family::Mubuf
+        ) =>
+        {
             Action::Memory(access(name)?)
         }
         _ => arithmetic(name)
@@ -155,28 +167,30 @@ fn access(name: &str) -> Option<Access> {
         "s" if verb == "load" => Space::Scalar,
         "flat" => Space::Flat,
         "ds" => Space::Local,
+        "buffer" if matches!(verb, "load" | "store") => Space::Scratch,
         _ => return None,
     };
     let bytes = match kind {
         "byte" | "ubyte" | "sbyte" | "b8" | "u8" | "i8" => 1,
         "short" | "ushort" | "sshort" | "b16" | "u16" | "i16" => 2,
         "dword" | "b32" | "u32" | "i32" => 4,
-        "b64" => 8,
+        "b64" | "u64" | "i64" | "x2" => 8,
         "b96" => 12,
         "b128" => 16,
         _ => 4 * kind.strip_prefix("dwordx")?.parse::<usize>().ok()?,
     };
-    let signed = matches!(kind, "sbyte" | "sshort" | "i8" | "i16" | "i32")
+    let signed = matches!(kind, "sbyte" | "sshort" | "i8" | "i16" | "i32" | "i64")
         || matches!(verb, "smin" | "smax");
     let transfer = match verb {
         "load" | "read" | "read2" | "read2st64" => Transfer::Load { signed },
         "store" | "write" | "write2" | "write2st64" => Transfer::Store,
-        _ if bytes != 4 => return None,
         _ => Transfer::Atomic(match verb {
             "swap" | "wrxchg" => Atomic::Swap,
             "cmpswap" | "cmpst" => Atomic::CompareSwap,
             "add" => Atomic::Add,
             "sub" => Atomic::Subtract,
+            "inc" => Atomic::Increment,
+            "dec" => Atomic::Decrement,
             "min" | "smin" | "umin" => Atomic::Least { signed },
             "max" | "smax" | "umax" => Atomic::Most { signed },
             "and" => Atomic::And,

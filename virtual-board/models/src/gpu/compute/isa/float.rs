@@ -31,6 +31,22 @@ pub fn faithful(exact: f64) -> f32 {
     })
 }
 
+/// A finite result, off by so much in either direction.
+pub fn neighbour(exact: f64, error: f64) -> f64 {
+    match noise(exact) >> 31 {
+        _ if !exact.is_normal() => exact,
+        0 => exact + error,
+        _ => exact - error,
+    }
+}
+
+/// A sine or a cosine. The hardware takes whole turns, and more than 256 of them for none.
+pub fn of_turns(function: fn(f64) -> f64, turns: f32) -> f32 {
+    let is_beyond = turns.is_finite() && turns.abs() > 256.0;
+    let turns = if is_beyond { 0.0 } else { flushed(turns) % 1.0 };
+    faithful(function(f64::from(turns) * std::f64::consts::TAU))
+}
+
 /// Up to the 2^29 ulps off that the manual allows.
 pub fn coarse(exact: f64) -> f64 {
     if exact.is_normal() {

@@ -3,6 +3,7 @@
 mod action;
 mod decode;
 mod float;
+mod half;
 mod names;
 mod operands;
 mod operation;
@@ -14,8 +15,9 @@ mod vector;
 
 pub use self::action::{Access, Action, Atomic, Condition, Space, Transfer};
 pub use self::decode::{decode, length};
+pub use self::half::Half;
 use self::names::Family;
-pub use self::operation::{Inputs, LANES, Lanes, Operation, Type};
+pub use self::operation::{Inputs, LANES, Lanes, Operation, Type, Value};
 
 /// Operand codes. Those below 102 are scalar registers.
 pub const VCC: u16 = 106;
@@ -124,10 +126,11 @@ pub struct Instruction {
     pub result: Option<Operand>,
     /// Receives a carry or the outcome of a comparison.
     pub flag: Option<Operand>,
-    /// For memory: the address, then data or an offset.
+    /// For memory: the address, then data or an offset. For scratch memory: data, the lane's
+    /// offset, the descriptor and the wave's offset.
     pub sources: [Option<Operand>; 4],
     pub literal: u32,
-    /// A branch's distance, a wait's counts, or offsets in local memory.
+    /// A branch's distance, a wait's counts, or offsets in local or scratch memory.
     pub immediate: u16,
     pub clamp: bool,
     /// What SDWA does to the rest of the result: 0 clears, 1 extends the sign, 2 keeps.

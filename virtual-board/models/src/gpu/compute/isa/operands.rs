@@ -19,7 +19,7 @@ fn vector_register(number: u32) -> u32 {
 impl Instruction {
     pub(super) fn check_operands(&self) -> Result<(), &'static str> {
         for operand in self.operands().filter(|operand| !operand.implied) {
-            let is_float = matches!(operand.kind, Type::Float | Type::Double);
+            let is_float = operand.kind.sign_bit().is_some();
             match operand.code {
                 _ if (operand.negate || operand.absolute) && !is_float => {
                     return Err("a modifier on an integer");
@@ -154,7 +154,7 @@ impl Instruction {
         }
         let (operation, result, has_flag) = match self.action {
             Action::Compute(operation)
-                if self.clamp && !matches!(operation.result, Some(Type::Float | Type::Double)) =>
+                if self.clamp && operation.result.and_then(Type::sign_bit).is_none() =>
             {
                 self.action = Action::Compute(vector::saturating(self.name).ok_or("clamp")?);
                 (operation, operation.result, operation.has_flag)
@@ -237,7 +237,20 @@ impl Instruction {
                 let returns = !has_data || access.transfer != Transfer::Store && self.coherent;
                 self.result = returns.then(|| register(24, words));
                 self.sources[0] = Some(register(0, 2));
-                self.sources[1] = has_data.then(|| register(8, words + u16::from(compares)));
+                self.sources[1] = has_data.then(|| register(8, words << u16::from(compares)));
+            }
+            Space::Scratch if bit(first, 13) || bit(first, 16) || bit(second, 23) => {
+                return Err("an index, LDS or TFE");
+            }
+            Space::Scratch => {
+                (self.immediate, self.coherent) = (bits(first, 11, 0) as u16, bit(first, 14));
+                self.result = (!has_data).then(|| register(8, words));
+                self.sources = [
+                    has_data.then(|| register(8, words)),
+                    bit(first, 12).then(|| register(0, 1)),
+                    Some(Operand::new(4 * bits(second, 20, 16), Type::Words(4))),
+                    Some(Operand::new(bits(second, 31, 24), WORD)),
+                ];
             }
             Space::Local if self.coherent => return Err("GDS"),
             Space::Local => {

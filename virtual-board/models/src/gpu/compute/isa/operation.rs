@@ -1,5 +1,7 @@
 //! Arithmetic on a wave's lanes. A scalar instruction is the same on one lane.
 
+use super::Half;
+
 pub const LANES: usize = 64;
 pub type Lanes = [u64; LANES];
 pub type Inputs = [Lanes; 4];
@@ -15,6 +17,7 @@ pub enum Type {
     Words(u16),
     /// Its literals are sign-extended.
     Long,
+    Half,
     Float,
     Double,
 }
@@ -24,7 +27,17 @@ impl Type {
         match self {
             Self::Words(words) => words,
             Self::Flag | Self::Long | Self::Double => 2,
-            Self::Lane | Self::Short | Self::Float => 1,
+            Self::Lane | Self::Short | Self::Half | Self::Float => 1,
+        }
+    }
+
+    /// Only floating point has one that modifiers can change.
+    pub fn sign_bit(self) -> Option<u64> {
+        match self {
+            Self::Half => Some(1 << 15),
+            Self::Float => Some(1 << 31),
+            Self::Double => Some(1 << 63),
+            _ => None,
         }
     }
 }
@@ -148,6 +161,7 @@ operations! {
     u32(a: u32, b: u32) -> u32 = relation(a, b);
     i64(a: i64, b: i64) -> u32 = relation(a, b);
     u64(a: u64, b: u64) -> u32 = relation(a, b);
+    f16(a: Half, b: Half) -> u32 = relation(a.0, b.0);
     f32(a: f32, b: f32) -> u32 = relation(a, b);
     f64(a: f64, b: f64) -> u32 = relation(a, b);
 }

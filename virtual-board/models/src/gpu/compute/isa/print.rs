@@ -60,9 +60,14 @@ impl Instruction {
         }
     }
 
+    fn is_scratch(&self) -> bool {
+        matches!(self.action, Action::Memory(access) if access.space == Space::Scratch)
+    }
+
     /// What follows the operands.
     fn modifiers(&self) -> Vec<String> {
         let mut words = Vec::new();
+        words.extend((self.is_scratch() && self.sources[1].is_some()).then(|| "offen".to_owned()));
         let mut unless = |nothing, value: u16, name: &str, end: &str| {
             words.extend((value != nothing).then(|| format!("{name}{value}{end}")));
         };
@@ -78,7 +83,7 @@ impl Instruction {
                 unless(0, immediate & 255, "offset0:", "");
                 unless(0, immediate >> 8, "offset1:", "");
             }
-            Action::Memory(access) if access.space == Space::Local => {
+            Action::Memory(access) if matches!(access.space, Space::Local | Space::Scratch) => {
                 unless(0, immediate, "offset:", "")
             }
             _ => {}
@@ -109,17 +114,13 @@ impl Display for Instruction {
             Form::Sdwa | Form::Only => "",
         };
         write!(f, "{}{suffix}", self.name)?;
-        for (index, operand) in self
-            .operands()
-            .filter(|operand| !operand.implied)
-            .enumerate()
-        {
-            write!(
-                f,
-                "{} {}",
-                if index == 0 { "" } else { "," },
-                self.operand(operand)
-            )?;
+        let named = self.operands().filter(|operand| !operand.implied);
+        let mut operands: Vec<_> = named.map(|operand| self.operand(operand)).collect();
+        if self.is_scratch() && self.sources[1].is_none() {
+            operands.insert(1, "off".into());
+        }
+        if !operands.is_empty() {
+            write!(f, " {}", operands.join(", "))?;
         }
         self.modifiers()
             .iter()

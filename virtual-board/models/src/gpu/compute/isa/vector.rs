@@ -1,6 +1,6 @@
 //! Vector arithmetic. A `bool` is a lane's bit of VCC or of another mask.
 
-use super::float::{Real, coarse, faithful, flushed, unfused};
+use super::float::{Real, coarse, faithful, flushed, of_turns, unfused};
 use super::operation::{LANES, Lane, Operation, Outcome, Value, field, found, operations};
 
 fn signed24(a: i32) -> i64 {
@@ -188,6 +188,8 @@ operations! {
     v_sqrt_f32(a: f32) -> f32 = faithful(f64::from(flushed(a)).sqrt());
     v_exp_f32(a: f32) -> f32 = faithful(f64::from(flushed(a)).exp2());
     v_log_f32(a: f32) -> f32 = faithful(f64::from(flushed(a)).log2());
+    v_sin_f32(a: f32) -> f32 = of_turns(f64::sin, a);
+    v_cos_f32(a: f32) -> f32 = of_turns(f64::cos, a);
     v_rcp_f64(a: f64) -> f64 = coarse(a.recip());
     v_rsq_f64(a: f64) -> f64 = coarse(a.sqrt().recip());
     v_sqrt_f64(a: f64) -> f64 = coarse(a.sqrt());
