@@ -1,4 +1,4 @@
-/* The header's other built-ins against OpenCL's definitions. A wrong one faults with its line. */
+/* Built-ins against OpenCL's definitions. A wrong one faults with its line. */
 PEERLANE_LAUNCH(.items = 64);
 
 /* The input is zero, which the compiler cannot know. */

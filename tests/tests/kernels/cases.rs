@@ -11,7 +11,7 @@ pub struct Case {
     pub frames: Vec<Vec<u8>>,
     /// Empty for the kernel's own.
     pub parameters: Vec<u8>,
-    /// Each frame's error word and output, if they are known from elsewhere than the host's build.
+    /// Each frame's error word and output, if they are known from elsewhere than PoCL.
     pub expected: Option<String>,
 }
 

@@ -8,6 +8,7 @@ mod chain_files;
 mod chains;
 mod compile;
 mod examples;
+mod judges;
 mod results;
 mod rules;
 mod runs;

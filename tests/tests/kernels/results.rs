@@ -1,4 +1,4 @@
-//! What kernels compute on the board, against the same source built for this machine.
+//! What kernels compute on the board, against the same source run by PoCL.
 
 use std::fs;
 use std::process::Command;
@@ -9,45 +9,16 @@ use tempfile::TempDir;
 use crate::cases::{self, Case};
 use crate::{RUN, board, compiled};
 
-fn on_host(case: &Case, group_size: &str) -> String {
+fn by_pocl(case: &Case, group_size: &str) -> String {
     let scratch = TempDir::new().unwrap();
-    let run = |program: &str, options: &str, paths: &[_]| {
-        output_of(
-            Command::new(program)
-                .current_dir(&scratch)
-                .args(options.split(' '))
-                .args(paths),
-        )
-    };
-    let host = root().join("tests/tests/kernels/host");
-    let options =
-        "-x cl -cl-std=CL1.2 -cl-no-stdinc -O1 -ffp-contract=off -fPIC -c -o kernel.o -include";
-    let header = root().join("kernels/peerlane_kernel.h");
-    let includes = [
-        host.join("target.h"),
-        "-include".into(),
-        header,
-        "-I".into(),
-        root().join("kernels"),
-    ];
-    run(
-        "clang-22",
-        options,
-        &[&includes[..], &[case.source()]].concat(),
-    );
-    let options = format!(
-        "-Wall -Werror -DKERNEL={} -o runner kernel.o -Wl,--no-as-needed -lm",
-        case.name
-    );
-    run("gcc", &options, &[host.join("runner.c")]);
-
     fs::write(scratch.path().join("input"), case.frames.concat()).unwrap();
     fs::write(scratch.path().join("parameters"), &case.parameters).unwrap();
-    let runner = scratch.path().join("runner");
-    run(
-        runner.to_str().unwrap(),
-        &format!("{group_size} {} input parameters", case.frames[0].len()),
-        &[],
+    let frame_bytes = case.frames[0].len().to_string();
+    output_of(
+        Command::new(root().join("tests/judge/frames.py"))
+            .current_dir(&scratch)
+            .arg(case.source())
+            .args([group_size, &frame_bytes, "input", "parameters"]),
     )
 }
 
@@ -103,13 +74,13 @@ fn difference(found: &str, wanted: &str) -> Option<String> {
 
 /// Bit for bit, division and square roots included. The same boot checks jumps.
 #[test]
-fn kernels_give_the_same_bits_as_on_the_host() {
+fn kernels_give_the_same_bits_as_pocl() {
     let cases = cases::all();
     let outputs = on_board(board(), &cases, &format!("{RUN} jumps"));
     let mut differences = Vec::new();
     for (case, (output, group_size)) in cases.iter().zip(outputs) {
         assert_eq!(output.lines().count(), case.frames.len());
-        let references = [Some(on_host(case, &group_size)), case.expected.clone()];
+        let references = [Some(by_pocl(case, &group_size)), case.expected.clone()];
         let found = references
             .iter()
             .flatten()

@@ -1,4 +1,4 @@
-/* The header's square root. */
+/* The square root. */
 PEERLANE_LAUNCH(.input_bytes_per_item = 8);
 
 kernel void roots(global const double *in, global double *out, global const void *parameters,

@@ -44,14 +44,24 @@ fn a_stray_store_and_an_endless_kernel_are_errors_and_the_gpu_works_afterwards()
 
 #[test]
 fn an_instruction_that_the_model_lacks_stops_it_by_name() {
-    run(kernel_with(
-        "*out = as_uint(__builtin_amdgcn_sinf(as_float(*in)));",
-    ))
-    .breaks("GPU instruction", "cannot run v_sin_f32");
+    run(kernel_with("*out = __builtin_amdgcn_lerp(in[0], in[1], in[2]);"))
+    .breaks("GPU instruction", "cannot run v_lerp_u8");
 }
 
 #[test]
 fn local_memory_has_bounds() {
     let body = "volatile local uint words[128]; words[4 * get_local_id(0)] = 1; *out = words[*in];";
     run(kernel_with(body)).breaks("GPU local memory", "at byte 512, and its group has 512");
+}
+
+#[test]
+fn scratch_memory_starts_as_garbage_and_has_bounds() {
+    let kernel = kernel_with("volatile uint words[500]; words[in[1]] = 1; *out = words[in[0]];");
+    let on = |index: u32| {
+        let board = board().file("k.hsaco", &kernel);
+        (board.file("input", [index, 7].map(u32::to_le_bytes).concat()))
+            .run(&format!("{RUN} frames k.hsaco 8 input"))
+    };
+    assert_eq!(on(499).exits(0).stdout, "0 efbeadde00000000\n");
+    on(512).breaks("GPU scratch memory", "outside its wave's share");
 }

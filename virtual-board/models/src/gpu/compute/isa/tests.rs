@@ -53,13 +53,17 @@ fn ours(words: &[u32]) -> Result<String, String> {
 
 #[test]
 fn the_decoder_agrees_with_llvm_objdump_on_every_kernel() {
-    let options = fs::read_to_string(root().join("kernels/clang.options")).unwrap();
+    let options = ["kernels/clang.options", "kernels/gcn.options"]
+        .map(|path| fs::read_to_string(root().join(path)).unwrap())
+        .concat();
     let options = options.lines().filter(|line| !line.starts_with('#'));
     let mut options: Vec<_> = options.flat_map(str::split_whitespace).collect();
-    options.extend(["-Ikernels", "-include", "peerlane_kernel.h", "-o", "-", "-"]);
+    let libclc = "-Xclang -mlink-builtin-bitcode -Xclang /usr/lib/clc/amdgcn-amd-amdhsa.bc";
+    options.extend(libclc.split(' '));
+    options.extend("-O2 -c -Ikernels -include peerlane_kernel.h -o - -".split(' '));
 
     let files =
-        ["kernels", "tests/tests/kernels"].map(|folder| fs::read_dir(root().join(folder)).unwrap());
+        ["kernels", "tests/tests/kernels", "tests/judge/own"].map(|folder| fs::read_dir(root().join(folder)).unwrap());
     let files = files
         .into_iter()
         .flatten()
