@@ -134,6 +134,11 @@ impl<'a> Workspace<'a> {
     }
 
     fn optimizing(&self, mut clang: Command, library: &str) -> Command {
+        // Kernels in use add to variables that they never set, which clang would make a NaN.
+        clang.args([
+            "-ftrivial-auto-var-init=zero",
+            "-ftrivial-auto-var-init-max-size=16",
+        ]);
         clang.args(["-O2", "-w", "-Xclang", "-mlink-builtin-bitcode", "-Xclang"]);
         clang.arg(self.tools.libclc.join(library));
         clang
