@@ -74,7 +74,13 @@ impl Alu {
                     wave.uniform(source, literal) as u32;
             }
             (Action::GetPc, Some(result), _) => wave.set_scalar(result.code, 2, wave.pc),
-            (Action::SetPc, _, Some(source)) => wave.pc = wave.uniform(source, literal),
+            (Action::SetPc, _, Some(source)) => {
+                let target = wave.uniform(source, literal);
+                if let Some(result) = result {
+                    wave.set_scalar(result.code, 2, wave.pc);
+                }
+                wave.pc = target;
+            }
             (Action::Branch(condition), ..) => {
                 let is_taken = match condition {
                     Condition::Always => true,

@@ -19,6 +19,7 @@ pub enum Action {
     ReadLane,
     WriteLane,
     GetPc,
+    /// Also keeps the old one, if there is a result.
     SetPc,
     Branch(Condition),
     Wait,
@@ -122,7 +123,7 @@ pub fn of(family: Family, name: &str) -> Option<Action> {
             Action::Branch(Condition::AnyExec(name.ends_with("nz")))
         }
         "s_getpc_b64" => Action::GetPc,
-        "s_setpc_b64" => Action::SetPc,
+        "s_setpc_b64" | "s_swappc_b64" => Action::SetPc,
         "v_readlane_b32" | "v_readfirstlane_b32" => Action::ReadLane,
         "v_writelane_b32" => Action::WriteLane,
         "buffer_wbinvl1" | "buffer_wbinvl1_vol" => Action::InvalidateVectorCache,

@@ -41,7 +41,7 @@ impl Value for Half {
 }
 
 impl Half {
-    /// Within the 0.51 ulp that AMD gives for these approximations.
+    /// Within the 0.51 ulp that the manuals of AMD's later GPUs give.
     fn approximating(exact: f64) -> Self {
         Self(neighbour(exact, exact * 0.01 / 2048.0))
     }

@@ -63,7 +63,10 @@ impl Instruction {
             | Action::SaveExec(operation) => (operation, operation.result, operation.has_flag),
             Action::Compare(operation, _) => (operation, None, true),
             Action::GetPc => return self.result = Some(target(PAIR)),
-            Action::SetPc => return self.sources[0] = Some(field(0, PAIR)),
+            Action::SetPc => {
+                self.result = (self.name == "s_swappc_b64").then(|| target(PAIR));
+                return self.sources[0] = Some(field(0, PAIR));
+            }
             _ => return,
         };
         self.result = result.map(target);

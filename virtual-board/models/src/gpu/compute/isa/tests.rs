@@ -62,8 +62,8 @@ fn the_decoder_agrees_with_llvm_objdump_on_every_kernel() {
     options.extend(libclc.split(' '));
     options.extend("-O2 -c -Ikernels -include peerlane_kernel.h -o - -".split(' '));
 
-    let files =
-        ["kernels", "tests/tests/kernels", "tests/judge/own"].map(|folder| fs::read_dir(root().join(folder)).unwrap());
+    let files = ["kernels", "tests/tests/kernels", "tests/judge/own"]
+        .map(|folder| fs::read_dir(root().join(folder)).unwrap());
     let files = files
         .into_iter()
         .flatten()
