@@ -26,7 +26,7 @@ class Buffer:
 
 @dataclass
 class Expected:
-    """What a buffer must hold afterwards. A tolerance is absolute, and only for floats."""
+    """What a buffer must hold afterwards. A tolerance is absolute."""
 
     name: str
     buffer: Buffer

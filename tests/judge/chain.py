@@ -31,7 +31,10 @@ def step(case: Case, offsets: dict[Buffer, int]) -> Table:
     def argument(it: Any) -> Any:
         if not isinstance(it, Buffer):
             return it if isinstance(it, dict) else it.squeeze().tolist()
-        key, frame = "image" if it.image else "buffer", "in" if it.is_constant else "out"
+        key, frame = (
+            "image" if it.image else "buffer",
+            "in" if it.is_constant else "out",
+        )
         return {key: frame, "offset": offsets[it]} | (it.image or {})
 
     return {
@@ -53,26 +56,26 @@ def write(cases: list[Case], stem: Path, compiler: list[str], scratch: Path) -> 
     copy.write_text(COPY)
     steps = [{"source": str(copy), "global": len(frame) // 16, "args": ["in", "out"]}]
     chain.write_text(f"step = {toml(steps + [step(it, offsets) for it in cases])}")
-    command = [*compiler, str(chain), "--json", f"--out={stem}.hsaco"]
+    command = [*compiler, str(chain), f"--out={stem}.hsaco"]
     done = subprocess.run(command, check=False, capture_output=True, text=True)
-    is_fine = done.returncode == 0 and (
-        "--no-cuda" in compiler or json.loads(done.stdout)["cuda"]
-    )
-    if not is_fine and len(cases) > 1:
-        # So that only the case that is to blame fails.
-        stem.with_suffix(".hsaco").unlink(missing_ok=True)
-        for half, part in enumerate([cases[::2], cases[1::2]]):
-            write(part, Path(f"{stem}-{half}"), compiler, scratch)
-        return
+    # clang's warnings of other people's kernels are left out.
+    if done.returncode or "--gpu cuda" in done.stderr:
+        print(f"{stem.name}: {done.stderr[-1000:]}")
 
     expected, tolerance = np.zeros((2, len(frame)), "u1")
     places = []
-    for it in (it for case in cases for it in case.expected):
-        at, kind = offsets[it.buffer], it.values.dtype.str
-        expected[at:][: it.values.nbytes] = it.values.view("u1")
-        tolerance[at:][: it.values.nbytes] = it.tolerance.view("u1")
-        places.append([it.name, at, kind, it.values.size, it.is_padded])
-    for suffix, data in (".in", frame), (".expected", expected), (".tolerance", tolerance):
+    for due in (it for case in cases for it in case.expected):
+        at, kind = offsets[due.buffer], due.values.dtype.str
+        expected[at:][: due.values.nbytes] = due.values.view("u1")
+        tolerance[at:][: due.values.nbytes] = due.tolerance.view("u1")
+        places.append([due.name, at, kind, due.values.size, due.is_padded])
+    for suffix, data in (
+        (".in", frame),
+        (".expected", expected),
+        (".tolerance", tolerance),
+    ):
         stem.with_suffix(suffix).write_bytes(bytes(data))
     refusal = done.stderr[-1000:] if done.returncode else None
-    stem.with_suffix(".json").write_text(json.dumps({"places": places, "refusal": refusal}))
+    stem.with_suffix(".json").write_text(
+        json.dumps({"places": places, "refusal": refusal})
+    )

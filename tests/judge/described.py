@@ -1,5 +1,6 @@
 """Cases from a file of kernels, whose arguments a table describes by name. ufo.toml has the format."""
 
+import tomllib
 import zlib
 from fnmatch import fnmatchcase
 from functools import partial
@@ -9,10 +10,8 @@ from typing import Any
 import numpy as np
 import pocl
 import pyopencl as cl
-import tomllib
 from case import Array, Buffer, Case, NotJudged, Suite, Table, element_and_width
 
-CHANNELS = {"r": 1, "rg": 2, "rgba": 4, "bgra": 4}
 PIXELS = {
     "snorm_int8": "char", "unorm_int8": "uchar", "signed_int8": "char", "unsigned_int8": "uchar",
     "snorm_int16": "short", "unorm_int16": "ushort", "signed_int16": "short", "unsigned_int16": "ushort",
@@ -43,7 +42,7 @@ def argument(kernel: Any, at: int, table: Table, random: Any) -> Any:
     if kind.startswith("image"):
         image: Table = {"size": [24, 12], "order": "r", "type": "float"} | given
         element, _ = element_and_width(PIXELS[image["type"]])
-        count = int(np.prod(image["size"])) * CHANNELS[image["order"]]
+        count = int(np.prod(image["size"])) * len(image["order"])
         data = numbers(random, element, count, {"any_bits": element.kind != "f"})
         access = kernel.get_arg_info(at, INFO.ACCESS_QUALIFIER)
         return Buffer(data, access != cl.kernel_arg_access_qualifier.WRITE_ONLY, image)
@@ -60,11 +59,15 @@ def argument(kernel: Any, at: int, table: Table, random: Any) -> Any:
 
 
 def case(name: str, source: Path, kernel: str, table: Table) -> Case | NotJudged:
-    defines, random = table.get("defines", []), np.random.default_rng(zlib.crc32(name.encode()))
+    defines, random = (
+        table.get("defines", []),
+        np.random.default_rng(zlib.crc32(name.encode())),
+    )
     built = cl.Kernel(pocl.build(source, *defines, before=""), kernel)
     arguments = [argument(built, at, table, random) for at in range(built.num_args)]
     return pocl.judged(
-        name, Case(source, kernel, table["global"], table.get("local"), arguments, defines)
+        name,
+        Case(source, kernel, table["global"], table.get("local"), arguments, defines),
     )
 
 
@@ -75,7 +78,9 @@ def cases(source: Path, tables: Table) -> list[Case | NotJudged]:
 
     prefix = f"{source.parent.name}/{source.stem}"
     try:
-        program = pocl.build(source, *table(f"{source.stem}:").get("defines", []), before="")
+        program = pocl.build(
+            source, *table(f"{source.stem}:").get("defines", []), before=""
+        )
     except cl.RuntimeError:
         return [NotJudged(prefix, "PoCL cannot build it")]
     return [

@@ -60,10 +60,14 @@ def main(source: Path, group: int, length: int, frames: bytes, given: bytes) -> 
 
     for number, at in enumerate(range(0, len(frames), length)):
         sizes = np.uint32(output), np.uint32(length)
-        program.begin(pocl.QUEUE, [1], None, frame, error, *sizes, np.uint64(2**32 - 1 + number))
+        program.begin(
+            pocl.QUEUE, [1], None, frame, error, *sizes, np.uint64(2**32 - 1 + number)
+        )
         out = holding()
         arguments = holding(frames[at : at + length]), out, parameters, state, frame
-        cl.Kernel(program, source.stem)(pocl.QUEUE, [items], None if items % group else [group], *arguments)
+        cl.Kernel(program, source.stem)(
+            pocl.QUEUE, [items], None if items % group else [group], *arguments
+        )
         print(*contents(error, "u4", 1), bytes(contents(out, "u1", output)).hex())
 
 

@@ -36,7 +36,7 @@ def cases(options: argparse.Namespace, scratch: Path) -> Iterator[Case]:
         described.suite(Path("/usr/share/ufo"), "ufo.toml"),
         described.suite(HERE / "own", "own.toml"),
         images.suite(),
-        piglit.suite(scratch),
+        piglit.suite(scratch, for_cuda=not options.no_cuda),
     ):
         names = [it for it in suite if re.search(options.only, it)]
         if options.sample:
@@ -51,7 +51,9 @@ def cases(options: argparse.Namespace, scratch: Path) -> Iterator[Case]:
 
 def make(options: argparse.Namespace, scratch: Path) -> None:
     built = subprocess.check_output([HERE / "../../scripts/build/peerlane"], text=True)
-    compiler = [f"{built.strip()}/host/peerlane", "compile"] + ["--no-cuda"] * options.no_cuda
+    compiler = [f"{built.strip()}/host/peerlane", "compile"] + [
+        "--no-cuda"
+    ] * options.no_cuda
     options.folder.mkdir(parents=True)
     left = cases(options, scratch)
     for number, steps in enumerate(iter(lambda: list(islice(left, STEPS)), [])):
@@ -64,12 +66,25 @@ def main() -> None:
     )
     commands = parser.add_subparsers(dest="command", required=True)
     maker = commands.add_parser("make", help="write cases into a new folder")
-    maker.add_argument("--only", default="", metavar="REGEX", help="such as ufo/ or piglit/.*sin")
-    maker.add_argument("--sample", type=int, metavar="N", help="so many files of each suite")
+    maker.add_argument(
+        "--only", default="", metavar="REGEX", help="such as ufo/ or piglit/.*sin"
+    )
+    maker.add_argument(
+        "--sample", type=int, metavar="N", help="so many files of each suite"
+    )
     maker.add_argument("--seed", type=int, default=1, help="chooses the sample")
-    maker.add_argument("--no-cuda", action="store_true", help="compile only for the E9171")
-    runner = commands.add_parser("run", help="run a folder's cases on the virtual board")
-    runner.add_argument("--cuda", type=absolute, metavar="PEERLANE", help="on this machine's GPU instead")
+    maker.add_argument(
+        "--no-cuda", action="store_true", help="compile only for the E9171"
+    )
+    runner = commands.add_parser(
+        "run", help="run a folder's cases on the virtual board"
+    )
+    runner.add_argument(
+        "--cuda",
+        type=absolute,
+        metavar="PEERLANE",
+        help="on this machine's GPU instead",
+    )
     runner.add_argument("--jobs", type=int, default=min(16, os.cpu_count() or 1))
     for command in maker, runner:
         command.add_argument("folder", type=absolute)

@@ -12,7 +12,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from case import Array, Buffer, Case, Expected, NotJudged, Suite, Table, element_and_width, padded
+from case import (
+    Array,
+    Buffer,
+    Case,
+    Expected,
+    NotJudged,
+    Suite,
+    Table,
+    element_and_width,
+    padded,
+)
 
 FETCH = Path(__file__).resolve().parents[2] / "scripts/build/piglit"
 ARGUMENT = re.compile(
@@ -47,7 +57,9 @@ def call(name: str, test: Table, case: Case, parameters: list[str]) -> str:
     """Adds a test's memory to the case and to its kernel's parameters, and gives its call."""
     given: dict[int, Any] = {}
     # Inputs first, since an output may start as one.
-    for way, number, pointee, scalar, text, ulps in sorted(test["arguments"], key=lambda it: it[0]):
+    for way, number, pointee, scalar, text, ulps in sorted(
+        test["arguments"], key=lambda it: it[0]
+    ):
         at, (element, width) = int(number), element_and_width(pointee or scalar)
         if text == "NULL":
             given[at] = {"local": 128}
@@ -60,9 +72,9 @@ def call(name: str, test: Table, case: Case, parameters: list[str]) -> str:
         else:
             # What the kernel fails to write is then wrong.
             buffer = given.setdefault(at, Buffer(~values.view("u1")))
-            is_float = element.kind == "f"
-            assert is_float or not int(ulps or 0)
-            ulp = np.nan_to_num(np.spacing(abs(values))) if is_float else 0 * values
+            ulp = np.ones_like(values)
+            if element.kind == "f":
+                ulp = np.nan_to_num(np.spacing(abs(values)))
             tolerance = (ulp * int(ulps or 0)).astype(element)
             case.expected.append(Expected(name, buffer, values, tolerance, width == 3))
 
@@ -78,9 +90,15 @@ def call(name: str, test: Table, case: Case, parameters: list[str]) -> str:
     return f"    {test['kernel_name']}({', '.join(words)});\n"
 
 
-def cases(source: Path, scratch: Path) -> list[Case | NotJudged]:
-    by_launch = defaultdict(list)
-    for test in sections(source.read_text()):
+def cases(source: Path, scratch: Path, for_cuda: bool) -> list[Case | NotJudged]:
+    text, by_launch = source.read_text(), defaultdict(list)
+    if for_cuda and "cl_khr_fp16" in text:
+        why = "libclc has no cl_khr_fp16 for NVIDIA's GPUs; --no-cuda judges it"
+        return [
+            NotJudged(f"piglit/{source.stem}:{it['name']}", why)
+            for it in sections(text)
+        ]
+    for test in sections(text):
         launch = [test.get(it, "0").split()[0] for it in ("global_size", "local_size")]
         by_launch[tuple(map(int, launch))].append(test)
     made: list[Case | NotJudged] = []
@@ -89,7 +107,8 @@ def cases(source: Path, scratch: Path) -> list[Case | NotJudged]:
         case = Case(caller, "all_tests", [items], [group] if group else None, [])
         parameters: list[str] = []
         calls = "".join(
-            call(f"piglit/{source.stem}:{it['name']}", it, case, parameters) for it in tests
+            call(f"piglit/{source.stem}:{it['name']}", it, case, parameters)
+            for it in tests
         )
         caller.write_text(
             f'#include "{source}"\nkernel void all_tests({", ".join(parameters)})\n{{\n{calls}}}\n'
@@ -98,7 +117,9 @@ def cases(source: Path, scratch: Path) -> list[Case | NotJudged]:
     return made
 
 
-def suite(scratch: Path) -> Suite:
+def suite(scratch: Path, for_cuda: bool) -> Suite:
     folder = Path(subprocess.check_output([FETCH], text=True).strip())
     sources = sorted(folder.rglob("*.cl"))
-    return {f"piglit/{it.stem}": partial(cases, it, scratch) for it in sources}
+    return {
+        f"piglit/{it.stem}": partial(cases, it, scratch, for_cuda) for it in sources
+    }

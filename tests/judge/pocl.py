@@ -18,8 +18,17 @@ ERRORS = Path(__file__).with_name("errors.h")
 OPTIONS = ["-cl-std=CL1.2", "-cl-fp32-correctly-rounded-divide-sqrt", "-w"]
 NEVER_FUSED = "#pragma OPENCL FP_CONTRACT OFF\n"
 # PoCL runs in this process, so its kernels can read this. A steady address lets it cache them.
-MMAP = ctypes.CFUNCTYPE(ctypes.c_void_p, *[ctypes.c_long] * 6)(("mmap", ctypes.CDLL(None)))
-SEED_AT = MMAP(1 << 40, 4, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANON, -1, 0)
+MMAP = ctypes.CFUNCTYPE(ctypes.c_void_p, *[ctypes.c_long] * 6)(
+    ("mmap", ctypes.CDLL(None))
+)
+SEED_AT = MMAP(
+    1 << 40,
+    4,
+    mmap.PROT_READ | mmap.PROT_WRITE,
+    mmap.MAP_PRIVATE | mmap.MAP_ANON,
+    -1,
+    0,
+)
 RUNS_WITH_ERRORS = 32
 # A case says too little if most results may be off by more than this part of themselves.
 LOOSEST = 1e-2
@@ -41,14 +50,20 @@ def build(source: Path, *defines: str, before: str = "", after: str = "") -> Any
     )
 
 
+def is_widened(it: Buffer) -> bool:
+    """PoCL has no images of two channels, and writes nothing to one channel of halves."""
+    layout = it.image and (it.image["order"], it.image["type"])
+    return bool(layout and layout[0] == "rg" or layout == ("r", "half_float"))
+
+
 def on_device(argument: Any) -> Any:
     match argument:
         case Buffer(data, image=None):
             return cl.Buffer(CONTEXT, COPY, hostbuf=data)
         case Buffer(data, image={"order": order, "type": kind, "size": size}):
-            # PoCL has no images of two channels.
-            if order == "rg":
-                order, data = "rgba", np.pad(data.reshape(-1, 2), [(0, 0), (0, 2)])
+            if is_widened(argument):
+                pixels = data.reshape(-1, len(order))
+                order, data = "rgba", np.pad(pixels, [(0, 0), (0, 4 - len(order))])
             layout = cl.ImageFormat(
                 getattr(cl.channel_order, order.upper()),
                 getattr(cl.channel_type, kind.upper()),
@@ -68,11 +83,12 @@ def read(buffer: Buffer, memory: Any) -> Array:
     if buffer.image is None:
         cl.enqueue_copy(QUEUE, result, memory)
         return result
-    size, is_widened = buffer.image["size"], buffer.image["order"] == "rg"
-    result = np.tile(result, 1 + is_widened)
+    size, channels = buffer.image["size"], len(buffer.image["order"])
+    if is_widened(buffer):
+        result = np.tile(result, 4 // channels)
     # `enqueue_copy` refuses images of one dimension.
     cl._cl._enqueue_read_image(QUEUE, memory, (0,) * len(size), tuple(size), result)
-    return result.reshape(-1, 4)[:, :2].ravel() if is_widened else result
+    return result.reshape(np.prod(size), -1)[:, :channels].ravel()
 
 
 def run(case: Case, before: str = "") -> dict[Buffer, Array]:
@@ -94,7 +110,9 @@ def errors_for(case: Case) -> str:
     errors = ERRORS.read_text()
     tables = [it.image if isinstance(it, Buffer) else it for it in case.arguments]
     formats = str([it for it in tables if isinstance(it, dict)])
-    is_exact = "CLK_FILTER_LINEAR" not in text and not re.search("linear|norm_", formats)
+    is_exact = "CLK_FILTER_LINEAR" not in text and not re.search(
+        "linear|norm_", formats
+    )
     names = set(re.findall(r"#undef (\w+)", errors))
     if is_exact:
         names.remove("read_imagef")
@@ -118,7 +136,7 @@ def judged(name: str, case: Case) -> Case | NotJudged:
     telling = 0
     for it, values in results.items():
         is_new = (values != it.data) & ~np.isnan(values)
-        is_tight = spreads[it] <= LOOSEST * abs(values.astype(float))
+        is_tight = spreads[it] <= LOOSEST * np.fmax(abs(values.astype(float)), 1e-4)
         telling += 2 * np.sum(is_new & is_tight) - np.sum(is_new)
         case.expected.append(Expected(name, it, values, spreads[it]))
     if telling <= 0:

@@ -3,17 +3,19 @@
 import json
 import subprocess
 import tempfile
-from collections import Counter
+import tomllib
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
-import tomllib
+from case import Array
 
 BOARD = Path(__file__).resolve().parents[2] / "scripts/board"
 KNOWN = tomllib.loads(Path(__file__).with_name("known.toml").read_text())
 NOT_JUDGED = "not-judged.txt"
+PASSED, EXCUSED, FAILED = "passed", "known to differ", "FAILED"
 
 
 def run(chain: Path, cuda: Path | None) -> bytes | str:
@@ -21,60 +23,93 @@ def run(chain: Path, cuda: Path | None) -> bytes | str:
     kernel, frame = chain.with_suffix(".hsaco"), chain.with_suffix(".in")
     stream = ["stream", f"--frame-size={frame.stat().st_size}", "--output=out"]
     if cuda:
-        command = [str(cuda), *stream, "--gpu=cuda", f"--kernel={kernel}", f"--input={frame}"]
+        command = [
+            str(cuda),
+            *stream,
+            "--gpu=cuda",
+            f"--kernel={kernel}",
+            f"--input={frame}",
+        ]
     else:
-        command = [str(BOARD), f"--copy={kernel}", f"--copy={frame}", "--take=out", "--"]
-        command += ["peerlane", *stream, f"--kernel={kernel.name}", f"--input={frame.name}"]
+        command = [
+            str(BOARD),
+            f"--copy={kernel}",
+            f"--copy={frame}",
+            "--take=out",
+            "--",
+        ]
+        command += [
+            "peerlane",
+            *stream,
+            f"--kernel={kernel.name}",
+            f"--input={frame.name}",
+        ]
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(
-            command, check=False, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            command,
+            check=False,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
         )
         if done.returncode:
             return f"{chain.stem} ended with {done.returncode}: {done.stderr[-600:]}"
         return Path(folder, "out").read_bytes()
 
 
-def differences(chain: Path, cuda: Path | None) -> dict[str, str]:
-    """By case, what is wrong. That is empty if nothing is."""
+def same(ours: Array, theirs: Array) -> Array:
+    return (ours == theirs) | np.isnan(ours) & np.isnan(theirs)
+
+
+def compare(name: str, ours: Array, theirs: Array, tolerance: Array) -> tuple[str, str]:
+    """Gives a verdict, and why."""
+    with np.errstate(all="ignore"):
+        # It holds any 64-bit integer.
+        error = abs(ours.astype(np.longdouble) - theirs)
+    is_wrong = ~(same(ours, theirs) | np.isfinite(error) & (error <= tolerance))
+    if not is_wrong.any():
+        return PASSED, ""
+    for pattern, known in KNOWN.items():
+        is_known = same(ours, known["ours"]) & same(theirs, known["theirs"])
+        if fnmatchcase(name, pattern) and is_known[is_wrong].all():
+            return EXCUSED, known["reason"]
+    at = is_wrong.argmax()
+    first = f"element {at} is {ours[at]!s}, not {theirs[at]!s} ± {tolerance[at]!s}"
+    return FAILED, f"{is_wrong.sum()} of {ours.size} differ; {first}"
+
+
+def verdicts_of(chain: Path, cuda: Path | None) -> list[tuple[str, ...]]:
+    """Each case's verdict, name and reason. The worst of its buffers decides."""
     index = json.loads(chain.read_text())
     output = index["refusal"] or run(chain, cuda)
     if isinstance(output, str):
-        return {place[0]: output for place in index["places"]}
-    frames = [output] + [chain.with_suffix(it).read_bytes() for it in (".expected", ".tolerance")]
-    found: dict[str, str] = {}
+        return [(FAILED, name, output) for name in {it[0] for it in index["places"]}]
+    frames = [output] + [
+        chain.with_suffix(it).read_bytes() for it in (".expected", ".tolerance")
+    ]
+    found = defaultdict(list)
     for name, offset, kind, count, is_padded in index["places"]:
-        ours, theirs, tolerance = (np.frombuffer(it, kind, count, offset) for it in frames)
-        with np.errstate(all="ignore"):
-            is_fine = (ours == theirs) | np.isnan(ours) & np.isnan(theirs)
-            if ours.dtype.kind == "f":
-                is_fine |= np.isfinite(ours - theirs) & (abs(ours - theirs) <= tolerance)
-        is_fine[3::4] |= is_padded
-        wrong = np.flatnonzero(~is_fine)
-        found.setdefault(name, "")
-        for at in wrong[:1]:
-            found[name] += (
-                f"{wrong.size} of {count} differ; element {at} is {ours[at]!s}, "
-                f"not {theirs[at]!s} ± {tolerance[at]!s}. "
-            )
-    return found
+        arrays = [np.frombuffer(it, kind, count, offset) for it in frames]
+        arrays = [
+            it.reshape(-1, 4)[:, :3].ravel() if is_padded else it for it in arrays
+        ]
+        verdict, why = compare(name, *arrays)
+        found[name].append((verdict, name, why))
+    order = [FAILED, EXCUSED, PASSED]
+    return [min(each, key=lambda it: order.index(it[0])) for each in found.values()]
 
 
 def judge(folder: Path, cuda: Path | None, jobs: int) -> bool:
     """Prints each case that did not pass, and the counts."""
     chains = sorted(folder.rglob("*.json"))
     with ThreadPoolExecutor(jobs) as pool:
-        results = list(pool.map(lambda it: differences(it, cuda), chains))
-    verdicts = [
+        results = list(pool.map(lambda it: verdicts_of(it, cuda), chains))
+    verdicts = [it for result in results for it in result] + [
         ("not judged", *line.split("\t"))
         for notes in folder.rglob(NOT_JUDGED)
         for line in notes.read_text().splitlines()
     ]
-    for name, wrong in (it for result in results for it in result.items()):
-        reason = next((why for it, why in KNOWN.items() if fnmatchcase(name, it)), None)
-        if wrong and reason:
-            verdicts.append(("known to differ", name, f"{wrong}{reason}"))
-        else:
-            verdicts.append(("FAILED" if wrong else "passed", name, wrong))
     counts: Counter[tuple[str, str]] = Counter()
     for verdict, name, why in sorted(verdicts):
         counts[name.split("/")[0], verdict] += 1
@@ -83,4 +118,4 @@ def judge(folder: Path, cuda: Path | None, jobs: int) -> bool:
     for (suite, verdict), count in sorted(counts.items()):
         print(f"{suite}: {count} {verdict}")
     kinds = {verdict for _, verdict in counts}
-    return "passed" in kinds and "FAILED" not in kinds
+    return PASSED in kinds and FAILED not in kinds

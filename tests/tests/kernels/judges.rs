@@ -1,5 +1,6 @@
 //! A seeded sample of the cases that PoCL and piglit judge.
 
+use std::fs;
 use std::process::Command;
 
 use system_tests::{output_of, root};
@@ -18,4 +19,11 @@ fn a_sample_of_other_peoples_kernels_gives_what_pocl_and_piglit_expect() {
     let said = output_of(&mut judge(&["run"], &scratch));
     let passed = said.lines().filter(|line| line.ends_with(" passed"));
     assert_eq!(passed.count(), 4, "{said}");
+
+    // The judge must be able to say no.
+    let expected = scratch.path().join("cases/000.expected");
+    fs::write(&expected, vec![0x40; fs::read(&expected).unwrap().len()]).unwrap();
+    let refused = judge(&["run"], &scratch).output().unwrap();
+    assert_eq!(refused.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&refused.stdout).contains(" differ; element "));
 }
