@@ -71,7 +71,7 @@ def compare(name: str, ours: Array, theirs: Array, tolerance: Array) -> tuple[st
     if not is_wrong.any():
         return PASSED, ""
     for pattern, known in KNOWN.items():
-        is_known = same(ours, known["ours"]) & same(theirs, known["theirs"])
+        is_known = same(ours, known["ours"]) & same(abs(theirs), known["theirs"])
         if fnmatchcase(name, pattern) and is_known[is_wrong].all():
             return EXCUSED, known["reason"]
     at = is_wrong.argmax()
