@@ -44,7 +44,9 @@ fn a_stray_store_and_an_endless_kernel_are_errors_and_the_gpu_works_afterwards()
 
 #[test]
 fn an_instruction_that_the_model_lacks_stops_it_by_name() {
-    run(kernel_with("*out = __builtin_amdgcn_lerp(in[0], in[1], in[2]);"))
+    run(kernel_with(
+        "*out = __builtin_amdgcn_lerp(in[0], in[1], in[2]);",
+    ))
     .breaks("GPU instruction", "cannot run v_lerp_u8");
 }
 

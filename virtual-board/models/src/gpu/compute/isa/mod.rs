@@ -20,6 +20,7 @@ use self::names::Family;
 pub use self::operation::{Inputs, LANES, Lanes, Operation, Type, Value};
 
 /// Operand codes. Those below 102 are scalar registers.
+const FLAT_SCRATCH: u16 = 102;
 pub const VCC: u16 = 106;
 pub const M0: u16 = 124;
 pub const EXEC: u16 = 126;

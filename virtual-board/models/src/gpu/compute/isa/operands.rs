@@ -32,7 +32,8 @@ impl Instruction {
                 {
                     return Err("a missing literal");
                 }
-                0..102 | VCC | 107 | 124 | EXEC | 127..=208 | 240..=248 | LITERAL.. => {}
+                // A prologue may set FLAT_SCRATCH, but no flat address leads to scratch memory here.
+                0..104 | VCC | 107 | 124 | EXEC | 127..=208 | 240..=248 | LITERAL.. => {}
                 _ => return Err("a special register"),
             }
         }

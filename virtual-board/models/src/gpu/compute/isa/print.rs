@@ -3,8 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{
-    Action, EXEC, FIRST_VECTOR, FLOAT_CONSTANTS, Family, Form, Instruction, LITERAL, M0, Operand,
-    Part, Space, Type, VCC,
+    Action, EXEC, FIRST_VECTOR, FLAT_SCRATCH, FLOAT_CONSTANTS, Family, Form, Instruction, LITERAL,
+    M0, Operand, Part, Space, Type, VCC,
 };
 
 impl Display for Part {
@@ -44,6 +44,7 @@ impl Instruction {
             (248, _) if operand.kind.words() == 1 => "0.15915494".to_owned(),
             (240..=248, _) => format!("{:?}", FLOAT_CONSTANTS[usize::from(code - 240)]),
             (M0, _) => "m0".to_owned(),
+            _ if code & !1 == FLAT_SCRATCH => special("flat_scratch"),
             _ if code & !1 == VCC => special("vcc"),
             _ if code & !1 == EXEC => special("exec"),
             _ => registers('s', code),
