@@ -7,10 +7,11 @@ use super::source::{HEADER, Wrapping};
 use super::survey::{Argument, Signature};
 
 /// All that goes before any kernel.
-pub const BUILT_INS: [&str; 4] = [
+pub const BUILT_INS: [&str; 5] = [
     HEADER,
     include_str!("include/work_items.h"),
     include_str!("include/atomics.h"),
+    include_str!("include/sqrt.h"),
     include_str!("include/printf.h"),
 ];
 const IMAGE: &str = include_str!("include/image.h");
