@@ -28,7 +28,7 @@ typedef struct {
 #define ROWS(i, v) ROW(i, v), ROW(i + 1, v), ROW(i + 2, v), ROW(i + 3, v)
 #define DIAGONAL(v) { ROWS(0, v), ROWS(4, v), ROWS(8, v), ROWS(12, v), ROWS(16, v), ROWS(20, v), ROWS(24, v), ROWS(28, v) }
 
-PEERLANE_LAUNCH(.items = N, .least_input_bytes = N * sizeof(double), .output_bytes = N * sizeof(double));
+PEERLANE_LAUNCH(.items = 2 * N, .least_input_bytes = N * sizeof(double), .output_bytes = N * sizeof(double));
 PEERLANE_PARAMETERS(controller_parameters,
                     .a = DIAGONAL(1), .b = DIAGONAL(0.125), .c = DIAGONAL(1), .d = DIAGONAL(0.5), .limit = 10);
 PEERLANE_STATE(controller_state);
@@ -36,29 +36,28 @@ PEERLANE_STATE(controller_state);
 /* To the first two, the first channel at fault is added. A matrix that is not finite diverges. */
 enum { FAULT_INPUT_NOT_FINITE = 0x100, FAULT_DIVERGED = 0x200, FAULT_BAD_LIMIT = 0x300, NO_FAULT = 0x7fffffff };
 
-kernel __attribute__((reqd_work_group_size(N, 1, 1)))
+/* The first N work-items each work out an output, and the others each a state. */
+kernel __attribute__((reqd_work_group_size(2 * N, 1, 1)))
 void controller(global const double *in, global double *out, global const controller_parameters *parameters,
                 global controller_state *state, global const peerlane_frame *frame)
 {
-    local double u[N], x[N];
     local uint fault;
-    uint i = get_local_id(0);
-    double limit = parameters->limit;
+    uint i = get_local_id(0) % N;
+    bool is_output = get_local_id(0) < N;
+    global const double *of_x = is_output ? parameters->c[i] : parameters->a[i];
+    global const double *of_u = is_output ? parameters->d[i] : parameters->b[i];
+    double limit = parameters->limit, sum = 0;
 
-    u[i] = in[i];
-    x[i] = state->x[i];
-    if (i == 0)
+#pragma unroll
+    for (uint j = 0; j < N; j++)
+        sum = fma(of_u[j], in[j], fma(of_x[j], state->x[j], sum));
+
+    if (get_local_id(0) == 0)
         fault = isfinite(limit) && limit >= 0 ? NO_FAULT : FAULT_BAD_LIMIT;
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    double y = 0, next = 0;
-    for (uint j = 0; j < N; j++) {
-        y = fma(parameters->d[i][j], u[j], fma(parameters->c[i][j], x[j], y));
-        next = fma(parameters->b[i][j], u[j], fma(parameters->a[i][j], x[j], next));
-    }
-    if (!isfinite(u[i]))
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (!isfinite(in[i]))
         atomic_min(&fault, FAULT_INPUT_NOT_FINITE + i);
-    else if (!isfinite(y) || !isfinite(next))
+    else if (!isfinite(sum))
         atomic_min(&fault, FAULT_DIVERGED + i);
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -66,6 +65,8 @@ void controller(global const double *in, global double *out, global const contro
         peerlane_fault(frame, fault);
         return;
     }
-    out[i] = clamp(y, -limit, limit);
-    state->x[i] = next;
+    if (is_output)
+        out[i] = clamp(sum, -limit, limit);
+    else
+        state->x[i] = sum;
 }
