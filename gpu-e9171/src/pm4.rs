@@ -164,6 +164,11 @@ fn end_of_pipe(event: u32, at: GpuAddr, value: u32) -> Vec<u32> {
     )
 }
 
+/// Whether one [`refresh`] serves both.
+pub fn share_a_refresh(at: GpuAddr, other: GpuAddr) -> bool {
+    at.0 >> 8 == other.0 >> 8
+}
+
 /// Invalidates the L2 for the 256 bytes around one address. A shader that is running keeps the rest.
 pub fn refresh(at: GpuAddr) -> Vec<u32> {
     packet(
@@ -219,6 +224,13 @@ pub fn timestamp(at: GpuAddr) -> Vec<u32> {
     packet(COPY_DATA, 0, &[&[control, 0, 0], &halves(at.0)])
 }
 
+/// Copies an aligned word, or two, through the L2.
+pub fn copy_cached(from: GpuAddr, to: GpuAddr, is_double: bool) -> Vec<u32> {
+    let (from_memory, two_words) = (1, u32::from(is_double) << 16);
+    let control = from_memory | two_words | TO_MEMORY_CONFIRMED;
+    packet(COPY_DATA, 0, &[&[control], &halves(from.0), &halves(to.0)])
+}
+
 pub fn copy_register(register: u32, to: GpuAddr) -> Vec<u32> {
     packet(
         COPY_DATA,
@@ -269,8 +281,10 @@ pub struct Branch {
 }
 
 impl Branch {
-    /// How many bytes before the end of its packet the reference lies.
-    pub const REFERENCE_FROM_END: u64 = 32;
+    /// How many bytes before the end of its packet the part of the reference lies that counts.
+    pub fn reference_from_end(self) -> u64 {
+        32 - 4 * u64::from(self.mask.trailing_zeros() >= 32)
+    }
 
     pub fn on_word(at: GpuAddr, condition: Condition) -> Self {
         let shift = 8 * (at.0 & 4);

@@ -78,12 +78,13 @@ enum Exit {
     Jump(Label),
     JumpIf(Branch, Label),
     /// A branch compares only with a constant. So this copies a word, or two, over the one in the
-    /// next block, at this offset in it. That block is fetched only by the jump that follows.
+    /// next block. That block is fetched only by the jump that follows.
     Patch {
         from: GpuAddr,
-        len: u32,
-        offset: u64,
+        is_double: bool,
     },
+    /// Copies one over that of a labelled block, and runs on.
+    PatchAt(GpuAddr, Label),
 }
 
 /// Straight-line packets. The GPU jumps only from the end of one command buffer to another.
@@ -94,17 +95,20 @@ struct Block {
 }
 
 impl Block {
-    fn words(&self, next: Target, find: impl Fn(Label) -> Target) -> Vec<u32> {
+    /// `find` gives the block of a label, or else the next, and where its branch has its constant.
+    fn words(&self, find: impl Fn(Option<Label>) -> (Target, GpuAddr)) -> Vec<u32> {
+        let (next, reference) = find(None);
         let exit = match self.exit {
             Exit::End => vec![pm4::NOP],
             Exit::Next => Vec::new(),
-            Exit::Jump(to) => pm4::jump(find(to)),
-            Exit::JumpIf(branch, to) => branch.packet(find(to), next),
-            Exit::Patch { from, len, offset } => {
-                let end = next.address.0 + 4 * u64::from(next.words);
-                let to = GpuAddr(end.wrapping_sub(Branch::REFERENCE_FROM_END - offset));
-                [&pm4::copy(from, to, len)[..], &pm4::jump(next)].concat()
-            }
+            Exit::Jump(to) => pm4::jump(find(Some(to)).0),
+            Exit::JumpIf(branch, to) => branch.packet(find(Some(to)).0, next),
+            Exit::Patch { from, is_double } => [
+                pm4::copy_cached(from, reference, is_double),
+                pm4::jump(next),
+            ]
+            .concat(),
+            Exit::PatchAt(from, of) => pm4::copy_cached(from, find(Some(of)).1, false),
         };
         let len = self.body.len() + exit.len();
         let padding = vec![pm4::NOP; len.next_multiple_of(ALIGNMENT) - len];
@@ -112,7 +116,7 @@ impl Block {
     }
 
     fn len(&self) -> usize {
-        self.words(NOWHERE, |_| NOWHERE).len()
+        self.words(|_| (NOWHERE, NOWHERE.address)).len()
     }
 }
 
@@ -121,7 +125,10 @@ fn exits(space: SpaceId, step: Step) -> Result<Vec<Exit>, Error> {
     let on_word = |at, test: Test| Ok::<_, Error>(Branch::on_word(word(space, at)?, test.into()));
     Ok(match step {
         Step::Jump(to) => vec![Exit::Jump(to)],
-        Step::JumpIf { at, test, to } => vec![Exit::JumpIf(on_word(at, test)?, to)],
+        Step::JumpIf { at, test, to } | Step::JumpIfCached { at, test, to } => {
+            vec![Exit::JumpIf(on_word(at, test)?, to)]
+        }
+        Step::SetReference { from, of } => vec![Exit::PatchAt(word(space, from)?, of)],
         Step::JumpIfClear { at, mask, to } => {
             let branch = Branch {
                 at: double_word(space, at)?,
@@ -139,26 +146,13 @@ fn exits(space: SpaceId, step: Step) -> Result<Vec<Exit>, Error> {
                 compare: Compare::Below,
                 reference: 0,
             };
-            vec![
-                Exit::Patch {
-                    from,
-                    len: 8,
-                    offset: 0,
-                },
-                Exit::JumpIf(branch, to),
-            ]
+            let is_double = true;
+            vec![Exit::Patch { from, is_double }, Exit::JumpIf(branch, to)]
         }
         Step::JumpIfOther { at, other, to } => {
-            let (offset, from) = (word(space, at)?.0 & 4, word(space, other)?);
+            let (from, is_double) = (word(space, other)?, false);
             let branch = on_word(at, Test::NotEqual(0))?;
-            vec![
-                Exit::Patch {
-                    from,
-                    len: 4,
-                    offset,
-                },
-                Exit::JumpIf(branch, to),
-            ]
+            vec![Exit::Patch { from, is_double }, Exit::JumpIf(branch, to)]
         }
         _ => Vec::new(),
     })
@@ -205,10 +199,15 @@ impl Blocks {
             exit: Exit::End,
         });
         for block in &blocks {
-            if let Exit::Jump(to) | Exit::JumpIf(.., to) = block.exit
-                && !labels.contains_key(&to)
-            {
-                return Err(Error::BadLabel(to.0));
+            let branches = |&it: &usize| matches!(blocks[it].exit, Exit::JumpIf(..));
+            match block.exit {
+                Exit::Jump(to) | Exit::JumpIf(.., to) if !labels.contains_key(&to) => {
+                    return Err(Error::BadLabel(to.0));
+                }
+                Exit::PatchAt(_, of) if !labels.get(&of).is_some_and(branches) => {
+                    return Err(Error::BadLabel(of.0));
+                }
+                _ => {}
             }
         }
         Ok(Self {
@@ -239,7 +238,7 @@ impl Blocks {
     pub fn link(self, buffer: Buffer) -> Result<(Linked, Vec<u8>), Error> {
         let (mut targets, mut offset, mut end) = (Vec::new(), self.size().0, 0);
         for block in self.blocks.iter().rev() {
-            if !matches!(block.exit, Exit::Next) {
+            if !matches!(block.exit, Exit::Next | Exit::PatchAt(..)) {
                 end = offset;
             }
             offset -= 4 * block.len() as u64;
@@ -252,10 +251,19 @@ impl Blocks {
             });
         }
         targets.reverse();
-        let find = |block| *targets.get(self.destination(block)).unwrap_or(&NOWHERE);
+        let find = |block| {
+            let block = self.destination(block);
+            let target = *targets.get(block).unwrap_or(&NOWHERE);
+            let from_end = match self.blocks.get(block).map(|it| it.exit) {
+                Some(Exit::JumpIf(branch, _)) => branch.reference_from_end(),
+                _ => 0,
+            };
+            let end = target.address.0 + 4 * u64::from(target.words);
+            (target, GpuAddr(end - from_end))
+        };
         let mut bytes = Vec::new();
         for (index, block) in self.blocks.iter().enumerate() {
-            let words = block.words(find(index + 1), |label| find(self.labels[&label]));
+            let words = block.words(|it| find(it.map_or(index + 1, |it| self.labels[&it])));
             bytes.extend(Vec::from_iter(words.into_iter().map(u32::to_le_bytes)).as_flattened());
         }
         let linked = Linked {
@@ -326,7 +334,12 @@ mod tests {
         };
         let refusal = |step| Blocks::new(space, &[Step::Label(Label(1)), step]).unwrap_err();
 
-        for step in [Step::Label(Label(1)), Step::Jump(Label(2))] {
+        let (from, of) = (at(0), Label(1));
+        for step in [
+            Step::Label(Label(1)),
+            Step::Jump(Label(2)),
+            Step::SetReference { from, of },
+        ] {
             assert!(matches!(refusal(step), Error::BadLabel(_)));
         }
         for step in [

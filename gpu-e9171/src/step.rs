@@ -74,6 +74,8 @@ pub enum Step {
     Barrier,
     /// Waits for all shaders, and makes others see what they have written.
     WriteBack,
+    /// Does the work of that and of [`Invalidate`](Self::Invalidate), with one flush.
+    WriteBackAndInvalidate,
     /// Has a word written once [`WriteBack`](Self::WriteBack) would have ended, and does not wait.
     Release { at: Place, value: u32 },
     /// The same once all earlier steps have ended, and with nothing done to the caches.
@@ -103,12 +105,20 @@ pub enum Step {
     /// Goes on at a label if a word passes a test. The GPU reads the 64 bytes around it, so it
     /// must not be a register.
     JumpIf { at: Place, test: Test, to: Label },
-    /// The same if an aligned `u64` has no bit of `mask`.
-    JumpIfClear { at: Place, mask: u64, to: Label },
-    /// The same if one is below another.
+    /// The same if an aligned `u64` is below another.
     JumpIfBelow { at: Place, other: Place, to: Label },
     /// The same if two words differ.
     JumpIfOther { at: Place, other: Place, to: Label },
+    /// Makes the next three steps see what the 256 bytes around a word hold now. So does an
+    /// invalidation, or the end of a release. Once one of them has read 64 bytes, those may go stale.
+    Refresh { at: Place },
+    /// Like [`JumpIf`](Self::JumpIf), in half the time.
+    JumpIfCached { at: Place, test: Test, to: Label },
+    /// The same if an aligned `u64` has no bit of `mask`.
+    JumpIfClear { at: Place, mask: u64, to: Label },
+    /// Puts a word in place of the constant of the next jump on a word after a label. Another jump must
+    /// come between this and that.
+    SetReference { from: Place, of: Label },
 }
 
 impl From<Command> for Step {
@@ -187,6 +197,10 @@ pub fn encode(space: SpaceId, step: Step, words: &mut Vec<u32>) -> Result<(), Er
             words.extend(pm4::wait_for_shaders());
             words.extend(pm4::flush(pm4::WRITE_BACK));
         }
+        Step::WriteBackAndInvalidate => {
+            words.extend(pm4::wait_for_shaders());
+            words.extend(pm4::flush(pm4::INVALIDATE_ALL));
+        }
         Step::Release { at, value } => words.extend(pm4::release(word(space, at)?, value)),
         Step::Signal { at, value } => words.extend(pm4::signal(word(space, at)?, value)),
         Step::Write { at, value } => words.extend(pm4::write(word(space, at)?, value)),
@@ -218,11 +232,21 @@ pub fn encode(space: SpaceId, step: Step, words: &mut Vec<u32>) -> Result<(), Er
         Step::FlushHdp => words.extend(pm4::flush_hdp()),
         Step::InvalidateHdp => words.extend(pm4::invalidate_hdp()),
         Step::Wait { at, until } => words.extend(pm4::wait(word(space, at)?, until.into())),
-        Step::JumpIf { at, .. }
-        | Step::JumpIfClear { at, .. }
-        | Step::JumpIfBelow { at, .. }
-        | Step::JumpIfOther { at, .. } => words.extend(pm4::refresh(word(space, at)?)),
-        Step::Label(_) | Step::Jump(_) => {}
+        Step::JumpIf { at, .. } | Step::Refresh { at } => {
+            words.extend(pm4::refresh(word(space, at)?))
+        }
+        Step::JumpIfBelow { at, other, .. } | Step::JumpIfOther { at, other, .. } => {
+            let (at, other) = (word(space, at)?, word(space, other)?);
+            words.extend(pm4::refresh(at));
+            if !pm4::share_a_refresh(at, other) {
+                words.extend(pm4::refresh(other));
+            }
+        }
+        Step::Label(_)
+        | Step::Jump(_)
+        | Step::JumpIfCached { .. }
+        | Step::JumpIfClear { .. }
+        | Step::SetReference { .. } => {}
     }
     Ok(())
 }

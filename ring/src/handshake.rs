@@ -79,6 +79,13 @@ impl Condition {
     pub fn is(at: Location, value: u32) -> Self {
         Self::bits(at, u32::MAX, value)
     }
+
+    /// Both as one, if they ask for different bits of one word.
+    pub fn and(self, other: Self) -> Option<Self> {
+        let is_one = self.at == other.at && self.mask & other.mask == 0;
+        (is_one && self.is_equal && other.is_equal)
+            .then(|| Self::bits(self.at, self.mask | other.mask, self.value | other.value))
+    }
 }
 
 impl std::ops::Not for Condition {

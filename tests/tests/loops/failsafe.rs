@@ -211,7 +211,7 @@ fn without_a_deadline_it_holds_it_no_longer_than_its_timeout() {
     }
 }
 
-/// A round takes over 30 µs. At 40 kHz none is lost at first, but each waits longer than the last.
+/// A round takes over 20 µs. At 60 kHz none is lost at first, but each waits longer than the last.
 #[test]
 fn a_deadline_of_microseconds_counts_the_time_that_a_frame_has_waited() {
     let at = |period: u32| {
@@ -223,7 +223,7 @@ fn a_deadline_of_microseconds_counts_the_time_that_a_frame_has_waited() {
     };
     let board = vision_board()
         .file("slow.toml", at(100_000))
-        .file("fast.toml", at(25_000));
+        .file("fast.toml", at(16_667));
     let script = "
         controller() { loop $@ --kernel $K/controller.hsaco --frame-size 256 --frames 200 --overrun stop; }
         controller slow --deadline-microseconds 45

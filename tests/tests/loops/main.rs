@@ -11,6 +11,7 @@ mod files;
 mod hdp;
 mod input;
 mod lost_requests;
+mod overlap;
 mod page_faults;
 mod probe;
 mod qdma;

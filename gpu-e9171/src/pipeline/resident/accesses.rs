@@ -40,15 +40,28 @@ impl Script<'_> {
         shared.iter().for_each(|&it| self.invalidate_for(it));
     }
 
+    /// Whoever uses what these read from registers must doubt all ones.
+    pub fn unconfirmed_ops(&mut self, ops: &[Op]) {
+        let witness = self.witness.take();
+        self.ops(ops);
+        self.witness = witness;
+    }
+
     /// All ones are a count, or a read that failed. If the witness answers, that failure is over.
     fn read(&mut self, register: Location, to: Location) {
         self.copy(register, to, 4);
-        if let Some((witness, failed)) = self.witness {
+        if self.witness.is_some() {
             let believed = self.label();
             self.jump_if(!Condition::is(to, u32::MAX), believed);
-            self.check_register(Some(witness), failed);
+            self.check_witness();
             self.copy(register, to, 4);
             self.place(believed);
+        }
+    }
+
+    pub fn check_witness(&mut self) {
+        if let Some((witness, failed)) = self.witness {
+            self.check_register(Some(witness), failed);
         }
     }
 

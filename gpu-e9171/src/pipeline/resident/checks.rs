@@ -12,7 +12,8 @@ use super::shaders::{COPIED, ENDING};
 use crate::{Label, Register, Step, Test};
 
 impl Builder<'_> {
-    /// Reads the status behind the kernel's error word, so that one branch serves both.
+    /// Reads the status behind the kernel's error word, so that one branch serves both. The kernel's end
+    /// has refreshed that word.
     pub fn check_kernel(&self, script: &mut Script) {
         let (error, sound, faulted) = (self.kernel.error, script.label(), Ending::PageFault);
         script.read_register(Register::FaultStatus, error.plus(4));
@@ -34,9 +35,12 @@ impl Builder<'_> {
     }
 
     /// Reads the module's word and the abort word at once. amdgpu may end a hung kernel and let us
-    /// go on, with half an output.
-    pub fn check_control(&self, script: &mut Script, faulted: Label) {
+    /// go on, with half an output. The first check after the kernel's end finds them fresh.
+    pub fn check_control(&self, script: &mut Script, faulted: Label, is_first: bool) {
         const { assert!(control::PAGE_FAULT == control::ABORT + 4) };
+        if !is_first || self.run.is_attended {
+            script.refresh(control(control::ABORT));
+        }
         let (at, to) = (script.find(control(control::ABORT)), script.label());
         let mask = u64::from(u32::MAX) << 32 | u64::from(END_NOW);
         script.add(&[Step::JumpIfClear { at, mask, to }]);

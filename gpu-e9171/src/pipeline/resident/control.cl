@@ -59,7 +59,7 @@ typedef struct {
     uint gap, gap_word;
     /* Those of one frame's descriptors; and whether `admit` is to do the work of `take` too. */
     uint descriptor_words, admit_takes;
-    /* Whether a DMA engine can fetch the next frame while this one is computed on. */
+    /* Whether work on the next frame can begin before this one is published. */
     uint can_fetch_ahead;
 } settings;
 
@@ -70,8 +70,8 @@ typedef struct {
     /* Values for registers, and copies of registers. */
     uint fetched, stored, made, dropped, taken, errors, checksum;
     uint ending;
-    /* When the frame was last seen not to be ready; and the times of its way. */
-    ulong absent, arrived, now, published;
+    /* When the last two looks for the frame began, in either order; and the times of its way. */
+    ulong looks[2], now, published;
     uint wrong, source_phase, sink_phase, first_errors, first_checksum, copied;
     /* When a wait last looked. The command processor cannot add, so it is told when each is over. */
     ulong looked, allowance, due, room_due, input_due, frame_due, safe_due;
@@ -83,13 +83,22 @@ typedef struct {
     uint made_before, chooses, release_phase;
     /* What comes between `take` and the user's kernel. A verdict or a wrong word holds a frame back. */
     uint detour;
+    /* Whether a count of all ones is no failed read; whether `take` and `wipe` are to see to the next frame. */
+    uint is_confirmed, is_ahead;
 } mailbox;
 
 #pragma clang diagnostic pop
 
+/* What shows that a frame is simply the next one, so that judging it can wait until it is published. */
+typedef struct {
+    global const uint *words, *slot;
+    uint mask[2], value[2], dropped, is_possible;
+} expectation;
+
 typedef struct {
     mailbox m;
     settings s;
+    expectation expected;
     /* The frame in hand, as the source counts from 0, and a card's number for its frame 0. */
     ulong number, first_sequence, seen;
     ulong frames, sent, corrupt, rejected, mismatches;
@@ -101,6 +110,8 @@ typedef struct {
     uint overwrites, is_overtaken, lags, reference_frame, digest;
     /* The slots before the one in hand that were passed over; how far its buffer is ahead of its phase. */
     uint unreleased, buffer_shift;
+    /* Whether the frame in hand was taken in the last round; the first wrong word of one that is taken in this. */
+    uint is_taken, next_wrong;
     /* How many of the source's slots are behind us, and have been seen ready. */
     ulong passed, noted, last_look, unready_at[MOST_WAITING], seen_at[MOST_WAITING];
 } state;
@@ -236,15 +247,19 @@ PL_INLINE bool is_ready(global const state *b, uint after)
 }
 
 /* A frame that is seen for the first time came no sooner than the last look that did not find it. */
-PL_INLINE void note_arrivals(global state *b)
+PL_INLINE ulong last_absent(global const state *b) { return max(b->last_look, min(b->m.looks[0], b->m.looks[1])); }
+
+/* The frame in hand need not show as ready any more if it `is_known` to have been. */
+PL_INLINE void note_arrivals(global state *b, bool is_known)
 {
-    ulong earliest = max(b->last_look, b->m.absent);
-    for (b->noted = max(b->noted, b->passed); is_ready(b, b->noted - b->passed); b->noted++) {
+    ulong earliest = last_absent(b), arrived = max(b->m.looks[0], b->m.looks[1]);
+    for (b->noted = max(b->noted, b->passed); is_known || is_ready(b, b->noted - b->passed); b->noted++) {
         b->unready_at[b->noted % MOST_WAITING] = earliest;
-        b->seen_at[b->noted % MOST_WAITING] = b->noted == b->passed ? b->m.arrived : b->m.now;
+        b->seen_at[b->noted % MOST_WAITING] = b->noted == b->passed ? arrived : b->m.now;
+        is_known = false;
     }
     /* What a peer writes to VRAM shows only after a flush, and the last of those followed `arrived`. */
-    b->last_look = b->s.arrival == COUNTER ? b->m.now : b->m.arrived;
+    b->last_look = b->s.arrival == COUNTER ? b->m.now : arrived;
 }
 
 PL_INLINE ulong unready_at(global const state *b) { return b->unready_at[b->passed % MOST_WAITING]; }
@@ -284,7 +299,8 @@ TOGETHER void choose(global state *b)
 {
     global const settings *s = &b->s;
     if (get_local_id(0) == 0 && !b->m.is_second) {
-        note_arrivals(b);
+        note_arrivals(b, false);
+        b->expected.is_possible &= b->noted == b->passed;
         s->arrival == COUNTER ? choose_buffer(b) : choose_slot(b);
     }
     barrier(CLK_GLOBAL_MEM_FENCE);
@@ -304,13 +320,20 @@ PL_INLINE void follow_counter(global state *b)
         b->unnumbered += ahead / words;
 }
 
+PL_INLINE ulong frame_due(global const state *b, ulong unready_at)
+{
+    return min(b->m.now + b->s.kernel_limit, unready_at + b->s.deadline);
+}
+
 PL_INLINE uint judge(global state *b)
 {
     global const settings *s = &b->s;
+    if (!b->m.is_confirmed && (b->m.made == UINT_MAX || b->m.dropped == UINT_MAX))
+        return ASK_AGAIN;
     int ahead = b->m.made - s->first_made - b->number;
     uint verdict = b->m.ending ? END : s->arrival == COUNTER ? judge_counter(b, ahead) : judge_slots(b);
-    note_arrivals(b);
-    b->m.frame_due = min(b->m.now + s->kernel_limit, unready_at(b) + s->deadline);
+    note_arrivals(b, false);
+    b->m.frame_due = frame_due(b, unready_at(b));
     b->m.safe_due = max(b->m.frame_due, b->m.now) + s->safe_frame_limit;
     bool is_late = b->m.now >= b->m.frame_due;
     if (verdict == END)
@@ -337,19 +360,18 @@ PL_INLINE bool starts_gap(global const settings *s, global const uint *slot, uin
     return s->gap != NO_GAP && (at + 1 < s->in.words ? slot[at + 1] == s->gap_word : at % 16 == 0);
 }
 
-/* Gives the user's kernel its input, and judges that.
+/* Gives the user's kernel its input, and judges that. Only a frame that `is_plain` goes by no state.
  *
  * All ones may be data, so such a frame is fetched again. A known word was read between the two, so
  * no one failure has spoilt both; and a failure only sets bits.
  */
-PL_INLINE void take_words(global state *b)
+PL_INLINE uint take_words(global state *b, global const uint *slot, bool is_plain)
 {
     global const settings *s = &b->s;
-    global const uint *slot = frame_of(&s->in, b->m.source_phase);
     global const uint *file = s->reference + (ulong)b->reference_frame * s->in.words;
     global uint *input = s->input;
-    uint first = first_word(b), has_file = s->reference_frames, verifies = s->verifies;
-    uint is_second = b->m.is_second, gap_word = s->gap_word, wrong = NOTHING_WRONG;
+    uint first = first_word(b), has_file = s->reference_frames, verifies = !is_plain && s->verifies;
+    uint is_second = !is_plain && b->m.is_second, gap_word = s->gap_word, wrong = NOTHING_WRONG;
     EACH_WORD(at, s->in) {
         uint word = is_second ? slot[at] & input[at] : slot[at];
         input[at] = word;
@@ -360,6 +382,11 @@ PL_INLINE void take_words(global state *b)
             wrong = min(wrong, at);
         }
     }
+    return wrong;
+}
+
+PL_INLINE void hold_back_if(global state *b, uint wrong)
+{
     if (wrong != NOTHING_WRONG) {
         atomic_min(&b->m.wrong, wrong);
         b->m.detour = HOLD_BACK;
@@ -368,8 +395,14 @@ PL_INLINE void take_words(global state *b)
 
 TOGETHER void take(global state *b)
 {
-    if (b->m.verdict == RUN)
-        take_words(b);
+    global const uint *slot = frame_of(&b->s.in, b->m.source_phase + b->m.is_ahead);
+    if (b->m.is_ahead) {
+        uint wrong = take_words(b, slot, true);
+        if (wrong != NOTHING_WRONG)
+            atomic_min(&b->next_wrong, wrong);
+    } else if (b->m.verdict == RUN && !b->is_taken) {
+        hold_back_if(b, take_words(b, slot, false));
+    }
 }
 
 /* Not if `choose` may yet rewrite the next frame's descriptors. */
@@ -378,31 +411,51 @@ PL_INLINE bool fetches_ahead(global const state *b)
     return b->s.can_fetch_ahead && !b->m.chooses && b->frames + 1 < b->s.wanted && is_ready(b, 1);
 }
 
+/* No operator here branches, so that all the words are loaded at once. */
+PL_INLINE bool is_expected(global const state *b)
+{
+    global const expectation *it = &b->expected;
+    uint differs = ((it->words[0] ^ it->value[0]) & it->mask[0]) | ((it->words[1] ^ it->value[1]) & it->mask[1]);
+    return !(differs | (b->m.dropped ^ it->dropped)) & (it->is_possible != 0);
+}
+
 /* Decides what becomes of the frame that has arrived, and tells the user's kernel its number. */
 TOGETHER void admit(global state *b)
 {
     global const settings *s = &b->s;
+    ulong due = frame_due(b, last_absent(b)), safe_due = due + s->safe_frame_limit, sequence = b->m.sequence;
+    if (is_expected(b) & (b->m.now < due)) {
+        hold_back_if(b, take_words(b, b->expected.slot, true));
+        b->m.frame_due = due;
+        b->m.safe_due = safe_due;
+        b->seen = sequence;
+        return;
+    }
+
     uint phase = b->m.release_phase;
     for (uint count = 0; s->arrival == COMPLETIONS && count <= b->unreleased; count++, phase = after(phase, s->in.phases))
         check_packets(b, phase);
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (get_local_id(0) == 0) {
         b->m.verdict = judge(b);
-        b->m.detour = b->m.verdict != RUN ? HOLD_BACK : fetches_ahead(b) ? FETCH_AHEAD : NO_DETOUR;
-        b->m.wrong = NOTHING_WRONG;
-        b->m.computed = b->m.is_doubted = false;
+        b->m.wrong = b->is_taken ? b->m.wrong : NOTHING_WRONG;
+        bool is_held = b->m.verdict != RUN || b->m.wrong != NOTHING_WRONG;
+        b->m.detour = is_held ? HOLD_BACK : fetches_ahead(b) ? FETCH_AHEAD : NO_DETOUR;
+        b->next_wrong = NOTHING_WRONG;
+        b->m.is_doubted = b->m.is_confirmed = b->expected.is_possible = false;
         b->m.fetched = s->first_made + b->number + !b->lags;
         *s->sequence_argument = b->m.sequence = b->seen = b->first_sequence + b->number;
     }
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (s->admit_takes && b->m.verdict == RUN)
-        take_words(b);
+        hold_back_if(b, take_words(b, frame_of(&s->in, b->m.source_phase), false));
 }
 
 /* Keeps an old frame from passing for a new one. */
 TOGETHER void wipe(global state *b)
 {
-    for (uint count = b->unreleased + 1, word = b->s.gap_word, phase = b->m.release_phase; count--; phase++) {
+    uint count = b->is_taken && !b->m.is_ahead ? 0 : b->unreleased + 1;
+    for (uint word = b->s.gap_word, phase = b->m.release_phase + b->m.is_ahead; count--; phase++) {
         global uint *frame = frame_of(&b->s.in, phase);
         EACH_WORD(at, b->s.in)
             frame[at] = word;
@@ -456,6 +509,52 @@ PL_INLINE void time_frame(global state *b)
     b->most = max(b->most, ticks);
 }
 
+/* Leaves what `admit` would if the next frame came alone, with nothing lost before it. */
+PL_INLINE void expect_usual(global state *b)
+{
+    global const settings *s = &b->s;
+    uint phase = b->m.source_phase, made = b->m.made_before + 1;
+    expectation it = { &b->m.made, frame_of(&s->in, phase), { UINT_MAX }, { made }, s->first_dropped + b->dropped };
+    if (s->arrival == COUNTER) {
+        it.is_possible = s->backlog > 1 && made != UINT_MAX;
+    } else if (s->arrival == FLAGS) {
+        it.words = &s->in.records[phase].length;
+        it.value[0] = 4 * s->in.words;
+        it.value[1] = b->m.sequence;
+        it.mask[1] = UINT_MAX;
+        it.is_possible = b->number != 0;
+    } else {
+        it.words = completions_of(s, phase);
+        it.value[0] = s->last_entry | colour_of(s, phase);
+        it.mask[0] = s->entry_mask;
+        it.is_possible = s->packets == 1;
+    }
+    it.is_possible &= s->admit_takes && !s->verifies && b->noted <= b->passed && it.dropped != UINT_MAX;
+    b->expected = it;
+    b->m.verdict = RUN;
+    b->m.detour = b->m.computed = b->m.is_doubted = false;
+    b->m.fetched = made;
+    *s->sequence_argument = b->m.sequence;
+}
+
+/* Does the rest of the work of `admit` for such a frame. */
+PL_INLINE void note_usual(global state *b)
+{
+    if (!b->expected.is_possible)
+        return;
+    if (b->s.arrival == COUNTER)
+        judge_counter(b, 1);
+    note_arrivals(b, true);
+}
+
+/* The frame is to be fetched again, and stays as old as it is. */
+ALONE void doubt(global state *b)
+{
+    note_usual(b);
+    b->expected.is_possible = false;
+    b->m.is_second = true;
+}
+
 /* Between two frames, the words for the next one are those of the safe frame too. */
 PL_INLINE void expect_frame(global state *b, ulong now)
 {
@@ -466,6 +565,10 @@ PL_INLINE void expect_frame(global state *b, ulong now)
     b->m.sequence = b->first_sequence + b->number;
     b->m.made_before = b->s.first_made + b->number;
     b->m.release_phase = b->m.source_phase;
+    b->is_taken = b->m.is_ahead;
+    b->m.wrong = b->m.is_ahead ? b->next_wrong : NOTHING_WRONG;
+    b->m.is_ahead = false;
+    expect_usual(b);
 }
 
 /* Takes far longer than the command processor does for a packet. */
@@ -478,7 +581,7 @@ ALONE void linger(global state *b)
 ALONE void begin(global state *b)
 {
     ulong head_start = b->m.head_start * (ulong)((uint)b->s.hertz / 1000000 + 1);
-    b->m.absent = b->anchor_time = b->m.absent - min(head_start, b->m.absent);
+    b->m.looks[1] = b->anchor_time = b->m.looks[1] - min(head_start, b->m.looks[1]);
     b->write_time = NEVER;
     b->m.chooses = b->s.overrun == SKIP;
     expect_frame(b, b->m.looked);
@@ -505,6 +608,7 @@ PL_INLINE bool loses_all(global state *b)
 ALONE void settle(global state *b)
 {
     bool is_sent = b->m.verdict == RUN && b->m.wrong == NOTHING_WRONG;
+    note_usual(b);
     if (is_sent) {
         time_frame(b);
         b->sent++;

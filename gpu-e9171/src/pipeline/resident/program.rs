@@ -10,8 +10,9 @@
 //!           if the next frame is ready too, start to fetch it
 //!           the user's kernel
 //!           send and publish the output, unless it is late or there has been a page fault
+//!           while a DMA engine sends a long one, take the next frame
 //! release:  hand the slots back
-//!           settle: count and time the frame; go round again
+//!           settle: count and time the frame, and prepare for the next; go round again
 //! trip:     send the safe frame
 //! last:     stop the sinks, and then the source
 //! ```
@@ -71,7 +72,7 @@ impl Builder<'_> {
     fn gate(&self, script: &mut Script) {
         script.timestamp(LOOKED);
         let again = script.here();
-        script.ops(&[Op::Copy(LOOKED, ABSENT, 8)]);
+        script.ops(&[Op::Copy(LOOKED, LAST_LOOKS[1], 8)]);
         beat(script, self.exit(Ending::Aborted));
         script.timestamp(LOOKED);
         script.ops(&[Op::Copy(control(control::GO), HEAD_START, 4)]);
@@ -88,19 +89,16 @@ impl Builder<'_> {
         let (shaders, source) = (self.shaders, &self.run.source);
         let [release, wiped, detour, unusual] = [(); 4].map(|()| script.label());
         let round = script.here();
-        // What the kernel does not write must not be an older frame's.
-        let output = self.kernel.output;
-        script.add(&shaders.copier.zero(output.at(0), output.size().0));
         // Room comes first, so that a frame does not grow old in our hands.
         self.wait_for_room(script);
         self.take_frame(script);
 
-        let judge = script.here();
         script.timestamp(NOW);
-        script.ops(&source.read);
-        script.add(&shaders.admit);
-        script.add(shaders.take.as_slice().as_flattened());
-        script.jump_if(!Condition::is(DETOUR, 0), detour);
+        script.unconfirmed_ops(&source.read);
+        let judge = script.here();
+        script.run(shaders.admit);
+        shaders.take.iter().for_each(|&it| script.run(it));
+        script.jump_if_cached(!Condition::is(DETOUR, 0), detour);
         let compute = script.here();
         self.start_kernel(script);
         self.give_result(script);
@@ -126,22 +124,24 @@ impl Builder<'_> {
         }
         script.jump_if(!Condition::is(VERDICT, RUN), unusual);
         script.jump_if(Condition::is(IS_DOUBTED, 0), release);
-        script.ops(&[Op::Write(IS_SECOND, 1)]);
+        script.add(&shaders.doubt);
         script.jump(round);
 
         script.place(unusual);
         script.jump_if(Condition::is(VERDICT, DISCARD), release);
         script.jump_if(!Condition::is(VERDICT, ASK_AGAIN), self.ended);
         beat(script, self.exit(Ending::Aborted));
+        script.timestamp(NOW);
+        script.ops(&source.read);
+        script.ops(&[Op::Write(IS_CONFIRMED, 1)]);
         script.jump(judge);
     }
 
-    /// Leaves its last step running. A barrier alone would wait for a step that hangs.
+    /// Needs fresh caches, and leaves its last step running. A barrier alone would wait for a step that hangs.
     fn start_kernel(&self, script: &mut Script) {
         let Some((&last, earlier)) = self.kernel.dispatches.split_last() else {
             return;
         };
-        script.add(&[Step::Invalidate]);
         for (value, &step) in (2..).zip(earlier) {
             let at = script.find(COMPUTED);
             script.add(&[step, Step::Signal { at, value }]);

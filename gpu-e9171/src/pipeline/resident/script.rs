@@ -81,6 +81,11 @@ impl<'a> Script<'a> {
         self.steps.push(Step::Release { at, value: 1 });
     }
 
+    /// Runs a shader, and leaves every cache fresh for the next one and for jumps.
+    pub fn run(&mut self, [invalidate, dispatch, _]: [Step; 3]) {
+        self.add(&[invalidate, dispatch, Step::WriteBackAndInvalidate]);
+    }
+
     pub fn timestamp(&mut self, at: Location) {
         let at = self.find(at);
         self.steps.push(Step::Timestamp { at });
@@ -106,22 +111,25 @@ impl<'a> Script<'a> {
         self.steps.push(Step::Jump(to));
     }
 
-    pub fn jump_if(
-        &mut self,
-        Condition {
-            at,
-            mask,
-            value,
-            is_equal,
-        }: Condition,
-        to: Label,
-    ) {
-        let test = match is_equal {
+    pub fn jump_if(&mut self, holds: Condition, to: Label) {
+        self.refresh(holds.at);
+        self.jump_if_cached(holds, to);
+    }
+
+    pub fn refresh(&mut self, at: Location) {
+        let at = self.find(at);
+        self.steps.push(Step::Refresh { at });
+    }
+
+    /// For a word that has not changed since a refresh, or has not been read since.
+    pub fn jump_if_cached(&mut self, holds: Condition, to: Label) {
+        let Condition { mask, value, .. } = holds;
+        let test = match holds.is_equal {
             true => Test::Masked { mask, value },
             false => Test::NotMasked { mask, value },
         };
-        let at = self.find(at);
-        self.steps.push(Step::JumpIf { at, test, to });
+        let at = self.find(holds.at);
+        self.steps.push(Step::JumpIfCached { at, test, to });
     }
 
     /// Jumps if the time `at` is before the one at `due`.
@@ -138,13 +146,15 @@ impl<'a> Script<'a> {
     /// Runs `body` for the one of so many `cases` whose index is in `word`, which it finds by halving.
     pub fn switch(&mut self, word: Location, cases: usize, mut body: impl FnMut(&mut Self, usize)) {
         let (at, end) = (self.find(word), self.label());
+        self.steps
+            .extend((cases > 1).then_some(Step::Refresh { at }));
         let mut pending = vec![(None, 0..cases)];
         while let Some((label, mut cases)) = pending.pop() {
             self.steps.extend(label.map(Step::Label));
             while cases.len() > 1 {
                 let (to, middle) = (self.label(), cases.start + cases.len() / 2);
                 let test = Test::AtLeast(u32::try_from(middle).unwrap_or(u32::MAX));
-                self.steps.push(Step::JumpIf { at, test, to });
+                self.steps.push(Step::JumpIfCached { at, test, to });
                 pending.push((Some(to), middle..cases.end));
                 cases.end = middle;
             }

@@ -22,8 +22,7 @@ const CODE: &[u8] = include_bytes!("control.hsaco");
 /// The rest of the mailbox.
 pub const VERDICT: Location = mailbox::at(0);
 pub const ENDING: Location = mailbox::at(44);
-pub const ABSENT: Location = mailbox::at(48);
-pub const ARRIVED: Location = mailbox::at(56);
+pub const LAST_LOOKS: [Location; 2] = [mailbox::at(48), mailbox::at(56)];
 pub const NOW: Location = mailbox::at(64);
 pub const PUBLISHED: Location = mailbox::at(72);
 pub const SOURCE_PHASE: Location = mailbox::at(84);
@@ -41,12 +40,13 @@ pub const SAFE_DUE: Location = mailbox::at(152);
 pub const COMPUTED: Location = mailbox::at(160);
 pub const HEAD_START: Location = mailbox::at(164);
 pub const IS_DOUBTED: Location = mailbox::at(168);
-pub const IS_SECOND: Location = mailbox::at(172);
 pub const MADE_BEFORE: Location = mailbox::at(176);
 pub const CHOOSES: Location = mailbox::at(180);
 pub const RELEASE_PHASE: Location = mailbox::at(184);
 pub const DETOUR: Location = mailbox::at(188);
-const SETTINGS_AT: u64 = 192;
+pub const IS_CONFIRMED: Location = mailbox::at(192);
+pub const IS_AHEAD: Location = mailbox::at(196);
+const SETTINGS_AT: u64 = 200;
 /// Room for `state`.
 const PAGE: Size = Size::kib(12);
 
@@ -113,6 +113,7 @@ pub struct Shaders {
     pub sink_phases: usize,
     hertz: u64,
     pub can_fetch_ahead: bool,
+    pub works_while_sending: bool,
     pub copier: Copier,
     pub linger: [Step; 3],
     pub begin: [Step; 3],
@@ -120,6 +121,7 @@ pub struct Shaders {
     pub give_up: [Step; 3],
     pub choose: Option<[Step; 3]>,
     pub admit: [Step; 3],
+    pub doubt: [Step; 3],
     pub take: Option<[Step; 3]>,
     pub compare: Option<[Step; 3]>,
     pub wipe: Option<[Step; 3]>,
@@ -143,6 +145,14 @@ fn ticks(time: Duration, hertz: u64) -> u64 {
 fn groups(ring: RingAt) -> u32 {
     let words = ring.frame_bytes / 4;
     words.div_ceil(WORDS_PER_GROUP).min(MOST_GROUPS)
+}
+
+/// Whether the one sink's DMA engine takes long enough over a result for the GPU to take the next frame.
+/// What that is verified against is not known so early.
+fn works_while_sending(run: &LoopSettings) -> bool {
+    let input = run.source.input;
+    let is_pushed = matches!(&*run.sinks, [sink] if sink.stage.is_some());
+    is_pushed && !run.verifies && groups(input) > 1 && run.output.frame_bytes >= input.frame_bytes
 }
 
 fn pointer(place: Place) -> Le64 {
@@ -190,6 +200,7 @@ impl Settings {
             }
             .map(Le32::new),
             admit_takes: u32::from(groups(source.input) == 1).into(),
+            can_fetch_ahead: u32::from(works_while_sending(run)).into(),
             source_origins: source.origins.map(Le32::new),
             ..Self::default()
         };
@@ -304,6 +315,7 @@ impl Shaders {
             sink_phases,
             hertz,
             can_fetch_ahead: settings.can_fetch_ahead.get() != 0,
+            works_while_sending: works_while_sending(run),
             copier,
             linger: load("linger", 1)?,
             begin: load("begin", 1)?,
@@ -311,6 +323,7 @@ impl Shaders {
             give_up: load("give_up", 1)?,
             choose: chooses.then(|| load("choose", 1)).transpose()?,
             admit: load("admit", 1)?,
+            doubt: load("doubt", 1)?,
             take: takes.then(|| load("take", groups(input))).transpose()?,
             compare: compares
                 .then(|| load("compare", groups(run.output)))

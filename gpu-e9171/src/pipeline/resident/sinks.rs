@@ -46,23 +46,58 @@ impl Builder<'_> {
 
     /// The kernel has been started. The way to the sinks' phase is found while it runs.
     pub fn give_result(&self, script: &mut Script) {
-        let sinks = &self.sinks_reading(self.output, |_| true);
-        let watch = self.watch(DUE, Ending::SinkStuck);
+        let mut sinks = self.sinks_reading(self.output, |_| true);
+        let headers = Vec::from_iter(sinks.iter_mut().map(|it| self.split_headers(it)));
+        let (sinks, phases) = (&sinks, self.shaders.sink_phases);
         let (copies_first, page_fault) = (self.copies_first(), self.exit(Ending::PageFault));
-        script.switch(SINK_PHASE, self.shaders.sink_phases, |script, phase| {
-            self.await_result(script, sinks);
-            if !copies_first {
-                self.check_control(script, page_fault);
-            }
-            self.check_deadline(script);
-            if self.send(script, sinks, phase, watch) || copies_first {
+        let publish = |script: &mut Script, phase| {
+            if self.send(script, sinks, phase, self.watch(DUE, Ending::SinkStuck)) || copies_first {
                 self.check_status(script);
                 let faulted = copies_first.then_some(page_fault);
-                self.check_control(script, faulted.unwrap_or(self.copy_faulted));
+                self.check_control(script, faulted.unwrap_or(self.copy_faulted), copies_first);
             }
             in_phase(sinks, phase).for_each(|it| script.ops(&it.publish));
             script.timestamp(PUBLISHED);
+        };
+        script.switch(SINK_PHASE, phases, |script, phase| {
+            in_phase(&headers, phase).for_each(|it| script.unannounced_ops(&it.copies));
+            self.await_result(script, sinks);
+            if !copies_first {
+                self.check_control(script, page_fault, true);
+            }
+            self.check_deadline(script);
+            match self.shaders.works_while_sending {
+                true => in_phase(sinks, phase).for_each(|it| script.ops(&it.send.start)),
+                false => publish(script, phase),
+            }
         });
+        self.clear_output(script);
+        if self.shaders.works_while_sending {
+            self.take_ahead(script);
+            // This starts the transfer again, which does nothing.
+            script.switch(SINK_PHASE, phases, publish);
+        }
+    }
+
+    /// Takes the copies away that need not wait for the kernel. An attendant would be asked twice.
+    fn split_headers(&self, sink: &mut SinkHandshake) -> SinkHandshake {
+        let is_header = |op: &mut Op| {
+            !self.run.is_attended && matches!(*op, Op::Copy(from, ..) if from == mailbox::HEADER)
+        };
+        let headers = |it: &mut SinkPhase| SinkPhase {
+            copies: it.copies.extract_if(.., is_header).collect(),
+            ..SinkPhase::default()
+        };
+        SinkHandshake {
+            phases: sink.phases.iter_mut().map(headers).collect(),
+            ..SinkHandshake::default()
+        }
+    }
+
+    /// What the kernel does not write must not be an older frame's.
+    fn clear_output(&self, script: &mut Script) {
+        let output = self.kernel.output;
+        script.add(&self.shaders.copier.zero(output.at(0), output.size().0));
     }
 
     /// The command processor watches the kernel in place of waiting, so that it can give up on it.
@@ -106,13 +141,13 @@ impl Builder<'_> {
                 start_timer(script, self.shaders, self.sink_limit());
             }
             watch.transfer(script, &sink.send, self.exit(Ending::DmaError));
-            if let (Some(at), Some(compare)) = (sink.send.written, &self.shaders.compare)
+            if let (Some(at), Some(compare)) = (sink.send.written, self.shaders.compare)
                 && watch.due == DUE
             {
                 let slot = self.run.output;
                 script.ops(&[Op::Copy(at, slot.frame(0), slot.frame_bytes.into())]);
-                script.add(compare);
-                script.jump_if(!Condition::is(ENDING, 0), self.exit(Ending::ResultDiffers));
+                script.run(compare);
+                script.jump_if_cached(!Condition::is(ENDING, 0), self.exit(Ending::ResultDiffers));
             }
             // A frame that needs no announcement is past holding back.
             if sink.send.done.is_some() && !sink.publish.is_empty() {

@@ -6,8 +6,8 @@ use ring::handshake::{Arrival, Condition, Op, Wait, mailbox};
 use super::builder::Builder;
 use super::script::{Script, control};
 use super::shaders::*;
-use super::waits::{Watch, look_often, say, start_timer};
-use crate::Label;
+use super::waits::{LOOKS, look_often, say, start_timer};
+use crate::{Label, Step};
 
 impl Builder<'_> {
     pub fn take_frame(&self, script: &mut Script) {
@@ -23,16 +23,49 @@ impl Builder<'_> {
         script.jump_if(is_asked, self.exit(Ending::Finished));
     }
 
-    fn look_for_frame(&self, script: &mut Script, ready: Option<Wait>, found: Label) {
-        look_often(script, |script| {
-            script.timestamp(ARRIVED);
-            ready.iter().for_each(|&it| script.look(it, found));
-            if let Arrival::Counter { read, .. } = self.run.source.arrival {
-                script.ops(&[read]);
-                script.jump_if_other(mailbox::MADE, MADE_BEFORE, found);
+    /// Whatever else the wait has to do is spread between its looks, so that a frame meets little of it.
+    fn wait_for_frame(&self, script: &mut Script, ready: Option<Wait>) {
+        let watch = self.watch(INPUT_DUE, Ending::Silent);
+        let [again, found, believed] = [(); 3].map(|()| script.label());
+        let looks = [(); 4 * LOOKS].map(|()| script.label());
+        let count = match self.run.source.arrival {
+            Arrival::Counter { read, .. } => Some(read),
+            _ => None,
+        };
+        if count.is_some() {
+            let from = script.find(MADE_BEFORE);
+            script.refresh(MADE_BEFORE);
+            script.add(&looks.map(|of| Step::SetReference { from, of }));
+            script.jump(again);
+        }
+        script.place(again);
+        for (part, looks) in looks.chunks(LOOKS).enumerate() {
+            look_often(script, |script, turn| {
+                script.timestamp(LAST_LOOKS[turn % 2]);
+                ready.iter().for_each(|&it| script.look(it, found));
+                if let Some(read) = count {
+                    script.unconfirmed_ops(&[read]);
+                    script.place(looks[turn]);
+                    // Its constant has been replaced.
+                    script.jump_if(!Condition::is(mailbox::MADE, 0), found);
+                }
+            });
+            match part {
+                0 => self.heed_abort(script),
+                1 => watch.check(script),
+                2 => self.take_parameters(script),
+                _ => watch.go_round(script, again),
             }
-            script.ops(&[Op::Copy(ARRIVED, ABSENT, 8)]);
-        });
+        }
+        script.place(found);
+        if let Some(read) = count {
+            script.jump_if_cached(!Condition::is(mailbox::MADE, u32::MAX), believed);
+            script.check_witness();
+            script.unconfirmed_ops(&[read]);
+            script.jump_if_other(mailbox::MADE, MADE_BEFORE, believed);
+            script.jump(again);
+        }
+        script.place(believed);
     }
 
     fn choose(&self, script: &mut Script) {
@@ -41,7 +74,7 @@ impl Builder<'_> {
         };
         let chosen = script.label();
         script.jump_if(Condition::is(CHOOSES, 0), chosen);
-        script.timestamp(ARRIVED);
+        script.timestamp(LAST_LOOKS[0]);
         script.timestamp(NOW);
         match self.run.source.arrival {
             Arrival::Flags(ring) => script.flush_for(ring.at),
@@ -63,20 +96,8 @@ impl Builder<'_> {
         let (limits, source) = (self.run.limits, &self.run.source);
         say(script, Waiting::Input);
         script.switch(SOURCE_PHASE, source.phases.len(), |script, phase| {
-            let (ready, transfer) = (source.phases[phase].ready, &source.phases[phase].fetch);
-            let watch = Watch {
-                aborted: None,
-                ..self.watch(INPUT_DUE, Ending::Silent)
-            };
-            watch.repeat(script, |script, over| {
-                self.look_for_frame(script, ready, over);
-                watch.check(script);
-                self.heed_abort(script);
-                self.look_for_frame(script, ready, over);
-                watch.check(script);
-                self.take_parameters(script);
-                self.look_for_frame(script, ready, over);
-            });
+            let transfer = &source.phases[phase].fetch;
+            self.wait_for_frame(script, source.phases[phase].ready);
             script.ops(&transfer.start);
             if transfer.done.is_some() {
                 say(script, Waiting::Source);
@@ -95,12 +116,29 @@ impl Builder<'_> {
     pub fn fetch_ahead(&self, script: &mut Script, then: Label) {
         let (phases, otherwise) = (&self.run.source.phases, script.label());
         script.jump_if(!Condition::is(DETOUR, FETCH_AHEAD), otherwise);
-        script.add(self.shaders.wipe.as_slice().as_flattened());
+        self.shaders.wipe.iter().for_each(|&it| script.run(it));
         script.switch(SOURCE_PHASE, phases.len(), |script, phase| {
             script.ops(&phases[(phase + 1) % phases.len()].fetch.start);
         });
         script.jump(then);
         script.place(otherwise);
+    }
+
+    /// Gives the kernel its next input, if that has come. The next round judges it as any other.
+    pub fn take_ahead(&self, script: &mut Script) {
+        let (source, not_yet) = (&self.run.source, script.label());
+        script.jump_if(!Condition::is(DETOUR, FETCH_AHEAD), not_yet);
+        let phases = &source.phases;
+        script.switch(SOURCE_PHASE, phases.len(), |script, phase| {
+            if let Some(done) = phases[(phase + 1) % phases.len()].fetch.done {
+                script.look(Wait(None, !done), not_yet);
+            }
+        });
+        script.flush_for(source.input.at);
+        script.ops(&[Op::Write(IS_AHEAD, 1)]);
+        script.add(self.shaders.take.as_slice().as_flattened());
+        script.add(self.shaders.wipe.as_slice().as_flattened());
+        script.place(not_yet);
     }
 
     /// Those that were passed over, and then the one in hand.

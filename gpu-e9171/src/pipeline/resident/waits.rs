@@ -11,7 +11,7 @@ use super::shaders::{ALLOWANCE, LOOKED, Shaders};
 use crate::{Label, pm4};
 
 /// How often a wait looks before it does anything else. That takes longer than a look, and keeps a frame waiting.
-const LOOKS: usize = 4;
+pub const LOOKS: usize = 4;
 
 /// What ends a wait that nothing else does.
 #[derive(Clone, Copy)]
@@ -44,18 +44,23 @@ pub fn start_timer(script: &mut Script, shaders: &Shaders, time: Duration) {
 }
 
 /// A wait is overdue if its last look began too late, so that is the one to time.
-pub fn look_often(script: &mut Script, look: impl Fn(&mut Script)) {
-    (1..LOOKS).for_each(|_| look(script));
+pub fn look_often(script: &mut Script, look: impl Fn(&mut Script, usize)) {
+    (0..LOOKS - 1).for_each(|turn| look(script, turn));
     script.timestamp(LOOKED);
-    look(script);
+    look(script, LOOKS - 1);
 }
 
 impl Watch {
+    /// Goes on at `again`, unless the wait is overdue.
+    pub fn go_round(self, script: &mut Script, again: Label) {
+        script.jump_if_before(LOOKED, self.due, again);
+        script.jump(self.overdue);
+    }
+
     /// Ends a long round early, if it is overdue.
     pub fn check(self, script: &mut Script) {
         let in_time = script.label();
-        script.jump_if_before(LOOKED, self.due, in_time);
-        script.jump(self.overdue);
+        self.go_round(script, in_time);
         script.place(in_time);
     }
 
@@ -65,14 +70,13 @@ impl Watch {
         script.timestamp(LOOKED);
         look(script, over);
         self.aborted.iter().for_each(|&it| beat(script, it));
-        script.jump_if_before(LOOKED, self.due, again);
-        script.jump(self.overdue);
+        self.go_round(script, again);
         script.place(over);
     }
 
     pub fn until(self, script: &mut Script, wait: Wait) {
         self.repeat(script, |script, over| {
-            look_often(script, |script| script.look(wait, over));
+            look_often(script, |script, _| script.look(wait, over));
         });
     }
 
@@ -84,13 +88,16 @@ impl Watch {
                 .iter()
                 .for_each(|&it| script.jump_if(!it, failed));
         };
-        if let Some(done) = transfer.done {
+        let both = (transfer.done.zip(transfer.sound)).and_then(|(done, sound)| done.and(sound));
+        if let Some(done) = both.or(transfer.done) {
             self.repeat(script, |script, over| {
-                look_often(script, |script| script.look(Wait(None, done), over));
+                look_often(script, |script, _| script.look(Wait(None, done), over));
                 check(script);
             });
         }
         // The status that says "done" may be the one that reports an error.
-        check(script);
+        if both.is_none() {
+            check(script);
+        }
     }
 }
