@@ -97,11 +97,11 @@ fn ignoring_either_cache_flush_gives_wrong_results() {
     let cases = [cases::documented("controller")];
     let expected: Vec<_> = cases[0].expected.as_ref().unwrap().lines().collect();
 
-    // The kernel goes on seeing the first input, so it misses the fault in the third.
+    // The kernel goes on seeing the first input and state, so it misses the fault in the third.
     let stale = &on_board(board().model("gpu-invalidate=ignored"), &cases, "")[0].0;
     let stale: Vec<_> = stale.lines().collect();
-    assert_eq!(stale[..2], expected[..2]);
-    assert_eq!(stale[2], expected[3]);
+    assert_ne!(expected[0], expected[1]);
+    assert_eq!(stale, vec![expected[0]; expected.len()]);
 
     // Nothing reaches memory before the job ends.
     let unwritten = &on_board(board().model("gpu-write-back=ignored"), &cases, "")[0].0;
