@@ -10,10 +10,6 @@ mkdir -p "$CACHE"
 # Debian's tools come first, so that every machine builds with the same ones.
 export ROOT CACHE PATH=/usr/bin:/usr/sbin:$PATH CARGO_TARGET_DIR=${PEERLANE_TARGET:-$CACHE/target}
 
-# What a board's U-Boot runs to boot from a card.
-# shellcheck disable=SC2034 # For scripts/deploy and scripts/board.
-CARD_BOOT_COMMAND='mmc rescan && ext2load mmc 0:1 5000000 /boot.scr && source 5000000'
-
 # usage: need NAME...
 # Runs these scripts of scripts/build, and spares all our child processes from checking them again.
 need() {

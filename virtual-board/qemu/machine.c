@@ -1,7 +1,7 @@
 /*
  * A T1040RDB at the moment when U-Boot jumps to Linux: four e5500s, DDR, the
- * interrupt controller, the UARTs and the SD controller. The rest is in the
- * Rust models.
+ * interrupt controller, the UARTs, the SD controller and a network card. The
+ * rest is in the Rust models.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -209,6 +209,9 @@ static void init_machine(MachineState *machine)
     create_uarts(board);
     if (card) {
         t1040rdb_create_esdhc(card, qdev_get_gpio_in(board->mpic, 48));
+    }
+    if (nd_table[0].used) {
+        t1040rdb_create_network(&nd_table[0], board->mpic);
     }
     machine->fdt = load_images(board);
     attach_models(board);

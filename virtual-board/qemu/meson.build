@@ -7,7 +7,8 @@ hooks = declare_dependency(link_args: [
   '-Wl,--wrap=helper_rfmci,--wrap=icount_update',
   '-Wl,--wrap=helper_lookup_tb_ptr'])
 ppc_ss.add(files('barriers.c', 'blocks.c', 'esdhc.c', 'load_error.c',
-                 'machine.c', 'models.c', 'outbox.c', 'profile.c',
-                 'spin_table.c', 'tree.c', 'turns.c', 'watch.c'),
+                 'machine.c', 'models.c', 'network.c', 'outbox.c',
+                 'profile.c', 'spin_table.c', 'tree.c', 'turns.c',
+                 'watch.c'),
            fdt, hooks, models)
 i386_ss.add(files('pc.c', 'models.c'), models)

@@ -8,6 +8,7 @@
 
 #include "qemu/units.h"
 #include "hw/boards.h"
+#include "net/net.h"
 #include "sysemu/blockdev.h"
 #include "models.h"
 
@@ -39,6 +40,9 @@ void t1040rdb_start_core(CPUState *core, uint64_t entry, uint64_t argument);
 void t1040rdb_create_spin_table(void);
 
 void t1040rdb_create_esdhc(DriveInfo *drive, qemu_irq irq);
+
+void t1040rdb_create_network(NICInfo *nic, DeviceState *mpic);
+void t1040rdb_describe_network(void *tree);
 
 /* The linker puts ours in place of QEMU's own. */
 void __real_helper_rfmci(CPUArchState *env);

@@ -126,6 +126,9 @@ void *t1040rdb_load_tree(MachineState *machine, unsigned controller,
         qemu_fdt_setprop_string(tree, ESDHC, "status", "okay");
         qemu_fdt_setprop_cell(tree, ESDHC, "clock-frequency", PLATFORM_HZ / 2);
     }
+    if (nd_table[0].used) {
+        t1040rdb_describe_network(tree);
+    }
     fdt_pack(tree);
     return tree;
 }

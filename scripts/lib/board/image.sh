@@ -22,29 +22,42 @@ ddr_law() {
     echo $(($1 ? 0x81000000 | $(order_of "$1") - 1 : 0))
 }
 
+build_laws() {
+    local first=$((1 << $(order_of $((ram + 1))) - 1))
+    powerpc64-linux-gnu-gcc -mcpu=e5500 -nostdlib -static -Wl,--oformat=binary,--build-id=none,--entry=0 -o "$work/laws" \
+        -DPAGE=$LAW_PAGE -DLAST="$(ddr_law "$first")" -DBEFORE_LAST="$(ddr_law $((ram - first)))" "$ROOT/virtual-board/guest/laws.S"
+}
+
 insert_card() {
     ram=${plan_options[1]-2G} ram=${ram^^}
     ram=$(numfmt --from=iec "$(sed -E 's/ |I?B$//g' <<<"$ram")" 2>/dev/null) || ram=0
     ((ram >= 1 << 30 && ram <= 16 << 30)) || die "--ram takes from 1G to 16G"
-    [[ $append != *[\'\"\$\\]* ]] || die "U-Boot cannot take quotes, \$ or \\ in --append"
     cp --sparse=always --no-preserve=mode -- "$image" "$work/card"
     # QEMU's cards have such sizes alone.
     truncate --size=$((1 << $(order_of "$(stat --format=%s "$work/card")"))) "$work/card"
 }
 
+# Sets what U-Boot gets and is told.
+prepare_disk() {
+    u_boot_devices=(-drive "if=none,id=card,format=raw,readonly=on,file=$work/card" -device "virtio-blk-pci,drive=card")
+    {
+        echo 'setenv devtype virtio'
+        card_commands
+    } >"$work/commands"
+    sed -i '/^setenv bootcmd/s/mmc rescan && ext2load mmc/virtio scan \&\& ext2load virtio/' "$work/commands"
+}
+
 run_u_boot() {
-    local first=$((1 << $(order_of $((ram + 1))) - 1)) status=0 number size
-    powerpc64-linux-gnu-gcc -mcpu=e5500 -nostdlib -static -Wl,--oformat=binary,--build-id=none,--entry=0 -o "$work/laws" \
-        -DPAGE=$LAW_PAGE -DLAST="$(ddr_law "$first")" -DBEFORE_LAST="$(ddr_law $((ram - first)))" "$ROOT/virtual-board/guest/laws.S"
+    local status=0 commands number size
+    build_laws
     timeout --foreground "$limit" "$("$ROOT/scripts/build/qemu-stock")/qemu-system-ppc64" -M ppce500 -cpu e5500 -smp 4 -m 2G \
         -nodefaults -display none -no-reboot -bios "$U_BOOT" -S -gdb "unix:$work/gdb,server=on,wait=off" \
-        -device "loader,file=$work/laws,addr=$LAW_PAGE,force-raw=on" \
-        -drive "if=none,id=card,format=raw,readonly=on,file=$work/card" -device virtio-blk-pci,drive=card \
+        -device "loader,file=$work/laws,addr=$LAW_PAGE,force-raw=on" "${u_boot_devices[@]}" \
         -chardev "socket,id=console,path=$work/u-boot,server=on,wait=off,logfile=$work/console" -serial chardev:console \
         2> >(grep -v 'terminating on signal' >&2) &
     qemu_pid=$!
-    "$ROOT/scripts/lib/board/console.py" u-boot "$work" "go $LAW_PAGE" "$MOVE_REGISTERS" "setenv peerlane_args '${append# }'" \
-        "setenv devtype virtio" "setenv bootcmd '${CARD_BOOT_COMMAND/mmc rescan && ext2load mmc/virtio scan \&\& ext2load virtio}'" boot || status=$?
+    mapfile -t commands <"$work/commands"
+    "$ROOT/scripts/lib/board/console.py" u-boot "$work" "go $LAW_PAGE" "$MOVE_REGISTERS" "${commands[@]}" || status=$?
     kill "$qemu_pid" 2>/dev/null || true
     wait "$qemu_pid" || [ $? != 124 ] || status=124
     qemu_pid=''
@@ -63,8 +76,10 @@ run_u_boot() {
 # Sets what `boot` gives QEMU. With a command, someone logs in and types it.
 prepare_image() {
     insert_card
+    linux_network=$NETWORK
+    if [ "$netboot" ]; then prepare_servers; else prepare_disk; fi
     run_u_boot
-    boot_files=(-kernel "$work/memory" -drive "if=sd,format=raw,file=$work/card")
+    boot_files=(-kernel "$work/memory" -drive "if=sd,format=raw,file=$work/card" -nic "$linux_network")
     local log_to="logfile=$work/console,logappend=on"
     if [ "$real_time" = on ]; then
         console=(-chardev "stdio,id=console,mux=on,signal=off,$log_to" -serial chardev:console)

@@ -52,12 +52,6 @@ prepare_card() {
     check_card
 }
 
-card_commands() {
-    set_arguments peerlane_args "$append"
-    echo "setenv bootcmd '$CARD_BOOT_COMMAND'"
-    echo boot
-}
-
 # usage: copy_to_card START END
 copy_to_card() {
     dd if="$root_image" of="$card" bs=1M skip="$1" seek="$1" count=$(($2 - $1)) \

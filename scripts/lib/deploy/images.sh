@@ -9,6 +9,11 @@ bytes_at() {
     od --address-radix=n --format=x1 --skip-bytes="$2" --read-bytes="$3" "$1" 2>/dev/null | tr -d ' \n' || true
 }
 
+# usage: is_whole FILE_OF_MKIMAGE
+is_whole() {
+    (($(size_of "$1") == 64 + 0x0$(bytes_at "$1" 12 4)))
+}
+
 check_uimage() {
     [[ $(bytes_at "$uimage" 0 4) == 27051956 && $(bytes_at "$uimage" 29 1) == 07 ]] ||
         die "$uimage is no uImage for PowerPC; build with KERNEL_IMAGETYPE = \"uImage\""
@@ -18,8 +23,7 @@ check_uimage() {
     01) unpack=(gzip --decompress) ;;
     *) die "the stock U-Boot cannot unpack $uimage; compress it with gzip" ;;
     esac
-    if (($(size_of "$uimage") != 64 + 0x$(bytes_at "$uimage" 12 4))) ||
-        ! size=$(tail --bytes=+65 "$uimage" | "${unpack[@]}" | wc --bytes); then
+    if ! is_whole "$uimage" || ! size=$(tail --bytes=+65 "$uimage" | "${unpack[@]}" | wc --bytes); then
         die "$uimage is cut short or damaged; build or copy it again"
     fi
     ((0x$(bytes_at "$uimage" 16 4) + size <= LINUX_LIMIT)) ||
@@ -30,11 +34,11 @@ size_of() {
     stat --dereference --format=%s "$1"
 }
 
-# Sets uimage, tree, ram and planned_arguments.
+# Sets uimage, tree and script.
 find_boot_files() {
-    uimage=$images/uImage tree=$images/peerlane/board.dtb
-    local plan=$images/peerlane/plan.json arguments=$images/peerlane/bootargs file
-    for file in "$uimage" "$tree" "$plan" "$arguments"; do
+    uimage=$images/uImage tree=$images/peerlane/board.dtb script=$images/peerlane/boot.scr
+    local file
+    for file in "$uimage" "$tree" "$script"; do
         [[ -f $file && -r $file ]] ||
             die "cannot read $file; name BitBake's tmp/deploy/images/MACHINE, once the image is built"
     done
@@ -42,10 +46,9 @@ find_boot_files() {
     if [[ $(bytes_at "$tree" 0 4) != d00dfeed ]] || (($(size_of "$tree") < 0x0$(bytes_at "$tree" 4 4))); then
         die "$tree is no whole device tree; plan again"
     fi
-    ram=$(jq .ram "$plan" 2>/dev/null) || ram=''
-    [[ $ram =~ ^[1-9][0-9]{9,10}$ ]] || die "$plan gives no RAM size; plan again"
-    planned_arguments=$(LC_ALL=C sed '1s/^\xef\xbb\xbf//' "$arguments" | tr '\0\r\n\t' '?   ')
-    [ "${planned_arguments// /}" ] || die "$arguments is empty; plan again"
+    if [[ $(bytes_at "$script" 0 4) != 27051956 ]] || ! is_whole "$script"; then
+        die "$script is no whole boot script; build the image again"
+    fi
 }
 
 # usage: find_root EXTENSION

@@ -19,7 +19,7 @@ prepare_network() {
     if [ ! "$board$interface" ]; then
         root_arguments+=' ip=dhcp'
         # A DHCP server's answer may name another server.
-        settings=('setenv autoload no') fetch="dhcp && setenv serverip $server"
+        network_commands='setenv autoload no' fetch="dhcp && setenv serverip $server"
         return
     fi
     local address=${board%/*} bits=${board##*/} mask
@@ -29,7 +29,7 @@ prepare_network() {
     mask=$((0xffffffff << (32 - bits)))
     mask=$((mask >> 24 & 255)).$((mask >> 16 & 255)).$((mask >> 8 & 255)).$((mask & 255))
     root_arguments+=" ip=$address:::$mask::$interface:off"
-    settings=("setenv ipaddr $address" "setenv netmask $mask") fetch="setenv serverip $server"
+    network_commands="setenv ipaddr $address; setenv netmask $mask" fetch="setenv serverip $server"
 }
 
 check_folders() {
@@ -46,6 +46,7 @@ check_folders() {
 
 prepare_server() {
     find_boot_files
+    grep -q peerlane_root "$script" || die "$script is too old to boot from a server; build the image again"
     find_root tar.gz
     tftp=$(realpath -m -- "$tftp") nfs=$(realpath -m -- "$nfs")
     [[ $nfs =~ ^[A-Za-z0-9/_.+-]+$ ]] ||
@@ -59,13 +60,13 @@ prepare_server() {
 write_server() {
     local lost='' file
     ! has_files "$nfs" || lost="All files in $nfs will be lost. Turn the board off first."$'\n'
-    for file in "$uimage" "$tree"; do
+    for file in "$uimage" "$tree" "$script"; do
         [ ! -e "$tftp/peerlane/${file##*/}" ] || lost+="$tftp/peerlane/${file##*/} will be replaced."$'\n'
     done
     [ -z "$lost" ] || confirm "${lost%$'\n'}"
     check_folders
 
-    install -D -m 644 -t "$tftp/peerlane" "$uimage" "$tree"
+    install -D -m 644 -t "$tftp/peerlane" "$uimage" "$tree" "$script"
     # The folder itself stays, since the server knows it by its inode.
     mkdir -p "$nfs"
     touch "$nfs/$MARK"

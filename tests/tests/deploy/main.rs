@@ -18,8 +18,8 @@ const BUILD: &str = r#"
 mkdir -p images/peerlane tftp rootfs/etc && echo board >rootfs/etc/hostname && cd images
 seq 1000 | gzip | uimage
 echo '/dts-v1/; / { };' | dtc -o peerlane/board.dtb
-echo '{ "ram": 8589934592 }' >peerlane/plan.json
-echo 'pci=pcie_bus_safe pcie_port_pm=off' >peerlane/bootargs
+echo '  "ram": 1073741824,' >peerlane/plan.json
+boot_script pci=pcie_bus_safe pcie_port_pm=off
 seq 2000000 | head -c 8M >dated.wic && echo 4M,4M | sfdisk -q dated.wic 2>/dev/null
 ln -s dated.wic peerlane-image-images.rootfs.wic
 tar -czf peerlane-image-images.rootfs.tar.gz -C ../rootfs .
@@ -27,6 +27,10 @@ tar -czf peerlane-image-images.rootfs.tar.gz -C ../rootfs .
 const PRELUDE: &str = r#"
 PATH=/usr/bin:/usr/sbin
 uimage() { cat >linux; mkimage -A powerpc -O linux -T kernel -C gzip -a 0 -e 0 -d linux "$@" uImage; }
+boot_script() {
+    echo "$*" >peerlane/bootargs
+    "$PROJECT/yocto/recipes-peerlane/peerlane-plan/files/make-boot-script" peerlane
+}
 deploy() { "$PROJECT/scripts/deploy" "$@"; }
 "#;
 /// Options that put the image on a server.
@@ -100,8 +104,8 @@ fn files_that_would_not_boot_are_refused_before_anything_is_written() {
         ("truncate -s 200 uImage", "cut short"),
         ("echo | gzip | uimage -a 3800000", "ends above 56 MiB"),
         ("truncate -s 20 peerlane/board.dtb", "no whole device tree"),
-        ("echo '{}' >peerlane/plan.json", "no RAM size"),
-        ("echo >peerlane/bootargs", "is empty"),
+        ("truncate -s 99 peerlane/boot.scr", "no whole boot script"),
+        ("echo >peerlane/boot.scr", "no whole boot script"),
         ("truncate -s 0 dated.wic", "no image of a card"),
         ("truncate -s 7M dated.wic", "cut short"),
         ("rm dated.wic", "IMAGE_FSTYPES"),
@@ -111,26 +115,21 @@ fn files_that_would_not_boot_are_refused_before_anything_is_written() {
         bench.sh(&format!("rm -rf bad; cp -a images bad; cd bad; {change}"));
         bench.refuses("deploy bad --card card.img", cause);
     }
-    for (arguments, cause) in [
-        ("\"a'; reset; '\"", "without quotes"),
-        ("{1..200}", "U-Boot takes 511"),
-    ] {
-        bench.sh(&format!("echo {arguments} >images/peerlane/bootargs"));
-        bench.refuses(&format!("deploy images --dry-run {SERVER}"), cause);
-    }
+    let server = format!("deploy images --dry-run {SERVER}");
+    bench.refuses("cd images; boot_script \"a'; reset; '\"", "cannot take");
+    bench.sh("cd images; boot_script {1..200}");
+    bench.refuses(&server, "U-Boot takes 511");
+    bench.sh("cd images; cp uImage peerlane/boot.scr");
+    bench.refuses(&server, "too old");
     bench.refuses("deploy images --card card.img --nfs nfs", "either --card");
     bench.refuses("deploy images --card --yes", "needs a value");
     assert!(!bench.path("card.img").exists());
 }
 
 #[test]
-fn boot_arguments_saved_on_windows_give_the_same_commands() {
+fn a_dry_run_prints_the_commands_and_writes_nothing() {
     let bench = Bench::new();
-    let commands = || bench.sh(&format!("deploy images {SERVER} --dry-run --json"));
-    let clean = commands();
-    assert!(clean.contains("ip=dhcp pci=pcie_bus_safe pcie_port_pm=off'"));
-    let windows = "\u{feff}pci=pcie_bus_safe\r\n\tpcie_port_pm=off \r\n";
-    fs::write(bench.path("images/peerlane/bootargs"), windows).unwrap();
-    assert_eq!(commands(), clean);
+    let commands = bench.sh(&format!("deploy images {SERVER} --dry-run --json"));
+    assert!(commands.ends_with("\"run peerlane_boot\"]}\n"));
     assert!(!bench.path("nfs").exists());
 }

@@ -18,7 +18,8 @@ fn a_server_is_filled_and_only_our_own_files_are_ever_erased() {
 
     bench.sh(&deploy);
     let are_in_place = "cmp {rootfs,nfs}/etc/hostname; cmp images/uImage tftp/peerlane/uImage
-        cmp {images,tftp}/peerlane/board.dtb; grep -q other tftp/uImage";
+        cmp {images,tftp}/peerlane/board.dtb; cmp {images,tftp}/peerlane/boot.scr
+        grep -q other tftp/uImage";
     bench.sh(&format!("{are_in_place}; cp mine nfs/; ln -s .. nfs/up"));
 
     bench.refuses(&deploy, "will be lost");

@@ -10,6 +10,8 @@ const MACHINE: &str = "-M ppce500 -cpu e5500 -m 2G -nodefaults -display none \
     -no-reboot -bios /usr/lib/u-boot/qemu-ppce500/uboot.elf";
 /// A network inside QEMU, which reaches nothing else.
 const NETWORK: &str = "-netdev user,id=net,restrict=on,tftp=tftp -device e1000,netdev=net,romfile=";
+/// What shows the boot script a T1040's LAWs, at the address of `scripts/lib/board/image.sh`.
+const LAWS: &str = "-device loader,file=laws,addr=0x0fff0000,force-raw=on";
 /// Ctrl-A x.
 const QUIT: &str = "\x01x";
 
@@ -19,7 +21,7 @@ fn bench() -> Bench {
     bench.sh(&format!(
         "cd images; {} {MACHINE} -serial null -M dumpdtb=tree; dtc -q -I dtb -o peerlane/board.dtb tree
         powerpc64-linux-gnu-objcopy -O binary {}/vmlinux raw; gzip -1 <raw | uimage
-        echo '{{ \"ram\": 1073741824 }}' >peerlane/plan.json",
+        cd ..; . $PROJECT/scripts/lib/board/image.sh; ROOT=$PROJECT ram=$((2 << 30)) work=. build_laws",
         stock_qemu().display(),
         built("linux").display()
     ));
@@ -29,7 +31,7 @@ fn bench() -> Bench {
 /// Types each line at a prompt, and gives the console up to where Linux has shown its arguments.
 fn boot(bench: &Bench, devices: &str, commands: &str) -> String {
     let mut qemu = bench.bash(&format!(
-        "exec timeout 120 {} {MACHINE} -serial mon:stdio {devices}",
+        "exec timeout 120 {} {MACHINE} -serial mon:stdio {LAWS} {devices}",
         stock_qemu().display()
     ));
     let mut qemu = qemu
@@ -74,7 +76,7 @@ fn u_boot_boots_from_the_server_and_hands_on_every_argument() {
         let commands = bench.sh(&format!(
             "deploy images --dry-run {SERVER} {options} --append '{more}'"
         ));
-        let console = boot(&bench, NETWORK, &commands);
+        let console = boot(&bench, NETWORK, &format!("go 0x0fff0000\n{commands}"));
         let expected = format!(
             "Kernel command line: console=ttyS0,115200 root=/dev/nfs nfsroot=10.0.2.2:{},v3,tcp rw \
              ip={ip} pci=pcie_bus_safe pcie_port_pm=off {more}\r",
