@@ -90,6 +90,47 @@ fn it_boots_to_a_read_only_root_and_streams_checked_frames() {
 }
 
 #[test]
+fn its_files_boot_by_tftp_and_nfs_on_a_network_with_no_way_out() {
+    let card = Card::new();
+    let script = "set -e
+        peerlane --json stream --frame-size 64K --frames 20 --output /data/recordings/take.raw
+        mv /data/recordings /data/moved; sync; echo 3 >/proc/sys/vm/drop_caches
+        test $(cat /data/moved/* | wc -c) = $((20 * 65536))
+        rm -r /data/moved
+        test -z \"$(systemctl --failed --no-legend; grep mmcblk /proc/mounts)\"
+        grep '^10.0.2.2:/srv/nfs/peerlane / nfs rw' /proc/mounts
+        test $(grep -c ^eth0 /proc/net/route) = 1";
+    let run = card
+        .board("card.img")
+        .flag("--netboot")
+        .run(script)
+        .exits(0);
+    assert_eq!(run.json()[0]["frames"], 20);
+    assert!(run.console.contains("Filename 'peerlane/uImage'"));
+}
+
+#[test]
+fn the_safe_frame_is_copied_to_where_the_board_looks_for_it() {
+    let card = Card(TempDir::new().unwrap());
+    let make = |name: &str| {
+        let config = format!("{BOARD}safe_frame = {name:?}\n{DESIGN}");
+        fs::write(card.path("board.toml"), config).unwrap();
+        let mut make = card.bash("make-image --config board.toml --out card.img");
+        String::from_utf8(make.output().unwrap().stderr).unwrap()
+    };
+    card.sh("mkdir frames; seq 9999 | head -c 4K | tee passwd >'frames/at rest.raw'");
+    assert!(make("absent.raw").contains("there is no file 'absent.raw'"));
+    assert!(make("passwd").contains("would not be a new file"));
+    assert!(!card.path("card.img").exists());
+    assert!(make("frames/at rest.raw").contains("Wrote"));
+    let board = card.board("card.img").model("camera-pause=60");
+    let script = "peerlane --json stream --frame-size 4K; cat '/etc/frames/at rest.raw' >&2";
+    let run = board.run(script);
+    assert_eq!(run.json()[0]["safe_frame"], true);
+    assert!(run.stderr.contains(&card.sh("cat passwd")));
+}
+
+#[test]
 fn two_builds_give_the_same_bytes_and_nothing_is_overwritten() {
     let card = Card::new();
     card.sh(
@@ -135,6 +176,37 @@ fn a_power_cut_during_a_recording_keeps_the_settings_and_the_system() {
     let run = board.run(script).exits(0);
     card.sh("e2fsck -fn after.img?offset=$((324 << 20))");
     assert!(run.console.contains("recovering journal"));
+}
+
+#[test]
+fn a_power_cut_while_the_settings_partition_grows_does_no_harm() {
+    let card = Card::new();
+    card.sh("truncate -s 16G card.img");
+    // The sync puts a part of the growth on the card.
+    let cut = "/usr/libexec/peerlane-data start &
+        until grep -q ' /data ' /proc/mounts && [ $(stat -f -c %b /data) -gt 16384 ]; do :; done
+        sync; echo b >/proc/sysrq-trigger";
+    let board = card.board("card.img");
+    let board = board.option(
+        "--append",
+        "peerlane=off systemd.mask=peerlane-data.service",
+    );
+    let run = board.option("--keep-card", card.path("cut.img")).run(cut);
+    assert!(run.console.contains("resizing filesystem"));
+    assert!(run.console.contains("sysrq: Resetting"));
+    assert!(!run.console.contains("resized filesystem"));
+
+    let script = "systemctl is-active peerlane-setup && stat -f -c %b /data";
+    let board = card.board("cut.img");
+    let run = board
+        .option("--keep-card", card.path("after.img"))
+        .run(script);
+    let run = run.exits(0);
+    let blocks: u64 = run.stdout.lines().last().unwrap().parse().unwrap();
+    assert!(blocks << 12 > 15 << 30);
+    assert!(run.console.contains("recovering journal"));
+    card.sh("data=after.img?offset=$((324 << 20)); e2fsck -fn $data
+        debugfs -R 'cat settings/peerlane.toml' $data | cmp - board.toml");
 }
 
 #[test]

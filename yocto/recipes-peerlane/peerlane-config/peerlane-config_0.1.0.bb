@@ -18,8 +18,13 @@ inherit peerlane_board
 
 PACKAGE_ARCH = "${MACHINE_ARCH}"
 
+# What the configuration names, such as a safe frame, is looked for beside it.
+PEERLANE_ETC_FILES = "${@__import__('shlex').join(bb.fetch2.decodeurl(it)[2] for it in d.getVar('SRC_URI').split())}"
+
 do_install() {
-    install -D -m 0644 -t ${D}${sysconfdir} ${S}/peerlane.toml
+    for name in ${PEERLANE_ETC_FILES}; do
+        [ "$name" = command ] || install -D -m 0644 "${S}/$name" "${D}${sysconfdir}/$name"
+    done
     install -D -m 0644 -t ${D}${sysconfdir}/peerlane ${S}/command
 }
 
