@@ -208,8 +208,12 @@ int peerlane_failsafe_arm(const struct peerlane_owner *owner,
 	safe->resets = symbol_get(amdgpu_reset_chain);
 	if (safe->resets)
 		blocking_notifier_chain_register(safe->resets, &safe->on_reset);
+#ifdef PEERLANE_LINUX_6_12
 	hrtimer_init(&safe->look, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 	safe->look.function = look;
+#else
+	hrtimer_setup(&safe->look, look, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+#endif
 	hrtimer_start(&safe->look, LOOK_INTERVAL_NS, HRTIMER_MODE_REL);
 	WRITE_ONCE(armed, safe);
 	return 0;

@@ -233,4 +233,8 @@ module_exit(peerlane_exit);
 
 MODULE_DESCRIPTION("Frame pool and FPGA ownership for Peerlane");
 MODULE_LICENSE("GPL");
+#ifdef PEERLANE_LINUX_6_12
 MODULE_IMPORT_NS(DMA_BUF);
+#else
+MODULE_IMPORT_NS("DMA_BUF");
+#endif
