@@ -6,14 +6,13 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::Command;
 
-use system_tests::{built, root};
+use system_tests::{built, output_of, root};
 
 fn patches() -> Vec<PathBuf> {
     let files = root().join("bsp-layer/recipes-kernel/linux/files");
-    let folders = fs::read_dir(files).unwrap().map(|it| it.unwrap().path());
-    let entries = folders.filter_map(|folder| fs::read_dir(folder).ok());
-    let paths = entries.flatten();
-    paths.map(|entry| entry.unwrap().path()).collect()
+    let mut find = Command::new("find");
+    find.arg(files).args(["-mindepth", "2", "-type", "f"]);
+    output_of(&mut find).lines().map(PathBuf::from).collect()
 }
 
 #[test]

@@ -1,17 +1,23 @@
 # What peerlane-kernel.inc does to a kernel recipe. Recipes make their .config in different ways, so
 # this relies on kernel.bbclass alone.
 
+def peerlane_linux_series(d):
+    version = d.getVar('LINUX_VERSION') or d.getVar('PV')
+    return '.'.join(version.split('+')[0].split('.')[:2])
+
 def peerlane_patches(d):
     import glob
     top = d.getVar('PEERLANE_KERNEL_FILES')
     # A patch that comes or goes changes its folder, and the recipe is parsed again.
-    for folder in [top] + glob.glob(glob.escape(top) + '/*/'):
+    for folder in glob.glob(glob.escape(top) + '/**/', recursive=True):
         bb.parse.mark_dependency(d, folder)
-    patches = sorted(glob.glob(glob.escape(top) + '/*/*.patch'))
-    return ' '.join('file://' + os.path.relpath(patch, top) for patch in patches)
+    for patch in sorted(glob.glob(glob.escape(top) + '/*/*.patch')):
+        # Where one does not fit a later Linux, a folder beside it has its port.
+        port = os.path.join(os.path.dirname(patch), peerlane_linux_series(d), os.path.basename(patch))
+        yield 'file://' + os.path.relpath(port if os.path.exists(port) else patch, top)
 
 PEERLANE_KERNEL_FILES := "${THISDIR}/files"
-PEERLANE_PATCHES := "${@peerlane_patches(d)}"
+PEERLANE_PATCHES = "${@' '.join(peerlane_patches(d))}"
 PEERLANE_KERNEL_OPTIONS = "${UNPACKDIR}/peerlane.cfg"
 
 # nooelint: oelint.vars.fileextrapaths,oelint.vars.outofcontext
@@ -20,11 +26,10 @@ SRC_URI:append = " ${PEERLANE_PATCHES} file://peerlane.cfg"
 
 # nooelint: oelint.task.noanonpython
 python () {
-    version = d.getVar('LINUX_VERSION') or d.getVar('PV')
-    if version.split('+')[0].split('.')[:2] != ['6', '12']:
-        raise bb.parse.SkipRecipe('Peerlane\'s patches and module need Linux 6.12, and this is %s. Select a '
+    if peerlane_linux_series(d) not in ('6.12', '6.18'):
+        raise bb.parse.SkipRecipe('Peerlane\'s patches and module need Linux 6.12 or 6.18, and this is %s. Select a '
                                   '6.12 recipe with PREFERRED_VERSION_%s, or start one from linux-peerlane'
-                                  % (version, d.getVar('PN')))
+                                  % (peerlane_linux_series(d), d.getVar('PN')))
 }
 
 do_configure:append() {
@@ -44,6 +49,9 @@ peerlane_check_options() {
     fi
     if grep -qx CONFIG_PCIEAER=y ${B}/.config; then
         bbfatal "With CONFIG_PCIEAER, a stream could miss a lost request and pass a wrong frame on. Remove whatever turns it on."
+    fi
+    if [ "${@peerlane_linux_series(d)}" != 6.12 ]; then
+        bbwarn "Peerlane has run only on Linux 6.12. On this one, its patches and module have only been compiled."
     fi
     if grep -qx CONFIG_IO_STRICT_DEVMEM=y ${B}/.config; then
         bbwarn "With CONFIG_IO_STRICT_DEVMEM, 'peerlane apply' works only if the kernel is booted with iomem=relaxed."

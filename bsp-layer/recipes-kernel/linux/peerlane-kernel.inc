@@ -1,4 +1,4 @@
-# Gives a Linux 6.12 recipe Peerlane's patches and options. In its bbappend:
+# Gives a Linux 6.12 or 6.18 recipe Peerlane's patches and options. In its bbappend:
 #
 #     require recipes-kernel/linux/peerlane-kernel.inc
 #
