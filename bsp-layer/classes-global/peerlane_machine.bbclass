@@ -38,7 +38,10 @@ python () {
     if bb.data.inherits_class('kernel-fit-image', d) and d.getVar('PEERLANE_REPLACED_DTB'):
         d.appendVarFlag('do_compile', 'depends', ' peerlane-plan:do_deploy')
 
-    # LLVM has the GPU's back end only in a distribution with OpenGL or OpenCL.
-    if name == 'llvm-native' and 'AMDGPU' not in d.getVar('LLVM_TARGETS_TO_BUILD').split(';'):
+    # LLVM has the GPU's back end only in a distribution with OpenGL or OpenCL. Scarthgap's always has.
+    if name == 'llvm-native' and 'AMDGPU' not in (d.getVar('LLVM_TARGETS_TO_BUILD') or 'AMDGPU').split(';'):
         d.prependVar('LLVM_TARGETS_TO_BUILD', 'AMDGPU;')
+    # The rest of libclc needs the other back ends of such a distribution.
+    if name == 'libclc-native' and not bb.utils.filter('DISTRO_FEATURES', 'opencl opengl vulkan', d):
+        d.setVar('LIBCLC_TARGETS', 'amdgcn-amd-amdhsa')
 }

@@ -1,6 +1,7 @@
 """What the layers' own files say and do. scripts/upkeep/lint-layers runs this."""
 
 import hashlib
+import itertools
 import shutil
 import subprocess
 import tomllib
@@ -36,10 +37,11 @@ class EveryRecipe(Case):
     def test_parses_with_its_classes_and_functions(self):
         self.assertEqual(len(MACHINES), 2)
         parsed = set()
-        for machine in MACHINES:
-            build = self.build(machine=machine)
+        for machine, release in itertools.product(MACHINES, ["scarthgap", "wrynose"]):
+            build = self.build(f'LAYERSERIES_CORENAMES = "{release}"', machine)
             own = write(build.folder / "linux-mine_6.12.bb", LINUX_INCLUDE)
-            for path in [*RECIPES, own]:
+            kernels = write(build.folder / "mine_1.bb", "inherit peerlane_opencl")
+            for path in [*RECIPES, own, kernels]:
                 recipe = build.recipe(path)
                 self.assertIsNone(recipe.getVar("__SKIPPED"), path)
                 parsed |= {
@@ -89,6 +91,18 @@ class EveryRecipe(Case):
             manifest = tomllib.loads((ROOT / crate / "Cargo.toml").read_text())
             self.assertEqual(manifest.get("features", {}).get("default", []), [], crate)
 
+    def test_is_built_without_clang(self):
+        for path in RECIPES:
+            needs = self.build().recipe(path).getVar("DEPENDS") or ""
+            self.assertNotRegex(needs, "clang|libclc|lld", path)
+
+    def test_an_old_rust_is_refused_with_the_fix(self):
+        path = recipe_file("libpeerlane")
+        old = self.build('RUSTVERSION = "1.75%"').recipe(path)
+        self.assertIn("meta-lts-mixins", old.getVar("__SKIPPED"))
+        new = self.build('RUSTVERSION = "1.100.1%"').recipe(path)
+        self.assertIsNone(new.getVar("__SKIPPED"))
+
     def test_is_skipped_with_the_reason_on_another_machine(self):
         build = self.build(machine="other")
         for path in LAYERS[1].rglob("*.bb"):
@@ -122,6 +136,27 @@ class Machine(Case):
             "peerlane-plan:do_deploy", fit.getVarFlag("do_compile", "depends")
         )
 
+    def test_libclc_is_built_only_for_back_ends_that_llvm_has(self):
+        for features, targets in [("", "amdgcn-amd-amdhsa"), ("opengl", "all")]:
+            build = self.build(f'DISTRO_FEATURES = "{features}"')
+            libclc = build.own_recipe("libclc-native_22.bb", 'LIBCLC_TARGETS ?= "all"')
+            self.assertEqual(libclc.getVar("LIBCLC_TARGETS"), targets)
+
+
+class Configuration(Case):
+    def test_a_safe_frame_is_installed_beside_it(self):
+        build = self.build('SRC_URI:append = " file://frames/rest.raw"')
+        build.data.setVar("FILESEXTRAPATHS", f"{build.folder}:")
+        write(build.folder / "frames/rest.raw", "")
+        recipe = build.recipe(recipe_file("peerlane-config"))
+        unpack(recipe)
+        self.assertEqual(run(recipe, "do_install").returncode, 0)
+        etc = Path(recipe.getVar("D"), "etc")
+        self.assertCountEqual(
+            [str(it.relative_to(etc)) for it in etc.rglob("*") if it.is_file()],
+            ["frames/rest.raw", "peerlane.toml", "peerlane/command"],
+        )
+
 
 class Linux(Case):
     def own(self, version, text=OWN_LINUX + LINUX_INCLUDE, local=OWN_MACHINE):
@@ -130,15 +165,20 @@ class Linux(Case):
     def test_the_include_adds_every_patch_in_order_and_sets_the_base_tree_aside(self):
         linux = self.own("6.12.49")
         patches = sorted(
-            str(p.relative_to(LINUX_FILES)) for p in LINUX_FILES.rglob("*.patch")
+            str(p.relative_to(LINUX_FILES)) for p in LINUX_FILES.glob("*/*.patch")
         )
         added = [f"file://{name}" for name in [*patches, "peerlane.cfg"]]
         self.assertEqual(linux.getVar("SRC_URI").split(), ["git://mine", *added])
         self.assertEqual(linux.getVar("KERNEL_DEVICETREE").split(), ["fsl/spare.dtb"])
-        for name in patches:
-            self.assertRegex(
-                (LINUX_FILES / name).read_text(), r"(?m)^Upstream-Status: ", name
-            )
+        for path in LINUX_FILES.rglob("*.patch"):
+            self.assertRegex(path.read_text(), r"(?m)^Upstream-Status: ", path)
+
+    def test_linux_6_18_gets_each_port_in_the_place_of_its_patch(self):
+        old, new = (self.own(it).getVar("SRC_URI") for it in ["6.12", "6.18+git"])
+        self.assertEqual(new.replace("/6.18/", "/"), old)
+        ports = list(LINUX_FILES.glob("*/6.18/*.patch"))
+        self.assertEqual(new.count("/6.18/"), len(ports))
+        self.assertNotEqual(ports, [])
 
     def test_the_include_leaves_other_machines_alone(self):
         linux = self.own("5.10", local="")
@@ -146,7 +186,7 @@ class Linux(Case):
         self.assertEqual(linux.getVar("SRC_URI"), "git://mine")
 
     def test_another_version_or_a_missing_include_is_refused(self):
-        for version in ["5.10.52", "6.1", "6.18+git", "6.120"]:
+        for version in ["5.10.52", "6.1", "6.17+git", "6.120"]:
             self.assertIn("need Linux 6.12", self.own(version).getVar("__SKIPPED"))
         self.assertIsNone(self.own("6.12+git").getVar("__SKIPPED"))
         self.assertIn(

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use system_tests::{built, output_of, peerlane, root};
+use system_tests::{bash, built, output_of, peerlane, root};
 use tempfile::TempDir;
 
 const LINUX: &str = "bsp-layer/recipes-kernel/linux";
@@ -33,6 +33,49 @@ fn kconfig_keeps_every_option_of_the_board_defconfig() {
         .filter(|line| !config.lines().any(|kept| kept == *line))
         .collect();
     assert_eq!(lost, [""; 0]);
+}
+
+#[test]
+fn the_recipe_pins_the_linux_that_is_tested() {
+    let release = built("linux-shipped").join("include/config/kernel.release");
+    let recipe = format!(
+        "linux-peerlane_{}.bb",
+        fs::read_to_string(release).unwrap().trim()
+    );
+    assert!(
+        root().join(LINUX).join(&recipe).exists(),
+        "there is no {recipe}; see \"Changing the layers\" in docs/yocto.md"
+    );
+}
+
+#[test]
+fn the_example_kernels_that_are_checked_in_are_up_to_date() {
+    // That section names the tools' exact versions.
+    let script = r#"
+        sums() { cd "$1"; for it in *.hsaco; do echo "$it"; llvm-objcopy-22 -R .comment "$it" - | sha256sum; done; }
+        stored=yocto/recipes-peerlane/peerlane-kernels/files/compiled
+        diff <(sums $stored) <(sums "$(scripts/build/kernels)") >&2 ||
+            { echo "run: cp \$(scripts/build/kernels)/*.hsaco $stored" >&2; exit 1; }"#;
+    output_of(&mut bash(root(), script));
+}
+
+#[test]
+fn a_users_recipe_compiles_kernels_and_chains_with_only_the_gpus_libclc() {
+    let scratch = TempDir::new().unwrap();
+    let script = r#"
+        mkdir -p bin share/clc twice
+        ln -s /usr/lib/clc/amdgcn-amd-amdhsa.bc share/clc
+        ln -s /usr/bin/clang-22 bin/clang; ln -s /usr/bin/ld.lld-22 bin/ld.lld
+        ln -s "$("$PROJECT/scripts/build/peerlane")/host/peerlane" bin
+        cp "$PROJECT/kernels/filter.cl" .
+        echo 'kernel void roots(global float *in, global float *out) { out[0] = cbrt(in[0]); }' >twice/step.cl
+        printf '[[step]]\nsource = "step.cl"\nkernel = "roots"\nglobal = [1]\nargs = ["in", "out"]\n' >twice/twice.toml
+        python=$("$PROJECT/scripts/build/python-tools")/bin/python
+        PATH=$PWD/bin:$PATH "$python" -B "$PROJECT/tests/layers/compile.py" "$PWD" '*.cl twice/twice.toml' >&2
+        grep -q roots image/usr/share/peerlane/kernels/twice.hsaco
+        ls image/usr/share/peerlane/kernels"#;
+    let installed = output_of(&mut bash(scratch.path(), script));
+    assert_eq!(installed, "filter.hsaco\ntwice.hsaco\n");
 }
 
 #[test]

@@ -1,19 +1,18 @@
-# Compiles OpenCL C kernels for the E9171, checks that Peerlane can launch them, and installs each
-# NAME.cl as /usr/share/peerlane/kernels/NAME.hsaco.
+# Compiles OpenCL C kernels and chains for the E9171, checks that Peerlane can launch them, and
+# installs each NAME.cl or NAME.toml as /usr/share/peerlane/kernels/NAME.hsaco.
 #
 #     SRC_URI = "file://sharpen.cl"
 #     S = "${UNPACKDIR}"
 #     inherit peerlane_opencl
 
-inherit peerlane_board
+inherit peerlane_kernels
 
-# The sources, relative to S.
+# The kernels and chains, relative to S. A chain's own sources are not named here.
 PEERLANE_KERNELS ?= "*.cl"
 # -I and -D options for `peerlane compile`.
 PEERLANE_KERNEL_FLAGS ?= ""
 
-DEPENDS += "clang-native lld-native peerlane-native"
-INHIBIT_DEFAULT_DEPS = "1"
+DEPENDS += "clang-native libclc-native lld-native peerlane-native"
 
 B = "${WORKDIR}/build"
 
@@ -23,26 +22,12 @@ peerlane_opencl_do_compile() {
     cd ${S}
     for source in ${PEERLANE_KERNELS}; do
         [ -f "$source" ] || bbfatal "${S} has no $source. Add it to SRC_URI, or correct PEERLANE_KERNELS."
-        object="${B}/$(basename "$source" .cl).hsaco"
+        object="${B}/$(basename "$source" | sed 's/\.[^.]*$//').hsaco"
         [ ! -e "$object" ] || bbfatal "Two kernels would both be installed as $(basename "$object"). Rename $source."
-        said=$(peerlane compile "$source" -o "$object" --clang clang --linker ld.lld ${PEERLANE_KERNEL_FLAGS} 2>&1) ||
-            bbfatal "$said"
+        said=$(peerlane compile "$source" -o "$object" --clang clang --linker ld.lld --no-cuda \
+            --libclc ${STAGING_DATADIR_NATIVE}/clc ${PEERLANE_KERNEL_FLAGS} 2>&1) || bbfatal "$said"
         echo "$said"
     done
 }
 
-peerlane_opencl_do_install[doc] = "Installs each kernel"
-peerlane_opencl_do_install() {
-    install -D -m 0644 -t ${D}${datadir}/peerlane/kernels ${B}/*.hsaco
-}
-
-EXPORT_FUNCTIONS do_compile do_install
-
-FILES:${PN} += "${datadir}/peerlane/kernels"
-
-# These ELF files are the GPU's: the CPU's tools can neither strip nor judge them.
-INHIBIT_PACKAGE_DEBUG_SPLIT = "1"
-INHIBIT_PACKAGE_STRIP = "1"
-EXCLUDE_FROM_SHLIBS = "1"
-# nooelint: oelint.vars.insaneskip
-INSANE_SKIP:${PN} += "arch ldflags"
+EXPORT_FUNCTIONS do_compile

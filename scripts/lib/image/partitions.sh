@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Lays folders out as the layer's kickstart file says, with no trace of when or by whom.
 
-KICKSTART=yocto/files/wic/peerlane.wks
+KICKSTART=yocto/files/wic/peerlane.wks.in
 
 # usage: option_of LINE NAME
 option_of() {

@@ -1,5 +1,5 @@
 SUMMARY = "Peerlane's card, with the examples and an open console"
-DESCRIPTION = "Root logs in on the serial console with no password, so this is not for the field. Building the example kernels builds clang."
+DESCRIPTION = "Root logs in on the serial console with no password, so this is not for the field."
 SECTION = "base"
 LICENSE = "MIT"
 

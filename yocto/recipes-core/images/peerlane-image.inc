@@ -19,7 +19,8 @@ IMAGE_FEATURES += "read-only-rootfs"
 TOOLCHAIN_TARGET_TASK:append = " libpeerlane-dev libpeerlane-staticdev"
 
 IMAGE_FSTYPES += "wic wic.bmap"
-WKS_FILE = "peerlane.wks"
+WKS_FILE = "peerlane.wks.in"
+PEERLANE_WIC_BOOT ?= "bootimg_partition"
 # The default has tools for every other file system and boot loader.
 WKS_FILE_DEPENDS = "bmaptool-native e2fsprogs-native wic-native"
 IMAGE_BOOT_FILES = "peerlane/board.dtb;board.dtb peerlane/boot.scr;boot.scr uImage"

@@ -1,5 +1,5 @@
 SUMMARY = "Peerlane's example GPU kernels"
-DESCRIPTION = "An image filter and a state-space controller, compiled for the E9171."
+DESCRIPTION = "The examples of kernels/, compiled beforehand for the E9171, so that no image needs clang."
 SECTION = "examples"
 LICENSE = "Apache-2.0 | MIT"
 LIC_FILES_CHKSUM = "\
@@ -11,15 +11,14 @@ require recipes-peerlane/peerlane-checkout.inc
 
 SRC_URI = "\
     file://LICENSES \
-    file://kernels \
+    file://compiled \
+    file://kernels/peerlane_kernel.h \
 "
 
-S = "${UNPACKDIR}/kernels"
+S = "${UNPACKDIR}/compiled"
 
-inherit peerlane_opencl
-
-PEERLANE_KERNELS = "controller.cl filter.cl"
+inherit peerlane_kernels
 
 do_install:append() {
-    install -D -m 0644 -t ${D}${includedir} ${S}/peerlane_kernel.h
+    install -D -m 0644 -t ${D}${includedir} ${UNPACKDIR}/kernels/peerlane_kernel.h
 }

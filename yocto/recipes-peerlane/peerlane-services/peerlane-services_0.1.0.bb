@@ -11,6 +11,7 @@ INHIBIT_DEFAULT_DEPS = "1"
 
 require recipes-peerlane/peerlane-checkout.inc
 
+PEERLANE_FIRMWARE ?= "linux-firmware-amdgpu-polaris12"
 PEERLANE_AMDGPU_CONF = "bsp-layer/recipes-kernel/linux/files/amdgpu.conf"
 
 SRC_URI = "\
@@ -64,9 +65,9 @@ RDEPENDS:peerlane-card += "\
 "
 RDEPENDS:peerlane-setup += "\
     kernel-module-amdgpu \
-    linux-firmware-amdgpu-polaris12 \
     peerlane \
     peerlane-module \
     peerlane-plan \
+    ${PEERLANE_FIRMWARE} \
 "
 RDEPENDS:peerlane-stream += "peerlane-setup"

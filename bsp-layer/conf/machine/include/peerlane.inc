@@ -6,6 +6,8 @@
 
 INHERIT += "peerlane_machine"
 
+require ${@bb.utils.contains('LAYERSERIES_CORENAMES', 'scarthgap', 'peerlane-scarthgap.inc', '', d)}
+
 # Rust's default for powerpc64 uses AltiVec, which the e5500 lacks. Set here, the flag reaches the
 # standard library too.
 RUSTFLAGS:append:class-target = " -C target-cpu=e5500"
