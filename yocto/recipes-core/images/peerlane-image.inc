@@ -20,6 +20,8 @@ TOOLCHAIN_TARGET_TASK:append = " libpeerlane-dev libpeerlane-staticdev"
 
 IMAGE_FSTYPES += "wic wic.bmap"
 WKS_FILE = "peerlane.wks.in"
+# The kickstart file uses it.
+# nooelint: oelint.vars.mispell.unknown
 PEERLANE_WIC_BOOT ?= "bootimg_partition"
 # The default has tools for every other file system and boot loader.
 WKS_FILE_DEPENDS = "bmaptool-native e2fsprogs-native wic-native"

@@ -64,10 +64,10 @@ RDEPENDS:peerlane-card += "\
     ${@bb.utils.contains('DISTRO_FEATURES', 'systemd', '', 'watchdog-keepalive', d)} \
 "
 RDEPENDS:peerlane-setup += "\
+    ${PEERLANE_FIRMWARE} \
     kernel-module-amdgpu \
     peerlane \
     peerlane-module \
     peerlane-plan \
-    ${PEERLANE_FIRMWARE} \
 "
 RDEPENDS:peerlane-stream += "peerlane-setup"
