@@ -24,6 +24,18 @@ impl Card {
         card
     }
 
+    /// With `frames/at rest.raw` beside the configuration. Gives what `make-image` said, too.
+    fn with_safe_frame(name: &str) -> (Self, String) {
+        let card = Self(TempDir::new().unwrap());
+        let config = format!("{BOARD}safe_frame = {name:?}\n{DESIGN}");
+        fs::write(card.path("board.toml"), config).unwrap();
+        let said = card.sh(
+            "mkdir frames; head -c 64K /dev/urandom | tee passwd >'frames/at rest.raw'
+            make-image --config board.toml --out card.img 2>&1 || echo status $?",
+        );
+        (card, said)
+    }
+
     fn new() -> Self {
         Self::for_ram("2 GiB")
     }
@@ -91,7 +103,8 @@ fn it_boots_to_a_read_only_root_and_streams_checked_frames() {
 
 #[test]
 fn its_files_boot_by_tftp_and_nfs_on_a_network_with_no_way_out() {
-    let card = Card::new();
+    // The stream starts only if it finds its safe frame.
+    let (card, _) = Card::with_safe_frame("frames/at rest.raw");
     let script = "set -e
         peerlane --json stream --frame-size 64K --frames 20 --output /data/recordings/take.raw
         mv /data/recordings /data/moved; sync; echo 3 >/proc/sys/vm/drop_caches
@@ -110,24 +123,18 @@ fn its_files_boot_by_tftp_and_nfs_on_a_network_with_no_way_out() {
 }
 
 #[test]
-fn the_safe_frame_is_copied_to_where_the_board_looks_for_it() {
-    let card = Card(TempDir::new().unwrap());
-    let make = |name: &str| {
-        let config = format!("{BOARD}safe_frame = {name:?}\n{DESIGN}");
-        fs::write(card.path("board.toml"), config).unwrap();
-        let mut make = card.bash("make-image --config board.toml --out card.img");
-        String::from_utf8(make.output().unwrap().stderr).unwrap()
-    };
-    card.sh("mkdir frames; seq 9999 | head -c 4K | tee passwd >'frames/at rest.raw'");
-    assert!(make("absent.raw").contains("there is no file 'absent.raw'"));
-    assert!(make("passwd").contains("would not be a new file"));
-    assert!(!card.path("card.img").exists());
-    assert!(make("frames/at rest.raw").contains("Wrote"));
-    let board = card.board("card.img").model("camera-pause=60");
-    let script = "peerlane --json stream --frame-size 4K; cat '/etc/frames/at rest.raw' >&2";
-    let run = board.run(script);
-    assert_eq!(run.json()[0]["safe_frame"], true);
-    assert!(run.stderr.contains(&card.sh("cat passwd")));
+fn a_safe_frame_that_cannot_be_copied_is_refused() {
+    for (name, cause) in [
+        ("absent.raw", "there is no file 'absent.raw'"),
+        ("passwd", "would not be a new file"),
+    ] {
+        let (card, said) = Card::with_safe_frame(name);
+        assert!(
+            said.contains(cause) && said.ends_with("status 2\n"),
+            "{said}"
+        );
+        assert!(!card.path("card.img").exists());
+    }
 }
 
 #[test]
