@@ -15,6 +15,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+TOP = Path(sys.argv[1])
+# By their inodes, which are the handles.
+PATHS: dict[int, Path] = {}
+
 PORT_MAPPER, NFS, MOUNT = 100000, 100003, 100005
 PORT = 2049
 BLOCK = 1 << 16
@@ -251,8 +255,6 @@ def answer(call: Call) -> bytes:
 
 
 if __name__ == "__main__":
-    TOP = Path(sys.argv[1])
-    PATHS: dict[int, Path] = {}
     # Linux sends each call in one fragment.
     while mark := sys.stdin.buffer.read(4):
         call = Call(sys.stdin.buffer.read(int.from_bytes(mark) & 0x7FFFFFFF))
