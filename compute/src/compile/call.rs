@@ -1,13 +1,12 @@
 //! The OpenCL C that calls a step's kernel. All that is known of its arguments and its launch goes
 //! into that text, so that every step is launched alike, on either GPU.
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
 use super::source::{HEADER, Wrapping};
 use super::survey::{Argument, Signature};
 
-/// All that goes before any kernel.
-pub const BUILT_INS: [&str; 5] = [
+const HEADERS: [&str; 5] = [
     HEADER,
     include_str!("include/work_items.h"),
     include_str!("include/atomics.h"),
@@ -16,6 +15,25 @@ pub const BUILT_INS: [&str; 5] = [
 ];
 const IMAGE: &str = include_str!("include/image.h");
 const CALL: &str = include_str!("include/call.h");
+
+/// All that goes before any kernel.
+pub fn built_ins() -> String {
+    // OpenCL saturates a NaN to 0, which libclc leaves undefined.
+    let conversions = iproduct!(
+        ["char", "short", "int", "long"],
+        ["", "u"],
+        ["", "2", "3", "4", "8", "16"],
+        ["", "_rte", "_rtz", "_rtp", "_rtn"]
+    );
+    let macros = conversions.map(|(integer, sign, width, rounding)| {
+        let name = format!("convert_{sign}{integer}{width}_sat{rounding}");
+        format!(
+            "#define {name}(...) {name}(({{ __auto_type pl_value = (__VA_ARGS__); \
+             pl_value == pl_value ? pl_value : (__typeof__(pl_value))0; }}))\n"
+        )
+    });
+    HEADERS.concat() + &macros.collect::<String>()
+}
 
 /// The sizes of a launch, in one to three dimensions.
 pub struct Grid {
@@ -80,7 +98,7 @@ impl Call {
              #define PL_GLOBAL {global}\n#define PL_LOCAL {}\n#define PL_GROUP_SIZE {group_size}\n",
             three(local)
         );
-        before += &BUILT_INS.concat();
+        before += &built_ins();
         if !self.images.is_empty() {
             before += &format!("#define PL_IMAGES {}\n{IMAGE}", self.images.join(", "));
         }

@@ -23,6 +23,7 @@ kernel __attribute__((reqd_work_group_size(64, 1, 1))) void builtins(global cons
     CHECK(convert_uchar_sat(V(300)) == 255 && convert_uchar_sat(V(-1)) == 0 && convert_uchar_sat(V(254.9f)) == 254);
     CHECK(convert_char_sat(V(-1u)) == 127 && convert_short_sat(V(-1e9)) == -32768 && convert_ushort_sat(V(NAN)) == 0);
     CHECK(convert_int_sat(V(3e9f)) == INT_MAX && convert_int_sat(V(-1ul)) == INT_MAX && convert_uint_sat(V(-1l)) == 0);
+    CHECK(convert_long_sat_rte(V(NAN)) == 0 && all(convert_int2_sat((float2){ V(NAN), 2 }) == (int2)(0, 2)));
     CHECK(convert_uint_sat(V(INFINITY)) == UINT_MAX && convert_int_sat(V(-1.9)) == -1);
     CHECK(V(M_PI) == 3.141592653589793 && V(M_PI_F) == 3.14159265f);
     out[get_local_id(0)] = 1;
