@@ -108,9 +108,9 @@ fn by_default_the_source_runs_and_a_slow_one_is_not_waited_for_long() {
 
 #[test]
 fn a_gpu_that_hangs_in_a_probe_fails_the_benchmark() {
-    // Each baseline makes 3 copies as it starts, 5 alone and 4 together.
+    // Each baseline makes 1 copy as it starts, 5 alone and 4 together.
     let script = SHELL.to_owned() + "bench --frame-size 64K --route direct-pull";
-    let ([said], run) = said_in(Board::new().model("gpu-hang=24"), &script);
+    let ([said], run) = said_in(Board::new().model("gpu-hang=20"), &script);
     said.fails(1, "preparing and probing it failed");
     assert_eq!(run.report["gpu"]["resets"], 1);
 }
