@@ -9,6 +9,7 @@ const PAGE: u64 = 64 << 10;
 
 pub struct Memory {
     name: &'static str,
+    size: u64,
     pages: RefCell<Vec<Option<Box<[u8]>>>>,
 }
 
@@ -16,7 +17,8 @@ impl Memory {
     pub fn new(name: &'static str, size: u64) -> Self {
         Self {
             name,
-            pages: RefCell::new(vec![None; (size / PAGE) as usize]),
+            size,
+            pages: RefCell::new(vec![None; size.div_ceil(PAGE) as usize]),
         }
     }
 
@@ -25,9 +27,8 @@ impl Memory {
     }
 
     pub fn check(&self, at: u64, len: usize) -> Checked {
-        let size = self.pages.borrow().len() as u64 * PAGE;
         require!(
-            at.saturating_add(len as u64) <= size,
+            at.saturating_add(len as u64) <= self.size,
             "outside memory",
             "{len} bytes at {at:#x} lie beyond {}",
             self.name

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::fpga::Variant;
+use crate::fpga::bitstream::{Bitstream, Channels};
 use crate::fpga::scene::Scene;
 
 /// The board's fittings, and the faults to inject.
@@ -38,6 +39,9 @@ pub struct Options {
     pub(crate) fpga_absent: bool,
     pub(crate) fpga_reset_gpio: Option<u32>,
     pub(crate) qdma: Variant,
+    pub(crate) xdma: Option<Channels>,
+    pub(crate) xdma_channels: Option<u64>,
+    pub(crate) example: Option<Bitstream>,
     pub(crate) scene: Scene,
     pub(crate) camera_fps: Option<u64>,
     pub(crate) vision_cards: bool,
@@ -69,6 +73,14 @@ pub struct Options {
 }
 
 impl Options {
+    /// An example design brings its own core.
+    pub(crate) fn bitstream(&self) -> Bitstream {
+        let camera = self
+            .xdma
+            .map_or(Bitstream::QdmaCamera, Bitstream::XdmaCamera);
+        self.example.unwrap_or(camera)
+    }
+
     /// For how many nanoseconds a source does nothing before this frame.
     pub(crate) fn pause_before(&self, frame: u64) -> u64 {
         let seconds = self.camera_pause.filter(|_| frame == 8);
@@ -132,6 +144,24 @@ impl Options {
             "qdma" => {
                 self.qdma = Variant::named(value)
                     .ok_or_else(|| bad("4.0, 5.0, 3.x, cpm4, cpm5, versal or xdma"))?;
+            }
+            "dma" => {
+                self.xdma = match value {
+                    "qdma" => None,
+                    "xdma" => Some(Channels::Both),
+                    "xdma-mm" => Some(Channels::MemoryMapped),
+                    "xdma-st" => Some(Channels::Streams),
+                    _ => return Err(bad("qdma, xdma, xdma-mm or xdma-st")),
+                }
+            }
+            "xdma-channels" => self.xdma_channels = number(|n| (1..=4).contains(n), "1 to 4")?,
+            "design" => {
+                self.example = match value {
+                    "camera" => None,
+                    "xdma-example" => Some(Bitstream::XdmaExample(Channels::MemoryMapped)),
+                    "xdma-example-st" => Some(Bitstream::XdmaExample(Channels::Streams)),
+                    _ => return Err(bad("camera, xdma-example or xdma-example-st")),
+                }
             }
             "camera" => self.scene = Scene::File(file()?.into()),
             "camera-fps" => {

@@ -1,19 +1,12 @@
 //! The board's routing, timing and rules, each shown by the smallest access that meets it.
 
+#[allow(dead_code, reason = "shared with other tests")]
 mod fixture;
 
 use board_models::Checked;
 use fixture::*;
 
 const MIB: u64 = 1 << 20;
-
-#[track_caller]
-fn assert_breaks<T: std::fmt::Debug>(result: Checked<T>, rule: &str, detail: &str) {
-    assert!(
-        matches!(&result, Err(broken) if broken.rule == rule && broken.detail.contains(detail)),
-        "{result:?}"
-    );
-}
 
 fn run(fixture: &Fixture, way: u32, bus: u64, len: u64) -> Checked<u64> {
     fixture.transfer(way, bus, len)?;
@@ -24,11 +17,11 @@ fn run(fixture: &Fixture, way: u32, bus: u64, len: u64) -> Checked<u64> {
 fn a_cpu_access_needs_a_law_a_window_and_a_claimant() {
     let fixture = Fixture::stock(&[]);
     assert_eq!(fixture.board.read(VRAM_CPU, 4), Ok(Some(vec![0; 4])));
-    assert_breaks(fixture.board.read(QDMA, 4), "no LAW", "0xd00000000");
+    assert_breaks(fixture.board.read(FPGA_BAR, 4), "no LAW", "0xd00000000");
     assert_breaks(fixture.board.read(0xc_2000_0000, 4), "wrong LAW", "LAW 10");
     assert_eq!(fixture.soc(CCSR + 0xce0, &[0xd, 0, 0x8010_001b]), Ok(()));
     assert_breaks(
-        fixture.board.write(QDMA, &[0; 4]),
+        fixture.board.write(FPGA_BAR, &[0; 4]),
         "no outbound window",
         "0xd00000000",
     );
@@ -40,7 +33,7 @@ fn a_cpu_access_needs_a_law_a_window_and_a_claimant() {
         Ok(())
     );
     assert_breaks(
-        fixture.board.read(QDMA, 4),
+        fixture.board.read(FPGA_BAR, 4),
         "unsupported request",
         "0xd0000000",
     );
@@ -291,14 +284,14 @@ fn the_qdma_refuses_what_its_manual_forbids() {
         "outside memory",
         "card memory",
     );
-    assert_breaks(queue(&[]).qdma(0x1_8008, 64), "QDMA doorbell", "index 64");
-    assert_breaks(
-        queue(&[]).qdma(0x1_8018, 1),
-        "QDMA doorbell",
-        "function map",
-    );
+    assert_breaks(queue(&[]).set(0x1_8008, 64), "QDMA doorbell", "index 64");
+    assert_breaks(queue(&[]).set(0x1_8018, 1), "QDMA doorbell", "function map");
     assert_breaks(queue(&[]).context(2, &[]), "QDMA context", "hardware");
-    assert_breaks(queue(&[]).board.read(QDMA, 2), "register width", "2-byte");
+    assert_breaks(
+        queue(&[]).board.read(FPGA_BAR, 2),
+        "register width",
+        "2-byte",
+    );
     assert_breaks(
         queue(&[]).configure(FPGA, 0x60, 0xa000),
         "function-level reset",

@@ -41,7 +41,7 @@ fn only_a_sync_orders_a_descriptor_before_its_doorbell() {
             let fixture = Fixture::with_queue(&[], TO_HOST);
             first(&fixture, Store, POOL, 8)?;
             let board = &fixture.board;
-            board.watch(core, &barriers, Store, QDMA..QDMA + 4)?;
+            board.watch(core, &barriers, Store, FPGA_BAR..FPGA_BAR + 4)?;
             fixture.transfer(TO_HOST, BUFFER, 64)?;
             fixture.settle().map(drop)
         })
@@ -81,7 +81,7 @@ fn data_needs_a_barrier_after_its_flag_and_a_stronger_one_after_a_register() {
     };
     let status = after(|fixture| first(fixture, Load, STATUS, 8));
     assert_eq!(status, [false, true, true, false, true]);
-    let register = after(|fixture| Ok(fixture.board.read(QDMA, 4)?.is_some()));
+    let register = after(|fixture| Ok(fixture.board.read(FPGA_BAR, 4)?.is_some()));
     assert_eq!(register, [false, true, false, false, true]);
 }
 
@@ -95,7 +95,7 @@ fn with_relaxed_ordering_a_status_overtakes_its_data_but_the_answer_to_a_read_do
         fixture.wait(10_000).unwrap();
         assert!(fixture.is_done());
         assert_eq!(fixture.ddr.read(BUFFER, 64), [byte; 64]);
-        fixture.board.read(QDMA, 4).unwrap();
+        fixture.board.read(FPGA_BAR, 4).unwrap();
         assert_eq!(fixture.ddr.read(BUFFER, 64), [0; 64]);
     }
 }

@@ -67,12 +67,10 @@ pub fn functions(options: &Options) -> Vec<Function> {
     let mut audio = radeon(0xaae0, 0x0403_0000, 2);
     audio.add_bar(0, BarKind::Memory64, 16 << 10);
 
-    let mut fpga = Config::new(Role::Endpoint, 0x10ee, 0x9034, 0x0580_0000, FPGA_LINK);
+    let mut fpga = options.bitstream().function(FPGA_LINK);
     if options.fpga_small_payload {
         fpga.limit_payload_to_128();
     }
-    fpga.add_bar(0, BarKind::Memory32, 256 << 10);
-    fpga.add_bar(2, BarKind::Prefetchable64, 16 << 20);
 
     let mut functions = vec![
         Function::new(

@@ -1,40 +1,51 @@
-//! An FPGA card: an EQDMA, card memory, and a small design behind them.
+//! An FPGA card: a DMA core, card memory, and a small design behind them.
 
-mod c2h_stream;
-mod context;
+mod axi_stream;
+pub mod bitstream;
 mod design;
 pub mod pattern;
-mod queue;
-mod registers;
+mod qdma;
 pub mod scene;
-mod transfer;
+mod xdma;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-pub use registers::Variant;
+pub use qdma::Variant;
 
+use self::bitstream::{Bitstream, Region};
 use crate::fabric::config::COMMAND;
 use crate::fabric::{Card, Dma, register_access};
+use crate::faults::Fault;
 use crate::memory::Memory;
-use crate::rule::{Checked, broken};
+use crate::rule::Checked;
 use crate::sim::{Counter, Nanos, Signal, Sim, Task};
 use crate::{Options, bytes, words};
 
-const MEMORY: u64 = 64 << 20;
-const QDMA_BAR: usize = 0;
-/// In the other BAR, card memory lies below this and the design's registers from here on.
+/// Descriptors that an engine fetches at once, and ahead.
+const DESCRIPTOR_CACHE: usize = 32;
+/// Descriptors whose data is being read from the host at once.
+const READ_AHEAD: usize = 4;
+/// In a BAR that has both, card memory lies below this and the design's registers from here on.
 const DESIGN_REGISTERS: u64 = 0xff_f000;
 /// Between two writes of a wedged engine.
 const RUNAWAY_PERIOD: Nanos = 1_000_000;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Way {
+    ToHost = 0,
+    ToCard = 1,
+}
+
 pub struct Fpga {
     dma: Dma,
     options: Options,
+    bitstream: Bitstream,
     memory: Memory,
-    qdma: registers::Qdma,
+    qdma: qdma::Qdma,
+    xdma: xdma::Xdma,
     design: design::Design,
     changed: Signal,
     is_master: Cell<bool>,
@@ -48,11 +59,14 @@ pub struct Fpga {
 
 impl Fpga {
     pub fn new(dma: Dma, options: &Options) -> Rc<Self> {
+        let bitstream = options.bitstream();
         let fpga = Self {
             dma,
             options: options.clone(),
-            memory: Memory::new("card memory", MEMORY),
-            qdma: registers::Qdma::default(),
+            bitstream,
+            memory: Memory::new("card memory", bitstream.memory_size()),
+            qdma: qdma::Qdma::default(),
+            xdma: xdma::Xdma::new(options),
             design: design::Design::default(),
             changed: Signal::default(),
             is_master: Cell::new(false),
@@ -67,6 +81,7 @@ impl Fpga {
 
     pub fn reset(&self) {
         self.qdma.reset();
+        self.xdma.reset();
         self.design.reset(self.options.camera_fps);
         self.is_master.set(self.dma.is_master());
         self.last_write.take();
@@ -88,6 +103,36 @@ impl Fpga {
                 }
             }
         })));
+    }
+
+    fn is_stalled(&self) -> bool {
+        let begun = self.descriptors.get();
+        self.options.qdma_stall.is_some_and(|last| begun > last)
+            || self.dma.fabric.is_runaway(self.dma.node)
+    }
+
+    /// The faults that can be asked for. True if this descriptor is to fail.
+    async fn injected_error(&self) -> bool {
+        let count = self.descriptors.add(1);
+        let fabric = &self.dma.fabric;
+        if self.is_stalled() {
+            std::future::pending::<()>().await;
+        }
+        self.options.qdma_error == Some(count) || fabric.strikes(Fault::CompletionError).is_some()
+    }
+
+    /// Who answers an access, and the offset there.
+    fn decode(&self, bar: usize, offset: u64, len: usize) -> Checked<(Region, u64)> {
+        let region = self.bitstream.bars().iter().find(|it| it.0 == bar);
+        let (region, offset) = match region.map_or(Region::Memory, |it| it.3) {
+            Region::MemoryAndDesign if offset < DESIGN_REGISTERS => (Region::Memory, offset),
+            Region::MemoryAndDesign => (Region::MemoryAndDesign, offset - DESIGN_REGISTERS),
+            region => (region, offset),
+        };
+        if region != Region::Memory {
+            register_access("the FPGA's registers", offset, len)?;
+        }
+        Ok((region, offset))
     }
 
     async fn write_to_host(&self, bus: u64, data: &[u8]) -> Checked {
@@ -134,32 +179,28 @@ impl Card for Fpga {
     }
 
     fn read(self: Rc<Self>, bar: usize, offset: u64, len: usize) -> Checked<Vec<u8>> {
-        if bar != QDMA_BAR && offset < DESIGN_REGISTERS {
-            return self.memory.read(offset, len);
-        }
-        register_access("the FPGA's registers", offset, len)?;
-        Ok(bytes(&[if bar == QDMA_BAR {
-            self.read_qdma(offset)?
-        } else {
-            self.design.read(offset - DESIGN_REGISTERS)
+        let (region, offset) = self.decode(bar, offset, len)?;
+        Ok(bytes(&[match region {
+            Region::Memory => return self.memory.read(offset, len),
+            Region::Qdma => self.read_qdma(offset)?,
+            Region::Xdma => self.read_xdma(offset),
+            Region::Design => self.design.read_alone(offset)?,
+            Region::MemoryAndDesign => self.design.read(offset),
         }]))
     }
 
     fn write(self: Rc<Self>, bar: usize, offset: u64, data: &[u8]) -> Checked {
-        if bar != QDMA_BAR && offset < DESIGN_REGISTERS {
-            return self.write_for_host(offset, data);
-        }
-        register_access("the FPGA's registers", offset, data.len())?;
-        let value = words(data)[0];
-        if bar == QDMA_BAR {
-            self.write_qdma(offset, value)
-        } else {
-            self.write_design(offset - DESIGN_REGISTERS, value)
+        let (region, offset) = self.decode(bar, offset, data.len())?;
+        let value = || words(data)[0];
+        match region {
+            Region::Memory => self.write_for_host(offset, data),
+            Region::Qdma => self.write_qdma(offset, value()),
+            Region::Xdma => self.write_xdma(offset, value()),
+            Region::Design | Region::MemoryAndDesign => self.write_design(offset, value()),
         }
     }
 
-    /// Clearing bus master freezes the queues. Their contexts stay live, so setting it again would
-    /// resume a dead owner's transfers.
+    /// Clearing bus master freezes the engines.
     fn config_written(self: Rc<Self>, offset: usize, _: u32) -> Checked {
         let is_master = self.dma.is_master();
         if offset != COMMAND || self.is_master.replace(is_master) == is_master {
@@ -168,18 +209,7 @@ impl Card for Fpga {
         if is_master {
             self.last_write.take();
         }
-        for queue in self.qdma.queues.borrow().values() {
-            if !is_master {
-                queue.halt();
-            } else if queue.outstanding() > 0 {
-                let address = queue.address_of(queue.done.get());
-                return Err(broken!(
-                    "stale DMA",
-                    "bus mastering was enabled while queue {} still had descriptors at bus address {address:#x}",
-                    queue.number
-                ));
-            }
-        }
-        Ok(())
+        self.qdma_master_changed(is_master)?;
+        self.xdma_master_changed(is_master)
     }
 }

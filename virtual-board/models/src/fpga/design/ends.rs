@@ -6,7 +6,8 @@ use std::rc::Rc;
 
 use super::{ANY_CONTENTS, CAMERA, CARD_COUNT, CHECKSUM, FAULTS, HOST_COUNT, OUTPUT, Settings};
 use crate::faults::Fault;
-use crate::fpga::{Fpga, pattern};
+use crate::fpga::axi_stream::Burst;
+use crate::fpga::{Fpga, Way, pattern};
 use crate::pieces;
 use crate::rule::Checked;
 use crate::sim::Nanos;
@@ -54,6 +55,11 @@ impl Fpga {
     }
 
     pub(super) async fn film_into_stream(self: Rc<Self>, settings: Settings) -> Checked {
+        let channel = self
+            .bitstream
+            .xdma()
+            .map(|_| self.xdma.stream(Way::ToHost, settings.queue));
+        let channel = channel.transpose()?;
         let fifo = RefCell::new(VecDeque::new());
         let has_room = || (fifo.borrow().len() as u64) < FIFO_FRAMES;
         let film = async {
@@ -84,6 +90,17 @@ impl Fpga {
                     .wait_for(|| fifo.borrow().front().copied())
                     .await;
                 for packet in self.expose(number, settings.len).chunks(settings.packet) {
+                    if let Some(channel) = &channel {
+                        channel
+                            .send(Burst {
+                                queue: settings.queue,
+                                data: packet.to_vec(),
+                                ends_packet: true,
+                                has_error: false,
+                            })
+                            .await;
+                        continue;
+                    }
                     let may_send = || {
                         self.options.ignores_credits
                             || self.has_credit(settings.queue, packet.len())
@@ -118,13 +135,17 @@ impl Fpga {
     }
 
     pub(super) async fn show_from_stream(self: Rc<Self>, settings: Settings) -> Checked {
+        let stream = match self.bitstream.xdma() {
+            Some(_) => self.xdma.stream(Way::ToCard, settings.queue)?,
+            None => Rc::clone(&self.qdma.to_design),
+        };
         // The frame so far, and how much of that is spoilt or comes before what is.
         let (mut earliest, mut frame, mut spoilt) = (0, Vec::new(), 0);
         loop {
             self.dma.fabric.pause_output().await;
-            let (packet, has_error) = self.receive_packet(settings.queue).await;
-            frame.extend(packet);
-            if has_error {
+            let burst = stream.receive(Some(settings.queue), usize::MAX).await;
+            frame.extend(burst.data);
+            if burst.has_error {
                 spoilt = frame.len();
             }
             while frame.len() >= settings.len {

@@ -81,6 +81,19 @@ impl Design {
         self.get(offset)
     }
 
+    /// In a BAR of their own, nothing answers around the registers.
+    pub fn read_alone(&self, offset: u64) -> Checked<u32> {
+        let is_in = |end| (end..=end + FAULTS).contains(&offset);
+        require!(
+            is_in(CAMERA)
+                || is_in(OUTPUT)
+                || [ID, SCRATCH, ANY_CONTENTS, CHECKSUM].contains(&offset),
+            "design register",
+            "nothing answers a read at offset {offset:#x} of the design's BAR, which hangs the card"
+        );
+        Ok(self.get(offset))
+    }
+
     pub fn is_filming(&self) -> bool {
         self.camera.borrow().is_some()
     }
@@ -186,7 +199,7 @@ impl Fpga {
             packet: get(PACKET) as usize,
         };
         require!(
-            (4..=super::MEMORY as usize).contains(&settings.len),
+            (4..=self.bitstream.memory_size() as usize).contains(&settings.len),
             "design register",
             "started with frames of {} bytes",
             settings.len
@@ -207,10 +220,11 @@ impl Fpga {
             let last = settings.base + u64::from(settings.buffers - 1) * settings.stride;
             self.memory.check(last, settings.len)?;
         }
+        let longest_packet = self.bitstream.xdma().map_or(0xffff, |_| usize::MAX);
         let (sim, fpga) = (self.sim(), Rc::clone(self));
         match (end, mode) {
             (CAMERA, THROUGH_MEMORY) => Ok(sim.start(fpga.film_into_memory(settings))),
-            (CAMERA, THROUGH_STREAM) if (1..=0xffff).contains(&settings.packet) => {
+            (CAMERA, THROUGH_STREAM) if (1..=longest_packet).contains(&settings.packet) => {
                 Ok(sim.start(fpga.film_into_stream(settings)))
             }
             (OUTPUT, THROUGH_MEMORY) => Ok(sim.start(fpga.show_from_memory(settings))),

@@ -4,8 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::rc::Rc;
 
-use super::Fpga;
-use super::queue::{Queue, Way};
+use super::queue::Queue;
+use crate::fpga::axi_stream::AxiStream;
+use crate::fpga::{Fpga, Way};
 use crate::rule::{Checked, require};
 use crate::sim::Nanos;
 use crate::{bit, bits};
@@ -101,10 +102,8 @@ impl Variant {
     }
 }
 
-/// A packet on one of the AXI streams, with its queue.
+/// A packet for the host, with its queue.
 pub type Packet = (u32, Vec<u8>);
-/// One for the design, with its `tuser_err`.
-pub type Offered = (Packet, bool);
 
 #[derive(Default)]
 pub struct Qdma {
@@ -114,8 +113,7 @@ pub struct Qdma {
     pub queues: RefCell<BTreeMap<(Way, u32), Rc<Queue>>>,
     /// Taken from the design, and not yet written to the host. Only a reset wipes them.
     pub outgoing: RefCell<VecDeque<Packet>>,
-    /// On offer to the design.
-    pub incoming: RefCell<Option<Offered>>,
+    pub to_design: Rc<AxiStream>,
     busy_until: Cell<Nanos>,
 }
 
@@ -152,7 +150,6 @@ impl Qdma {
         self.registers.take();
         self.contexts.take();
         self.outgoing.take();
-        self.incoming.take();
     }
 }
 
@@ -168,7 +165,7 @@ impl Fpga {
         self.sim().now() < self.qdma.busy_until.get()
     }
 
-    pub(super) fn read_qdma(&self, offset: u64) -> Checked<u32> {
+    pub(in crate::fpga) fn read_qdma(&self, offset: u64) -> Checked<u32> {
         let (identifier, version) = self.options.qdma.identity();
         let size_in_use = |bytes: usize| (bytes.ilog2() - 7) * 0x11;
         let config = self.dma.fabric.config(self.dma.node);
@@ -192,7 +189,7 @@ impl Fpga {
         })
     }
 
-    pub(super) fn write_qdma(self: &Rc<Self>, offset: u64, value: u32) -> Checked {
+    pub(in crate::fpga) fn write_qdma(self: &Rc<Self>, offset: u64, value: u32) -> Checked {
         let variant = self.options.qdma;
         require!(
             matches!(variant, Variant::Eqdma4 | Variant::Eqdma5),

@@ -4,24 +4,16 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::Fpga;
 use super::registers::{DESCRIPTOR_CONFIG, FETCH_ERRORS, GLOBAL_ERRORS, Qdma};
 use crate::faults::Fault;
+use crate::fpga::{DESCRIPTOR_CACHE, Fpga, Way};
 use crate::rule::{Checked, broken, require};
 use crate::sim::{Counter, Task};
 use crate::{bit, bits, bytes, join, words};
 
-/// Descriptors that the engine fetches ahead.
-const CACHE: usize = 32;
 /// Bits of a queue's status.
 pub const DMA_ERROR: u32 = 1 << 0;
 const FETCH_ERROR: u32 = 1 << 1;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Way {
-    ToHost = 0,
-    ToCard = 1,
-}
 
 pub struct Queue {
     pub way: Way,
@@ -126,6 +118,23 @@ impl Queue {
 }
 
 impl Fpga {
+    /// The contexts of frozen queues stay live, so they would resume a dead owner's transfers.
+    pub(in crate::fpga) fn qdma_master_changed(&self, is_master: bool) -> Checked {
+        for queue in self.qdma.queues.borrow().values() {
+            if !is_master {
+                queue.halt();
+            } else if queue.outstanding() > 0 {
+                let address = queue.address_of(queue.done.get());
+                return Err(broken!(
+                    "stale DMA",
+                    "bus mastering was enabled while queue {} still had descriptors at bus address {address:#x}",
+                    queue.number
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// `relative` counts from the function's first queue.
     pub(super) fn doorbell(self: &Rc<Self>, relative: u32, offset: u64, value: u32) -> Checked {
         let number = self
@@ -172,14 +181,16 @@ impl Fpga {
 
     async fn fetch(&self, queue: &Queue) -> Checked {
         loop {
-            let wanted =
-                || queue.fetched.get() != queue.posted.get() && queue.cache.borrow().len() <= CACHE;
+            let wanted = || {
+                queue.fetched.get() != queue.posted.get()
+                    && queue.cache.borrow().len() <= DESCRIPTOR_CACHE
+            };
             self.changed.until(wanted).await;
             let first = queue.fetched.get();
             let count = queue
                 .distance(first, queue.posted.get())
                 .min(queue.entries - first)
-                .min(CACHE as u32);
+                .min(DESCRIPTOR_CACHE as u32);
             let len = count as usize * 4 * queue.descriptor_words;
             let fetched = self.dma.try_read(queue.address_of(first), len).await?;
             let is_poisoned = self.dma.fabric.strikes(Fault::DescriptorError).is_some();

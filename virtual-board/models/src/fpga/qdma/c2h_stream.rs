@@ -1,10 +1,10 @@
 //! The stream to the host: packets from the design, their buffers, and their completions.
 
 use super::context::{COMPLETION, PREFETCH};
-use super::queue::{Queue, Way};
+use super::queue::Queue;
 use super::registers::BUFFER_SIZES;
-use super::{Fpga, pattern};
 use crate::faults::Fault;
+use crate::fpga::{Fpga, Way, pattern};
 use crate::rule::{Checked, require};
 use crate::{bit, bits, bytes, join};
 
@@ -37,7 +37,7 @@ impl Fpga {
 
     /// What a design knows from the traffic manager's port: whether buffers have been posted for a
     /// packet of `len` bytes, besides those that its earlier packets will take.
-    pub(super) fn has_credit(&self, number: u32, len: usize) -> bool {
+    pub(in crate::fpga) fn has_credit(&self, number: u32, len: usize) -> bool {
         let buffers = |len: usize| len.div_ceil(self.buffer_size(number).max(1));
         let outgoing = self.qdma.outgoing.borrow();
         let spent: usize = outgoing.iter().map(|(_, data)| buffers(data.len())).sum();
@@ -49,7 +49,7 @@ impl Fpga {
     }
 
     /// The engine takes a packet whenever it has room, with or without buffers for it.
-    pub(super) async fn send_packet(&self, number: u32, data: &[u8]) {
+    pub(in crate::fpga) async fn send_packet(&self, number: u32, data: &[u8]) {
         let outgoing = &self.qdma.outgoing;
         self.changed
             .until(|| outgoing.borrow().len() < PIPELINE)

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::Fpga;
-use super::queue::{Queue, Way};
+use super::queue::Queue;
 use super::registers::{CONTEXT_DATA, CONTEXT_MASK, QUEUES};
+use crate::fpga::{Fpga, Way};
 use crate::rule::{Checked, require};
 use crate::{bit, bits};
 

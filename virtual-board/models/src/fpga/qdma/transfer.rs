@@ -1,18 +1,15 @@
 //! The data movers: memory-mapped in both directions, and streaming to the card.
 
-use std::cell::RefCell;
-
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::queue::{DMA_ERROR, Queue, Way};
-use super::registers::{GLOBAL_ERRORS, MM_COMPLETED, MM_CONTROL, MM_ERROR, Offered, RAM_ERRORS};
-use super::{Fpga, Variant, pattern};
+use super::Variant;
+use super::queue::{DMA_ERROR, Queue};
+use super::registers::{GLOBAL_ERRORS, MM_COMPLETED, MM_CONTROL, MM_ERROR, RAM_ERRORS};
 use crate::faults::Fault;
+use crate::fpga::axi_stream::Burst;
+use crate::fpga::{Fpga, READ_AHEAD, Way, pattern};
 use crate::rule::{Checked, require};
 use crate::{bit, bits, join, pieces};
-
-/// Descriptors whose data is being read from the host at once.
-const READ_AHEAD: usize = 4;
 
 fn mm_engine(way: Way) -> u64 {
     if way == Way::ToHost { 0x1000 } else { 0x1200 }
@@ -36,22 +33,6 @@ impl Fpga {
             .await;
         self.changed.notify();
         descriptor
-    }
-
-    pub(super) fn is_stalled(&self) -> bool {
-        let begun = self.descriptors.get();
-        self.options.qdma_stall.is_some_and(|last| begun > last)
-            || self.dma.fabric.is_runaway(self.dma.node)
-    }
-
-    /// The faults that can be asked for. True if this descriptor is to fail.
-    pub(super) async fn injected_error(&self) -> bool {
-        let count = self.descriptors.add(1);
-        let fabric = &self.dma.fabric;
-        if self.is_stalled() {
-            std::future::pending::<()>().await;
-        }
-        self.options.qdma_error == Some(count) || fabric.strikes(Fault::CompletionError).is_some()
     }
 
     /// One descriptor's data lies in the QDMA's RAM. If that spoils it, which this says, the transfer still ends well.
@@ -164,44 +145,18 @@ impl Fpga {
             };
             let is_spoilt = self.pass_through_ram(queue, &mut data);
             let Some(card) = card else {
-                self.hand_over(((queue.number, data), is_spoilt)).await;
+                let packet = Burst {
+                    queue: queue.number,
+                    data,
+                    ends_packet: true,
+                    has_error: is_spoilt,
+                };
+                self.qdma.to_design.send(packet).await;
                 return self.retire(queue);
             };
             self.write_for_host(card, &data)?;
             self.retire_mm(queue)
         };
         reads.try_for_each(&land).await
-    }
-
-    /// Offers a packet to the design, and waits until it has been taken.
-    async fn hand_over(&self, packet: Offered) {
-        /// An offer ends with whoever made it.
-        struct Offer<'a>(&'a RefCell<Option<Offered>>);
-        impl Drop for Offer<'_> {
-            fn drop(&mut self) {
-                self.0.take();
-            }
-        }
-        let stream = &self.qdma.incoming;
-        self.changed.until(|| stream.borrow().is_none()).await;
-        stream.replace(Some(packet));
-        let _offer = Offer(stream);
-        self.changed.notify();
-        self.changed.until(|| stream.borrow().is_none()).await;
-    }
-
-    /// Its data, and its `tuser_err`.
-    pub(super) async fn receive_packet(&self, queue: u32) -> (Vec<u8>, bool) {
-        let ((_, data), has_error) = self
-            .changed
-            .wait_for(|| {
-                self.qdma
-                    .incoming
-                    .borrow_mut()
-                    .take_if(|(packet, _)| packet.0 == queue)
-            })
-            .await;
-        self.changed.notify();
-        (data, has_error)
     }
 }
