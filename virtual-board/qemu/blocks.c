@@ -1,14 +1,17 @@
 /*
- * Finds the translated block behind an indirect branch. QEMU forgets where they
- * all are at each switch of a process, and each core has to learn them by
- * itself. These entries are checked against the TLB, so they can stay.
+ * Finds the translated block behind a branch sooner than QEMU does, which saves
+ * only the host's time. QEMU forgets where they all are at each switch of a
+ * process, and each core has to learn them by itself. These entries are checked
+ * against the TLB, so they can stay.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 #include "qemu/osdep.h"
+#include "qemu/units.h"
 #include "cpu.h"
 #include "exec/cpu_ldst.h"
 #include "exec/exec-all.h"
+#include "exec/translator.h"
 #include "accel/tcg/tb-context.h"
 #include "accel/tcg/tb-hash.h"
 
@@ -51,4 +54,31 @@ const void *__wrap_helper_lookup_tb_ptr(CPUArchState *env)
         *it = (struct known_block) { block, source };
     }
     return code;
+}
+
+typeof(translator_use_goto_tb) __real_translator_use_goto_tb,
+    __wrap_translator_use_goto_tb;
+
+/* Linux's own code, whose one TLB entry is never replaced. */
+static bool is_bolted(target_ulong address)
+{
+    return address - 0xc000000000000000 < 64 * MiB;
+}
+
+/* QEMU joins blocks only within a page, since other mappings may change. */
+bool __wrap_translator_use_goto_tb(DisasContextBase *block, target_ulong to)
+{
+    return __real_translator_use_goto_tb(
+        block,
+        is_bolted(block->pc_first) && is_bolted(to) ? block->pc_first : to);
+}
+
+typeof(tcg_flush_jmp_cache) __wrap_tcg_flush_jmp_cache;
+
+/* QEMU clears it a word at a time, for threads that our cores do not have. */
+void __wrap_tcg_flush_jmp_cache(CPUState *core)
+{
+    if (core->tb_jmp_cache) {
+        memset(core->tb_jmp_cache, 0, sizeof(CPUJumpCache));
+    }
 }

@@ -5,7 +5,8 @@ models = declare_dependency(dependencies: cc.find_library(
 hooks = declare_dependency(link_args: [
   '-Wl,--wrap=translator_loop,--wrap=tlb_set_page,--wrap=cpu_check_watchpoint',
   '-Wl,--wrap=helper_rfmci,--wrap=icount_update',
-  '-Wl,--wrap=helper_lookup_tb_ptr'])
+  '-Wl,--wrap=helper_lookup_tb_ptr,--wrap=translator_use_goto_tb',
+  '-Wl,--wrap=tcg_flush_jmp_cache'])
 ppc_ss.add(files('barriers.c', 'blocks.c', 'esdhc.c', 'load_error.c',
                  'machine.c', 'models.c', 'network.c', 'outbox.c',
                  'profile.c', 'spin_table.c', 'tree.c', 'turns.c',
