@@ -102,9 +102,16 @@ fn header(opcode: u32, words: usize) -> u32 {
     3 << 30 | (count & 0x3fff) << 16 | opcode << 8
 }
 
+// A loop's program has tens of thousands.
+#[inline(always)]
 fn packet(opcode: u32, flags: u32, body: &[&[u32]]) -> Vec<u32> {
-    let body = body.concat();
-    [&[header(opcode, 1 + body.len()) | flags], &*body].concat()
+    let len = 1 + body.iter().map(|it| it.len()).sum::<usize>();
+    let mut words = Vec::with_capacity(len);
+    words.push(header(opcode, len) | flags);
+    for part in body {
+        words.extend_from_slice(part);
+    }
+    words
 }
 
 /// The first of so many `words` that do nothing, whatever the others are.

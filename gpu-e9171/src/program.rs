@@ -87,36 +87,38 @@ enum Exit {
     PatchAt(GpuAddr, Label),
 }
 
+impl Exit {
+    /// `find` gives the block of a label, or else the next, and where its branch has its constant.
+    fn words(self, find: impl Fn(Option<Label>) -> (Target, GpuAddr)) -> Vec<u32> {
+        match self {
+            Self::End => vec![pm4::NOP],
+            Self::Next => Vec::new(),
+            Self::Jump(to) => pm4::jump(find(Some(to)).0),
+            Self::JumpIf(branch, to) => branch.packet(find(Some(to)).0, find(None).0),
+            Self::Patch { from, is_double } => {
+                let (next, reference) = find(None);
+                let copy = pm4::copy_cached(from, reference, is_double);
+                [copy, pm4::jump(next)].concat()
+            }
+            Self::PatchAt(from, of) => pm4::copy_cached(from, find(Some(of)).1, false),
+        }
+    }
+}
+
 /// Straight-line packets. The GPU jumps only from the end of one command buffer to another.
 #[derive(Debug)]
 struct Block {
     body: Vec<u32>,
     exit: Exit,
+    /// In words, with the padding between the two.
+    len: usize,
 }
 
 impl Block {
-    /// `find` gives the block of a label, or else the next, and where its branch has its constant.
-    fn words(&self, find: impl Fn(Option<Label>) -> (Target, GpuAddr)) -> Vec<u32> {
-        let (next, reference) = find(None);
-        let exit = match self.exit {
-            Exit::End => vec![pm4::NOP],
-            Exit::Next => Vec::new(),
-            Exit::Jump(to) => pm4::jump(find(Some(to)).0),
-            Exit::JumpIf(branch, to) => branch.packet(find(Some(to)).0, next),
-            Exit::Patch { from, is_double } => [
-                pm4::copy_cached(from, reference, is_double),
-                pm4::jump(next),
-            ]
-            .concat(),
-            Exit::PatchAt(from, of) => pm4::copy_cached(from, find(Some(of)).1, false),
-        };
-        let len = self.body.len() + exit.len();
-        let padding = vec![pm4::NOP; len.next_multiple_of(ALIGNMENT) - len];
-        [&*self.body, &padding, &exit].concat()
-    }
-
-    fn len(&self) -> usize {
-        self.words(|_| (NOWHERE, NOWHERE.address)).len()
+    fn new(body: Vec<u32>, exit: Exit) -> Self {
+        let len = body.len() + exit.words(|_| (NOWHERE, NOWHERE.address)).len();
+        let len = len.next_multiple_of(ALIGNMENT);
+        Self { body, exit, len }
     }
 }
 
@@ -183,10 +185,7 @@ impl Blocks {
                 _ => exits(space, step)?,
             };
             for exit in exits {
-                blocks.push(Block {
-                    body: std::mem::take(&mut body),
-                    exit,
-                });
+                blocks.push(Block::new(std::mem::take(&mut body), exit));
             }
             if let Step::Label(label) = step
                 && labels.insert(label, blocks.len()).is_some()
@@ -194,10 +193,7 @@ impl Blocks {
                 return Err(Error::BadLabel(label.0));
             }
         }
-        blocks.push(Block {
-            body,
-            exit: Exit::End,
-        });
+        blocks.push(Block::new(body, Exit::End));
         for block in &blocks {
             let branches = |&it: &usize| matches!(blocks[it].exit, Exit::JumpIf(..));
             match block.exit {
@@ -218,7 +214,7 @@ impl Blocks {
     }
 
     pub fn size(&self) -> Size {
-        Size(self.blocks.iter().map(|block| 4 * block.len() as u64).sum())
+        Size(self.blocks.iter().map(|block| 4 * block.len as u64).sum())
     }
 
     /// Where a jump to a block leads in the end, since some do nothing but jump on.
@@ -227,6 +223,7 @@ impl Blocks {
             Block {
                 body,
                 exit: Exit::Jump(to),
+                ..
             } if body.is_empty() => Some(self.labels[to]),
             _ => None,
         };
@@ -241,7 +238,7 @@ impl Blocks {
             if !matches!(block.exit, Exit::Next | Exit::PatchAt(..)) {
                 end = offset;
             }
-            offset -= 4 * block.len() as u64;
+            offset -= 4 * block.len as u64;
             let words = u32::try_from((end - offset) / 4).ok();
             let words = words.filter(|&words| words <= pm4::MAX_WORDS);
             targets.push(Target {
@@ -261,17 +258,20 @@ impl Blocks {
             let end = target.address.0 + 4 * u64::from(target.words);
             (target, GpuAddr(end - from_end))
         };
-        let mut bytes = Vec::new();
+        let mut words = Vec::with_capacity(self.blocks.iter().map(|it| it.len).sum());
         for (index, block) in self.blocks.iter().enumerate() {
-            let words = block.words(|it| find(it.map_or(index + 1, |it| self.labels[&it])));
-            bytes.extend(Vec::from_iter(words.into_iter().map(u32::to_le_bytes)).as_flattened());
+            let exit = (block.exit).words(|it| find(it.map_or(index + 1, |it| self.labels[&it])));
+            let exit_at = words.len() + block.len - exit.len();
+            words.extend(block.body.iter().map(|it| it.to_le_bytes()));
+            words.resize(exit_at, pm4::NOP.to_le_bytes());
+            words.extend(exit.iter().map(|it| it.to_le_bytes()));
         }
         let linked = Linked {
             buffer,
             targets,
             labels: self.labels,
         };
-        Ok((linked, bytes))
+        Ok((linked, words.into_flattened()))
     }
 }
 
