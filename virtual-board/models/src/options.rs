@@ -143,7 +143,7 @@ impl Options {
             }
             "qdma" => {
                 self.qdma = Variant::named(value)
-                    .ok_or_else(|| bad("4.0, 5.0, 3.x, cpm4, cpm5, versal or xdma"))?;
+                    .ok_or_else(|| bad("4.0, 5.0, 3.x, cpm5, bypass-only, cpm4, versal or xdma"))?;
             }
             "dma" => {
                 self.xdma = match value {
@@ -158,9 +158,10 @@ impl Options {
             "design" => {
                 self.example = match value {
                     "camera" => None,
+                    "qdma-example" => Some(Bitstream::QdmaExample),
                     "xdma-example" => Some(Bitstream::XdmaExample(Channels::MemoryMapped)),
                     "xdma-example-st" => Some(Bitstream::XdmaExample(Channels::Streams)),
-                    _ => return Err(bad("camera, xdma-example or xdma-example-st")),
+                    _ => return Err(bad("camera, qdma-example, xdma-example or xdma-example-st")),
                 }
             }
             "camera" => self.scene = Scene::File(file()?.into()),

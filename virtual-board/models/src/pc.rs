@@ -1,11 +1,12 @@
-//! The same switch and GPU in an x86 PC, where amdgpu needs no patches.
+//! The same switch and cards in an x86 PC, where others' drivers need no patches.
 
 use std::ops::Range;
 use std::rc::Rc;
 
 use crate::fabric::config::bar_register;
-use crate::fabric::topology::{GPU, ROOT};
+use crate::fabric::topology::{FPGA, GPU, ROOT};
 use crate::fabric::{Dma, Fabric};
+use crate::fpga::Fpga;
 use crate::gpu::Gpu;
 use crate::rule::Checked;
 use crate::sim::Sim;
@@ -33,7 +34,9 @@ fn config_target(address: u64) -> (u32, u32, usize) {
 impl Pc {
     pub fn new(host: Box<dyn Host>, options: &Options) -> Self {
         let mut options = options.clone();
-        (options.ram, options.fpga_absent) = (INBOUND_BYTES, true);
+        options.ram = INBOUND_BYTES;
+        // Those drivers need a card with interrupts.
+        options.fpga_absent |= options.bitstream().msi_x().is_none();
         let fabric = Fabric::new(Sim::new(), Soc::new(host, &options), &options);
 
         // A PC translates no address, and its root port is a plain bridge.
@@ -45,11 +48,12 @@ impl Pc {
         root.bars[0] = None;
         drop(root);
 
-        let dma = Dma {
+        let dma = |node| Dma {
             fabric: Rc::clone(&fabric),
-            node: GPU,
+            node,
         };
-        fabric.attach(GPU, Gpu::new(dma, &options));
+        fabric.attach(GPU, Gpu::new(dma(GPU), &options));
+        fabric.attach(FPGA, Fpga::new(dma(FPGA), &options));
         Self { fabric }
     }
 

@@ -15,6 +15,7 @@ const EXPRESS: usize = 0x58;
 pub const DEVICE_CONTROL: usize = EXPRESS + 8;
 pub const LINK_CONTROL: usize = EXPRESS + 0x10;
 const MSI: usize = 0xa0;
+const MSI_X: usize = 0xb0;
 const ACS: usize = 0x140;
 const RESIZE: usize = 0x200;
 const VENDOR: usize = 0x270;
@@ -169,6 +170,14 @@ impl Config {
         self.define(MSI + 12, 0, 0xffff);
     }
 
+    /// In place of MSI. Each place is an offset, with the BAR's number in its low bits.
+    pub fn add_msi_x(&mut self, vectors: u32, table: u32, pending: u32) {
+        self.set_bits(EXPRESS, 0xff00, (MSI_X as u32) << 8);
+        self.define(MSI_X, (vectors - 1) << 16 | 0x11, 3 << 30);
+        self.define(MSI_X + 4, table, 0);
+        self.define(MSI_X + 8, pending, 0);
+    }
+
     /// Source validation, translation blocking, both redirections and upstream forwarding.
     pub fn add_acs(&mut self, control: u32) {
         self.set_bits(0x100, !0 << 20, (ACS as u32) << 20);
@@ -231,6 +240,11 @@ impl Config {
                 self.get(MSI + 12),
             )
         })
+    }
+
+    /// If MSI-X is enabled, whether the function is unmasked.
+    pub fn msi_x(&self) -> Option<bool> {
+        bit(self.get(MSI_X), 31).then(|| !bit(self.get(MSI_X), 30))
     }
 
     /// The buses below a bridge.

@@ -13,6 +13,8 @@ pub struct Burst {
     pub ends_packet: bool,
     /// `tuser_err`.
     pub has_error: bool,
+    /// The first word of a QDMA's descriptor.
+    pub metadata: u32,
 }
 
 #[derive(Default)]

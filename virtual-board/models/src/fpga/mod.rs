@@ -3,8 +3,10 @@
 mod axi_stream;
 pub mod bitstream;
 mod design;
+mod msi_x;
 pub mod pattern;
 mod qdma;
+mod qdma_example;
 pub mod scene;
 mod xdma;
 
@@ -46,7 +48,9 @@ pub struct Fpga {
     memory: Memory,
     qdma: qdma::Qdma,
     xdma: xdma::Xdma,
+    msi_x: msi_x::MsiX,
     design: design::Design,
+    example: qdma_example::QdmaExample,
     changed: Signal,
     is_master: Cell<bool>,
     descriptors: Counter,
@@ -67,7 +71,9 @@ impl Fpga {
             memory: Memory::new("card memory", bitstream.memory_size()),
             qdma: qdma::Qdma::default(),
             xdma: xdma::Xdma::new(options),
+            msi_x: msi_x::MsiX::default(),
             design: design::Design::default(),
+            example: qdma_example::QdmaExample::default(),
             changed: Signal::default(),
             is_master: Cell::new(false),
             descriptors: Counter::default(),
@@ -82,6 +88,8 @@ impl Fpga {
     pub fn reset(&self) {
         self.qdma.reset();
         self.xdma.reset();
+        self.msi_x.reset();
+        self.example.reset();
         self.design.reset(self.options.camera_fps);
         self.is_master.set(self.dma.is_master());
         self.last_write.take();
@@ -127,7 +135,12 @@ impl Fpga {
         let (region, offset) = match region.map_or(Region::Memory, |it| it.3) {
             Region::MemoryAndDesign if offset < DESIGN_REGISTERS => (Region::Memory, offset),
             Region::MemoryAndDesign => (Region::MemoryAndDesign, offset - DESIGN_REGISTERS),
-            region => (region, offset),
+            region => match self.bitstream.msi_x() {
+                Some((its, table)) if (bar, offset & !0xfff) == (its, table) => {
+                    (Region::MsiX, offset - table)
+                }
+                _ => (region, offset),
+            },
         };
         if region != Region::Memory {
             register_access("the FPGA's registers", offset, len)?;
@@ -183,7 +196,9 @@ impl Card for Fpga {
         Ok(bytes(&[match region {
             Region::Memory => return self.memory.read(offset, len),
             Region::Qdma => self.read_qdma(offset)?,
-            Region::Xdma => self.read_xdma(offset),
+            Region::Xdma => self.read_xdma(offset)?,
+            Region::MsiX => self.msi_x.read(offset),
+            Region::QdmaExample => self.read_example(offset),
             Region::Design => self.design.read_alone(offset)?,
             Region::MemoryAndDesign => self.design.read(offset),
         }]))
@@ -194,7 +209,14 @@ impl Card for Fpga {
         let value = || words(data)[0];
         match region {
             Region::Memory => self.write_for_host(offset, data),
-            Region::Qdma => self.write_qdma(offset, value()),
+            Region::Qdma => {
+                if self.bitstream == Bitstream::QdmaExample {
+                    self.listen_to_queues();
+                }
+                self.write_qdma(offset, value())
+            }
+            Region::MsiX => self.write_msi_x(offset, value()),
+            Region::QdmaExample => self.write_example(offset, value()),
             Region::Xdma => self.write_xdma(offset, value()),
             Region::Design | Region::MemoryAndDesign => self.write_design(offset, value()),
         }
@@ -202,6 +224,7 @@ impl Card for Fpga {
 
     /// Clearing bus master freezes the engines.
     fn config_written(self: Rc<Self>, offset: usize, _: u32) -> Checked {
+        self.send_pending_interrupts()?;
         let is_master = self.dma.is_master();
         if offset != COMMAND || self.is_master.replace(is_master) == is_master {
             return Ok(());

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use super::{ANY_CONTENTS, CAMERA, CARD_COUNT, CHECKSUM, FAULTS, HOST_COUNT, OUTPUT, Settings};
 use crate::faults::Fault;
 use crate::fpga::axi_stream::Burst;
+use crate::fpga::qdma::Packet;
 use crate::fpga::{Fpga, Way, pattern};
 use crate::pieces;
 use crate::rule::Checked;
@@ -96,7 +97,7 @@ impl Fpga {
                                 queue: settings.queue,
                                 data: packet.to_vec(),
                                 ends_packet: true,
-                                has_error: false,
+                                ..Burst::default()
                             })
                             .await;
                         continue;
@@ -106,7 +107,12 @@ impl Fpga {
                             || self.has_credit(settings.queue, packet.len())
                     };
                     self.changed.until(may_send).await;
-                    self.send_packet(settings.queue, packet).await;
+                    self.send_packet(Packet {
+                        queue: settings.queue,
+                        data: packet.to_vec(),
+                        is_marker: false,
+                    })
+                    .await;
                 }
                 fifo.borrow_mut().pop_front();
                 self.design.count(CAMERA + CARD_COUNT);

@@ -2,7 +2,7 @@
 
 use super::context::{COMPLETION, PREFETCH};
 use super::queue::Queue;
-use super::registers::BUFFER_SIZES;
+use super::registers::{BUFFER_SIZES, Packet, Qdma};
 use crate::faults::Fault;
 use crate::fpga::{Fpga, Way, pattern};
 use crate::rule::{Checked, require};
@@ -16,7 +16,6 @@ const DROPPED: u64 = 0xb10;
 
 /// Packets that the engine holds at once.
 const PIPELINE: usize = 2;
-const BUFFERS_PER_PACKET: usize = 31;
 const TRIGGER_ON_EVERY_ENTRY: u32 = 1;
 /// How fast a dropped packet is read and thrown away.
 const BYTES_PER_NANOSECOND: u64 = 4;
@@ -29,32 +28,46 @@ struct Completion {
     consumed: u32,
 }
 
+impl Qdma {
+    /// Those completed, and those dropped.
+    pub fn packet_counts(&self) -> [u32; 2] {
+        [COMPLETED, DROPPED].map(|counter| self.get(counter))
+    }
+}
+
 impl Fpga {
     fn buffer_size(&self, number: u32) -> usize {
         let index = bits(self.context(PREFETCH, number)[0], 4, 1);
         self.qdma.get(BUFFER_SIZES + 4 * u64::from(index)) as usize
     }
 
+    pub(in crate::fpga) fn buffers_for(&self, number: u32, len: usize) -> usize {
+        len.div_ceil(self.buffer_size(number).max(1))
+    }
+
     /// What a design knows from the traffic manager's port: whether buffers have been posted for a
     /// packet of `len` bytes, besides those that its earlier packets will take.
     pub(in crate::fpga) fn has_credit(&self, number: u32, len: usize) -> bool {
-        let buffers = |len: usize| len.div_ceil(self.buffer_size(number).max(1));
         let outgoing = self.qdma.outgoing.borrow();
-        let spent: usize = outgoing.iter().map(|(_, data)| buffers(data.len())).sum();
+        let earlier = outgoing.iter().filter(|it| it.queue == number);
+        let spent: usize = earlier
+            .map(|it| self.buffers_for(number, it.data.len()))
+            .sum();
         let queues = self.qdma.queues.borrow();
         queues.get(&(Way::ToHost, number)).is_some_and(|queue| {
-            let needed = spent + buffers(len).min(BUFFERS_PER_PACKET);
+            let most = self.options.qdma.buffers_per_packet();
+            let needed = spent + self.buffers_for(number, len).min(most);
             !queue.memory_mapped && needed <= queue.outstanding() as usize
         })
     }
 
     /// The engine takes a packet whenever it has room, with or without buffers for it.
-    pub(in crate::fpga) async fn send_packet(&self, number: u32, data: &[u8]) {
+    pub(in crate::fpga) async fn send_packet(&self, packet: Packet) {
         let outgoing = &self.qdma.outgoing;
         self.changed
             .until(|| outgoing.borrow().len() < PIPELINE)
             .await;
-        outgoing.borrow_mut().push_back((number, data.to_vec()));
+        outgoing.borrow_mut().push_back(packet);
         self.qdma.count(ACCEPTED);
         self.changed.notify();
     }
@@ -68,9 +81,9 @@ impl Fpga {
     /// PG302 has a stream drained before its contexts go. Nobody can if its engine is stuck, or
     /// while the design goes on sending.
     pub(super) fn check_drained(&self, queue: &Queue) -> Checked {
-        let is_under_way = |(number, data): &(u32, Vec<u8>)| {
+        let is_under_way = |packet: &Packet| {
             let room = queue.outstanding() as usize * self.buffer_size(queue.number);
-            *number == queue.number && data.len() <= room
+            packet.queue == queue.number && packet.data.len() <= room
         };
         let can_drain = (queue.way, queue.memory_mapped) == (Way::ToHost, false)
             && queue.is_working()
@@ -101,21 +114,36 @@ impl Fpga {
             queue.number
         );
         require!(
-            bit(self.qdma.get(PREFETCH_CONFIG), 31),
+            bit(self.qdma.get(PREFETCH_CONFIG), 31) || !self.options.qdma.is_enhanced(),
             "QDMA prefetch",
             "queue {} runs without the fence, so its credits may never lead to a fetch",
             queue.number
         );
         let oldest = || {
             let outgoing = self.qdma.outgoing.borrow();
-            outgoing.front().filter(|it| it.0 == queue.number).cloned()
+            outgoing
+                .front()
+                .filter(|it| it.queue == queue.number)
+                .cloned()
         };
         loop {
-            let (_, mut packet) = self.changed.wait_for(oldest).await;
+            let Packet {
+                data: mut packet,
+                is_marker,
+                ..
+            } = self.changed.wait_for(oldest).await;
+            // It fills no buffer, but has the completion that the design gives any packet.
+            if is_marker {
+                self.complete_packet(queue.number, packet.len() as u32, false)?;
+                self.qdma.markers.add(1);
+                self.finish_packet(COMPLETED);
+                continue;
+            }
+            let most = self.options.qdma.buffers_per_packet();
             require!(
-                packet.len() <= BUFFERS_PER_PACKET * buffer,
+                packet.len() <= most * buffer,
                 "QDMA descriptor",
-                "a packet of {} bytes needs more than 31 buffers of {buffer}",
+                "a packet of {} bytes needs more than {most} buffers of {buffer}",
                 packet.len()
             );
             let fits = || packet.len() <= queue.outstanding() as usize * buffer;
@@ -152,7 +180,9 @@ impl Fpga {
         let words = self.context(COMPLETION, number);
         let entries = self.qdma.ring_entries(words[0] >> 28);
         require!(
-            bit(words[3], 28) && bit(words[4], 18) && entries >= 2,
+            bit(words[3], 28)
+                && bit(words[4], 18) == self.options.qdma.is_enhanced()
+                && entries >= 2,
             "QDMA context",
             "queue {number} has no valid completion context"
         );
@@ -218,6 +248,11 @@ impl Fpga {
     /// Each write also replaces the context's trigger mode and status enable.
     pub(super) fn completion_doorbell(&self, number: u32, value: u32) -> Checked {
         let mut ring = self.completion(number)?;
+        require!(
+            !(bit(value, 28) && bit(ring.words[0], 1)),
+            "not modelled",
+            "interrupts for the completions of queue {number}"
+        );
         let index = bits(value, 15, 0);
         let ahead = |index| (index + ring.entries - ring.consumed) % ring.entries;
         require!(

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::Variant;
 use super::queue::Queue;
 use super::registers::{CONTEXT_DATA, CONTEXT_MASK, QUEUES};
 use crate::fpga::{Fpga, Way};
@@ -14,6 +15,7 @@ const HARDWARE: u32 = 2;
 const CREDIT: u32 = 4;
 pub const COMPLETION: u32 = 6;
 pub const PREFETCH: u32 = 7;
+pub const INTERRUPT_RING: u32 = 8;
 const HOST_PROFILE: u32 = 10;
 const FUNCTION_MAP: u32 = 12;
 
@@ -51,7 +53,9 @@ impl Fpga {
     /// The absolute numbers of the function's queues.
     pub(super) fn function_queues(&self) -> std::ops::Range<u32> {
         let [first, count, ..] = self.context(FUNCTION_MAP, 0);
-        bits(first, 10, 0)..bits(first, 10, 0) + bits(count, 11, 0)
+        let wider = u32::from(self.options.qdma == Variant::Cpm5);
+        let first = bits(first, 10 + wider, 0);
+        first..first + bits(count, 11 + wider, 0)
     }
 
     pub(super) fn context_command(
@@ -79,20 +83,18 @@ impl Fpga {
                     let mask = self.qdma.get(window(CONTEXT_MASK, word));
                     *value = *value & !mask | self.qdma.get(window(CONTEXT_DATA, word)) & mask;
                 }
+                self.check_fields(selector, words)?;
             }
             // Invalidating drops only the enable bit.
             _ => match selector {
                 SOFTWARE..HARDWARE => words[1] &= !1,
                 COMPLETION => words[3] &= !(1 << 28),
+                INTERRUPT_RING => words[0] &= !1,
                 PREFETCH => words[1] &= !(1 << 13),
                 _ => {}
             },
         }
-        if operation != WRITE && selector == HOST_PROFILE {
-            self.qdma.contexts.borrow_mut().remove(&(selector, index));
-        } else {
-            self.set_context(selector, index, words);
-        }
+        self.set_context(selector, index, words);
         if selector < HARDWARE {
             self.replace_queue(
                 if selector == SOFTWARE {
@@ -113,16 +115,29 @@ impl Fpga {
             "QDMA context",
             "context {selector} belongs to the hardware, but was written"
         );
-        let has_profile = self.qdma.contexts.borrow().contains_key(&(HOST_PROFILE, 0));
-        require!(
-            has_profile || selector == HOST_PROFILE,
-            "QDMA context",
-            "context {selector} was written before the host profile"
-        );
         require!(
             selector > PREFETCH || self.function_queues().contains(&index),
             "QDMA context",
             "queue {index} is outside the function map"
+        );
+        Ok(())
+    }
+
+    /// A 3.x has shorter contexts, and no host profile.
+    fn check_fields(&self, selector: u32, words: [u32; 8]) -> Checked {
+        let present = match selector {
+            SOFTWARE..HARDWARE => [0x1ff_ffff, 0xffff_f0ff, !0, !0, 0xfff, 0, 0, 0],
+            COMPLETION => [0xfffe_1fff, !0x3f, !0, !0, 0xffff, 0, 0, 0],
+            _ => [!0; 8],
+        };
+        let fits = words
+            .iter()
+            .zip(present)
+            .all(|(word, mask)| word & !mask == 0);
+        require!(
+            self.options.qdma.is_enhanced() || (fits && selector != HOST_PROFILE),
+            "QDMA context",
+            "a 3.x has no context {selector} with {words:08x?}"
         );
         Ok(())
     }
@@ -139,7 +154,7 @@ impl Fpga {
                 "QDMA context",
                 "queue {number} was enabled with index {stale} left in its hardware context"
             );
-            let queue = Queue::new(way, number, context, &self.qdma)?;
+            let queue = Queue::new(way, number, context, &self.qdma, self.options.qdma)?;
             self.qdma
                 .queues
                 .borrow_mut()

@@ -2,8 +2,11 @@
 
 mod c2h_stream;
 mod context;
+mod interrupts;
 mod queue;
 mod registers;
 mod transfer;
+mod variant;
 
-pub use registers::{Qdma, Variant};
+pub use registers::{Packet, Qdma};
+pub use variant::Variant;

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use super::Variant;
 use super::registers::{DESCRIPTOR_CONFIG, FETCH_ERRORS, GLOBAL_ERRORS, Qdma};
 use crate::faults::Fault;
 use crate::fpga::{DESCRIPTOR_CACHE, Fpga, Way};
@@ -19,16 +20,21 @@ pub struct Queue {
     pub way: Way,
     pub number: u32,
     pub memory_mapped: bool,
+    pub channel: u32,
+    /// The word of the software context that says where its interrupts go.
+    pub interrupt: u32,
+    pub is_armed: Cell<bool>,
+    pub owes_interrupt: Cell<bool>,
     /// The second word of the software context.
     flags: u32,
     base: u64,
     entries: u32,
     descriptor_words: usize,
-    posted: Cell<u32>,
+    pub posted: Cell<u32>,
     fetched: Cell<u32>,
     pub done: Cell<u32>,
     since_status: Cell<u32>,
-    errors: Cell<u32>,
+    pub errors: Cell<u32>,
     /// The descriptors whose data has passed through.
     pub moved: Counter,
     pub cache: RefCell<VecDeque<Vec<u32>>>,
@@ -36,8 +42,14 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn new(way: Way, number: u32, context: [u32; 8], qdma: &Qdma) -> Checked<Self> {
-        let [first, flags, low, high, ..] = context;
+    pub fn new(
+        way: Way,
+        number: u32,
+        context: [u32; 8],
+        qdma: &Qdma,
+        variant: Variant,
+    ) -> Checked<Self> {
+        let [first, flags, low, high, interrupt, ..] = context;
         let (memory_mapped, entries, base) = (
             bit(flags, 31),
             qdma.ring_entries(bits(flags, 15, 12)),
@@ -51,7 +63,7 @@ impl Queue {
         };
         let name = format!("queue {number} ({way:?})");
         require!(
-            first == 0,
+            first & !(1 << 16) == 0,
             "QDMA context",
             "{name} starts with {first:#x} as its index and function"
         );
@@ -72,14 +84,24 @@ impl Queue {
             "{name}: only streams to the host fetch against credit"
         );
         require!(
-            flags & (1 << 4 | 1 << 18 | 1 << 19 | 1 << 21) == 0,
+            flags & (1 << 4 | 1 << 18) == 0,
             "not modelled",
-            "{name} asks for ATS, bypass, a second channel or interrupts"
+            "{name} asks for ATS or bypass"
+        );
+        let channel = bits(flags, 19, 19);
+        require!(
+            channel < variant.mm_channels(),
+            "QDMA context",
+            "{name} asks for a second channel, which a {variant:?} lacks"
         );
         Ok(Self {
             way,
             number,
             memory_mapped,
+            channel,
+            interrupt,
+            is_armed: Cell::new(bit(first, 16)),
+            owes_interrupt: Cell::new(false),
             flags,
             base,
             entries,
@@ -150,7 +172,7 @@ impl Fpga {
             4 => Way::ToCard,
             8 => Way::ToHost,
             12 => return self.completion_doorbell(number, value),
-            _ => return Err(broken!("not modelled", "the QDMA's interrupt ring")),
+            _ => return self.interrupt_ring_doorbell(value),
         };
         let queue = self.qdma.queues.borrow().get(&(way, number)).cloned();
         let queue = queue
@@ -168,6 +190,8 @@ impl Fpga {
         );
         queue.posted.set(index);
         self.record_progress(&queue);
+        queue.is_armed.set(bit(value, 16));
+        self.interrupt_if_owed(&queue)?;
         queue.engine.borrow_mut().get_or_insert_with(|| {
             let (fpga, queue) = (Rc::clone(self), Rc::clone(&queue));
             self.sim().start(async move {
@@ -195,8 +219,9 @@ impl Fpga {
             let fetched = self.dma.try_read(queue.address_of(first), len).await?;
             let is_poisoned = self.dma.fabric.strikes(Fault::DescriptorError).is_some();
             let Some(fetched) = fetched.filter(|_| !is_poisoned).as_deref().map(words) else {
+                let first_bit = u32::from(self.options.qdma.is_enhanced());
                 self.qdma
-                    .set(FETCH_ERRORS, if is_poisoned { 1 << 1 } else { 1 << 2 });
+                    .set(FETCH_ERRORS, 1 << (first_bit + u32::from(!is_poisoned)));
                 self.qdma
                     .set(GLOBAL_ERRORS, self.qdma.get(GLOBAL_ERRORS) | 1 << 2);
                 self.write_status(queue, FETCH_ERROR)?;
@@ -231,12 +256,13 @@ impl Fpga {
         queue.errors.update(|earlier| earlier | errors);
         let errors = queue.errors.get();
         queue.since_status.set(0);
-        if !bit(queue.flags, 20) {
-            return Ok(());
+        if bit(queue.flags, 20) {
+            self.dma.post(
+                queue.address_of(queue.entries),
+                &bytes(&[queue.done.get() << 16 | errors, queue.posted.get()]),
+            )?;
         }
-        self.dma.post(
-            queue.address_of(queue.entries),
-            &bytes(&[queue.done.get() << 16 | errors, queue.posted.get()]),
-        )
+        queue.owes_interrupt.set(bit(queue.flags, 21));
+        self.interrupt_if_owed(queue)
     }
 }

@@ -8,7 +8,7 @@ use super::queue::Queue;
 use crate::fpga::axi_stream::AxiStream;
 use crate::fpga::{Fpga, Way};
 use crate::rule::{Checked, require};
-use crate::sim::Nanos;
+use crate::sim::{Counter, Nanos};
 use crate::{bit, bits};
 
 pub const QUEUES: u32 = 512;
@@ -16,6 +16,7 @@ pub const QUEUES: u32 = 512;
 const IDENTIFIER: u64 = 0x000;
 /// The two leaves for uncorrectable RAM errors. Each follows its mask.
 pub const RAM_ERRORS: [u64; 2] = [0xec, 0xfc];
+const ENGINES: u64 = 0x118;
 const VERSION: u64 = 0x134;
 const RING_SIZES: u64 = 0x204;
 pub const GLOBAL_ERRORS: u64 = 0x248;
@@ -34,7 +35,7 @@ pub const MM_COMPLETED: u64 = 0x48;
 pub const MM_ERROR: u64 = 0x58;
 const DOORBELLS: u64 = 0x1_8000;
 
-const WRITE_ONE_TO_CLEAR: [u64; 10] = [
+const WRITE_ONE_TO_CLEAR: [u64; 12] = [
     RAM_ERRORS[0],
     RAM_ERRORS[1],
     GLOBAL_ERRORS,
@@ -44,66 +45,31 @@ const WRITE_ONE_TO_CLEAR: [u64; 10] = [
     0xaf8,
     0xe00,
     0x1058,
+    0x1158,
     0x1258,
+    0x1358,
 ];
-/// BAR masks, engines, queues, function number and cache depths.
-const FIXED: [(u64, u32); 7] = [
+/// BAR masks, queues, function number and cache depths.
+const FIXED: [(u64, u32); 6] = [
     (0x104, 1),
     (0x10c, 1 << 2),
-    (0x118, 0x3_0101),
     (0x120, QUEUES),
     (0x12c, 0),
     (0xbe0, 64),
     (0xbe4, 32),
 ];
+/// The second leaf of RAM errors, and the prefetch settings. A 3.x has other things there, or none.
+const ENHANCED: [u64; 4] = [0xe8, 0xec, 0xa80, 0xa84];
 const CONTEXT_TIME: Nanos = 100;
 
-/// Which IP the card says it is. All but EQDMA have nothing behind their names.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Variant {
-    #[default]
-    Eqdma4,
-    Eqdma5,
-    Soft3,
-    Cpm4,
-    Cpm5,
-    VersalSoft,
-    Xdma,
+/// One for the host.
+#[derive(Clone)]
+pub struct Packet {
+    pub queue: u32,
+    pub data: Vec<u8>,
+    /// It only shows that all before it have passed.
+    pub is_marker: bool,
 }
-
-impl Variant {
-    pub fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "4.0" => Self::Eqdma4,
-            "5.0" => Self::Eqdma5,
-            "3.x" => Self::Soft3,
-            "cpm4" => Self::Cpm4,
-            "cpm5" => Self::Cpm5,
-            "versal" => Self::VersalSoft,
-            "xdma" => Self::Xdma,
-            _ => return None,
-        })
-    }
-
-    /// The identifier and version registers.
-    fn identity(self) -> (u32, u32) {
-        let qdma = |device: u32, release: u32, ip: u32| {
-            (0x1fd3_0000, device << 28 | release << 24 | ip << 20)
-        };
-        match self {
-            Self::Eqdma4 => qdma(0, 1, 1),
-            Self::Eqdma5 => qdma(0, 2, 2),
-            Self::Soft3 => qdma(0, 2, 0),
-            Self::Cpm4 => qdma(1, 0, 0),
-            Self::Cpm5 => qdma(2, 1, 0),
-            Self::VersalSoft => qdma(1, 0, 1),
-            Self::Xdma => (0x1fc0_0006, 0),
-        }
-    }
-}
-
-/// A packet for the host, with its queue.
-pub type Packet = (u32, Vec<u8>);
 
 #[derive(Default)]
 pub struct Qdma {
@@ -113,6 +79,8 @@ pub struct Qdma {
     pub queues: RefCell<BTreeMap<(Way, u32), Rc<Queue>>>,
     /// Taken from the design, and not yet written to the host. Only a reset wipes them.
     pub outgoing: RefCell<VecDeque<Packet>>,
+    /// Those that have come through.
+    pub markers: Counter,
     pub to_design: Rc<AxiStream>,
     busy_until: Cell<Nanos>,
 }
@@ -157,7 +125,7 @@ impl Qdma {
 fn mm_register(offset: u64) -> Option<(u64, u64)> {
     (0x1000..0x1400)
         .contains(&offset)
-        .then_some((offset & !0x1ff, offset & 0x1ff))
+        .then_some((offset & !0xff, offset & 0xff))
 }
 
 impl Fpga {
@@ -178,6 +146,7 @@ impl Fpga {
         Ok(match (offset, mm_register(offset)) {
             (IDENTIFIER, _) => identifier,
             (VERSION, _) => version,
+            (ENGINES, _) => 0x3_0000 | (0x101 * ((1 << self.options.qdma.mm_channels()) - 1)),
             (0x008, _) => size_in_use(config.payload()),
             (0x00c, _) => size_in_use(config.read_request()),
             (CONTEXT_COMMAND, _) => self.qdma.get(offset) | u32::from(self.context_busy()),
@@ -192,7 +161,7 @@ impl Fpga {
     pub(in crate::fpga) fn write_qdma(self: &Rc<Self>, offset: u64, value: u32) -> Checked {
         let variant = self.options.qdma;
         require!(
-            matches!(variant, Variant::Eqdma4 | Variant::Eqdma5),
+            variant.is_modelled() && (variant.is_enhanced() || !ENHANCED.contains(&offset)),
             "wrong QDMA variant",
             "register {offset:#x} of a {variant:?} was written"
         );

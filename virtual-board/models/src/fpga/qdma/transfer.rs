@@ -2,7 +2,6 @@
 
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::Variant;
 use super::queue::{DMA_ERROR, Queue};
 use super::registers::{GLOBAL_ERRORS, MM_COMPLETED, MM_CONTROL, MM_ERROR, RAM_ERRORS};
 use crate::faults::Fault;
@@ -11,8 +10,13 @@ use crate::fpga::{Fpga, READ_AHEAD, Way, pattern};
 use crate::rule::{Checked, require};
 use crate::{bit, bits, join, pieces};
 
-fn mm_engine(way: Way) -> u64 {
-    if way == Way::ToHost { 0x1000 } else { 0x1200 }
+enum Destination {
+    Memory(u64),
+    Stream { metadata: u32 },
+}
+
+fn mm_engine(queue: &Queue) -> u64 {
+    0x1000 + 0x200 * queue.way as u64 + 0x100 * u64::from(queue.channel)
 }
 
 impl Fpga {
@@ -26,7 +30,7 @@ impl Fpga {
 
     pub(super) async fn next_descriptor(&self, queue: &Queue) -> Vec<u32> {
         let running =
-            || !queue.memory_mapped || bit(self.qdma.get(mm_engine(queue.way) + MM_CONTROL), 0);
+            || !queue.memory_mapped || bit(self.qdma.get(mm_engine(queue) + MM_CONTROL), 0);
         let descriptor = self
             .changed
             .wait_for(|| running().then(|| queue.cache.borrow_mut().pop_front())?)
@@ -44,7 +48,12 @@ impl Fpga {
         if is_spoilt {
             pattern::damage(data, None);
             // One leaf for each way, so that both get used.
-            self.qdma.set(RAM_ERRORS[way], 1);
+            let leaf = if self.options.qdma.is_enhanced() {
+                way
+            } else {
+                1
+            };
+            self.qdma.set(RAM_ERRORS[leaf], 1);
             self.qdma.pass_on_ram_errors();
         }
         is_spoilt
@@ -53,10 +62,11 @@ impl Fpga {
     /// A queue that has reported an error does no more.
     pub(super) async fn fail(&self, queue: &Queue) -> Checked {
         let summary_bit = match (queue.way, queue.memory_mapped) {
-            (Way::ToCard, true) => 4,
-            (Way::ToHost, true) => 6,
+            (Way::ToCard, true) => 4 + queue.channel,
+            (Way::ToHost, true) => 6 + queue.channel,
             (Way::ToHost, false) => 8,
-            (Way::ToCard, false) => 16,
+            (Way::ToCard, false) if self.options.qdma.is_enhanced() => 16,
+            (Way::ToCard, false) => 11,
         };
         self.qdma.set(
             GLOBAL_ERRORS,
@@ -64,7 +74,7 @@ impl Fpga {
         );
         if queue.memory_mapped {
             self.qdma
-                .set(mm_engine(queue.way) + MM_ERROR, queue.done.get() << 12 | 1);
+                .set(mm_engine(queue) + MM_ERROR, queue.done.get() << 12 | 1);
         }
         self.write_status(queue, DMA_ERROR)?;
         std::future::pending().await
@@ -73,13 +83,11 @@ impl Fpga {
     /// Source, destination and length.
     fn mm_descriptor(&self, queue: &Queue, words: &[u32]) -> Checked<(u64, u64, usize)> {
         let len = bits(words[2], 27, 0) as usize;
-        let longest = if self.options.qdma == Variant::Eqdma5 {
-            32 << 10
-        } else {
-            usize::MAX
-        };
+        let longest = self.options.qdma.longest_mm_descriptor();
+        // The vendor's drivers always mark a descriptor as valid. Linux's, which knows no 3.x, does not.
+        let is_valid = bit(words[2], 28) || self.options.qdma.is_enhanced();
         require!(
-            (1..=longest).contains(&len) && words[3] | words[6] | words[7] == 0,
+            is_valid && (1..=longest).contains(&len) && words[3] | words[6] | words[7] == 0,
             "QDMA descriptor",
             "queue {} has one of {len} bytes: {words:08x?}",
             queue.number
@@ -88,7 +96,7 @@ impl Fpga {
     }
 
     fn retire_mm(&self, queue: &Queue) -> Checked {
-        self.qdma.count(mm_engine(queue.way) + MM_COMPLETED);
+        self.qdma.count(mm_engine(queue) + MM_COMPLETED);
         self.retire(queue)
     }
 
@@ -110,16 +118,19 @@ impl Fpga {
         }
     }
 
-    /// The card address, if the queue is memory-mapped, and the data unless the read failed.
+    /// Where the data goes, and the data unless the read failed.
     async fn read_for_card(
         &self,
         queue: &Queue,
         words: Vec<u32>,
-    ) -> Checked<(Option<u64>, Option<Vec<u8>>)> {
+    ) -> Checked<(Destination, Option<Vec<u8>>)> {
         if queue.memory_mapped {
             let (bus, card, len) = self.mm_descriptor(queue, &words)?;
             self.memory.check(card, len)?;
-            return Ok((Some(card), self.dma.try_read(bus, len).await?));
+            return Ok((
+                Destination::Memory(card),
+                self.dma.try_read(bus, len).await?,
+            ));
         }
         let len = bits(words[1], 15, 0) as usize;
         require!(
@@ -129,7 +140,7 @@ impl Fpga {
             queue.number
         );
         Ok((
-            None,
+            Destination::Stream { metadata: words[0] },
             self.dma.try_read(join(words[2], words[3]), len).await?,
         ))
     }
@@ -139,23 +150,28 @@ impl Fpga {
         let reads = descriptors
             .map(|words| self.read_for_card(queue, words))
             .buffered(READ_AHEAD);
-        let land = async |(card, data): (Option<u64>, Option<Vec<u8>>)| {
+        let land = async |(destination, data): (Destination, Option<Vec<u8>>)| {
             let (false, Some(mut data)) = (self.injected_error().await, data) else {
                 return self.fail(queue).await;
             };
             let is_spoilt = self.pass_through_ram(queue, &mut data);
-            let Some(card) = card else {
-                let packet = Burst {
-                    queue: queue.number,
-                    data,
-                    ends_packet: true,
-                    has_error: is_spoilt,
-                };
-                self.qdma.to_design.send(packet).await;
-                return self.retire(queue);
-            };
-            self.write_for_host(card, &data)?;
-            self.retire_mm(queue)
+            match destination {
+                Destination::Memory(card) => {
+                    self.write_for_host(card, &data)?;
+                    self.retire_mm(queue)
+                }
+                Destination::Stream { metadata } => {
+                    let packet = Burst {
+                        queue: queue.number,
+                        data,
+                        ends_packet: true,
+                        has_error: is_spoilt,
+                        metadata,
+                    };
+                    self.qdma.to_design.send(packet).await;
+                    self.retire(queue)
+                }
+            }
         };
         reads.try_for_each(&land).await
     }

@@ -49,6 +49,7 @@ pub struct Settings {
     pub write_back: [u32; 2],
     pub first: [u32; 2],
     pub adjacent: u32,
+    pub interrupt_mask: u32,
 }
 
 #[derive(Default)]
@@ -179,13 +180,15 @@ impl Fpga {
     }
 
     /// A fetch or a descriptor is no longer under way.
-    pub(super) fn finish_step(&self, channel: &Channel) {
+    pub(super) fn finish_step(&self, channel: &Channel) -> Checked {
         let mut state = channel.state.borrow_mut();
         state.begun -= 1;
         if state.control & RUN == 0 && !state.is_busy() {
             state.log(IDLE);
         }
+        drop(state);
         self.changed.notify();
+        self.update_interrupts()
     }
 
     /// The vendor's driver polls without the enable bit that PG195 asks for too.
@@ -199,8 +202,7 @@ impl Fpga {
         if events & COMPLETED != 0 {
             self.write_back(channel, false)?;
         }
-        self.finish_step(channel);
-        Ok(())
+        self.finish_step(channel)
     }
 
     fn write_back(&self, channel: &Channel, has_failed: bool) -> Checked {
@@ -236,6 +238,7 @@ impl Fpga {
             state.has_ended = true;
         }
         self.changed.notify();
+        self.update_interrupts()?;
         std::future::pending().await
     }
 }

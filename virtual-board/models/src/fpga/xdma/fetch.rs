@@ -95,7 +95,7 @@ impl Fpga {
         if channel.state.borrow().runs() {
             channel.state.borrow_mut().cache.extend(entries);
         }
-        self.finish_step(channel);
+        self.finish_step(channel)?;
         Ok(last)
     }
 }

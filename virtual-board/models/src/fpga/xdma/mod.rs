@@ -2,10 +2,11 @@
 
 mod channel;
 mod fetch;
+mod interrupts;
 mod registers;
 mod transfer;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use self::channel::Channel;
@@ -19,6 +20,7 @@ pub struct Xdma {
     /// Those to the card come first, as their interrupts do.
     channels: Vec<Rc<Channel>>,
     credit_mode: Cell<u32>,
+    interrupts: RefCell<interrupts::Interrupts>,
 }
 
 impl Xdma {
@@ -52,12 +54,14 @@ impl Xdma {
         Self {
             channels: [to_card, to_host].concat(),
             credit_mode: Cell::new(0),
+            interrupts: RefCell::default(),
         }
     }
 
     pub fn reset(&self) {
         self.channels.iter().for_each(|channel| channel.reset());
         self.credit_mode.take();
+        self.interrupts.take();
     }
 
     fn channel(&self, way: Way, number: u32) -> Option<&Rc<Channel>> {

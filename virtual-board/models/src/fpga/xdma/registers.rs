@@ -18,11 +18,18 @@ const COMPLETED: u64 = 0x0048;
 const ALIGNMENTS: u64 = 0x004c;
 const WRITE_BACK: u64 = 0x0088;
 const WRITE_BACK_HIGH: u64 = 0x008c;
+const INTERRUPT_MASK: u64 = 0x0090;
+const INTERRUPT_MASK_CLEAR: u64 = 0x0098;
 const FIRST: u64 = 0x4080;
 const FIRST_HIGH: u64 = 0x4084;
 const ADJACENT: u64 = 0x4088;
 const CREDITS: u64 = 0x408c;
 
+const ENABLED: u64 = 0x2010;
+const ENABLED_CLEAR: u64 = 0x2018;
+const REQUESTED: u64 = 0x2044;
+const VECTORS: u64 = 0x20a0;
+const MORE_VECTORS: u64 = 0x20a4;
 const CREDIT_MODE: u64 = 0x6020;
 const CREDIT_MODE_CLEAR: u64 = 0x6028;
 
@@ -67,7 +74,13 @@ impl Xdma {
 }
 
 impl Fpga {
-    pub(in crate::fpga) fn read_xdma(&self, offset: u64) -> u32 {
+    pub(in crate::fpga) fn read_xdma(&self, offset: u64) -> Checked<u32> {
+        let value = self.xdma_register(offset);
+        self.update_interrupts()?;
+        Ok(value)
+    }
+
+    fn xdma_register(&self, offset: u64) -> u32 {
         let Some(channel) = self.xdma.channel_at(offset) else {
             let config = self.dma.fabric.config(self.dma.node);
             return match offset {
@@ -77,6 +90,8 @@ impl Fpga {
                 // The system's id, and a data path of 128 bits.
                 0x3010 => 0xff01,
                 0x3018 => 1,
+                ENABLED => self.xdma.interrupts.borrow().enabled,
+                REQUESTED => self.xdma.interrupts.borrow().requested,
                 CREDIT_MODE => self.xdma.credit_mode.get(),
                 _ => 0,
             };
@@ -93,6 +108,7 @@ impl Fpga {
             ALIGNMENTS => 0x01_01_40,
             WRITE_BACK => state.settings.write_back[0],
             WRITE_BACK_HIGH => state.settings.write_back[1],
+            INTERRUPT_MASK => state.settings.interrupt_mask,
             FIRST => state.settings.first[0],
             FIRST_HIGH => state.settings.first[1],
             ADJACENT => state.settings.adjacent,
@@ -105,6 +121,14 @@ impl Fpga {
         let xdma = &self.xdma;
         match (xdma.channel_at(offset), offset) {
             (Some(channel), _) => self.write_channel(channel, offset, value)?,
+            (None, ENABLED..=ENABLED_CLEAR) => {
+                let enabled = &mut xdma.interrupts.borrow_mut().enabled;
+                *enabled = changed(*enabled, offset - ENABLED, value);
+            }
+            (None, VECTORS) => xdma.interrupts.borrow_mut().vectors[0] = value,
+            (None, MORE_VECTORS) => xdma.interrupts.borrow_mut().vectors[1] = value,
+            // The enables and vectors of the design's interrupts, of which it has none.
+            (None, 0x2004..=0x200c | 0x2080..=0x208c) => {}
             (None, CREDIT_MODE..=CREDIT_MODE_CLEAR) => {
                 let step = offset - CREDIT_MODE;
                 xdma.credit_mode.update(|old| changed(old, step, value));
@@ -115,7 +139,7 @@ impl Fpga {
             _ => return Err(unknown(offset)),
         }
         self.changed.notify();
-        Ok(())
+        self.update_interrupts()
     }
 
     fn write_channel(self: &Rc<Self>, channel: &Rc<Channel>, offset: u64, value: u32) -> Checked {
@@ -125,6 +149,10 @@ impl Fpga {
                 let control = changed(state.control, register - CONTROL, value);
                 drop(state);
                 self.write_control(channel, control)?;
+            }
+            register @ INTERRUPT_MASK..=INTERRUPT_MASK_CLEAR => {
+                let mask = &mut state.settings.interrupt_mask;
+                *mask = changed(*mask, register - INTERRUPT_MASK, value);
             }
             STATUS => state.status &= !value,
             WRITE_BACK => state.settings.write_back[0] = value,

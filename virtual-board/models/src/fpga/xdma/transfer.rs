@@ -48,15 +48,14 @@ impl Fpga {
         &self,
         channel: &Channel,
         wait: impl Future<Output = T>,
-    ) -> Option<T> {
+    ) -> Checked<Option<T>> {
         let stopped = self
             .changed
             .until(|| channel.state.borrow().control & RUN == 0);
         if let Either::Right((result, _)) = select(pin!(stopped), pin!(wait)).await {
-            return Some(result);
+            return Ok(Some(result));
         }
-        self.finish_step(channel);
-        None
+        self.finish_step(channel).map(|()| None)
     }
 
     async fn copy_to_host(&self, channel: &Channel, descriptor: Descriptor) -> Checked {
@@ -91,7 +90,7 @@ impl Fpga {
         let (mut filled, mut ends_packet) = (0, false);
         while filled < descriptor.len && !ends_packet {
             let burst = stream.receive(None, descriptor.len - filled);
-            let Some(burst) = self.unless_stopped(channel, burst).await else {
+            let Some(burst) = self.unless_stopped(channel, burst).await? else {
                 return Ok(());
             };
             if filled == 0 && self.injected_error().await {
@@ -137,9 +136,9 @@ impl Fpga {
                 queue: channel.number,
                 data,
                 ends_packet: bit(descriptor.control, 4),
-                has_error: false,
+                ..Burst::default()
             });
-            let sent = self.unless_stopped(channel, sent).await;
+            let sent = self.unless_stopped(channel, sent).await?;
             sent.map_or(Ok(()), |()| self.complete(channel, descriptor))
         };
         let descriptors = stream::repeat(()).then(|()| self.take_descriptor(channel));
