@@ -123,10 +123,16 @@ impl CommandBuffers {
 }
 
 /// The offset and the length of each packet's share.
+#[inline]
 pub fn parts(len: u64, most: u32) -> impl Iterator<Item = (u64, u32)> {
-    (0..len).step_by(most as usize).map(move |done| {
-        let rest = u32::try_from(len - done).unwrap_or(u32::MAX);
-        (done, rest.min(most))
+    let mut rest = len;
+    std::iter::from_fn(move || {
+        let (done, part) = (
+            len - rest,
+            u32::try_from(rest).map_or(most, |it| it.min(most)),
+        );
+        rest -= u64::from(part);
+        (part > 0).then_some((done, part))
     })
 }
 

@@ -197,9 +197,16 @@ impl Gpu {
     }
 
     /// Checks a step that is no jump, and appends its packets.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn encode(&self, step: Step, words: &mut Vec<u32>) -> Result<(), Error> {
-        step::encode(self.space.id, step, words)
+        // A stream has some of the first two for each frame.
+        match step {
+            Step::Write { at, value } => step::encode_write(self.space.id, at, value, words),
+            Step::Copy { from, to, len } => {
+                step::encode_copy(self.space.id, [from, to], len, words)
+            }
+            _ => step::encode(self.space.id, step, words),
+        }
     }
 
     pub(crate) fn link(&mut self, steps: &[Step]) -> Result<Linked, Error> {

@@ -122,7 +122,7 @@ pub enum Step {
 }
 
 impl From<Command> for Step {
-    #[inline]
+    #[inline(always)]
     fn from(command: Command) -> Self {
         match command {
             Command::Copy { from, to, len } => Self::Copy { from, to, len },
@@ -155,12 +155,13 @@ impl Step {
 }
 
 fn aligned(value: u64, to: u64, what: &'static str) -> Result<(), Error> {
-    value
-        .is_multiple_of(to)
-        .then_some(())
-        .ok_or(Error::Misaligned { what, to })
+    match value.is_multiple_of(to) {
+        true => Ok(()),
+        false => Err(Error::Misaligned { what, to }),
+    }
 }
 
+#[inline]
 pub fn word(space: SpaceId, at: Place) -> Result<GpuAddr, Error> {
     let at = at.resolve(space, 4)?;
     aligned(at.0, 4, "a word's offset").map(|()| at)
@@ -169,6 +170,38 @@ pub fn word(space: SpaceId, at: Place) -> Result<GpuAddr, Error> {
 pub fn double_word(space: SpaceId, at: Place) -> Result<GpuAddr, Error> {
     let at = at.resolve(space, 8)?;
     aligned(at.0, 8, "a time's offset").map(|()| at)
+}
+
+#[inline(always)]
+pub fn encode_write(
+    space: SpaceId,
+    at: Place,
+    value: u32,
+    words: &mut Vec<u32>,
+) -> Result<(), Error> {
+    words.extend_from_slice(&pm4::write(word(space, at)?, value));
+    Ok(())
+}
+
+#[inline(always)]
+pub fn encode_copy(
+    space: SpaceId,
+    [from, to]: [Place; 2],
+    len: u64,
+    words: &mut Vec<u32>,
+) -> Result<(), Error> {
+    let (from, to) = (from.resolve(space, len)?, to.resolve(space, len)?);
+    if from.0.abs_diff(to.0) < len {
+        return Err(Error::Overlap);
+    }
+    for (done, len) in parts(len, pm4::MAX_COPY) {
+        words.extend_from_slice(&pm4::copy(
+            GpuAddr(from.0 + done),
+            GpuAddr(to.0 + done),
+            len,
+        ));
+    }
+    Ok(())
 }
 
 /// Appends all of a step's packets but its jump. A write, a copy and a fill allocate nothing.
@@ -203,16 +236,8 @@ pub fn encode(space: SpaceId, step: Step, words: &mut Vec<u32>) -> Result<(), Er
         }
         Step::Release { at, value } => words.extend(pm4::release(word(space, at)?, value)),
         Step::Signal { at, value } => words.extend(pm4::signal(word(space, at)?, value)),
-        Step::Write { at, value } => words.extend(pm4::write(word(space, at)?, value)),
-        Step::Copy { from, to, len } => {
-            let (from, to) = (from.resolve(space, len)?, to.resolve(space, len)?);
-            if from.0.abs_diff(to.0) < len {
-                return Err(Error::Overlap);
-            }
-            for (done, len) in parts(len, pm4::MAX_COPY) {
-                words.extend(pm4::copy(GpuAddr(from.0 + done), GpuAddr(to.0 + done), len));
-            }
-        }
+        Step::Write { at, value } => encode_write(space, at, value, words)?,
+        Step::Copy { from, to, len } => encode_copy(space, [from, to], len, words)?,
         Step::Fill { at, byte, len } => {
             let (at, word) = (at.resolve(space, len)?, u32::from_le_bytes([byte; 4]));
             aligned(

@@ -39,12 +39,19 @@ impl Timeout {
         end.is_some_and(|it| now > it)
     }
 
-    /// The same for a caller that has not read the clock, which takes as long as a look does. The
+    /// Notes a look that found nothing, if it is one of the first few, which need no clock.
+    #[inline]
+    pub fn counts_miss(&mut self) -> bool {
+        let is_early = self.misses < UNTIMED_LOOKS;
+        self.misses += u8::from(is_early);
+        is_early
+    }
+
+    /// Like [`has_expired`](Self::has_expired), for a caller that has not read the clock, which takes as long as a look does. The
     /// limit runs only from the first few looks on.
     #[inline]
     pub fn note_miss(&mut self) -> bool {
-        if self.misses < UNTIMED_LOOKS {
-            self.misses += 1;
+        if self.counts_miss() {
             return false;
         }
         // This look came before the clock, and we may have been stopped in between.

@@ -22,6 +22,8 @@ const MOST_JOB_BYTES: u64 = 16 << 20;
 pub const MOST_SHORT_BYTES: u64 = 128 << 10;
 /// From this size on, the next copy goes to another queue if one is idle.
 const SHARE_BYTES: u64 = 32 << 10;
+/// A batch that waits for a user queue takes no more from this size on.
+const TRICKLE_BYTES: u64 = 16 << 10;
 /// Room is kept for the read-back.
 const MOST_SHORT_COMMANDS: usize = BUFFER_WORDS / pm4::COPY_WORDS - 2;
 /// One batch to run, and one to go on with. Beyond that, a batch had better grow.
@@ -73,8 +75,10 @@ pub struct Copies {
     most_bytes: u64,
     read_back: Option<ReadBack>,
     /// Those of all waiting batches, and then those of the open one.
-    commands: Vec<Command>,
+    commands: VecDeque<Command>,
+    /// What an engine of either kind is being given.
     packets: Vec<u32>,
+    job: Vec<Command>,
     open: Option<Batch>,
     waiting: VecDeque<Batch>,
     running: VecDeque<Started>,
@@ -95,8 +99,9 @@ impl Copies {
             queues,
             most_bytes: most_bytes.min(MOST_JOB_BYTES),
             read_back,
-            commands: Vec::with_capacity(2 * MAX_COMMANDS),
+            commands: VecDeque::with_capacity(2 * MAX_COMMANDS),
             packets: Vec::with_capacity(BUFFER_WORDS),
+            job: Vec::with_capacity(MAX_COMMANDS),
             open: None,
             waiting: VecDeque::with_capacity(MAX_JOBS),
             running: VecDeque::with_capacity(3 * MAX_JOBS),
@@ -109,23 +114,36 @@ impl Copies {
     }
 
     /// Whether the batch is over and the GPU is known to be sound.
-    #[inline]
+    #[inline(always)]
     pub fn is_done(&mut self, gpu: &mut UserQueues, ticket: u64) -> Result<bool, GpuError> {
+        // Most looks find nothing, and the sooner they are over, the sooner one finds something.
+        let is_quiet = |it: &Started| match *it {
+            Started::Posted(queue, number) => !gpu.has_news(queue, number),
+            Started::Job(..) => false,
+        };
+        if self.finished >= ticket {
+            Ok(true)
+        } else if self.running.front().is_some_and(is_quiet) && self.progress.counts_miss() {
+            Ok(false)
+        } else {
+            self.retire_until(gpu, ticket)
+        }
+    }
+
+    #[inline(never)]
+    fn retire_until(&mut self, gpu: &mut UserQueues, ticket: u64) -> Result<bool, GpuError> {
         while self.finished < ticket && self.retire_oldest(gpu)? {}
         Ok(self.finished >= ticket)
     }
 
-    /// Adds commands that run in their order, however many are queued already. Without any, the
-    /// ticket is 0, which is always done.
+    /// Adds commands that run in their order, however many are queued already. There must be some.
+    #[inline(always)]
     pub fn add(
         &mut self,
         gpu: &mut UserQueues,
         commands: &[Command],
         direction: Option<Direction>,
     ) -> Result<u64, GpuError> {
-        if commands.is_empty() {
-            return Ok(0);
-        }
         let weight: usize = commands.iter().map(Command::weight).sum();
         let bytes: u64 = commands.iter().map(Command::bytes).sum();
         if self
@@ -140,13 +158,13 @@ impl Copies {
         open.direction = direction;
         open.bytes += bytes;
         for command in commands {
-            if let Some(last) = self.commands.last_mut().filter(|_| open.commands > 0)
+            if let Some(last) = self.commands.back_mut().filter(|_| open.commands > 0)
                 && let before = last.weight()
                 && last.absorb(command)
             {
                 open.weight += last.weight() - before;
             } else {
-                self.commands.push(*command);
+                self.commands.push_back(*command);
                 open.commands += 1;
                 open.weight += command.weight();
             }
@@ -187,90 +205,111 @@ impl Copies {
     }
 
     /// Starts all that there is room for. The rest follows as batches end.
-    #[inline]
+    #[inline(always)]
     pub fn flush(&mut self, gpu: &mut UserQueues) -> Result<(), GpuError> {
+        match self.commands.is_empty() {
+            true => Ok(()),
+            false => self.start_all(gpu),
+        }
+    }
+
+    #[inline(never)]
+    fn start_all(&mut self, gpu: &mut UserQueues) -> Result<(), GpuError> {
         while let Some(batch) = self.waiting.front().copied().or(self.open)
-            && self.start(gpu, batch)?
+            && let Some(engine) = self.choose(gpu, batch)
         {
+            self.start(gpu, batch, engine)?;
             self.waiting.pop_front().or_else(|| self.open.take());
+        }
+        // What trickles in is not to grow into a job. That would keep the CPU from the source, and
+        // SDMA's many reads would hold up the card's descriptors.
+        let has_jobs = self.has_jobs();
+        let is_enough = |it: &mut Batch| !has_jobs && it.is_short() && it.bytes >= TRICKLE_BYTES;
+        if let Some(batch) = self.open.take_if(is_enough) {
+            self.waiting.push_back(batch);
         }
         Ok(())
     }
 
     /// The engine for a batch, if it has room.
-    fn choose(&self, gpu: &UserQueues, batch: Batch, now: Instant) -> Option<Engine> {
+    #[inline]
+    fn choose(&self, gpu: &UserQueues, batch: Batch) -> Option<Engine> {
         // amdgpu and the module would take new work for progress, and put off their reset.
         if self.progress.is_stuck {
             return None;
         }
-        // Behind a job it would be reported no sooner, so it may as well grow.
-        if batch.is_short() && self.has_jobs() && self.waiting.is_empty() {
+        if batch.is_short() && !self.has_jobs() {
+            // Those that are awake take turns, so that one which has hung is found.
+            let mut turn = self.latest;
+            let mut best = (u64::MAX, turn);
+            for _ in self.queues.clone() {
+                turn = if turn + 1 < self.queues.end {
+                    turn + 1
+                } else {
+                    self.queues.start
+                };
+                let backlog = 2 * gpu.backlog(turn);
+                if backlog < best.0 {
+                    let rank = backlog + u64::from(!gpu.is_awake(turn));
+                    best = if rank < best.0 { (rank, turn) } else { best };
+                }
+            }
+            // A user queue's job is dearer to start, which pays only if more batches follow.
+            let is_frequent = best.0 == 0
+                || !self.running.is_empty()
+                || self.last_job.is_some_and(|it| it.elapsed() < LINGER);
+            if is_frequent && !self.queues.is_empty() {
+                return (best.0 < 2 * MOST_BACKLOG).then_some(Engine::UserQueue(best.1));
+            }
+        } else if batch.is_short() && self.waiting.is_empty() {
+            // Behind a job it would be reported no sooner, so it may as well grow.
             return None;
         }
-        // A user queue's job is dearer to start, which pays only if more batches follow.
-        let is_frequent = !self.running.is_empty()
-            || self.queues.clone().any(|it| gpu.is_awake(it))
-            || self.last_job.is_some_and(|it| now - it < LINGER);
-        // Those that are awake take turns, so that one which has hung is found.
-        let rank = |&it: &usize| (gpu.backlog(it), !gpu.is_awake(it), it <= self.latest);
         let less_loaded = usize::from(self.loads[1] < self.loads[0]);
         let engine = batch.direction.map_or(less_loaded, |it| it as usize);
-        match self.queues.clone().min_by_key(rank) {
-            Some(it) if batch.is_short() && is_frequent && !self.has_jobs() => {
-                (gpu.backlog(it) < MOST_BACKLOG).then_some(Engine::UserQueue(it))
-            }
-            _ => gpu.gpu.has_room().then_some(Engine::Sdma(engine)),
-        }
+        gpu.gpu.has_room().then_some(Engine::Sdma(engine))
     }
 
-    /// Starts the oldest batch that has not been, unless there is no room.
-    #[inline(never)]
-    fn start(&mut self, gpu: &mut UserQueues, batch: Batch) -> Result<bool, GpuError> {
-        let now = Instant::now();
-        let Some(engine) = self.choose(gpu, batch, now) else {
-            return Ok(false);
-        };
-        let mut count = batch.commands;
-        if let Some(read_back) = &self.read_back {
-            let number = self.finished + self.running.len() as u64;
-            self.commands.insert(count, read_back.ask(number)?);
-            count += 1;
-        }
-        let started = self.submit(gpu, engine, (count, batch.bytes), now);
-        // A batch that was refused stays as it was, since a safe frame may yet be added behind it.
-        let kept = started.as_ref().map_or(batch.commands, |_| 0);
-        self.commands.drain(kept..count);
-        self.running.push_back(started?);
-        Ok(true)
-    }
-
-    /// Gives an engine the first `count` commands.
+    /// Starts the oldest batch that has not been. One that is refused stays as it was, since a safe
+    /// frame may yet be added behind it.
     #[inline]
-    fn submit(
+    fn start(
         &mut self,
         gpu: &mut UserQueues,
+        batch: Batch,
         engine: Engine,
-        (count, bytes): (usize, u64),
-        now: Instant,
-    ) -> Result<Started, GpuError> {
-        let commands = &self.commands[..count];
-        Ok(match engine {
+    ) -> Result<(), GpuError> {
+        let number = self.finished + self.running.len() as u64;
+        let commands = (0..batch.commands).map(|it| &self.commands[it]);
+        let started = match engine {
             Engine::UserQueue(queue) => {
                 self.packets.clear();
                 for &command in commands {
                     gpu.gpu.encode(command.into(), &mut self.packets)?;
                 }
+                if let Some(read_back) = &self.read_back {
+                    gpu.gpu
+                        .encode(read_back.ask(number)?.into(), &mut self.packets)?;
+                }
                 self.latest = queue;
-                Started::Posted(queue, gpu.post(queue, &self.packets, now)?)
+                Started::Posted(queue, gpu.post(queue, &self.packets)?)
             }
             Engine::Sdma(engine) => {
-                let job = gpu.gpu.submit_to(engine, commands)?;
-                self.loads[engine] += bytes;
+                self.job.clear();
+                self.job.extend(commands);
+                if let Some(read_back) = &self.read_back {
+                    self.job.push(read_back.ask(number)?);
+                }
+                let job = gpu.gpu.submit_to(engine, &self.job)?;
+                self.loads[engine] += batch.bytes;
                 // A worker of amdgpu starts the job. On our core it would wait until we next sleep.
                 std::thread::yield_now();
-                Started::Job(job, engine, bytes)
+                Started::Job(job, engine, batch.bytes)
             }
-        })
+        };
+        (0..batch.commands).for_each(|_| _ = self.commands.pop_front());
+        self.running.push_back(started);
+        Ok(())
     }
 
     #[inline]
@@ -288,7 +327,7 @@ impl Copies {
         Ok(is_done)
     }
 
-    #[inline(never)]
+    #[inline]
     fn retire(&mut self, gpu: &mut UserQueues, oldest: Started) -> Result<(), GpuError> {
         self.read_back
             .iter()

@@ -55,6 +55,8 @@ pub struct Frames {
     settings: QueueSettings,
     /// Whether long frames cross the link both ways. Those two copies are then stages even without a kernel.
     is_duplex: bool,
+    /// Whether frames come directly, and stay in VRAM or go to the sink from where they are.
+    needs_no_work: bool,
     /// Whether frames have been pushed that need no work, and when amdgpu was last asked about those.
     has_untouched: bool,
     checked: Instant,
@@ -119,6 +121,12 @@ impl Frames {
             (_, true) => all / 4,
             _ => all / 2,
         };
+        let is_direct = settings.delivery != Delivery::Copied;
+        // Without lasting jobs, it takes one to see to the host data path.
+        let is_in_place = output.is_none()
+            && !reads_back
+            && (outbound.is_none() || gpu.have_lasting_jobs() || read_back.is_some());
+        let needs_no_work = is_direct && is_in_place && kernel.is_none() && !settings.wipes;
         let stage = || VecDeque::with_capacity(layout.slots());
         Ok(Self {
             gpu,
@@ -131,6 +139,7 @@ impl Frames {
             kernel,
             settings,
             is_duplex,
+            needs_no_work,
             has_untouched: false,
             checked: Instant::now(),
             commands: Vec::new(),
@@ -153,8 +162,17 @@ impl Frames {
         Some(self.outbound?.at(slot.frame_offset()))
     }
 
-    /// Ends a stage's commands, and gives their ticket.
+    /// Ends a stage's commands, and gives their ticket. Without any that is 0, which is always done.
+    #[inline]
     fn add_commands(&mut self, direction: Direction) -> Result<u64, GpuError> {
+        match self.commands.is_empty() {
+            true => Ok(0),
+            false => self.add_to_batch(direction),
+        }
+    }
+
+    #[inline(never)]
+    fn add_to_batch(&mut self, direction: Direction) -> Result<u64, GpuError> {
         let direction = self.is_duplex.then_some(direction);
         let ticket = self.copies.add(&mut self.gpu, &self.commands, direction);
         self.commands.clear();
@@ -162,6 +180,7 @@ impl Frames {
     }
 
     /// Copies what is new of `part`, if that is at `least` so much and no other frame is being prefetched.
+    #[inline(never)]
     fn copy_part(&mut self, input: &Slot, part: Header, least: u64) -> Result<(), GpuError> {
         let slot = input.index();
         let done = match self.prefetched {
@@ -310,19 +329,17 @@ impl ring::Queue for Frames {
             is_good: true,
             ticket: 0,
         };
-        if self.prefetched.is_some() {
+        if self.needs_no_work {
+            self.has_untouched |= self.settings.delivery == Delivery::Pushed;
+            self.leaving.push_back(it);
+            Ok(())
+        } else if self.prefetched.is_some() {
             self.copy_part(&it.job.input, it.header, 1)?;
             self.behind_prefetch.push_back(it);
-            return Ok(());
+            Ok(())
+        } else {
+            self.arrive(it, false)
         }
-        // One that came directly and stays in VRAM needs no work.
-        let stays = it.job.output.is_none() && self.kernel.is_none() && !self.settings.wipes;
-        if !stays || it.job.input.has_room() {
-            return self.arrive(it, false);
-        }
-        self.has_untouched |= self.settings.delivery == Delivery::Pushed;
-        self.leaving.push_back(it);
-        Ok(())
     }
 
     fn prefetch(&mut self, input: &Slot, part: Header) -> Result<(), GpuError> {

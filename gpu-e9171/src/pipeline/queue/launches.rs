@@ -1,7 +1,5 @@
 //! Running a user's kernel on each frame, in a user queue of its own.
 
-use std::time::Instant;
-
 use compute::SEQUENCE_AT;
 use pcie::{Le32, Mapping, Size};
 use ring::{GpuError, Layout, control};
@@ -101,7 +99,7 @@ impl Launches {
                 .encode(self.loaded.take_parameters(), &mut self.packets)?;
         }
         self.packets.extend(&self.slots[slot]);
-        let number = queues.post(QUEUE, &self.packets, Instant::now())?;
+        let number = queues.post(QUEUE, &self.packets)?;
         self.staging = change.map_or(self.staging, |_| number);
         Ok(number)
     }

@@ -33,6 +33,12 @@ impl Progress {
         }
     }
 
+    /// Notes a look that found it not done, unless that takes more than counting it.
+    #[inline(always)]
+    pub fn counts_miss(&mut self) -> bool {
+        self.overdue.counts_miss()
+    }
+
     /// Notes whether a look found the oldest work done, and gives that back.
     #[inline]
     pub fn note(&mut self, gpu: &mut Gpu, is_done: bool) -> Result<bool, GpuError> {

@@ -34,6 +34,7 @@ impl ReadBack {
     }
 
     /// The last command of a job.
+    #[inline(always)]
     pub fn ask(&self, job: u64) -> Result<Command, GpuError> {
         self.answers.1.store(offset(job), Le32::ZERO)?;
         Ok(Command::Copy {
@@ -45,9 +46,9 @@ impl ReadBack {
 
     /// Once that job is done.
     pub fn check(&self, job: u64) -> Result<(), GpuError> {
-        let answer = self.answers.1.load::<Le32>(offset(job))?;
-        (answer == self.word)
-            .then_some(())
-            .ok_or(GpuError::CardOutOfReach)
+        match self.answers.1.load::<Le32>(offset(job))? == self.word {
+            true => Ok(()),
+            false => Err(GpuError::CardOutOfReach),
+        }
     }
 }

@@ -22,8 +22,8 @@ use crate::{Buffer, Error, Gpu, Label, Place, Program, Step, Test, pm4};
 pub const BUFFERS: u8 = 8;
 /// The room in each, unless a chain needs more.
 pub const BUFFER_WORDS: usize = 512;
-/// Those that give a kernel its frame's number.
-const HEAD_WORDS: usize = 10;
+/// Those that give a kernel its frame's number, or two copies.
+const HEAD_WORDS: usize = 14;
 /// A job waits for at least this long, and less than six times as long.
 pub const LINGER: Duration = Duration::from_micros(300);
 
@@ -181,19 +181,26 @@ impl UserProgram {
     /// Writes the buffer that has this number among all, which the GPU must have finished with.
     pub fn fill(&mut self, number: u64, packets: &[u32]) -> Result<(), Error> {
         let (mapping, held) = &mut self.buffers[position(number) as usize];
-        let rest = held.len().checked_sub(packets.len());
-        let rest = rest.filter(|&it| it > 0).ok_or(Error::JobTooLong)?;
-        let store = |index: usize, word: u32, held: &mut u32| match std::mem::replace(held, word) {
-            old if old == word => Ok(()),
-            _ => mapping.store(4 * index, Le32::new(word)),
-        };
-        store(packets.len(), pm4::skip(rest), &mut held[packets.len()])?;
-        // Mostly only the first few words differ.
-        for (index, &word) in packets.iter().enumerate() {
-            if index == HEAD_WORDS && packets[index..] == held[index..packets.len()] {
-                break;
+        let len = packets.len();
+        if len >= held.len() {
+            return Err(Error::JobTooLong);
+        }
+        let store = |index: usize, word: u32, held: &mut [u32]| {
+            if word == held[index] {
+                return Ok(());
             }
-            store(index, word, &mut held[index])?;
+            held[index] = word;
+            mapping.store(4 * index, Le32::new(word))
+        };
+        store(len, pm4::skip(held.len() - len), held)?;
+        // Mostly only the first few words differ.
+        let is_same = len > HEAD_WORDS && packets[HEAD_WORDS..] == held[HEAD_WORDS..len];
+        let end = if is_same { HEAD_WORDS } else { len };
+        let (packets, held) = (&packets[..end], &mut held[..end]);
+        // An iterator over both takes the e5500 three times as long.
+        #[expect(clippy::needless_range_loop)]
+        for index in 0..end {
+            store(index, packets[index], held)?;
         }
         Ok(())
     }

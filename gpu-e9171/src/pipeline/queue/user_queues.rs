@@ -7,7 +7,7 @@
 
 use std::time::{Duration, Instant};
 
-use pcie::Le32;
+use pcie::{Le32, OutOfRange};
 use ring::GpuError;
 
 use super::user_program::{self, BUFFERS, UserProgram, position};
@@ -89,7 +89,7 @@ impl UserQueues {
     }
 
     /// Whether the queue has a job that has not ended.
-    #[inline]
+    #[inline(always)]
     pub fn is_awake(&self, queue: usize) -> bool {
         let running = self.queues[queue].running.as_ref();
         running.is_some_and(|it| !self.gpu.has_ended(queue, it.job))
@@ -105,13 +105,10 @@ impl UserQueues {
     }
 
     /// Gives packets to a queue that has room, and a number to ask [`is_done`](Self::is_done) about.
-    pub fn post(&mut self, queue: usize, packets: &[u32], now: Instant) -> Result<u64, GpuError> {
+    pub fn post(&mut self, queue: usize, packets: &[u32]) -> Result<u64, GpuError> {
         let it = &mut self.queues[queue];
         it.program.fill(it.posted, packets)?;
         it.posted += 1;
-        if it.running.as_ref().is_some_and(|job| now > job.retires) {
-            it.program.set_ending(true)?;
-        }
         if let Some(registers) = &self.registers {
             // For the packets, and for any frame that a card has written.
             registers.flush_hdp()?;
@@ -124,6 +121,13 @@ impl UserQueues {
             self.renew(queue)?;
         }
         Ok(number)
+    }
+
+    /// Whether [`is_done`](Self::is_done) has more to do than to say no.
+    #[inline(always)]
+    pub fn has_news(&self, queue: usize, number: u64) -> bool {
+        let finished = self.queues[queue].finished;
+        finished >= number || self.reported(queue).ok() != Some(finished) || !self.is_awake(queue)
     }
 
     /// Whether those packets have run, and the GPU is known to be sound.
@@ -143,8 +147,8 @@ impl UserQueues {
     }
 
     /// How many buffers the queue says are done.
-    #[inline]
-    fn reported(&self, queue: usize) -> Result<u64, GpuError> {
+    #[inline(always)]
+    fn reported(&self, queue: usize) -> Result<u64, OutOfRange> {
         let (it, ring) = (&self.queues[queue], u32::from(BUFFERS));
         let done: Le32 = self.control.block.0.load(it.program.done.into())?;
         let more = done.get().wrapping_sub(position(it.finished)) % ring;
@@ -162,13 +166,14 @@ impl UserQueues {
         // The module sets its word before amdgpu clears the status, so one of the two shows a fault.
         let is_unsound =
             registers.has_page_fault()? | block.take_page_fault()? | block.is_aborted()?;
-        for it in &mut self.queues {
-            if let Some(job) = it.running.as_mut().filter(|it| !it.is_doubted)
-                && (is_unsound || now > job.expires)
-            {
-                job.is_doubted = true;
-                it.program.set_ending(true)?;
-                registers.flush_hdp()?;
+        let is_old = |it: &Running| now > it.retires;
+        if is_unsound || self.queues[queue].running.as_ref().is_some_and(is_old) {
+            for it in &mut self.queues {
+                if let Some(job) = it.running.as_mut().filter(|it| is_unsound || is_old(it)) {
+                    job.is_doubted |= is_unsound || now > job.expires;
+                    it.program.set_ending(true)?;
+                    registers.flush_hdp()?;
+                }
             }
         }
         let it = &mut self.queues[queue];
