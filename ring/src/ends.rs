@@ -30,6 +30,11 @@ pub trait FrameSource: Send {
         0
     }
 
+    /// Whether a device has certainly begun on the next frame.
+    fn is_transferring(&self) -> bool {
+        false
+    }
+
     /// Lets frames flow, once it has its first slots.
     fn start(&mut self) -> Result<(), Self::Error>;
 

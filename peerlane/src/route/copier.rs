@@ -24,7 +24,7 @@ pub trait Engine: Send {
         len: u64,
     ) -> Result<(), Error>;
 
-    /// Starts all that are queued.
+    /// Starts all that are queued. What it has no room for follows in its polls.
     fn flush(&mut self, gpu: &mut dyn Queue) -> Result<(), Error>;
 
     /// How many copies have finished so far.
@@ -107,13 +107,21 @@ impl CardCopier {
         Ok(())
     }
 
+    #[inline]
     pub fn flush(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
+        if self.open.is_none() {
+            return Ok(());
+        }
         self.close(gpu)?;
         self.engine.flush(gpu)
     }
 
     /// How many frames have been copied so far.
+    #[inline]
     pub fn poll(&mut self, gpu: &mut dyn Queue) -> Result<u64, Error> {
+        if self.running.is_empty() {
+            return Ok(self.frames_done);
+        }
         let done = self.engine.poll(gpu)?;
         while let Some(frames) = self.running.pop_front_if(|_| self.copies_done < done) {
             self.copies_done += 1;
@@ -122,6 +130,7 @@ impl CardCopier {
         Ok(self.frames_done)
     }
 
+    #[inline]
     fn close(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
         let Some(run) = self.open.take() else {
             return Ok(());

@@ -65,6 +65,7 @@ fn index(offset: u64) -> usize {
 /// A port's card memory in the GPU's address space.
 struct Imported {
     memory: CardMemory,
+    start: CardAddr,
     at: Location,
     /// The same for the CPU.
     window: Mmio,
@@ -80,6 +81,7 @@ impl Imported {
             let window = setup.fpga()?.device.map_bar(bar)?.part(offset, len)?;
             Ok::<_, Obstacle>(Self {
                 memory,
+                start: memory.buffer_of(0),
                 at,
                 window,
                 way,
@@ -101,8 +103,7 @@ impl Imported {
 
     /// An address outside the memory is refused when it is used.
     fn offset_of(&self, card: CardAddr) -> u64 {
-        card.offset_from(self.memory.buffer_of(0))
-            .unwrap_or(u64::MAX)
+        card.offset_from(self.start).unwrap_or(u64::MAX)
     }
 
     /// From where to where a frame goes.

@@ -27,6 +27,10 @@ use crate::verify::{BYTES_PER_POLL, Verifier};
 const FRAMES_PER_POLL: u64 = 256;
 /// At most, while the CPU spins.
 const LOOKS_PER_POLL: u32 = 16;
+/// The most that a frame waits for others, to share a reading of the bus's status with them.
+const LOOKS_PER_CHECK: u32 = 48;
+/// A source with no more frames than this under way runs dry while the CPU passes on more in one look.
+const FEW_FRAMES: usize = 4;
 /// With fewer in one poll, the helpers would mostly wait for each other.
 const PIECES_PER_HELPER: usize = 8;
 
@@ -50,9 +54,13 @@ pub struct Scheduler {
     offers_spares: bool,
     offered: u64,
     received: u64,
-    /// How many of those the bus's status has been read behind, and how many may wait for that.
-    checked: u64,
-    frames_per_check: u64,
+    /// How many of those that have arrived last the bus's status has yet to be read behind, for how
+    /// many looks, and how many may wait for that.
+    unchecked: usize,
+    looks_unchecked: u32,
+    frames_per_check: usize,
+    /// Whether frames that could go on have been left for the next look.
+    has_put_off: bool,
     frames: u64,
     in_gpu: usize,
     in_sinks: usize,
@@ -99,7 +107,8 @@ impl Scheduler {
         it.is_pulled = matches!(delivery, Delivery::Pulled(..));
         it.lends = spec.takes_results;
         if is_direct {
-            it.frames_per_check = slots as u64 / 4;
+            // For pulled frames that takes two system calls.
+            it.frames_per_check = slots / if it.is_pulled { 2 } else { 4 };
         }
         if spec.reads_back() {
             let bytes = BYTES_PER_POLL * (PIECES_PER_HELPER * spec.helpers).max(1);
@@ -126,7 +135,9 @@ impl Scheduler {
             wanted: frames.unwrap_or(u64::MAX),
             offered: 0,
             received: 0,
-            checked: 0,
+            unchecked: 0,
+            looks_unchecked: 0,
+            has_put_off: false,
             frames_per_check: 1,
             lends: false,
             frames: 0,
@@ -181,6 +192,7 @@ impl Scheduler {
         self.in_sinks == 0 && self.stages.sinks.iter().all(|it| it.is_drained())
     }
 
+    #[inline(always)]
     fn offer_slots(&mut self) -> Result<(), Error> {
         while (self.offers_spares || self.offered < self.wanted)
             && let Some(slot) = self.inbound.take()
@@ -208,6 +220,7 @@ impl Scheduler {
                 .for_each(|it| it.enter(source, header.sequence));
             self.arrived.push_back(slot);
             self.received += 1;
+            self.unchecked += 1;
         }
         let has_received = self.received > before;
         if !has_received && let Some(end) = source.end() {
@@ -236,6 +249,7 @@ impl Scheduler {
                     (self.fault, self.in_gpu) = (Some(fault.into()), 0);
                     self.wanted = self.frames + self.returned.len() as u64;
                     self.arrived.clear();
+                    self.unchecked = 0;
                     break;
                 }
                 Err(error) => return Err(error.into()),
@@ -256,16 +270,15 @@ impl Scheduler {
         Ok(self.in_gpu < before)
     }
 
-    fn start_jobs(&mut self) -> Result<bool, Error> {
+    #[inline(never)]
+    fn start_jobs(&mut self, most: usize) -> Result<bool, Error> {
         let (before, gpu) = (self.in_gpu, &mut self.stages.gpu);
-        let parameters = self
-            .parameters
-            .as_ref()
-            .filter(|_| !self.arrived.is_empty());
-        if let Some(bytes) = parameters.and_then(|it| it.take_pending()) {
+        if let Some(bytes) = self.parameters.as_ref().and_then(|it| it.take_pending()) {
             gpu.set_parameters(bytes)?;
         }
-        while let Some(input) = self.arrived.pop_front() {
+        while self.in_gpu < before + most
+            && let Some(input) = self.arrived.pop_front()
+        {
             let output = self.outbound.as_mut().and_then(Ring::take);
             if let Some(slot) = &output {
                 self.verifier.iter().try_for_each(|it| it.prepare(slot))?;
@@ -340,10 +353,11 @@ impl Scheduler {
         self.in_sinks -= 1;
         self.safety.iter_mut().for_each(Safety::leave);
         slot.consume()?;
+        let is_its = |it: &Slot| it.index() == slot.index();
         // A corrupt frame leaves ahead of those before it.
         if let Some(lent) = &mut self.lent
-            && let Some(at) = lent.iter().position(|it| it.index() == slot.index())
-            && let Some(input) = lent.remove(at)
+            && let Some(input) = (lent.pop_front_if(|it| is_its(it)))
+                .or_else(|| lent.remove(lent.iter().position(is_its)?))
         {
             self.inbound.recycle(input)?;
         }
@@ -382,29 +396,49 @@ impl Scheduler {
         Ok(moved)
     }
 
-    /// Whether the frames that have arrived are to go on now. Asking Linux about them takes as long
-    /// as a small frame does, so those that follow at once share that.
-    fn check_arrivals(&mut self, may_put_off: bool) -> Result<bool, Error> {
-        let unchecked = self.received - self.checked;
-        if unchecked == 0 {
-            return Ok(true);
-        } else if may_put_off && unchecked < self.frames_per_check && self.backlog() > 0 {
-            return Ok(false);
+    /// How many of the frames that have arrived are to go on now. Asking Linux about them takes as
+    /// long as a small frame does, so those that follow at once share that. This look has found
+    /// so many `new` ones.
+    fn check_arrivals(&mut self, new: usize) -> Result<usize, Error> {
+        let backlog = match self.backoff.is_spinning() {
+            true => self.backlog(),
+            false => 0,
+        };
+        self.looks_unchecked += u32::from(self.unchecked > 0);
+        let may_wait = backlog > 0
+            && self.unchecked < self.frames_per_check
+            && self.looks_unchecked < LOOKS_PER_CHECK;
+        let is_asking = self.unchecked > 0 && !may_wait;
+        if is_asking {
+            match self.is_pulled {
+                true => self.bus_errors.check_reads()?,
+                false => self.bus_errors.check_writes()?,
+            }
+            (self.unchecked, self.looks_unchecked) = (0, 0);
         }
-        self.checked = self.received;
-        match self.is_pulled {
-            true => self.bus_errors.check_reads().map(|()| true),
-            false => self.bus_errors.check_writes().map(|()| true),
-        }
+        let checked = self.arrived.len() - self.unchecked;
+        let has_few = self.frames_per_check > 1 && backlog > 0 && backlog.max(new) <= FEW_FRAMES;
+        let most = match has_few && checked > FEW_FRAMES {
+            true if is_asking => 0,
+            true => FEW_FRAMES,
+            false => checked,
+        };
+        self.has_put_off = most < self.arrived.len();
+        Ok(most)
     }
 
     /// Takes back what every device has finished with, and gives it all that is ready for it.
     #[inline]
-    fn serve(&mut self, is_last: bool) -> Result<bool, Error> {
+    fn serve(&mut self) -> Result<bool, Error> {
         self.check_deadline()?;
         let mut moved = self.in_gpu > 0 && self.collect_jobs()?;
-        moved |= self.serve_sinks()? | self.serve_source()?;
-        if !self.arrived.is_empty() && self.check_arrivals(!is_last)? && self.start_jobs()? {
+        let waiting = self.arrived.len();
+        moved |= (self.outbound.is_some() && self.serve_sinks()?) | self.serve_source()?;
+        self.has_put_off = false;
+        if !self.arrived.is_empty()
+            && let most @ 1.. = self.check_arrivals(self.arrived.len() - waiting)?
+            && self.start_jobs(most)?
+        {
             moved = true;
             // A frame that has come directly and stays needs nothing more of the GPU.
             if self.collect_jobs()? && self.received < self.wanted {
@@ -426,13 +460,12 @@ impl Scheduler {
             1
         };
         let mut moved = false;
-        for look in 1..=looks {
-            moved |= self.serve(look == looks)?;
+        for _ in 0..looks {
+            moved |= self.serve()?;
             if self.frames == self.wanted && self.has_passed_all_on() {
                 return Ok(Activity::Done);
             }
-            let has_caught_up = self.checked == self.received;
-            if has_caught_up
+            if !self.has_put_off
                 && (self.lends && self.frames > frames
                     || self.received - received >= FRAMES_PER_POLL)
             {
@@ -446,6 +479,7 @@ impl Scheduler {
         let is_busy = backlog + self.in_gpu + self.in_sinks > 0;
         let again = self.backoff.note(now, moved, Load { backlog, is_busy });
         let has_more = self.received - received >= FRAMES_PER_POLL
+            || self.has_put_off
             || !self.returned.is_empty()
             || self.verifier.as_ref().is_some_and(Verifier::is_midway);
         Ok(if again || has_more {

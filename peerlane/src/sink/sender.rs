@@ -59,7 +59,16 @@ impl Sender {
         self.stored + self.sending as u64
     }
 
+    /// Whether the card is known to have room for all the frames that we hold.
+    fn has_room_for_all(&self) -> bool {
+        let (Channel::Memory(_, memory), Some(taken)) = (&self.queue, self.taken) else {
+            return false;
+        };
+        self.stored + self.slots.len() as u64 <= taken + memory.buffers()
+    }
+
     /// Starts a transfer for each waiting frame that the card has room for.
+    #[inline(never)]
     fn send(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
         while let Some(slot) = self.slots.get(self.sending) {
             let frame = self.sent();
@@ -92,11 +101,9 @@ impl Sender {
         }
     }
 
-    /// Follows the design's count of frames, while it is behind.
+    /// Follows the design's count of frames.
+    #[inline(never)]
     fn follow(&mut self) -> Result<(), Error> {
-        if self.taken.is_none_or(|taken| taken == self.stored) {
-            return Ok(());
-        }
         let now = Instant::now();
         let taken = self.controls.ready()?;
         if let Some(taken) = taken.filter(|&taken| taken > self.sent()) {
@@ -149,11 +156,22 @@ impl FrameSink for Sender {
                 self.rejected = self.controls.errors()?;
             }
         }
-        self.follow()?;
-        self.send(gpu)
+        // With transfers under way and none waiting for room, the design's count can wait too.
+        let has_waiting = self.sending < self.slots.len();
+        let is_behind = self.taken.is_some_and(|taken| taken != self.stored);
+        if is_behind && (self.sending == 0 || has_waiting && !self.has_room_for_all()) {
+            self.follow()?;
+        }
+        match has_waiting {
+            true => self.send(gpu),
+            false => Ok(()),
+        }
     }
 
     fn poll(&mut self, gpu: &mut dyn Queue) -> Result<Option<Slot>, Error> {
+        if self.sending == 0 {
+            return Ok(None);
+        }
         if self.finished == self.stored {
             self.finished = match &mut self.queue {
                 Channel::Memory(queue, _) => queue.poll(gpu)?,

@@ -7,7 +7,7 @@ use std::time::Instant;
 use ring::Limits;
 
 pub struct Arrivals {
-    is_kept: bool,
+    pub is_kept: bool,
     /// The last look that found each count of frames, oldest first.
     looks: VecDeque<(u64, Instant)>,
 }

@@ -15,11 +15,18 @@ use crate::error::Error;
 use crate::route::{FlushingRead, last_word};
 use crate::spec::per_slot;
 
+/// A read takes the CPU about as long as the link needs for a frame of this size.
+const SHORT_FRAME: u32 = 8 << 10;
+/// So many short frames may wait to share one.
+const FRAMES_PER_READ: usize = 8;
+
 pub struct Flushed {
     source: Producer,
     read: FlushingRead,
     /// Each with the losses up to it, and the number of the flushing read that follows it.
     in_flight: VecDeque<(Slot, Header, Losses, u64)>,
+    /// The slots that the source has.
+    offered: usize,
     /// How many flushing reads have been started, and have returned.
     started: u64,
     returned: u64,
@@ -32,6 +39,7 @@ impl Flushed {
             source,
             read,
             in_flight: per_slot(),
+            offered: 0,
             started: 0,
             returned: 0,
             losses: Losses::default(),
@@ -43,11 +51,20 @@ impl Flushed {
         oldest.is_some_and(|&(.., read_back)| read_back <= self.returned)
     }
 
-    #[inline(never)]
+    /// Whether the next frame is about to follow the `newest`, and the source can spare their slots.
+    fn awaits_more(&self, newest: &Header) -> bool {
+        newest.length <= SHORT_FRAME
+            && self.in_flight.len() < FRAMES_PER_READ
+            && self.offered >= FRAMES_PER_READ
+            && self.source.is_transferring()
+    }
+
+    #[inline]
     fn collect(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
         while let Some((slot, header)) = self.source.poll(gpu)? {
             self.in_flight
                 .push_back((slot, header, self.source.losses(), self.started + 1));
+            self.offered -= 1;
         }
         if self.returned < self.started {
             self.returned = self.read.queue.poll()?;
@@ -56,6 +73,7 @@ impl Flushed {
         if let Some((slot, header, _, read_back)) = self.in_flight.back()
             && *read_back > self.started
             && self.returned == self.started
+            && !self.awaits_more(header)
         {
             let last = BusAddr(self.read.frames.of(slot).0 + last_word(header.length.into()));
             self.read.queue.submit(last, self.read.scratch, 4)?;
@@ -69,6 +87,7 @@ impl FrameSource for Flushed {
     type Error = Error;
 
     fn offer(&mut self, slot: Slot) -> Result<(), Error> {
+        self.offered += 1;
         self.source.offer(slot)
     }
 

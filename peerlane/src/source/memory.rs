@@ -16,6 +16,14 @@ use crate::spec::per_slot;
 /// So many fetches in a row may be torn only because the process was stopped.
 const FEW_TRIES: u32 = 3;
 
+/// At the design's registers.
+#[derive(Clone, Copy)]
+struct Look {
+    ready: Option<u64>,
+    /// When it began. The clock takes as long as the rest, so it is read only if it could matter.
+    time: Option<Instant>,
+}
+
 pub struct MemorySource {
     controls: Controls,
     copier: CardCopier,
@@ -29,8 +37,8 @@ pub struct MemorySource {
     /// How many transfers the copier has been given, and had finished when it was last asked.
     submitted: u64,
     finished: u64,
-    /// The design's count and when it was asked for, if that was after the copier and in this poll.
-    ready: Option<(Option<u64>, Instant)>,
+    /// The last one, if it came after the copier was asked and in this poll.
+    look: Option<Look>,
     has_counter: bool,
     /// Whether the source has overtaken us, so that we should go on from its newest frame.
     overtaken: bool,
@@ -62,7 +70,7 @@ impl MemorySource {
             acknowledged: 0,
             submitted: 0,
             finished: 0,
-            ready: None,
+            look: None,
             has_counter: map.ready.is_some(),
             overtaken: false,
             overrun: Overrun::new(memory.buffers(), map.acknowledge.is_some(), limits.source),
@@ -83,66 +91,85 @@ impl MemorySource {
     }
 
     /// One look at the design's registers serves all the frames that were fetched before it.
-    fn ready(&mut self) -> Result<(Option<u64>, Instant), Error> {
-        self.ready.map_or_else(|| self.look(), Ok)
+    #[inline(always)]
+    fn look(&mut self) -> Result<Look, Error> {
+        if let Some(look) = self.look {
+            return Ok(look);
+        }
+        if self.fetching == 0 || self.arrivals.is_kept || self.overrun.needs_times() {
+            return self.look_in_time();
+        }
+        let ready = self.read_counts()?;
+        match ready.is_some_and(|it| self.overrun.is_full(self.oldest, it)) {
+            true => self.look_in_time(),
+            false => Ok(*self.look.insert(Look { ready, time: None })),
+        }
     }
 
     #[inline(never)]
-    fn look(&mut self) -> Result<(Option<u64>, Instant), Error> {
+    fn look_in_time(&mut self) -> Result<Look, Error> {
         let now = Instant::now();
-        if self.has_fetched_one() {
-            self.losses.dropped = self.controls.errors()?;
-        }
-        let ready = self.controls.ready()?;
+        let ready = self.read_counts()?;
         // Without a count, a frame is as old as its fetch.
         self.arrivals.note(ready.unwrap_or(self.submitted), now);
         ready
             .iter()
             .for_each(|&it| self.overrun.note(it, now, Instant::now));
-        Ok(*self.ready.insert((ready, now)))
+        let time = Some(now);
+        Ok(*self.look.insert(Look { ready, time }))
+    }
+
+    #[inline(always)]
+    fn read_counts(&mut self) -> Result<Option<u64>, Error> {
+        if self.has_fetched_one() {
+            self.losses.dropped = self.controls.errors()?;
+        }
+        self.controls.ready()
     }
 
     /// Hands over the oldest frame, whose transfer is over, unless the source got there first.
+    #[inline(never)]
     fn complete(&mut self) -> Result<Option<(Slot, Header)>, Error> {
-        let (ready, now) = self.ready()?;
+        let Look { ready, time } = self.look()?;
         self.silence.renew();
-        match ready.map_or(Verdict::Whole, |ready| {
-            self.overrun.judge(self.oldest, ready, now)
-        }) {
-            Verdict::Undecided => {}
-            Verdict::Torn => {
-                // Those queued behind it go too, so that their slots keep their order.
-                self.skip_to(self.oldest + self.fetching as u64);
-                self.fetching = 0;
-                self.overtaken = true;
-                self.torn_in_a_row += 1;
-                if self.losing.has_expired(now) && self.torn_in_a_row > FEW_TRIES {
-                    return Err(Error::Overrun(self.losing.limit));
-                }
-            }
-            Verdict::Whole => {
-                let Some(slot) = self.slots.pop_front() else {
-                    return Ok(None);
-                };
-                let header = Header {
-                    sequence: self.oldest,
-                    length: self.length,
-                };
-                self.fetching -= 1;
-                self.oldest += 1;
-                self.losing.renew();
-                self.torn_in_a_row = 0;
-                return Ok(Some((slot, header)));
+        match (ready, time) {
+            (Some(ready), Some(now)) if !self.is_whole(ready, now)? => return Ok(None),
+            (Some(ready), None) => self.overrun.note_whole(self.oldest, ready),
+            _ => {}
+        }
+        let Some(slot) = self.slots.pop_front() else {
+            return Ok(None);
+        };
+        let header = Header {
+            sequence: self.oldest,
+            length: self.length,
+        };
+        self.fetching -= 1;
+        self.oldest += 1;
+        self.losing.renew();
+        self.torn_in_a_row = 0;
+        Ok(Some((slot, header)))
+    }
+
+    #[inline(never)]
+    fn is_whole(&mut self, ready: u64, now: Instant) -> Result<bool, Error> {
+        let verdict = self.overrun.judge(self.oldest, ready, now);
+        if verdict == Verdict::Torn {
+            // Those queued behind it go too, so that their slots keep their order.
+            self.skip_to(self.oldest + self.fetching as u64);
+            self.fetching = 0;
+            self.overtaken = true;
+            self.torn_in_a_row += 1;
+            if self.losing.has_expired(now) && self.torn_in_a_row > FEW_TRIES {
+                return Err(Error::Overrun(self.losing.limit));
             }
         }
-        Ok(None)
+        Ok(verdict == Verdict::Whole)
     }
 
     /// Starts a transfer for each waiting frame that there is a slot for.
-    fn fetch(&mut self, gpu: &mut dyn Queue) -> Result<(), Error> {
-        // Even with no slot for them, it matters when frames come: for their deadline, and for how
-        // long one has to be held back.
-        let (ready, now) = self.ready()?;
+    #[inline(never)]
+    fn fetch(&mut self, gpu: &mut dyn Queue, Look { ready, time }: Look) -> Result<(), Error> {
         // Transfers that were given up are still writing to the slots.
         if self.fetching == self.slots.len() || self.overtaken && self.unfinished() > 0 {
             return Ok(());
@@ -153,18 +180,17 @@ impl MemorySource {
             self.skip_to(ready.saturating_sub(1).max(self.oldest));
             self.overtaken = false;
         }
-        for slot in self.slots.range(self.fetching..) {
-            let frame = self.oldest + self.fetching as u64;
-            if ready.is_some_and(|ready| frame >= ready) {
-                break;
-            }
+        while let Some(slot) = self.slots.get(self.fetching)
+            && let frame = self.oldest + self.fetching as u64
+            && ready.is_none_or(|ready| frame < ready)
+        {
             let card = self.memory.buffer_of(self.controls.number_of(frame));
             self.copier.stage(gpu, slot, card, self.length.into())?;
             self.submitted += 1;
             self.fetching += 1;
         }
         // While a transfer runs, the deadline is the copier's.
-        if self.fetching == 0 {
+        if let Some(now) = time.filter(|_| self.fetching == 0) {
             if self.silence.has_expired(now) {
                 return Err(Error::NoFrames(self.silence.limit));
             }
@@ -194,9 +220,9 @@ impl FrameSource for MemorySource {
     }
 
     fn poll(&mut self, gpu: &mut dyn Queue) -> Result<Option<(Slot, Header)>, Error> {
-        if !self.has_fetched_one() {
-            let before = std::mem::replace(&mut self.finished, self.copier.poll(gpu)?);
-            self.ready = self.ready.filter(|_| self.finished == before);
+        // After a look, the source gets its buffers back before the copier is asked again.
+        if !self.has_fetched_one() && self.look.is_none() {
+            self.finished = self.copier.poll(gpu)?;
         }
         match self.has_fetched_one() {
             true => self.complete(),
@@ -220,9 +246,14 @@ impl FrameSource for MemorySource {
             self.acknowledged = frames;
             self.controls.acknowledge(frames)?;
         }
-        self.fetch(gpu)?;
-        self.ready = None;
-        Ok(())
+        // Even with no slot for them, it matters when frames come: for their deadline, and for how
+        // long one has to be held back.
+        let look = self.look()?;
+        self.look = None;
+        match self.fetching > 0 && look.ready == Some(self.oldest + self.fetching as u64) {
+            true => Ok(()),
+            false => self.fetch(gpu, look),
+        }
     }
 
     /// The later we look at a source that overwrites, the more frames we must take for torn. One
@@ -233,6 +264,10 @@ impl FrameSource for MemorySource {
             true => unfinished.max((self.has_counter || self.has_fetched_one()).into()),
             false => unfinished.min(1),
         }
+    }
+
+    fn is_transferring(&self) -> bool {
+        self.unfinished() > 0
     }
 
     fn unready_at(&mut self, sequence: u64) -> Option<Instant> {

@@ -61,15 +61,26 @@ impl Overrun {
     #[inline]
     pub fn note(&mut self, ready: u64, before: Instant, after: impl FnOnce() -> Instant) {
         let apart = u32::try_from(ready.saturating_sub(self.anchor.0)).unwrap_or(u32::MAX);
-        // Behind a quick source that is known to wait, no frame is held.
-        let is_needed = !self.overwrites && (!self.lags || self.write_time >= QUICK_WRITE);
-        if apart > 1 && is_needed {
+        if apart > 1 && !self.overwrites && self.needs_times() {
             self.write_time = self.write_time.min((after() - self.anchor.1) / (apart - 1));
             self.empty.limit = self.hold();
         }
         if apart != 1 {
             self.anchor = (ready, before);
         }
+    }
+
+    /// Behind a quick source that is known to wait, no frame is held, so a count needs no time
+    /// unless it shows all buffers [full](Self::is_full).
+    #[inline]
+    pub fn needs_times(&self) -> bool {
+        !self.is_waiting() || self.write_time >= QUICK_WRITE
+    }
+
+    /// Whether the source has come round to the buffer of `frame`.
+    #[inline]
+    pub fn is_full(&self, frame: u64, ready: u64) -> bool {
+        ready.saturating_sub(frame) >= self.buffers
     }
 
     /// Whether the source has filled its buffers, and has not been seen to overwrite them.
@@ -92,18 +103,23 @@ impl Overrun {
         if self.has_reached(frame, ready) {
             return Verdict::Torn;
         }
-        let ahead = ready.saturating_sub(frame);
         // A single buffer is of no use to a source that does not wait, so that one is believed.
-        if ahead == self.buffers && self.buffers > 1 {
+        if self.is_full(frame, ready) && self.buffers > 1 {
             self.lags = true;
             if now - *self.held_since.get_or_insert(now) < self.hold() {
                 return Verdict::Undecided;
             }
         }
+        self.note_whole(frame, ready);
+        Verdict::Whole
+    }
+
+    /// The same for a count that does not show all buffers full.
+    #[inline]
+    pub fn note_whole(&mut self, frame: u64, ready: u64) {
         self.held_since = None;
         self.empty.renew();
-        self.lags &= ahead > 1 || self.write_time < QUICK_WRITE;
-        Verdict::Whole
+        self.lags &= ready.saturating_sub(frame) > 1 || self.write_time < QUICK_WRITE;
     }
 
     fn hold(&self) -> Duration {
