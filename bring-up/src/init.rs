@@ -9,7 +9,10 @@ use board_t1040::soc::Pex;
 use pcie::lspci::{AMD, FREESCALE, XILINX};
 use pcie::{Function, Size, Topology, sysfs};
 
+use crate::examples::Example;
+
 const SLOT: &str = "pcie@ffe250000";
+const USUAL_FRAME: Size = Size::mib(1);
 const EXAMPLE_BARS: &str = "[\"256 KiB\", \"16 MiB prefetchable\"]";
 
 /// The text of a configuration, and what in it is only a guess.
@@ -119,6 +122,25 @@ impl Draft {
         }
     }
 
+    /// It may be the user's own, which is not to be written to unasked.
+    fn design(&mut self, example: Example) {
+        self.line(format!(
+            "\n{}",
+            example
+                .tables
+                .trim_end()
+                .replace("\nscratch", "\n# scratch")
+        ));
+        self.findings.push(Finding::warning(
+            format!(
+                "the FPGA has the ids and BARs of {}, so [source] reads that one's block RAM",
+                example.name
+            ),
+            "if it is that, take any scratch out of its comment; examples/ describes its streams. \
+             Otherwise describe your own design",
+        ));
+    }
+
     /// Describes the switch that has the GPU, or else the one that has the FPGA.
     pub fn of(topology: &Topology, ram: Option<Size>) -> Result<Self, Finding> {
         let all = |is: fn(&Function) -> bool| topology.functions().filter(move |f| is(f));
@@ -147,8 +169,10 @@ impl Draft {
         let fpga = fpga.map(|index| others.remove(index)[0]);
         others.retain(|card| card.iter().any(|f| f.memory_bars().next().is_some()));
 
+        let example = fpga.and_then(Example::like);
+        let lacks = example.map_or(" Streaming also needs a [source] table.", |_| "");
         let mut draft = Self {
-            text: "# Written by `peerlane init`. Streaming also needs a [source] table.\n\n".into(),
+            text: format!("# Written by `peerlane init`.{lacks}\n\n"),
             findings: Vec::new(),
         };
         draft.board(root, ram);
@@ -174,7 +198,11 @@ impl Draft {
             draft.line(format!("\n[[device]]\nname = \"{name}\""));
             draft.bars(&name, &card);
         }
-        draft.line("\n[stream]\nroute = \"auto\"\nframe_size = \"1 MiB\"");
+        let frame_size = example.map_or(USUAL_FRAME, |it| it.frame_size);
+        draft.line(format!(
+            "\n[stream]\nroute = \"auto\"\nframe_size = \"{frame_size}\""
+        ));
+        example.into_iter().for_each(|it| draft.design(it));
         Ok(draft)
     }
 }

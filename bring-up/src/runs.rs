@@ -2,7 +2,7 @@
 
 use config::Config;
 use config::design::Role;
-use fpga_xilinx::Error as QdmaError;
+use fpga_xilinx::Error as DmaError;
 use pcie::Size;
 use peerlane::{Error, GpuError};
 
@@ -32,17 +32,18 @@ pub fn is_hang(error: &Error) -> bool {
             it.downcast_ref(),
             Some(Reset | Timeout(_) | PageFault { .. })
         ),
-        Error::Gpu(GpuError::Hung(_)) | Error::Qdma(QdmaError::Stalled { .. }) => true,
+        Error::Marking(cause) => is_hang(cause),
+        Error::Gpu(GpuError::Hung(_)) | Error::Dma(DmaError::Stalled { .. }) => true,
         _ => false,
     }
 }
 
 /// Whether the FPGA's DMA engine is one that we cannot drive.
 pub fn is_other_engine(error: &Error) -> bool {
-    use QdmaError::{NotQdma, UnknownVersion, Unsupported};
+    use DmaError::{NoEngine, UnknownVersion, Unsupported};
     matches!(
         error,
-        Error::Qdma(Unsupported(_) | NotQdma { .. } | UnknownVersion { .. })
+        Error::Dma(Unsupported(_) | NoEngine { .. } | UnknownVersion { .. }) | Error::NoDmaBar(_)
     )
 }
 

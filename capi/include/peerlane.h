@@ -172,7 +172,7 @@ peerlane_status peerlane_stop(peerlane_board *board, peerlane_report *report);
 // Any thread: reads a 32-bit little-endian register of the FPGA's design, once the board is armed.
 //
 // `offset` is in bytes, and `value` in the CPU's byte order. The read comes after all of the
-// thread's earlier accesses, and before all later ones. The QDMA's own BAR is refused.
+// thread's earlier accesses, and before all later ones. The DMA engine's BAR is refused.
 peerlane_status peerlane_read_register(peerlane_board *board,
                                        uint32_t bar,
                                        uint64_t offset,

@@ -70,6 +70,7 @@ impl Command {
             Self::Compile(args) => args.out.as_deref(),
             Self::Stream(args) => args.shared.output.as_deref(),
             Self::Loop(args) => args.shared.output.as_deref(),
+            Self::Fpga(args) => args.output(),
             Self::Bench(args) => args.svg.as_deref(),
             _ => None,
         }

@@ -1,15 +1,15 @@
 //! The rules that tie a design to the rest of the configuration.
 
-use pcie::{Bar, Size};
+use pcie::{Bar, BarKind, Size};
 
-use crate::design::{Card, MAX_QUEUES, Port, RegisterMap, Role, Window};
+use crate::design::{Card, MAX_QUEUES, Mode, Port, RegisterMap, Role, Window, receive_buffer_size};
 use crate::tables::Config;
 
 /// Why a design cannot be driven as it is described.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("[{table}]: {why}")]
 pub struct DesignError {
-    /// `source`, `sink`, `direct` or `loop`.
+    /// `source`, `sink`, `direct`, `loop` or `fpga`.
     pub table: &'static str,
     /// The cause and its fix.
     pub why: String,
@@ -22,6 +22,10 @@ impl Config {
         if self.direct.is_loopback {
             return Ok(());
         }
+        // Only the first BAR's number is known. A run checks again, with the card's own.
+        let bars = self.fpga.bars.iter().filter(|it| it.kind != BarKind::Io);
+        let numbered = [0, u8::MAX].into_iter().zip(bars.map(|it| it.size));
+        self.check_dma_bar(self.dma_bar(numbered))?;
         let blame = |table| move |why| DesignError { table, why };
         let frame_size = self.stream.frame_size;
         for (table, port) in self.ports() {
@@ -31,6 +35,7 @@ impl Config {
                 output_size
             };
             check_port(self, port, size).map_err(blame(table))?;
+            check_packets(self, port, table == "source").map_err(blame(table))?;
         }
         if let (Some(source), Some(sink)) = (&self.source, &self.sink) {
             check_pair(source, sink).map_err(blame("sink"))?;
@@ -43,6 +48,38 @@ impl Config {
         check_scratch(self).map_err(blame("direct"))?;
         let mut window = self.direct.window.into_iter();
         window.try_for_each(|it| check_window(self, it).map_err(blame("direct")))
+    }
+
+    /// Refuses a design whose own registers or memory are said to be in the DMA engine's BAR.
+    pub fn check_dma_bar(&self, dma_bar: Option<u8>) -> Result<(), DesignError> {
+        let mut bars = self.design_bars().filter(|_| !self.direct.is_loopback);
+        let Some(([table, key], bar)) = bars.find(|it| Some(it.1) == dma_bar) else {
+            return Ok(());
+        };
+        let why = format!(
+            "BAR {bar} holds the DMA engine's registers; set {key} to one of the design's own, \
+             or fpga.dma_bar to the engine's"
+        );
+        Err(DesignError { table, why })
+    }
+}
+
+/// A run checks again, once it knows the engine.
+fn check_packets(config: &Config, port: &Port, is_source: bool) -> Result<(), String> {
+    match port.mode {
+        _ if config.may_have_xdma() => Ok(()),
+        Mode::Streaming { packet_size } if packet_size > u16::MAX.into() => Err(format!(
+            "packet_size is {}, but a QDMA's packet holds 1 to 65535 bytes",
+            Size(packet_size.into())
+        )),
+        Mode::Streaming { packet_size }
+            if is_source && receive_buffer_size(packet_size).is_none() =>
+        {
+            Err("packet_size does not divide into equal receive buffers; \
+                 choose a multiple of 4, or at most 16 KiB"
+                .into())
+        }
+        _ => Ok(()),
     }
 }
 
@@ -120,12 +157,6 @@ fn check_port(config: &Config, port: &Port, frame_size: Size) -> Result<(), Stri
             memory.buffer_size()
         ));
     }
-    if map.bar == Some(config.fpga.dma_bar) {
-        return Err(format!(
-            "BAR {} holds the QDMA's registers (fpga.dma_bar); set register_bar to the design's own",
-            config.fpga.dma_bar
-        ));
-    }
     let largest = largest(&config.fpga.bars);
     if let Some(register) = map.all().find(|register| !register.fits(largest)) {
         return Err(format!(
@@ -133,8 +164,10 @@ fn check_port(config: &Config, port: &Port, frame_size: Size) -> Result<(), Stri
              {largest}; give its offset from the start of its BAR"
         ));
     }
-    let mut writes = map.start.iter().chain(&map.stop);
-    writes.try_for_each(|write| port.resolve(write.value, frame_size, false).map(drop))
+    map.steps().try_for_each(|step| match step.access() {
+        Some(it) => step.check(port.resolve(it.value, frame_size, false)?),
+        None => Ok(()),
+    })
 }
 
 fn check_pair(source: &Port, sink: &Port) -> Result<(), String> {
@@ -144,6 +177,10 @@ fn check_pair(source: &Port, sink: &Port) -> Result<(), String> {
         )),
         (Some(_), None) | (None, Some(_)) if source.queue == sink.queue => Err(format!(
             "the source uses queue {} in the other mode; give each a queue of its own",
+            sink.queue
+        )),
+        _ if source.loopback && source.queue == sink.queue => Err(format!(
+            "the source's loopback sends on queue {}; give the sink another",
             sink.queue
         )),
         _ => Ok(()),
@@ -195,12 +232,6 @@ fn check_window(config: &Config, window: Window) -> Result<(), String> {
     } = window;
     if bar > 5 {
         return Err(format!("window.bar is {bar}; BARs are 0 to 5"));
-    }
-    if bar == config.fpga.dma_bar {
-        return Err(format!(
-            "BAR {bar} holds the QDMA's registers (fpga.dma_bar); \
-             set window.bar to one that shows card memory"
-        ));
     }
     let (end, largest) = (offset.0.saturating_add(size.0), largest(&config.fpga.bars));
     if end > largest.0 {

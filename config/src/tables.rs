@@ -6,7 +6,7 @@ use std::time::Duration;
 use pcie::{Bar, BusAddr, CpuAddr, Link, PciAddress, Size};
 use serde::{Deserialize, Deserializer, de};
 
-use crate::design::{self, Card, MAX_QUEUES, Port};
+use crate::design::{self, BitstreamId, Card, MAX_QUEUES, Port, XDMA_BAR, engine_bars};
 use crate::route::Route;
 use crate::safety::{Deadline, SafeFrame};
 
@@ -122,9 +122,10 @@ pub struct Fpga {
     pub bars: Vec<Bar>,
     /// Which function it is, where its BARs do not tell.
     pub address: Option<PciAddress>,
-    /// The BAR that holds the QDMA registers.
-    #[serde(default)]
-    pub dma_bar: u8,
+    /// The BAR that holds the DMA engine's registers, if their sizes do not tell.
+    pub dma_bar: Option<u8>,
+    /// What shows that the right bitstream is loaded.
+    pub id: Option<BitstreamId>,
     /// How many address bits its DMA drives, if not 64.
     pub dma_bits: Option<u8>,
     /// Whether its bitstream is loaded only after boot.
@@ -207,6 +208,37 @@ impl Config {
         let is_free = |&id: &u16| self.ports().all(|(_, port)| port.queue != id);
         let first_free = (0..MAX_QUEUES).find(is_free).unwrap_or_default();
         self.direct.scratch_queue.unwrap_or(first_free)
+    }
+
+    /// Whether `fpga.bars` leaves it open that the DMA engine is an XDMA.
+    pub fn may_have_xdma(&self) -> bool {
+        self.fpga.bars.iter().any(|it| it.size == XDMA_BAR)
+    }
+
+    /// Which of the FPGA's memory BARs holds its DMA engine, if that can be told. Each comes with its number.
+    pub fn dma_bar(&self, bars: impl IntoIterator<Item = (u8, Size)>) -> Option<u8> {
+        let mut candidates = engine_bars(bars);
+        if candidates.len() > 1 {
+            candidates.retain(|&it| self.design_bars().all(|(_, named)| named != it));
+        }
+        let sole = candidates.first().filter(|_| candidates.len() == 1);
+        self.fpga.dma_bar.or(sole.copied())
+    }
+
+    /// The BARs that are said to be the design's own, each with the table and the key that says so.
+    pub(crate) fn design_bars(&self) -> impl Iterator<Item = ([&'static str; 2], u8)> {
+        let ports = self.ports();
+        let ports = ports.map(|(table, port)| ([table, "register_bar"], port.registers.bar));
+        let others = [
+            (
+                ["direct", "window.bar"],
+                self.direct.window.map(|it| it.bar),
+            ),
+            (["fpga", "id.bar"], self.fpga.id.map(|it| it.bar)),
+        ];
+        ports
+            .chain(others)
+            .filter_map(|(key, bar)| Some((key, bar?)))
     }
 
     /// The `[[device]]` that a card is.

@@ -18,8 +18,7 @@ fn read(design: &str) -> Result<Config, String> {
 
 fn start_values(port: &Port) -> Vec<u32> {
     port.registers
-        .start
-        .iter()
+        .starting_accesses()
         .map(|write| port.resolve(write.value, Size(4097), false).unwrap())
         .collect()
 }
@@ -65,7 +64,52 @@ fn impossible_designs_are_refused_with_their_cause() {
             MM,
             "value = 0 }",
             "value = 0, mask = 1 }",
-            "unknown field `mask`",
+            "write whole registers",
+        ),
+        (
+            MM,
+            "value = 1 }",
+            "value = 1, shift = 1 }",
+            "unknown field `shift`",
+        ),
+        (
+            MM,
+            "value = 1 }",
+            "value = 1, mask = 2 }",
+            "outside its mask",
+        ),
+        (
+            MM,
+            "\"buffers\" }",
+            "'buffers', mask = 3 }",
+            "is 0x4, outside its mask",
+        ),
+        (MM, "value = 1 }", "value = 1, until = 1 }", "a step is"),
+        (MM, "value = 1 }", "value = 1, bits = 16 }", "a step is"),
+        (
+            MM,
+            "value = 1 }",
+            "value = 1, mask = 'queue' }",
+            "a number from 0",
+        ),
+        (
+            MM,
+            "value = 1 }",
+            "value = 1 }, { pause_microseconds = 10_000_001 }",
+            "at most 10 s",
+        ),
+        (
+            MM,
+            "stop = [",
+            "stop = [{ pause_microseconds = 1 }, ",
+            "put any waits last",
+        ),
+        (MM, "0xff_f028", "'made'", "no register is called \"made\""),
+        (
+            MM,
+            "0xff_f028",
+            "'made'\nregisters.maid = 4",
+            "only [\"maid\"]",
         ),
         (MM, "\"mm\"", "\"dma\"", "\"dma\" is not a mode"),
         (MM, "queue = 0", "queue = 2048", "no queue 2048"),
@@ -101,7 +145,7 @@ fn impossible_designs_are_refused_with_their_cause() {
             MM,
             "register_bar = 2",
             "register_bar = 0",
-            "holds the QDMA's registers",
+            "holds the DMA engine's registers",
         ),
         (MM, "register_bar = 2", "register_bar = 6", "0 to 5"),
         (
@@ -192,7 +236,12 @@ fn impossible_designs_are_refused_with_their_cause() {
             "[direct]\nscratch_queue = 2048",
             "no queue 2048",
         ),
-        (MM, "{ bar = 2", "{ bar = 0", "holds the QDMA's registers"),
+        (
+            MM,
+            "{ bar = 2",
+            "{ bar = 0",
+            "holds the DMA engine's registers",
+        ),
         (MM, "{ bar = 2", "{ bar = 6", "0 to 5"),
         (
             MM,
@@ -252,4 +301,54 @@ fn a_window_places_only_what_it_shows_in_full() {
         [0xf_ffff, 0x10_0000, 0x10_1000, 0x10_1001].map(page_at),
         [None, Some(64), Some(0x1040), None]
     );
+}
+
+#[test]
+fn steps_wait_pause_change_bits_and_write_wide_values_to_named_registers() {
+    let design =
+        "[source]\nqueue = 0\nmode = 'mm'\nmemory = 0\nbuffer_size = '1M'\nregister_bar = 2
+        registers = { control = 0x10, base = '0x20', 'is up' = 8 }
+        start = [
+            { register = 'base', value = 'memory', bits = 64 },
+            { register = 0x30, value = '0xfedc_ba98_7654_3210', bits = 64 },
+            { pause_microseconds = 250 },
+            { register = 'control', value = 4, mask = 0xc },
+        ]
+        stop = [{ register = 'control', value = 0 }, { register = 'is up', until = 0, mask = 1 }]";
+    let map = read(design).unwrap().source.unwrap().registers;
+    let at = |offset, value| RegisterWrite {
+        register: Size(offset).try_into().unwrap(),
+        value,
+    };
+    let expected = [
+        Step::Write(at(0x20, Value::Memory(0))),
+        Step::Write(at(0x24, Value::Memory(32))),
+        Step::Write(at(0x30, Value::Number(0x7654_3210))),
+        Step::Write(at(0x34, Value::Number(0xfedc_ba98))),
+        Step::Pause(std::time::Duration::from_micros(250)),
+        Step::Change(at(0x10, Value::Number(4)), 0xc),
+    ];
+    assert_eq!(map.start, expected);
+    assert_eq!(map.stop, [at(0x10, Value::Number(0))]);
+    assert_eq!(map.stopped, [Step::Wait(at(8, Value::Number(0)), 1)]);
+}
+
+#[test]
+fn the_dma_bar_follows_from_the_sizes_or_is_left_open() {
+    let window = "[direct]\nwindow = { bar = 1, memory = 0, size = '4K' }";
+    for (design, kib, expected) in [
+        ("", &[256, 16384][..], Some(0)),
+        ("", &[128, 128], Some(0)),
+        ("", &[64], Some(0)),
+        ("", &[64, 1024], Some(0)),
+        ("", &[1024, 64, 256], Some(1)),
+        ("", &[4, 64, 64], Some(1)),
+        ("", &[64, 64], None),
+        ("", &[256, 64], None),
+        ("", &[1024, 256], None),
+        (window, &[256, 64], Some(0)),
+    ] {
+        let bars = (0..).zip(kib.iter().map(|&it| Size::kib(it)));
+        assert_eq!(read(design).unwrap().dma_bar(bars), expected, "{kib:?}");
+    }
 }

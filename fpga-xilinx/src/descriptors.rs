@@ -1,95 +1,77 @@
-//! A ring of descriptors in host memory, and its indices.
+//! A queue's ring of descriptors, and its indices.
 
-use pcie::{Le64, Mapping, OutOfRange};
+use pcie::OutOfRange;
 
-use crate::registers::{RING_SIZES, RegisterAccess};
+use crate::engine::Ring;
+use crate::error::Error;
+use crate::queue::Queue;
+use crate::region::Piece;
 
-/// An entry of the card's table of ring sizes.
-#[derive(Clone, Copy)]
-pub struct RingSize {
-    pub index: u8,
-    /// The table holds one more than this, as it counts the status that follows the ring.
-    pub entries: u16,
-}
-
-impl RingSize {
-    // The table is shared by all functions, so these keep the places that Xilinx's driver uses.
-    pub const DESCRIPTORS: Self = Self {
-        index: 0,
-        entries: 2048,
-    };
-    pub const COMPLETIONS: Self = Self {
-        index: 11,
-        entries: 4096,
-    };
-
-    pub fn enter(self, bar: &dyn RegisterAccess) -> Result<(), OutOfRange> {
-        let entry = RING_SIZES + 4 * usize::from(self.index);
-        bar.write(entry, u32::from(self.entries) + 1)
-    }
-}
-
-const ENTRIES: u16 = RingSize::DESCRIPTORS.entries;
-
-/// Descriptors of `WORDS` double words each. We never read one back.
-pub struct Descriptors<const WORDS: usize> {
-    memory: Mapping,
+/// We never read a descriptor back.
+pub struct Descriptors {
+    pub queue: Queue,
+    pub ring: Box<dyn Ring>,
+    last: u16,
     consumer: u16,
-    pending: u16,
+    /// How many the card has not finished, and how many of those it has not been told of.
+    pub pending: u16,
+    pub unannounced: u16,
 }
 
-impl<const WORDS: usize> Descriptors<WORDS> {
-    const STATUS: usize = 8 * WORDS * ENTRIES as usize;
-
-    pub fn new(memory: Mapping) -> Self {
+impl Descriptors {
+    pub fn new(queue: Queue, ring: Box<dyn Ring>) -> Self {
         Self {
-            memory,
+            last: ring.entries() - 1,
+            queue,
+            ring,
             consumer: 0,
             pending: 0,
+            unannounced: 0,
         }
     }
 
-    /// The index of the next descriptor to be filled.
-    pub fn producer(&self) -> u16 {
-        (self.consumer + self.pending) % ENTRIES
-    }
-
-    /// How many the card has not finished.
-    pub fn pending(&self) -> u16 {
-        self.pending
+    fn producer(&self) -> u16 {
+        self.consumer.wrapping_add(self.pending) & self.last
     }
 
     /// One entry stays unused, as equal indices mean empty.
     pub fn has_room(&self) -> bool {
-        self.pending < ENTRIES - 1
+        self.pending < self.last
     }
 
     /// Fills the next descriptor, for which there must be room.
-    pub fn push(&mut self, words: [u64; WORDS]) -> Result<(), OutOfRange> {
-        let first = 8 * WORDS * usize::from(self.producer());
-        let descriptor = self.memory.view(first, 8 * WORDS)?;
-        for (at, word) in words.into_iter().enumerate() {
-            descriptor.store(8 * at, Le64::new(word))?;
-        }
+    #[inline]
+    pub fn push(&mut self, piece: Piece) -> Result<(), OutOfRange> {
+        self.ring.store(self.producer(), piece)?;
         self.pending += 1;
+        self.unannounced += 1;
         Ok(())
     }
 
-    /// The status that the card writes behind the ring, in one access.
-    pub fn status(&self) -> Result<u64, OutOfRange> {
-        self.memory.load(Self::STATUS).map(Le64::get)
+    #[inline]
+    pub fn announce(&mut self) -> Result<(), Error> {
+        match std::mem::take(&mut self.unannounced) {
+            0 => Ok(()),
+            added => self.queue.ring(self.ring.doorbell(self.producer(), added)),
+        }
     }
 
-    /// Retires the oldest `count`, unless fewer are pending.
+    /// Those that the card knows of and has not finished.
+    pub fn announced(&self) -> u16 {
+        self.pending - self.unannounced
+    }
+
+    /// Retires the oldest `count`, unless the card knows of fewer.
     pub fn retire(&mut self, count: u16) -> Option<u16> {
-        self.pending = self.pending.checked_sub(count)?;
-        self.consumer = (self.consumer + count) % ENTRIES;
+        self.announced().checked_sub(count)?;
+        self.pending -= count;
+        self.consumer = self.consumer.wrapping_add(count) & self.last;
         Some(count)
     }
 
     /// Retires all before the card's index `consumer` and counts them, unless it is impossible.
     pub fn retire_until(&mut self, consumer: u16) -> Option<u16> {
-        let consumer = Some(consumer).filter(|&index| index < ENTRIES)?;
-        self.retire((consumer + ENTRIES - self.consumer) % ENTRIES)
+        let consumer = Some(consumer).filter(|&index| index <= self.last)?;
+        self.retire(consumer.wrapping_sub(self.consumer) & self.last)
     }
 }

@@ -8,6 +8,9 @@ use crate::fault::Faults;
 use crate::name::QueueName;
 use crate::variant::Variant;
 
+const SUPPORTED: &str =
+    "build the design with XDMA, or with QDMA 3.x, 4.0, 5.0 or CPM5 in internal mode";
+
 /// A refusal by the driver, or a failure of the device.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs, reason = "each message describes its variant")]
@@ -15,16 +18,13 @@ pub enum Error {
     #[error("the FPGA reads as all ones; check its link, and that its bitstream is loaded")]
     NoAnswer,
     #[error(
-        "the BAR holds no QDMA (its first word is {identifier:#010x}); \
-         check the bitstream, and which BAR has the DMA registers"
+        "the BAR holds neither a QDMA nor an XDMA (its first word is {identifier:#010x}); \
+         check the bitstream, and fpga.dma_bar"
     )]
-    NotQdma { identifier: u32 },
-    #[error("QDMA version {version:#010x} is unknown; build the design with EQDMA 4.0 or 5.0")]
+    NoEngine { identifier: u32 },
+    #[error("QDMA version {version:#010x} is unknown; {SUPPORTED}")]
     UnknownVersion { version: u32 },
-    #[error(
-        "the FPGA's DMA engine is {0}, which is not supported; \
-         build the design with EQDMA 4.0 or 5.0 (the soft QDMA of Vivado 2020.1 or later)"
-    )]
+    #[error("the FPGA's DMA engine is {0}, which is not supported; {SUPPORTED}")]
     Unsupported(Variant),
     #[error("the QDMA's BAR of {size} ends before the doorbells of {queue}; enlarge it")]
     BarTooSmall { queue: QueueName, size: Size },
@@ -32,19 +32,28 @@ pub enum Error {
     NoSuchQueue { queue: QueueName, count: u16 },
     #[error("the design was built without an engine for {0}; choose the other mode")]
     NoSuchEngine(QueueName),
+    #[error(
+        "the XDMA's {0} was cut off in the middle of a transfer, which it would finish into memory \
+         that is no longer its own; reset or reload the FPGA"
+    )]
+    LeftBusy(QueueName),
     #[error("{0} is in use; choose another")]
     QueueInUse(QueueName),
     #[error("{queue} cannot carry packets of {size} bytes; {rule}")]
     PacketSize {
         queue: QueueName,
-        size: u16,
+        size: u32,
         rule: &'static str,
     },
     #[error(
-        "{queue} would need a ring of {entries} descriptors, and 65534 is the most; \
+        "{queue} would need {entries} descriptors at once, and {most} is the most; \
          use smaller frames, larger packets, or fewer slots or buffers"
     )]
-    RingTooLong { queue: QueueName, entries: u64 },
+    RingTooLong {
+        queue: QueueName,
+        entries: u64,
+        most: u16,
+    },
     #[error("{queue} was given unusable memory: {why}")]
     BadRegion { queue: QueueName, why: &'static str },
     #[error("{queue} refused {len} bytes at {start}: it may touch only {allowed}")]
@@ -72,8 +81,8 @@ pub enum Error {
         what: &'static str,
         faults: Faults,
     },
-    #[error("the QDMA reported errors ({0}); {remedy}", remedy = .0.remedy())]
+    #[error("the DMA engine reported errors ({0}); {remedy}", remedy = .0.remedy())]
     Faulted(Faults),
-    #[error("QDMA: {0}")]
+    #[error("the DMA engine: {0}")]
     Access(#[from] OutOfRange),
 }

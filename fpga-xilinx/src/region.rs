@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
-use pcie::{Address, BusAddr, Mapping, Size};
+use pcie::{Address, BusAddr, CardAddr, Mapping, Size};
 
 use crate::error::Error;
 use crate::name::QueueName;
 
 /// The memory that one queue needs for its rings.
 pub const RING_MEMORY: Size = Size::kib(128);
+/// The most that Xilinx's driver puts in one descriptor on EQDMA 5.0.
+pub const LONGEST_PIECE: u32 = 32 << 10;
 const RING_ALIGNMENT: Size = Size::kib(4);
 
 /// The host memory that a queue is given.
@@ -20,6 +22,9 @@ pub struct DmaRegion {
     pub rings_at: BusAddr,
     /// The only addresses that its descriptors may name.
     pub buffers: Range<BusAddr>,
+    /// A word beside those buffers, as the CPU and the card find it, if they lie in another device
+    /// than the rings. An XDMA reports its progress there, where the report cannot overtake the data.
+    pub write_back: Option<(Mapping, BusAddr)>,
 }
 
 impl DmaRegion {
@@ -96,17 +101,74 @@ impl<A: Address> Permitted<A> {
             allowed: format!("{} up to {}", allowed.start, allowed.end),
         }
     }
+}
 
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
+/// How an ST queue's memory is cut into descriptors.
+#[derive(Clone, Copy, Debug)]
+pub struct Buffers {
+    /// The most bytes in one.
+    pub size: u32,
+    /// The last of a frame is rounded up to a multiple of this.
+    pub granule: u32,
+}
+
+impl Buffers {
+    pub fn exact(size: u32) -> Self {
+        Self { size, granule: 1 }
     }
 
-    /// Takes up to `most` bytes off the front, until none are left.
-    pub fn take(&mut self, most: u16) -> Option<(A, u16)> {
-        let len = u16::try_from(self.len).map_or(most, |left| left.min(most));
-        let start = self.start;
-        self.start = A::from_raw(start.raw().checked_add(len.into())?);
-        self.len -= u64::from(len);
-        (len > 0).then_some((start, len))
+    /// The bytes that the card may touch for a frame of `len`.
+    pub fn room_for(self, len: u64) -> u64 {
+        let room = len.checked_next_multiple_of(self.granule.into());
+        room.unwrap_or(u64::MAX)
+    }
+}
+
+/// What one descriptor moves. An ST queue does not use `card`.
+#[derive(Clone, Copy)]
+pub struct Piece {
+    pub host: BusAddr,
+    pub card: CardAddr,
+    pub len: u32,
+}
+
+/// Permitted bytes, a descriptor's worth at a time.
+#[derive(Clone, Copy)]
+pub struct Pieces {
+    host: Permitted<BusAddr>,
+    card: CardAddr,
+    most: u32,
+}
+
+impl Pieces {
+    /// Of an ST queue.
+    pub fn of(host: Permitted<BusAddr>, most: u32) -> Self {
+        let card = CardAddr(0);
+        Self { host, card, most }
+    }
+
+    /// Of an MM queue.
+    pub fn between(host: Permitted<BusAddr>, card: Permitted<CardAddr>, most: u32) -> Self {
+        let (len, card) = (host.len.min(card.len), card.start);
+        let host = Permitted { len, ..host };
+        Self { host, card, most }
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.host.len == 0
+    }
+}
+
+impl Iterator for Pieces {
+    type Item = Piece;
+
+    #[inline]
+    fn next(&mut self) -> Option<Piece> {
+        let len = u32::try_from(self.host.len).map_or(self.most, |left| left.min(self.most));
+        let (host, card) = (self.host.start, self.card);
+        self.host.start.0 += u64::from(len);
+        self.host.len -= u64::from(len);
+        self.card.0 += u64::from(len);
+        (len > 0).then_some(Piece { host, card, len })
     }
 }

@@ -65,3 +65,8 @@ pub use ring::{GpuError, Latency};
 pub use route::Ceiling;
 pub use run::{Parameters, Pipeline, Running};
 pub use spec::{check_frame_size, ring_layout};
+#[doc(hidden)]
+pub use {
+    devices::{Bitstream, CardDma, Controls, spare_queue},
+    t1040::locate,
+};

@@ -28,8 +28,10 @@ const MOST_READ_SLOTS: u32 = 256;
 const MOST_REPLAYED_SLOTS: u32 = 64;
 const MOST_LOOP_SLOTS: u32 = 256;
 
-/// Holds the longest packet. A safe frame of zeroes is sent from this much, again and again.
+/// A safe frame of zeroes is sent from this much, or from one packet, again and again.
 const ZEROES: Size = Size::kib(64);
+/// After so many bytes, the 16-bit count that is sent through a loopback starts again.
+const FEED_PERIOD: Size = Size::kib(128);
 /// A sink has this long to take its safe frame, and the time that a slow link needs for it.
 const SAFE_FRAME_WAIT: Duration = Duration::from_millis(100);
 const SLOW_LINK_NANOSECONDS_PER_BYTE: u64 = 10;
@@ -189,8 +191,20 @@ impl Spec {
         match self.config.stream.safe_frame {
             _ if !self.feeds_a_card() => None,
             SafeFrame::None => None,
-            SafeFrame::Zeroes => Some(whole.min(Size(ZEROES.0 - ZEROES.0 % packet))),
+            SafeFrame::Zeroes => Some(whole.min(Size((ZEROES.0 - ZEROES.0 % packet).max(packet)))),
             SafeFrame::File(_) => Some(whole),
+        }
+    }
+
+    /// How many bytes of a loopback's frames are kept, if the source is one. The rest repeats them.
+    pub fn feed_size(&self) -> Option<Size> {
+        let port = self.config.source.as_ref().filter(|it| it.loopback)?;
+        let whole = self.frame_size(Direction::FromCard);
+        match port.mode {
+            Mode::Streaming { packet_size } if FEED_PERIOD.0.is_multiple_of(packet_size.into()) => {
+                Some(whole.min(FEED_PERIOD))
+            }
+            _ => Some(whole),
         }
     }
 
@@ -216,7 +230,7 @@ impl Spec {
         check_frame_size(output)?;
         // The card may fill the last of a frame's receive buffers to its end.
         let granule = match config.source.as_ref().map(|source| source.mode) {
-            Some(Mode::Streaming { packet_size }) => receive_buffer_size(packet_size),
+            Some(Mode::Streaming { packet_size }) => receive_buffer_size(packet_size).or(Some(64)),
             _ => None,
         };
         let input = frame_size.0.next_multiple_of(granule.unwrap_or(1).into());
@@ -302,6 +316,9 @@ impl Spec {
             .filter(|_| self.kind == Kind::Stream);
         Size(
             control::SIZE.0
+                + self
+                    .feed_size()
+                    .map_or(0, |it| RING_MEMORY.0 + it.0.next_multiple_of(PAGE.0))
                 + safe.map_or(0, |it| it.0.next_multiple_of(PAGE.0))
                 + match route {
                     Route::Auto | Route::Bounce => 2 * RING_MEMORY.0 + bounced,
@@ -316,14 +333,14 @@ impl Spec {
 mod tests {
     use super::*;
 
-    fn layout_of(stream: &str, packet_size: u16, frames_return: bool) -> Result<Layout, Error> {
+    fn layout_of(stream: &str, packet_size: u32, frames_return: bool) -> Result<Layout, Error> {
         layout_on(Route::Bounce, stream, packet_size, frames_return)
     }
 
     fn layout_on(
         route: Route,
         stream: &str,
-        packet_size: u16,
+        packet_size: u32,
         frames_return: bool,
     ) -> Result<Layout, Error> {
         let config = format!(

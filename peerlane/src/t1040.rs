@@ -11,7 +11,8 @@ use crate::error::Error;
 use crate::options::Options;
 use crate::run::Pipeline;
 
-fn locate(config: &Config, with_fpga: bool) -> Result<Machine, Error> {
+/// Finds the GPU, and the FPGA if that is asked for, once the windows are known to be as planned.
+pub fn locate(config: &Config, with_fpga: bool) -> Result<Machine, Error> {
     // A process that makes many runs says it once.
     static SAID: Mutex<Vec<Finding>> = Mutex::new(Vec::new());
 

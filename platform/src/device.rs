@@ -44,12 +44,18 @@ impl Device {
         self.pool.size()
     }
 
+    /// The size of a memory BAR, if it has one of that number.
+    pub fn bar_size(&self, bar: u8) -> Option<Size> {
+        let size = self.info.bar_size.get(usize::from(bar));
+        size.filter(|&&it| it > 0).map(|&it| Size(it))
+    }
+
     /// Maps a whole BAR, uncached. After the function is unbound, it shows memory full of ones.
     pub fn map_bar(&self, bar: u8) -> Result<Mmio, Error> {
-        let len = match self.info.bar_size.get(usize::from(bar)) {
-            None | Some(0) => return Err(Error::NoSuchBar(self.address, bar)),
-            Some(&size) => usize::try_from(size).unwrap_or(usize::MAX),
-        };
+        let size = self
+            .bar_size(bar)
+            .ok_or(Error::NoSuchBar(self.address, bar))?;
+        let len = usize::try_from(size.0).unwrap_or(usize::MAX);
         Mmio::of_file(&self.file, u64::from(bar) << abi::BAR_SHIFT, len)
             .map_err(self.failed_to("map a BAR"))
     }

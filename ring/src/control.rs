@@ -131,6 +131,10 @@ word_values! {
         NoneThrough = 13,
         /// A result that the GPU wrote to a card did not read back.
         ResultDiffers = 14,
+        /// The source announced a frame without having written its start.
+        Unwritten = 15,
+        /// Or its end.
+        ShortFrame = 16,
     }
 }
 

@@ -67,6 +67,11 @@ pub trait Gpu: Send {
         Err(GpuError::Unsupported("share its VRAM with a card"))
     }
 
+    /// Maps a buffer of VRAM that a card has pinned, for the CPU.
+    fn map(&self, _buffer: Location) -> Result<Mapping, GpuError> {
+        Err(GpuError::Unsupported("share its VRAM with a card"))
+    }
+
     /// Writes bytes, and waits. It is meant for setting up.
     fn write(&mut self, to: Location, bytes: &[u8]) -> Result<(), GpuError>;
 

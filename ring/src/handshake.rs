@@ -106,7 +106,7 @@ pub struct Wait(pub Option<Op>, pub Condition);
 /// Moving a frame between VRAM and a card.
 #[derive(Clone, Debug, Default)]
 pub struct Transfer {
-    /// Starts it, or is all of it.
+    /// Starts it, or is all of it. One that has a `done` is started only once.
     pub start: Vec<Op>,
     /// What shows its end, unless it is the GPU's own copy.
     pub done: Option<Condition>,
@@ -141,14 +141,16 @@ pub struct SinkPhase {
 }
 
 /// What a DMA engine reads to fetch each frame. It passes none over, so the GPU rewrites the next
-/// phase's to take another buffer than that whose turn it is. Such a fetch may be started twice.
+/// phase's to take another buffer than that whose turn it is.
 #[derive(Clone, Copy, Debug)]
 pub struct Descriptors {
     /// Those that it reads.
     pub by_phase: Location,
     /// What they must be for each buffer.
     pub by_buffer: Location,
-    /// The length of one frame's.
+    /// The distance from one frame's to the next's.
+    pub stride_words: u32,
+    /// How much of that is to be rewritten.
     pub words: u32,
 }
 
@@ -168,17 +170,19 @@ pub enum Arrival {
         /// Whether it is said to wait for [`mailbox::FETCHED`].
         acknowledged: bool,
     },
-    /// By a ring of 8-byte entries, one for each packet, that the phases go round twice.
+    /// By a ring of entries, one for each packet, that the phases go round twice.
     Completions {
-        /// The first entry.
+        /// The word of the first entry that counts.
         at: Location,
+        /// The distance to the next.
+        stride_words: u32,
         /// The entries that a frame takes.
         per_frame: u32,
-        /// The bits of an entry's first word that count, the one that is set on the first lap, and
-        /// the one that reports an error.
+        /// The bits of that word that count, those that show its arrival, and those that report an error.
         bits: [u32; 3],
-        /// What those must be for a full packet, and for a frame's last.
-        due: [u32; 2],
+        /// For each lap: the second of those until a frame's last entry arrives; and the first for
+        /// a full packet, and for a frame's last.
+        laps: [[u32; 3]; 2],
     },
 }
 
@@ -200,6 +204,8 @@ pub struct SourceHandshake {
     pub input: RingAt,
     /// See [`Gap`].
     pub gap: Gap,
+    /// A word with which the first and the last word of so many frames were marked before it wrote them.
+    pub marks: (u32, u32),
     /// See [`Arrival`].
     pub arrival: Arrival,
     /// At least one.
@@ -266,6 +272,7 @@ impl SourceHandshake {
         Self {
             input,
             gap: Gap::None,
+            marks: (0, 0),
             arrival: Arrival::Flags(ring),
             phases: (0..ring.layout.slots()).map(phase).collect(),
             intact: None,

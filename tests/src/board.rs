@@ -172,6 +172,15 @@ impl Run {
         );
     }
 
+    /// The card memory that was written below the example source's, whose buffers get marks.
+    pub fn written_below_source(&self) -> Vec<[u64; 2]> {
+        const SOURCE: u64 = 0x90_0000;
+        let all: Vec<[u64; 2]> =
+            serde_json::from_value(self.report["card_written"].clone()).unwrap();
+        let below = all.into_iter().filter(|it| it[0] < SOURCE);
+        Vec::from_iter(below.map(|[start, end]| [start, end.min(SOURCE)]))
+    }
+
     /// Each line of stdout that starts like a JSON object.
     pub fn json(&self) -> Vec<Value> {
         self.stdout

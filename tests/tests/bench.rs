@@ -77,7 +77,7 @@ fn every_route_is_measured_or_said_to_be_left_out() {
     let links = run.report["links"].as_array().unwrap();
     let fpga = links.iter().find(|link| link["name"] == "fpga").unwrap();
     assert!(number(&fpga["up_bytes"]) > moved);
-    assert_eq!(run.report["card_written"], serde_json::json!([[0, 4096]]));
+    assert_eq!(run.written_below_source(), [[0, 4096]]);
 
     let svg = run.stdout.lines().filter_map(|it| it.strip_prefix("svg "));
     let count = "import sys, xml.etree.ElementTree as tree

@@ -45,7 +45,7 @@ fn by_default_none_starts_a_sink_or_writes_its_memory_and_they_say_so() {
     let registers = Vec::from_iter(run.stdout.lines().filter(|it| it.starts_with("sink ")));
     assert_eq!(registers[0], registers[1]);
     assert_eq!(judged_by("output", &run), [0, 0]);
-    assert_eq!(run.report["card_written"], json!([[0, 4096]]));
+    assert_eq!(run.written_below_source(), [[0, 4096]]);
 }
 
 #[test]

@@ -8,6 +8,7 @@ use super::figures::Measurement;
 use super::laps::Counts;
 use super::options::{BASELINES, Options, ROUTES, Report, Skipped};
 use super::{baseline, setting};
+use crate::examples::Example;
 use crate::runs::{is_hang, leave_sink_out};
 
 /// Measures all that `options` names, and tells `progress` of each as it begins.
@@ -18,7 +19,9 @@ pub fn run(
     options: &Options,
     mut progress: impl FnMut(&'static str, Size),
 ) -> Result<Report, Error> {
-    let routes = ROUTES.into_iter();
+    let mut config = config.clone();
+    Example::adopt(&mut config, options.sink)?;
+    let (config, routes) = (&config, ROUTES.into_iter());
     let routes = routes.filter(|&it| options.route == Route::Auto || options.route == it);
     let (mut report, mut refusal, mut has_route) = (Report::default(), None, false);
     report.sink_left_out = config.sink.is_some() && !options.sink;

@@ -1,9 +1,9 @@
-//! The QDMA by itself: patterns from the pool to `direct.scratch` and back.
+//! The DMA engine by itself: patterns from the pool to `direct.scratch` and back.
 
 use std::thread::sleep;
 use std::time::Duration;
 
-use fpga_xilinx::{Direction, DmaRegion, MemoryQueue, Qdma, RING_MEMORY};
+use fpga_xilinx::{Direction, Dma, DmaRegion, MemoryQueue, RING_MEMORY};
 use pcie::{BusAddr, CardAddr, Size, Span};
 
 use super::fpga::engine;
@@ -12,7 +12,7 @@ use super::pattern::{Damage, Pattern};
 use super::record::{Checked, Halt, Notes};
 use config::Config;
 use peerlane::device::{Device, PoolBuffer};
-use peerlane::stream;
+use peerlane::{Bitstream, spare_queue, stream};
 
 /// Twenty times PCIe's longest default completion timeout.
 const LIMIT: Duration = Duration::from_secs(1);
@@ -38,12 +38,10 @@ pub fn copy(cards: &Reachable, config: &Config, notes: &mut Notes) -> Checked {
             "add direct.scratch, the address of 4 KiB that the design does not use",
         ));
     };
-    let device = Device::open(cards.fpga().address)?;
-    let bar = device.map_bar(config.fpga.dma_bar)?;
-    engine(&bar, config)?;
-    let qdma = Qdma::open(bar)?;
-    device.enable_dma()?;
-    let mut queues = match Queues::open(&device, &qdma, config, scratch) {
+    let bitstream = Bitstream::open(cards.fpga().address, config)?;
+    engine(&bitstream, config)?;
+    let (device, dma) = (&bitstream.device, bitstream.start_dma()?);
+    let mut queues = match Queues::open(device, &dma, config, scratch) {
         Err(error) if error.is_bad_input() => return Err(Halt::of(error).excused()),
         queues => queues?,
     };
@@ -54,17 +52,20 @@ pub fn copy(cards: &Reachable, config: &Config, notes: &mut Notes) -> Checked {
         let pattern = Pattern::new(len);
         let damage = queues.there_and_back(&pattern, place, len)?;
         if damage.is_some() || round == PLACES - 1 {
-            notes.confirm("the QDMA's copies are exact and coherent", damage.is_none());
+            notes.confirm(
+                "the DMA engine's copies are exact and coherent",
+                damage.is_none(),
+            );
         }
         if let Some(damage) = damage {
             return Err(explain(damage, len, queues.bus_address(place)));
         }
         if round == 0 {
-            check_window(&device, config, scratch, &pattern)?;
+            check_window(device, config, scratch, &pattern)?;
         }
     }
-    qdma.check()?;
-    drop((queues, qdma));
+    dma.check()?;
+    drop((queues, dma));
     let stopped = device.disable_dma().map_err(Halt::from);
     notes.prove("the FPGA has no reads pending once stopped", stopped)?;
     Ok(format!(
@@ -75,11 +76,11 @@ pub fn copy(cards: &Reachable, config: &Config, notes: &mut Notes) -> Checked {
 impl Queues {
     fn open(
         device: &Device,
-        qdma: &Qdma,
+        dma: &Dma,
         config: &Config,
         scratch: Span<CardAddr>,
     ) -> Result<Self, stream::Error> {
-        let id = config.scratch_queue();
+        let id = spare_queue(dma, config);
         let size = device.pool_size().0.saturating_sub(RINGS).max(PLACE as u64);
         let data = device.export(RINGS, Size(size))?;
         let queue = |direction, offset| {
@@ -88,9 +89,10 @@ impl Queues {
                 rings: rings.mapping().clone(),
                 rings_at: rings.bus_address(),
                 buffers: data.bus_address()..BusAddr(data.bus_address().0 + size),
+                write_back: None,
             };
             let card = scratch.start..CardAddr(scratch.end());
-            Ok::<_, stream::Error>(qdma.memory_queue(id, direction, region, card, LIMIT)?)
+            Ok::<_, stream::Error>(dma.memory_queue(id, direction, region, card, LIMIT)?)
         };
         Ok(Self {
             to_card: queue(Direction::ToCard, 0)?,
@@ -130,10 +132,12 @@ fn explain(damage: Damage, len: usize, at: BusAddr) -> Halt {
         Damage::Missing => "the FPGA's writes do not reach RAM: check fpga.dma_bits and the PAMU",
         Damage::Blank(_) => "check that direct.scratch is memory that the MM engines reach",
         Damage::Wrong(_) => "check that the design leaves direct.scratch alone, and its timing",
-        Damage::Overrun => "send us the report: Peerlane takes the QDMA to copy exact lengths",
+        Damage::Overrun => {
+            "send us the report: Peerlane takes the DMA engine to copy exact lengths"
+        }
     };
     let message =
-        format!("the QDMA copied {len} bytes from bus address {at} and back, but {damage}");
+        format!("the DMA engine copied {len} bytes from bus address {at} and back, but {damage}");
     Halt::failed(message, fix)
 }
 
@@ -154,7 +158,7 @@ fn check_window(
     }
     Err(Halt::failed(
         format!(
-            "BAR {bar} does not show at offset {offset:#x} what the QDMA wrote to direct.scratch"
+            "BAR {bar} does not show at offset {offset:#x} what the DMA engine wrote to direct.scratch"
         ),
         "correct direct.window: its bar, its offset, or the card address in memory",
     ))

@@ -2,7 +2,7 @@
 
 use board_t1040::apply::State;
 use board_t1040::plan::Plan;
-use fpga_xilinx::Error::{NotQdma, UnknownVersion, Unsupported};
+use fpga_xilinx::Error::{NoEngine, UnknownVersion, Unsupported};
 use fpga_xilinx::{RegisterAccess, Variant};
 
 use super::path::{self, Reachable};
@@ -10,7 +10,8 @@ use super::record::{Checked, Halt, Notes};
 use super::survey::{hex, ids, link_of};
 use config::{Config, Route};
 use pcie::Le32;
-use peerlane::device::Device;
+use peerlane::device::{Device, Mmio};
+use peerlane::{Bitstream, Error};
 
 /// In the QDMA's BAR.
 const PAYLOAD: usize = 0x008;
@@ -34,11 +35,16 @@ pub fn take(state: &State, plan: &Plan, notes: &mut Notes) -> Checked {
 }
 
 /// Refuses an engine that we cannot drive. That fails only a route that needs one.
-pub fn engine(bar: &dyn RegisterAccess, config: &Config) -> Checked<Variant> {
-    let found = Variant::identify(bar).and_then(Variant::supported);
-    found.map_err(|error| match (&error, config.stream.route) {
-        (Unsupported(_) | UnknownVersion { .. }, Route::Auto | Route::DirectPull)
-        | (NotQdma { .. }, Route::DirectPull) => Halt::of(error).excused(),
+pub fn engine(bitstream: &Bitstream, config: &Config) -> Checked<(Mmio, Variant)> {
+    let find = || {
+        let bar = bitstream.dma_registers()?;
+        Ok((bar.clone(), Variant::identify(&bar)?.supported()?))
+    };
+    find().map_err(|error| match (&error, config.stream.route) {
+        (Error::Dma(Unsupported(_) | UnknownVersion { .. }), Route::Auto | Route::DirectPull)
+        | (Error::Dma(NoEngine { .. }) | Error::NoDmaBar(_), Route::DirectPull) => {
+            Halt::of(error).excused()
+        }
         _ => Halt::of(error),
     })
 }
@@ -57,9 +63,13 @@ pub fn lost_word(bar: &dyn RegisterAccess) -> Checked<Option<[u32; 2]>> {
 }
 
 pub fn registers(cards: &Reachable, config: &Config, notes: &mut Notes) -> Checked {
-    let device = Device::open(cards.fpga().address)?;
-    let bar: &dyn RegisterAccess = &device.map_bar(config.fpga.dma_bar)?;
-    let variant = engine(bar, config)?;
+    let bitstream = Bitstream::open(cards.fpga().address, config)?;
+    let (registers, variant) = engine(&bitstream, config)?;
+    let bar: &dyn RegisterAccess = &registers;
+    if variant == Variant::Xdma {
+        notes.saw("XDMA's first channel", hex(bar.read(0)?));
+        return Ok(format!("{variant} in BAR {}", bitstream.dma_bar()?));
+    }
     notes.saw("QDMA's version", hex(bar.read(VERSION)?));
     notes.saw("QDMA's engines", hex(bar.read(ENGINES)?));
     if let Some(express) = cards.fpga().express {
@@ -99,7 +109,7 @@ pub fn design(cards: &Reachable, config: &Config, notes: &mut Notes) -> Checked 
         ("sink.errors", errors),
         ("direct.scratch", scratch),
     ];
-    let device = Device::open(cards.fpga().address)?;
+    let device = Bitstream::open(cards.fpga().address, config)?.device;
     let mut read = Vec::new();
     for (name, place) in words {
         let Some((bar, offset)) = place else { continue };

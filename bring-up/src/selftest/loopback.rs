@@ -6,12 +6,12 @@
 use std::num::NonZeroU32;
 
 use config::design::{
-    CardMemory, MAX_QUEUES, Mode, Port, Register, RegisterMap, RegisterWrite, Value,
+    CardMemory, MAX_QUEUES, Mode, Port, Register, RegisterMap, RegisterWrite, Step, Value,
 };
 use config::{Config, Route, SafeFrame};
+use fpga_xilinx::Variant;
 use pcie::Size;
-use peerlane::Kind;
-use peerlane::device::Device;
+use peerlane::{Bitstream, Kind};
 
 use super::fpga::{SCRATCH_WORD, engine, lost_word};
 use super::kernel::{self, FRAME, PATIENCE, Task};
@@ -35,11 +35,9 @@ fn buffers(config: &Config, count: u32) -> Option<Mode> {
 /// The user's, with other ends. `None` without scratch memory.
 pub fn config(users: &Config) -> Option<Config> {
     let counter = Register::try_from(Size(SCRATCH_WORD as u64)).ok()?;
-    let set = |number| {
-        vec![RegisterWrite {
-            register: counter,
-            value: Value::Number(number),
-        }]
+    let set = |number| RegisterWrite {
+        register: counter,
+        value: Value::Number(number),
     };
     let is_free =
         |&id: &u16| id != users.scratch_queue() && users.ports().all(|it| it.1.queue != id);
@@ -47,11 +45,15 @@ pub fn config(users: &Config) -> Option<Config> {
         queue: (0..MAX_QUEUES).find(is_free)?,
         mode: buffers(users, STREAM_BUFFERS.0)?,
         free_running: false,
+        read_only: true,
+        loopback: false,
         registers: RegisterMap {
-            bar: Some(users.fpga.dma_bar),
+            // The engine's, once that is known.
+            bar: None,
             // The first frames are whatever the memory holds.
-            start: set(0),
-            stop: set(u32::MAX),
+            start: vec![Step::Write(set(0))],
+            stop: vec![set(u32::MAX)],
+            stopped: Vec::new(),
             each_frame: Vec::new(),
             output: None,
             ready: Some(counter),
@@ -110,11 +112,18 @@ impl Loopback {
             let why = format!("the probe of {route} failed");
             return Err(not_tried(&why, "see that route's step"));
         }
-        let device = Device::open(cards.fpga().address)?;
-        let bar = device.map_bar(config.fpga.dma_bar)?;
-        if engine(&bar, &config).is_err() || lost_word(&bar)?.is_some() {
+        let bitstream = Bitstream::open(cards.fpga().address, &config)?;
+        let qdma = engine(&bitstream, &config)
+            .ok()
+            .filter(|it| it.1 != Variant::Xdma);
+        if qdma.map(|it| lost_word(&it.0)).transpose()? != Some(None) {
             let why = "they are counted in a QDMA's scratch register";
             return Err(not_tried(why, "see the step fpga-registers"));
+        }
+        let bar = Some(bitstream.dma_bar()?);
+        config.fpga.dma_bar = bar;
+        for port in config.source.iter_mut().chain(&mut config.sink) {
+            port.registers.bar = bar;
         }
         config.stream.route = route;
         Ok(Self(config))

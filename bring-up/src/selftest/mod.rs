@@ -19,6 +19,7 @@ mod record;
 mod report;
 mod routes;
 mod runner;
+mod source;
 mod step;
 mod survey;
 
@@ -35,6 +36,7 @@ use peerlane::device::{self, Device};
 use peerlane::stream::{self, Stream};
 use strum::VariantArray;
 
+use crate::examples::Example;
 use crate::runs::leave_sink_out;
 pub use options::{Error, Options, Progress};
 pub use record::{Observation, Record, Verdict};
@@ -102,6 +104,12 @@ impl Selftest {
         config
             .check(config.stream.frame_size)
             .map_err(stream::Error::from)?;
+        // On a board that is not set up, a step will say what is wrong.
+        if options.until.is_none_or(|it| it >= Step::Dma)
+            && let Err(error) = Example::adopt(&mut config, options.sink)
+        {
+            log::debug!("looking for an example design: {error}");
+        }
         let loopback = loopback::config(&config);
         let sink_left_out = !options.sink && leave_sink_out(&mut config)?;
         if config.source.is_some() {

@@ -1,11 +1,11 @@
 //! Each route, with the user's own design, as `peerlane stream` would run it.
 
-use fpga_xilinx::Error as QdmaError;
+use fpga_xilinx::Error as DmaError;
 
 use super::options::{Options, Progress, Watch};
 use super::path::Reachable;
 use super::record::{Checked, Halt, Notes};
-use super::{dma, gpu};
+use super::{dma, gpu, source};
 use crate::runs::{is_hang, is_other_engine};
 use board_t1040::Finding;
 use config::{Config, Route};
@@ -51,9 +51,12 @@ impl<'a> Routes<'a> {
         notes: &mut Notes,
         watch: Watch,
     ) -> Checked {
-        reachable()?;
+        let cards = reachable()?;
         if self.config.source.is_none() {
             return Err(Halt::of(Error::NoSource).excused());
+        }
+        if route == Route::Bounce {
+            source::survey(&cards, self.config, notes, watch)?;
         }
         let result = match self.stream(route, watch) {
             Ok(Some(report)) => self.judge(report, notes),
@@ -115,7 +118,7 @@ impl<'a> Routes<'a> {
                 Obstacle::Failed(cause) if is_hang(cause) => return halt,
                 Obstacle::Failed(cause) => matches!(
                     **cause,
-                    Error::Qdma(QdmaError::Failed { .. } | QdmaError::Faulted(_))
+                    Error::Dma(DmaError::Failed { .. } | DmaError::Faulted(_))
                 ),
                 Obstacle::PatternLost(_) => true,
                 _ => false,

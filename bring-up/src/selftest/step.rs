@@ -57,9 +57,9 @@ impl Step {
             Self::Windows => "check the controller's windows",
             Self::Switch => "check the switch's windows and every BAR's place",
             Self::Fpga => "find the FPGA and take it from the module",
-            Self::FpgaRegisters => "read a BAR: the QDMA's registers",
+            Self::FpgaRegisters => "read a BAR: the DMA engine's registers",
             Self::Design => "read the design's counters and memory in its BAR",
-            Self::Dma => "have the QDMA copy between the pool and the card",
+            Self::Dma => "have the DMA engine copy between the pool and the card",
             Self::Gpu => "open the GPU",
             Self::Sdma => "have the GPU copy between the pool and VRAM",
             Self::Bounce => "start the design and stream through the pool",
@@ -68,10 +68,12 @@ impl Step {
             Self::Rates => "measure each route and the baseline",
             Self::Kernel => "run an example kernel on the GPU",
             Self::OrderPull => "stream changing frames through the scratch memory, by the GPU",
-            Self::OrderPush => "stream changing frames through the scratch memory, by the QDMA",
+            Self::OrderPush => {
+                "stream changing frames through the scratch memory, by the DMA engine"
+            }
             Self::Loop => "run a loop on frames from the host",
             Self::LoopPull => "run a loop in which the GPU uses the FPGA's BARs",
-            Self::LoopPush => "run a loop in which the QDMA takes its rings from VRAM",
+            Self::LoopPush => "run a loop in which the DMA engine takes its rings from VRAM",
             Self::LoopEnds => "run a loop that starts your source",
             Self::PageFault => "provoke a GPU page fault in a loop",
             Self::Errors => "look for errors that the bus has recorded",

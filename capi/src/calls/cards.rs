@@ -12,7 +12,7 @@ use crate::types::{Board, Frame, Memory, PeerId, Status};
 /// Any thread: reads a 32-bit little-endian register of the FPGA's design, once the board is armed.
 ///
 /// `offset` is in bytes, and `value` in the CPU's byte order. The read comes after all of the
-/// thread's earlier accesses, and before all later ones. The QDMA's own BAR is refused.
+/// thread's earlier accesses, and before all later ones. The DMA engine's BAR is refused.
 #[unsafe(no_mangle)]
 pub extern "C" fn peerlane_read_register(
     board: *mut Board,

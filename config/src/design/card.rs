@@ -1,16 +1,17 @@
-//! A `[[loop.card]]`: a card that takes part in the loop without the QDMA.
+//! A `[[loop.card]]`: a card that takes part in the loop without a DMA engine of Xilinx's.
 
 use pcie::PciAddress;
 use serde::Deserialize;
 
 use super::registers::{
-    OF_CARD, OF_FRAME, ONLY_A_SOURCE_MAY_PAUSE, Register, RegisterMap, RegisterWrite, Timeout,
-    Value, refuse, writes,
+    ONLY_A_SOURCE_MAY_PAUSE, Register, RegisterMap, RegisterWrite, Timeout, refuse,
 };
+use super::steps::{Entry, Names, Place};
+use super::value::{OF_CARD, OF_FRAME, Value};
 
 /// How to tell a card where the ring is, and what the GPU writes to it.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(from = "Table")]
+#[serde(try_from = "Table")]
 pub struct Card {
     /// That of its `[[device]]`, or `fpga`.
     pub name: String,
@@ -33,45 +34,52 @@ struct Table {
     address: Option<PciAddress>,
     role: Option<Role>,
     register_bar: u8,
-    #[serde(default, deserialize_with = "writes::<_, OF_CARD>")]
-    start: Vec<RegisterWrite>,
-    #[serde(default, deserialize_with = "writes::<_, OF_CARD>")]
-    stop: Vec<RegisterWrite>,
-    #[serde(default, deserialize_with = "writes::<_, OF_FRAME>")]
-    each_frame: Vec<RegisterWrite>,
-    output: Option<Register>,
-    errors: Option<Register>,
-    checksum: Option<Register>,
-    probe: Option<Register>,
+    #[serde(default)]
+    registers: Names,
+    #[serde(default)]
+    start: Vec<Entry<OF_CARD>>,
+    #[serde(default)]
+    stop: Vec<Entry<OF_CARD>>,
+    #[serde(default)]
+    each_frame: Vec<Entry<OF_FRAME>>,
+    output: Option<Place>,
+    errors: Option<Place>,
+    checksum: Option<Place>,
+    probe: Option<Place>,
     #[serde(default)]
     counts_output: bool,
     #[serde(default)]
     timeout_seconds: Timeout,
 }
 
-impl From<Table> for Card {
-    fn from(table: Table) -> Self {
-        Self {
+impl TryFrom<Table> for Card {
+    type Error = String;
+
+    fn try_from(table: Table) -> Result<Self, String> {
+        let names = &table.registers;
+        let (stop, stopped) = names.stop(&table.stop)?;
+        Ok(Self {
             name: table.name,
             address: table.address,
             role: table.role,
-            probe: table.probe,
+            probe: names.find_any(&table.probe)?,
             counts_output: table.counts_output,
             registers: RegisterMap {
                 bar: Some(table.register_bar),
-                start: table.start,
-                stop: table.stop,
-                each_frame: table.each_frame,
-                output: table.output,
+                start: names.steps(&table.start)?,
+                stop,
+                stopped,
+                each_frame: names.writes(&table.each_frame)?,
+                output: names.find_any(&table.output)?,
                 ready: None,
                 acknowledge: None,
-                errors: table.errors,
-                checksum: table.checksum,
+                errors: names.find_any(&table.errors)?,
+                checksum: names.find_any(&table.checksum)?,
                 start_clears_counters: true,
                 timeout: table.timeout_seconds.limit,
                 may_pause: table.timeout_seconds.may_pause,
             },
-        }
+        })
     }
 }
 
@@ -113,8 +121,13 @@ impl Card {
     /// What a probe reads. Never `output` or `each_frame`, which may be a FIFO or a doorbell.
     pub fn probed_register(&self) -> Option<Register> {
         let map = &self.registers;
-        let records = map.start.iter().filter(|it| it.value == Value::Records(0));
-        let written = records.chain(&map.stop).next().map(|it| it.register);
+        let records = map
+            .starting_accesses()
+            .filter(|it| it.value == Value::Records(0));
+        let written = records
+            .chain(map.stop.iter().copied())
+            .next()
+            .map(|it| it.register);
         self.probe.or(map.errors).or(map.checksum).or(written)
     }
 
@@ -123,7 +136,7 @@ impl Card {
         use Value::{Frames, Number, Records, Slot, Slots, Stride};
         let (map, role) = (&self.registers, self.role);
         let of_ring =
-            |it: &RegisterWrite| matches!(it.value, Slots | Stride | Records(_) | Frames(_) | Slot);
+            |it: RegisterWrite| matches!(it.value, Slots | Stride | Records(_) | Frames(_) | Slot);
         let rules = [
             (
                 map.may_pause && role != Some(Role::Source),
@@ -155,7 +168,11 @@ impl Card {
                 "start must tell it its ring, with the value \"records\"",
             ),
             (
-                role.is_none() && map.start.iter().chain(&map.each_frame).any(of_ring),
+                role.is_none()
+                    && (map
+                        .starting_accesses()
+                        .chain(map.each_frame.iter().copied()))
+                    .any(of_ring),
                 "it is told of a ring, but has none; add role",
             ),
         ];

@@ -6,18 +6,19 @@ use pcie::{CardAddr, Size};
 use serde::{Deserialize, Deserializer, de};
 
 use super::memory::CardMemory;
-use super::queue::{MAX_QUEUES, receive_buffer_size};
-use super::registers::{
-    OF_PORT, ONLY_A_SOURCE_MAY_PAUSE, Register, RegisterMap, RegisterWrite, Timeout, Value, refuse,
-    writes,
-};
+use super::queue::MAX_QUEUES;
+use super::registers::{ONLY_A_SOURCE_MAY_PAUSE, RegisterMap, Timeout, refuse};
+use super::steps::{Entry, Names, Place};
+use super::value::{OF_PORT, Value};
 
 const DEFAULT_PACKET: Size = Size::kib(4);
+/// That of the largest frame.
+const LARGEST_PACKET: Size = Size::mib(128);
 
 /// The part of the design that makes frames, or that takes them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Port {
-    /// The QDMA queue.
+    /// The QDMA's queue, or the XDMA's channel.
     pub queue: u16,
     /// How frames reach the queue.
     pub mode: Mode,
@@ -25,9 +26,13 @@ pub struct Port {
     pub registers: RegisterMap,
     /// Whether the user accepts that it lacks a register which tells of lost or spoilt frames.
     pub free_running: bool,
+    /// Whether a source's buffers must not be marked.
+    pub read_only: bool,
+    /// Whether an ST source only returns what is sent to its queue, which Peerlane then does.
+    pub loopback: bool,
 }
 
-/// The two kinds of QDMA queue.
+/// The two kinds of queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     /// Frames lie in card memory.
@@ -35,11 +40,19 @@ pub enum Mode {
     /// Frames travel as full packets and a last, shorter one.
     Streaming {
         /// The bytes in a full packet.
-        packet_size: u16,
+        packet_size: u32,
     },
 }
 
 impl Mode {
+    /// Its card memory, if it has any.
+    pub fn memory(self) -> Option<CardMemory> {
+        match self {
+            Self::MemoryMapped(memory) => Some(memory),
+            Self::Streaming { .. } => None,
+        }
+    }
+
     /// The same, with its card memory divided into the buffers that frames of this size use.
     pub fn for_frames(self, frame_size: Size) -> Self {
         match self {
@@ -52,10 +65,19 @@ impl Mode {
 impl Port {
     /// Its card memory, if it has any.
     pub fn memory(&self) -> Option<CardMemory> {
-        match self.mode {
-            Mode::MemoryMapped(memory) => Some(memory),
-            Mode::Streaming { .. } => None,
-        }
+        self.mode.memory()
+    }
+
+    /// The same for a source in which marks show whether it writes its frames. One that cannot be
+    /// stopped may have written a frame already.
+    pub fn markable(&self) -> Option<CardMemory> {
+        let map = &self.registers;
+        (self.memory()).filter(|_| map.ready.is_some() && !map.stop.is_empty() && !self.read_only)
+    }
+
+    /// Whether it sends a frame only when it is asked to, and so loses none.
+    pub fn is_asked(&self) -> bool {
+        self.loopback || !self.registers.each_frame.is_empty()
     }
 
     /// The word to write for `value`, or why there is none.
@@ -71,6 +93,12 @@ impl Port {
             (Value::Buffers, Mode::MemoryMapped(memory)) => memory.buffers(),
             (Value::BufferSize, Mode::MemoryMapped(memory)) => memory.buffer_size().0,
             (Value::PacketSize, Mode::Streaming { packet_size }) => packet_size.into(),
+            (Value::FirstPacketSize, Mode::Streaming { packet_size }) => {
+                frame_size.0.min(packet_size.into())
+            }
+            (Value::Packets, Mode::Streaming { packet_size }) => {
+                frame_size.0.div_ceil(packet_size.into())
+            }
             _ => {
                 return Err(format!(
                     "{value} has no value in this mode; write a number instead"
@@ -94,27 +122,43 @@ struct Table {
     memory_size: Option<Size>,
     packet_size: Option<Size>,
     register_bar: Option<u8>,
-    #[serde(default, deserialize_with = "writes::<_, OF_PORT>")]
-    start: Vec<RegisterWrite>,
-    #[serde(default, deserialize_with = "writes::<_, OF_PORT>")]
-    stop: Vec<RegisterWrite>,
-    ready: Option<Register>,
-    acknowledge: Option<Register>,
-    dropped: Option<Register>,
-    errors: Option<Register>,
-    checksum: Option<Register>,
+    #[serde(default)]
+    registers: Names,
+    #[serde(default)]
+    start: Vec<Entry<OF_PORT>>,
+    #[serde(default)]
+    stop: Vec<Entry<OF_PORT>>,
+    ready: Option<Place>,
+    acknowledge: Option<Place>,
+    dropped: Option<Place>,
+    errors: Option<Place>,
+    checksum: Option<Place>,
     start_clears_counters: Option<bool>,
     #[serde(default)]
     free_running: bool,
+    #[serde(default)]
+    read_only: bool,
+    #[serde(default)]
+    loopback: bool,
+    #[serde(default)]
+    each_frame: Vec<Entry<0>>,
     #[serde(default)]
     timeout_seconds: Timeout,
 }
 
 impl Table {
+    fn asks(&self) -> bool {
+        self.loopback || !self.each_frame.is_empty()
+    }
+
     fn memory_mapped(&self) -> Result<Mode, String> {
         refuse(
             self.packet_size.is_some(),
             "packet_size is for mode \"st\"; remove it",
+        )?;
+        refuse(
+            self.asks(),
+            "each_frame and loopback are for mode \"st\"; remove them",
         )?;
         let buffers = self.buffers.unwrap_or(NonZeroU32::MIN);
         let memory = match (self.memory, self.buffer_size, self.memory_size) {
@@ -139,15 +183,16 @@ impl Table {
             ("buffer_size", self.buffer_size.is_some()),
             ("memory_size", self.memory_size.is_some()),
             ("acknowledge", self.acknowledge.is_some()),
+            ("read_only", self.read_only),
         ];
         if let Some((key, _)) = for_memory.iter().find(|(_, given)| *given) {
             return Err(format!("{key} is for mode \"mm\"; remove it"));
         }
         let size = self.packet_size.unwrap_or(DEFAULT_PACKET);
-        match u16::try_from(size.0) {
-            Ok(packet_size @ 1..) => Ok(Mode::Streaming { packet_size }),
+        match u32::try_from(size.0) {
+            Ok(packet_size @ 1..) if size <= LARGEST_PACKET => Ok(Mode::Streaming { packet_size }),
             _ => Err(format!(
-                "packet_size is {size}, but a packet holds 1 to 65535 bytes"
+                "packet_size is {size}, but a packet holds from 1 byte to {LARGEST_PACKET}"
             )),
         }
     }
@@ -167,16 +212,19 @@ impl Table {
             queue > last,
             &format!("there is no queue {queue}; the last is {last}"),
         )?;
+        let names = &self.registers;
+        let (stop, stopped) = names.stop(&self.stop)?;
         let registers = RegisterMap {
             bar: self.register_bar,
-            start: self.start,
-            stop: self.stop,
-            each_frame: Vec::new(),
+            start: names.steps(&self.start)?,
+            stop,
+            stopped,
+            each_frame: names.writes(&self.each_frame)?,
             output: None,
-            ready: self.ready,
-            acknowledge: self.acknowledge,
-            errors: self.dropped.or(self.errors),
-            checksum: self.checksum,
+            ready: names.find_any(&self.ready)?,
+            acknowledge: names.find_any(&self.acknowledge)?,
+            errors: names.find_any(&self.dropped.or(self.errors))?,
+            checksum: names.find_any(&self.checksum)?,
             start_clears_counters: self.start_clears_counters.unwrap_or(true),
             timeout: self.timeout_seconds.limit,
             may_pause: self.timeout_seconds.may_pause,
@@ -189,6 +237,8 @@ impl Table {
                 mode,
                 registers,
                 free_running: self.free_running,
+                read_only: self.read_only,
+                loopback: self.loopback,
             }),
         }
     }
@@ -199,6 +249,10 @@ impl Table {
             "errors is for a sink; a source has dropped",
         )?;
         refuse(self.checksum.is_some(), "checksum is for a sink; remove it")?;
+        refuse(
+            self.loopback && !self.each_frame.is_empty(),
+            "a loopback is asked for no frame; remove each_frame",
+        )?;
         let (ready, acknowledge) = (self.ready.is_some(), self.acknowledge.is_some());
         let port = self.into_port()?;
         let why = match port.mode {
@@ -210,10 +264,6 @@ impl Table {
                  set buffers to 2 or more, or add acknowledge"
             }
             Mode::Streaming { .. } if ready => "packets announce themselves; remove ready",
-            Mode::Streaming { packet_size } if receive_buffer_size(packet_size).is_none() => {
-                "packet_size does not divide into equal receive buffers; \
-                 choose a multiple of 4, or at most 16 KiB"
-            }
             _ => return Ok(port),
         };
         Err(why.into())
@@ -227,6 +277,10 @@ impl Table {
         refuse(
             self.checksum.is_some() && self.ready.is_none(),
             "checksum needs ready, which says how many frames it covers; add it",
+        )?;
+        refuse(
+            self.read_only || self.asks(),
+            "read_only, each_frame and loopback are for a source; remove them",
         )?;
         refuse(self.timeout_seconds.may_pause, ONLY_A_SOURCE_MAY_PAUSE)?;
         self.into_port()

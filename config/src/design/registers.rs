@@ -1,21 +1,25 @@
-//! The one description of a card's registers, for a QDMA design and any other card alike.
+//! The one description of a card's registers, for a design and any other card alike.
 
 use std::fmt;
 use std::time::Duration;
 
 use pcie::Size;
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
+
+use super::value::Value;
 
 /// The registers of one source, sink or card, and what is written to them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RegisterMap {
     /// The BAR that holds them. Absent only where none is named.
     pub bar: Option<u8>,
-    /// The writes that start it, in order.
-    pub start: Vec<RegisterWrite>,
+    /// What starts it, in order.
+    pub start: Vec<Step>,
     /// The writes that stop it, in order.
     pub stop: Vec<RegisterWrite>,
-    /// What the GPU writes after each frame.
+    /// The waits that follow those, if the process is there to wait.
+    pub stopped: Vec<Step>,
+    /// What a card is written after each frame, or an ST source to ask for each.
     pub each_frame: Vec<RegisterWrite>,
     /// Where the GPU copies each output frame to, before that.
     pub output: Option<Register>,
@@ -38,7 +42,8 @@ pub struct RegisterMap {
 impl RegisterMap {
     /// Every register that it names.
     pub fn all(&self) -> impl Iterator<Item = Register> {
-        let writes = self.start.iter().chain(&self.stop).chain(&self.each_frame);
+        let steps = self.steps().filter_map(Step::access);
+        let writes = steps.chain(self.each_frame.iter().copied());
         let others = [
             self.output,
             self.ready,
@@ -47,6 +52,18 @@ impl RegisterMap {
             self.checksum,
         ];
         (writes.map(|write| write.register)).chain(others.into_iter().flatten())
+    }
+
+    /// All that starts and stops it.
+    pub fn steps(&self) -> impl Iterator<Item = Step> {
+        let stop = self.stop.iter().copied().map(Step::Write);
+        let waits = self.stopped.iter().copied();
+        self.start.iter().copied().chain(stop).chain(waits)
+    }
+
+    /// The registers and values in `start`.
+    pub fn starting_accesses(&self) -> impl Iterator<Item = RegisterWrite> {
+        self.start.iter().filter_map(|it| it.access())
     }
 
     /// How long a source may pause between two frames.
@@ -60,7 +77,7 @@ impl RegisterMap {
 
     /// Whether `start` writes this.
     pub fn starts_with(&self, value: Value) -> bool {
-        self.start.iter().any(|write| write.value == value)
+        self.starting_accesses().any(|write| write.value == value)
     }
 }
 
@@ -70,9 +87,16 @@ impl RegisterMap {
 pub struct Register(usize);
 
 impl Register {
+    /// The one at the start of a BAR.
+    pub const FIRST: Self = Self(0);
+
     /// A multiple of four.
     pub fn offset(self) -> usize {
         self.0
+    }
+
+    pub(super) fn next(self) -> Result<Self, String> {
+        Size((self.0 as u64).saturating_add(4)).try_into()
     }
 
     /// Whether a BAR of this size holds it.
@@ -110,127 +134,41 @@ pub struct RegisterWrite {
     pub value: Value,
 }
 
-/// A number, or the name of a setting. An address comes in halves: it is shifted right by 0 or 32.
+/// One step in starting a card.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Value {
-    /// Written as it is.
-    Number(u32),
-    /// The bytes in a frame.
-    FrameSize,
-    /// The queue's number.
-    Queue,
-    /// The first buffer's card address.
-    Memory(u8),
-    /// The number of buffers.
-    Buffers,
-    /// The distance between buffers.
-    BufferSize,
-    /// The bytes in a full packet.
-    PacketSize,
-    /// 1 if a kernel runs on the frames, and otherwise 0.
-    HasKernel,
-    /// The slots in a card's ring.
-    Slots,
-    /// The distance between their frames.
-    Stride,
-    /// The bus address of the first slot's record.
-    Records(u8),
-    /// That of the first slot's frame.
-    Frames(u8),
-    /// That of the control block.
-    Control(u8),
-    /// The low half of a frame's sequence number.
-    Sequence,
-    /// The number of its slot.
-    Slot,
+pub enum Step {
+    /// Writes a whole register.
+    Write(RegisterWrite),
+    /// Reads it, and writes it back with the bits of a mask changed.
+    Change(RegisterWrite, u32),
+    /// Reads it until the bits of a mask have that value.
+    Wait(RegisterWrite, u32),
+    /// Lets earlier writes arrive, and then waits.
+    Pause(Duration),
 }
 
-/// The kinds of list, which each have names of their own.
-pub const OF_PORT: u8 = 1;
-pub const OF_CARD: u8 = 2;
-pub const OF_FRAME: u8 = 4;
-
-const NAMES: [(&str, Value, u8); 18] = [
-    ("frame_size", Value::FrameSize, OF_PORT | OF_CARD),
-    ("queue", Value::Queue, OF_PORT),
-    ("memory", Value::Memory(0), OF_PORT),
-    ("memory_high", Value::Memory(32), OF_PORT),
-    ("buffers", Value::Buffers, OF_PORT),
-    ("buffer_size", Value::BufferSize, OF_PORT),
-    ("packet_size", Value::PacketSize, OF_PORT),
-    ("has_kernel", Value::HasKernel, OF_PORT),
-    ("slots", Value::Slots, OF_CARD),
-    ("stride", Value::Stride, OF_CARD),
-    ("records", Value::Records(0), OF_CARD),
-    ("records_high", Value::Records(32), OF_CARD),
-    ("frames", Value::Frames(0), OF_CARD),
-    ("frames_high", Value::Frames(32), OF_CARD),
-    ("control", Value::Control(0), OF_CARD),
-    ("control_high", Value::Control(32), OF_CARD),
-    ("sequence", Value::Sequence, OF_FRAME),
-    ("slot", Value::Slot, OF_FRAME),
-];
-
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Self::Number(number) = self {
-            return write!(f, "{number:#x}");
+impl Step {
+    /// Its register and its value, if it has them.
+    pub fn access(self) -> Option<RegisterWrite> {
+        match self {
+            Self::Write(it) | Self::Change(it, _) | Self::Wait(it, _) => Some(it),
+            Self::Pause(_) => None,
         }
-        let mut names = NAMES.iter().filter(|(_, value, _)| value == self);
-        names.try_for_each(|(name, ..)| write!(f, "{name:?}"))
-    }
-}
-
-/// Reads a list of this `KIND`.
-pub fn writes<'de, D: Deserializer<'de>, const KIND: u8>(
-    input: D,
-) -> Result<Vec<RegisterWrite>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Written<const KIND: u8> {
-        register: Register,
-        #[serde(deserialize_with = "value::<_, KIND>")]
-        value: Value,
-    }
-    let list = Vec::<Written<KIND>>::deserialize(input)?.into_iter();
-    Ok(Vec::from_iter(list.map(|Written { register, value }| {
-        RegisterWrite { register, value }
-    })))
-}
-
-fn value<'de, D: Deserializer<'de>, const KIND: u8>(input: D) -> Result<Value, D::Error> {
-    input.deserialize_any(NumberOrName(KIND))
-}
-
-struct NumberOrName(u8);
-
-impl NumberOrName {
-    fn names(&self) -> impl Iterator<Item = (&'static str, Value, u8)> {
-        NAMES.into_iter().filter(|(.., kinds)| kinds & self.0 != 0)
-    }
-}
-
-impl de::Visitor<'_> for NumberOrName {
-    type Value = Value;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = Vec::from_iter(self.names().map(|(name, ..)| name)).join(", ");
-        write!(f, "a number from 0 to 0xffff_ffff, or one of: {names}")
     }
 
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Value, E> {
-        u32::try_from(number)
-            .map(Value::Number)
-            .map_err(|_| E::invalid_value(de::Unexpected::Signed(number), &self))
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
-        let named = self
-            .names()
-            .find(|it| it.0.eq_ignore_ascii_case(text.trim()));
-        let number = || u32::try_from(text.parse::<Size>().ok()?.0).ok();
-        (named.map(|it| it.1).or_else(|| number().map(Value::Number)))
-            .ok_or_else(|| E::invalid_value(de::Unexpected::Str(text), &self))
+    /// Refuses a `value` that does not lie within its mask.
+    pub fn check(self, value: u32) -> Result<(), String> {
+        match self {
+            Self::Change(it, mask) | Self::Wait(it, mask) if value & !mask != 0 => {
+                Err(match it.value {
+                    Value::Number(_) => format!(
+                        "{value:#x} has bits outside its mask, {mask:#x}; give them where the register has them"
+                    ),
+                    name => format!("{name} is {value:#x}, outside its mask, {mask:#x}; reduce it"),
+                })
+            }
+            _ => Ok(()),
+        }
     }
 }
 

@@ -1,12 +1,21 @@
 //! Rings that are written once. The virtual board runs them; here are their limits.
 
-use fpga_xilinx::{CyclicRing, Direction, Error, Transfer};
+use fpga_xilinx::{Cycle, CyclicRing, Direction, Error, Lap, Transfer};
 use pcie::{BusAddr, CardAddr, Size, Span};
+
+use crate::fake::Fake;
 
 const FRAME: BusAddr = BusAddr(0x1_0000_0000);
 
 fn cyclic(transfer: Transfer, len: u64, room: Size, period: u64) -> Result<CyclicRing, Error> {
-    CyclicRing::new(0, transfer, len, Span::at(FRAME.0, room), period)
+    let cycle = Cycle {
+        queue: 0,
+        transfer,
+        len,
+        buffers: Span::at(FRAME.0, room),
+        period,
+    };
+    Fake::new().open().lay_out(&cycle, BusAddr(0))
 }
 
 #[test]
@@ -39,11 +48,13 @@ fn completions_can_be_checked_from_data_alone() {
     for (len, per_frame, last) in [(5000, 2, 0x3888), (8192, 2, 0x1_0008), (4, 1, 0x48)] {
         let ring = cyclic(Transfer::Receive(vec![FRAME], 4096), len, Size::mib(1), 1).unwrap();
         let it = ring.completions.unwrap();
-        assert_eq!((it.mask, it.colour, it.error), (0xf_ffff, 2, 4));
-        assert_eq!(
-            (it.per_frame, it.full, it.last),
-            (per_frame, 0x1_0008, last)
-        );
+        assert_eq!((it.mask, it.arrival, it.error), (0xf_ffff, 2, 4));
+        let lap = |colour: u32| Lap {
+            absent: 2 - colour,
+            full: 0x1_0008 | colour,
+            last: last | colour,
+        };
+        assert_eq!((it.per_frame, it.laps), (per_frame, [lap(2), lap(0)]));
     }
 }
 

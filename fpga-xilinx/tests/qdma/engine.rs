@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use fpga_xilinx::{Direction, DmaRegion, Error, Qdma, Variant};
+use fpga_xilinx::{Direction, Dma, DmaRegion, Error, Variant};
 use pcie::{BusAddr, CardAddr};
 
 use crate::fake::{BUFFERS_AT, Fake, RINGS_AT, region};
 
-fn try_queue(qdma: &Qdma, id: u16, region: DmaRegion) -> Result<impl Sized + use<>, Error> {
+fn try_queue(qdma: &Dma, id: u16, region: DmaRegion) -> Result<impl Sized + use<>, Error> {
     qdma.memory_queue(
         id,
         Direction::ToCard,
@@ -20,28 +20,28 @@ fn try_queue(qdma: &Qdma, id: u16, region: DmaRegion) -> Result<impl Sized + use
 #[test]
 fn other_engines_are_named_and_never_written_to() {
     for (register, value, name) in [
-        (0x134, 0x0100_0000, "is QDMA 3.x"),
         (0x134, 0x1000_0000, "is Versal CPM4"),
-        (0x134, 0x2100_0000, "is Versal CPM5"),
+        (0x134, 0x0110_0004, "is a bypass-only QDMA"),
         (0x134, 0x1010_0000, "is Versal soft"),
         (0x134, 0x0070_0000, "0x00700000 is unknown"),
-        (0, 0x1fc0_0006, "is XDMA"),
-        (0, 0x0000_d31f, "holds no QDMA"),
+        (0, 0x0000_d31f, "neither a QDMA nor an XDMA"),
         (0, u32::MAX, "all ones"),
     ] {
         let fake = Fake::new();
         fake.set(&[(register, value)]);
-        let error = Qdma::open(fake.clone()).err().unwrap().to_string();
+        let error = Dma::open(fake.clone()).err().unwrap().to_string();
         assert!(error.contains(name), "{error}");
         assert_eq!(fake.state().writes, []);
     }
 }
 
 #[test]
-fn both_eqdma_versions_are_accepted() {
+fn each_version_that_can_be_driven_is_accepted() {
     for (version, variant) in [
         (0x0210_0003, Variant::Eqdma4),
         (0x0021_0000, Variant::Eqdma5),
+        (0x0100_0000, Variant::Qdma3),
+        (0x2100_0000, Variant::Cpm5),
     ] {
         let fake = Fake::new();
         fake.set(&[(0x134, version)]);
@@ -93,7 +93,7 @@ fn a_context_command_that_never_ends_is_given_up() {
     let fake = Fake::new();
     fake.state().stays_busy = true;
     assert_eq!(
-        Qdma::open(fake).err(),
+        Dma::open(fake).err(),
         Some(Error::ContextBusy { command: 0x34 })
     );
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use fpga_xilinx::{DmaRegion, Qdma, RegisterAccess};
+use fpga_xilinx::{Dma, DmaRegion, RegisterAccess};
 use pcie::{BusAddr, Le64, Mapping, OutOfRange};
 
 pub const RINGS_AT: u64 = 0x40_1234_5000;
@@ -54,8 +54,8 @@ impl Fake {
         self.state().registers.get(&offset).copied().unwrap_or(0)
     }
 
-    pub fn open(&self) -> Qdma {
-        Qdma::open(self.clone()).unwrap()
+    pub fn open(&self) -> Dma {
+        Dma::open(self.clone()).unwrap()
     }
 
     pub fn commands(&self) -> Vec<u32> {
@@ -112,6 +112,7 @@ pub fn region() -> DmaRegion {
         rings,
         rings_at: BusAddr(RINGS_AT),
         buffers,
+        write_back: None,
     }
 }
 

@@ -25,6 +25,6 @@ const _: () = {
     use fpga_xilinx::*;
 
     const fn is_send<T: Send>() {}
-    is_send::<(Qdma, MemoryQueue, SendQueue, ReceiveQueue, CyclicQueue)>();
+    is_send::<(Dma, MemoryQueue, SendQueue, ReceiveQueue, CyclicQueue)>();
     is_send::<(CyclicRing, DmaRegion, Error, Packet, Variant)>();
 };

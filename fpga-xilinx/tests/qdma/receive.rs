@@ -18,7 +18,7 @@ struct Sender {
 }
 
 impl Sender {
-    fn open(packet_size: u16) -> (ReceiveQueue, Self) {
+    fn open(packet_size: u32) -> (ReceiveQueue, Self) {
         let (fake, region) = (Fake::new(), region());
         let card = Card::new(&fake, &region, 0x1_8038);
         let queue = fake.open().receive_queue(3, region, packet_size).unwrap();
@@ -138,16 +138,12 @@ fn drops_count_from_the_start_of_the_queue_and_across_the_wrap() {
 fn packets_that_are_left_over_get_only_the_queues_own_memory() {
     let (fake, region) = (Fake::new(), region());
     let (qdma, mut card) = (fake.open(), Card::<1>::new(&fake, &region, 0x1_8038));
-    qdma.discard_packets(3, region.clone()).unwrap();
-    assert_eq!(card.fetch(1).len(), 0);
+    assert_eq!(qdma.holds_packets(3), Ok(Some(false)));
     // These counts never agree, which must not hold it up for ever.
     fake.set(&[(0xa88, 7), (0xa94, 5)]);
-    qdma.discard_packets(3, region.clone()).unwrap();
+    assert_eq!(qdma.holds_packets(3), Ok(Some(true)));
+    drop(qdma.discard_packets(3, region).unwrap());
     assert_eq!(card.fetch(8), [[RINGS_AT + 0x1_8000]; 8]);
-
-    fake.set(&[(0x248, 1 << 2), (0x254, 1 << 1)]);
-    let error = qdma.discard_packets(3, region).unwrap_err().to_string();
-    assert!(error.contains("descriptor fetch 0x2, poisoned"), "{error}");
 }
 
 #[test]
@@ -164,13 +160,13 @@ proptest! {
 
     #[test]
     fn packets_land_end_to_end_over_several_laps_of_both_rings(
-        packet_size in prop::sample::select(vec![64u16, 1500, 4096, 20_000]),
+        packet_size in prop::sample::select(vec![64u32, 1500, 4096, 20_000]),
         packets in 1..6_000u64,
         burst in 1..3_000usize,
     ) {
         let (mut queue, mut sender) = Sender::open(packet_size);
         let size = u64::from(packet_size);
-        let parts = usize::from(packet_size / receive_buffer_size(packet_size).unwrap());
+        let parts = (packet_size / receive_buffer_size(packet_size).unwrap()) as usize;
         let mut buffers = Vec::new();
         for _ in 0..2 {
             queue.post(BusAddr(BUFFERS_AT), packets * size).unwrap();

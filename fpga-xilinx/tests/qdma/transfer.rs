@@ -8,6 +8,8 @@ use proptest::prelude::*;
 
 use crate::fake::{BUFFERS_AT, BUFFERS_LEN, Card, DESCRIPTORS, Fake, region};
 
+/// Valid, start of packet and end of packet.
+const WHOLE: u64 = 0x7000_0000;
 const CARD_AT: u64 = 0x1_0000_0000;
 const CARD_LEN: u64 = 96 << 20;
 
@@ -36,8 +38,16 @@ fn submit(queue: &mut MemoryQueue, len: u64) -> Result<(), Error> {
 #[test]
 fn a_memory_queue_has_the_documented_context_and_descriptors() {
     for (direction, command, descriptor) in [
-        (Direction::ToCard, 0x2a2, [BUFFERS_AT, 4097, CARD_AT, 0]),
-        (Direction::FromCard, 0x2a0, [CARD_AT, 4097, BUFFERS_AT, 0]),
+        (
+            Direction::ToCard,
+            0x2a2,
+            [BUFFERS_AT, WHOLE | 4097, CARD_AT, 0],
+        ),
+        (
+            Direction::FromCard,
+            0x2a0,
+            [CARD_AT, WHOLE | 4097, BUFFERS_AT, 0],
+        ),
     ] {
         let fake = Fake::new();
         let (mut queue, mut card) = memory_queue(&fake, direction, Duration::MAX);
@@ -83,10 +93,13 @@ fn a_send_queue_cuts_full_packets_and_a_short_one() {
     queue.submit(BusAddr(BUFFERS_AT), 3001).unwrap();
     assert_eq!(
         card.run(2),
-        [[1500 << 32, BUFFERS_AT], [1500 << 32, BUFFERS_AT + 1500]]
+        [
+            [0x5dc_05dc_0000, BUFFERS_AT],
+            [0x5dc_05dc_0000, BUFFERS_AT + 1500]
+        ]
     );
     assert_eq!(queue.poll(), Ok(0));
-    assert_eq!(card.run(2), [[1 << 32, BUFFERS_AT + 3000]]);
+    assert_eq!(card.run(2), [[0x1_0001_0000, BUFFERS_AT + 3000]]);
     assert_eq!(queue.poll(), Ok(1));
     assert!(matches!(
         queue.submit(BusAddr(BUFFERS_AT - 1), 2),
@@ -184,7 +197,7 @@ proptest! {
                 len > 0 && inside(host, BUFFERS_AT, BUFFERS_LEN) && inside(address, CARD_AT, CARD_LEN);
             let result = queue.submit(BusAddr(host), CardAddr(address), len);
             prop_assert_eq!(result.is_ok(), permitted);
-            prop_assert_eq!(card.run(9), Vec::from_iter(permitted.then_some([host, len, address, 0])));
+            prop_assert_eq!(card.run(9), Vec::from_iter(permitted.then_some([host, WHOLE | len, address, 0])));
         }
     }
 
@@ -202,6 +215,7 @@ proptest! {
             let descriptors = card.run(pace);
             prop_assert!(!descriptors.is_empty());
             for [host, len, address, _] in descriptors {
+                let len = len ^ WHOLE;
                 prop_assert!((1..=32768).contains(&len));
                 prop_assert_eq!((host, address), (BUFFERS_AT + moved, CARD_AT + moved));
                 moved += len;

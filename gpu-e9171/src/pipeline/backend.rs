@@ -96,6 +96,10 @@ impl ring::Gpu for Backend {
         Ok(self.gpu.export(self.buffers.share(buffer)?)?)
     }
 
+    fn map(&self, buffer: Location) -> Result<Mapping, GpuError> {
+        Ok(self.gpu.map(self.buffers.buffer(buffer)?)?)
+    }
+
     fn write(&mut self, to: Location, bytes: &[u8]) -> Result<(), GpuError> {
         Ok(self.gpu.write(self.buffers.place(to)?, bytes)?)
     }

@@ -1,7 +1,7 @@
 //! A `[[loop.card]]`, which keeps its own side of a ring or is only written to.
 
 use config::design::{Card, Value};
-use fpga_xilinx::Qdma;
+use fpga_xilinx::Dma;
 use pcie::BusAddr;
 use platform::VRAM_BAR;
 use ring::handshake::{Op, mailbox};
@@ -88,9 +88,9 @@ impl RingCard {
         if card.masters_bus() {
             let fpga = setup.fpga()?;
             let device = fpga.card(card);
-            if card.is_fpga() && fpga.qdma.is_none() && fpga.check_engine().is_ok() {
+            if card.is_fpga() && fpga.dma.is_none() && fpga.check_engine().is_ok() {
                 // A killed stream's queues would resume with bus mastering.
-                Qdma::open(device.map_bar(fpga.dma_bar)?)?;
+                Dma::open(fpga.bitstream.dma_registers()?)?;
             }
             device.enable_dma()?;
         }

@@ -4,9 +4,11 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use config::DesignError;
-use config::design::{Register, RegisterMap, RegisterWrite, Value};
+use config::design::{Port, Register, RegisterMap, RegisterWrite, Step, Value};
+use fpga_xilinx::Direction;
+use itertools::Itertools;
 use pcie::{Le32, Size};
-use platform::Mmio;
+use platform::{Device, Mmio};
 use ring::control::Block;
 
 use crate::error::Error;
@@ -14,6 +16,7 @@ use crate::error::Error;
 /// How long a design may take to clear its counters.
 const CLEARING: Duration = Duration::from_millis(1);
 const STARTS: u32 = 3;
+const WAIT_POLL: Duration = Duration::from_micros(50);
 
 /// What the CPU still does for one end of a loop.
 pub trait Endpoint: Send {
@@ -51,7 +54,9 @@ impl Word {
     }
 
     pub fn read(&self) -> Result<u32, Error> {
-        Ok(self.memory.read::<Le32>(0)?.get())
+        let value = self.memory.read::<Le32>(0)?.get();
+        log::trace!("design register {} reads {value:#x}", self.register);
+        Ok(value)
     }
 
     fn falls_below(&self, count: u32) -> Result<bool, Error> {
@@ -66,6 +71,7 @@ impl Word {
     }
 
     fn write(&self, value: u32) -> Result<(), Error> {
+        log::trace!("design register {} gets {value:#x}", self.register);
         Ok(self.memory.write(0, Le32::new(value))?)
     }
 }
@@ -88,22 +94,47 @@ impl Counter {
     }
 }
 
+/// A step, with its register and its value if it has them.
+type Action = (Step, Option<(Word, u32)>);
+
 /// The registers of a source or a sink. Once it is started, stopping it is the module's job.
 pub struct Controls {
     table: &'static str,
-    start: Vec<(Word, u32)>,
+    start: Vec<Action>,
     stop: Vec<(Word, u32)>,
+    stopped: Vec<Action>,
+    request: Vec<(Word, u32)>,
     ready: Option<Counter>,
     errors: Option<Counter>,
     acknowledge: Option<Word>,
-    pub checksum: Option<Word>,
+    pub(crate) checksum: Option<Word>,
     start_clears_counters: bool,
-    pub timeout: Duration,
+    pub(crate) timeout: Duration,
     /// The design's number for our frame 0.
     origin: u32,
 }
 
 impl Controls {
+    /// Those of the design's source, whose frames come from the card, or of its sink.
+    pub fn of_port(
+        device: &Device,
+        port: &Port,
+        way: Direction,
+        (frame_size, has_kernel): (Size, bool),
+    ) -> Result<Self, Error> {
+        let table = match way {
+            Direction::FromCard => "source",
+            Direction::ToCard => "sink",
+        };
+        let bar = port
+            .registers
+            .bar
+            .map(|it| device.map_bar(it))
+            .transpose()?;
+        let named = |it| port.resolve(it, frame_size, has_kernel);
+        Ok(Self::new(table, &port.registers, bar.as_ref(), named)?)
+    }
+
     /// Finds every register in `bar`, and touches none. `named` gives the values that are no numbers.
     pub fn new(
         table: &'static str,
@@ -119,6 +150,12 @@ impl Controls {
                 named(name).map_err(|why| DesignError { table, why })?,
             )),
         };
+        let action = |step: &Step| {
+            let access = step.access().as_ref().map(write).transpose()?;
+            let checked = access.iter().try_for_each(|it| step.check(it.1));
+            checked.map_err(|why| DesignError { table, why })?;
+            Ok((*step, access))
+        };
         let counter = |register| {
             word(register).map(|word| Counter {
                 word,
@@ -128,7 +165,11 @@ impl Controls {
         };
         Ok(Self {
             table,
-            start: map.start.iter().map(write).collect::<Result<_, _>>()?,
+            start: map.start.iter().map(action).collect::<Result<_, _>>()?,
+            request: (map.each_frame.iter().filter(|_| table == "source"))
+                .map(write)
+                .collect::<Result<_, _>>()?,
+            stopped: map.stopped.iter().map(action).collect::<Result<_, _>>()?,
             stop: map.stop.iter().map(write).collect::<Result<_, _>>()?,
             ready: map.ready.map(counter).transpose()?,
             errors: map.errors.map(counter).transpose()?,
@@ -140,6 +181,7 @@ impl Controls {
         })
     }
 
+    /// Carries out `start`, and sees that its counters start as they should.
     pub fn start(&mut self) -> Result<(), Error> {
         if !self.start_clears_counters {
             for counter in self.ready.iter_mut().chain(&mut self.errors) {
@@ -149,14 +191,14 @@ impl Controls {
             self.acknowledge(0)?;
         }
         let Some(ready) = self.ready.as_ref().filter(|_| self.start_clears_counters) else {
-            return write_all(&self.start);
+            return self.perform(&self.start);
         };
         // A sink is given nothing yet, so its count has to go to 0. A source's may be back at
         // its old value before we look. Then it is let run on, and started again.
         let (word, mut from) = (&ready.word, 0);
         for _ in 0..if self.table == "source" { STARTS } else { 1 } {
             from = word.read()?;
-            write_all(&self.start)?;
+            self.perform(&self.start)?;
             if from == 0 || word.falls_below(from)? {
                 return Ok(());
             }
@@ -172,8 +214,79 @@ impl Controls {
         })
     }
 
+    fn perform(&self, actions: &[Action]) -> Result<(), Error> {
+        let mut written: Option<&Word> = None;
+        for (step, access) in actions {
+            match (*step, access) {
+                (Step::Write(_), Some((word, value))) => word.write(*value)?,
+                (Step::Change(_, mask), Some((word, value))) => {
+                    word.write(word.read()? & !mask | value)?
+                }
+                (Step::Wait(_, mask), Some((word, value))) => self.wait(word, mask, *value)?,
+                (Step::Pause(time), _) => {
+                    // A posted write may be under way for any time, unless a read follows it.
+                    written.map(Word::read).transpose()?;
+                    sleep(time);
+                }
+                (_, None) => {}
+            }
+            written = access.as_ref().map(|it| &it.0).or(written);
+        }
+        Ok(())
+    }
+
+    fn wait(&self, word: &Word, mask: u32, value: u32) -> Result<(), Error> {
+        let began = Instant::now();
+        loop {
+            let (is_last, found) = (began.elapsed() > self.timeout, word.read()?);
+            // So does a card that has gone read.
+            if found & mask == value && (found != u32::MAX || mask == u32::MAX) {
+                return Ok(());
+            } else if is_last {
+                return Err(Error::NotReached {
+                    table: self.table,
+                    register: word.register,
+                    bits: [found, mask, value],
+                    waited: self.timeout,
+                });
+            }
+            sleep(WAIT_POLL);
+        }
+    }
+
+    /// Makes the writes of `stop`.
     pub fn stop(&self) -> Result<(), Error> {
         write_all(&self.stop)
+    }
+
+    /// Makes those of a source's `each_frame`.
+    pub fn request_frame(&self) -> Result<(), Error> {
+        write_all(&self.request)
+    }
+
+    /// Whether any wait follows those of `stop`.
+    pub fn waits_to_stop(&self) -> bool {
+        !self.stopped.is_empty()
+    }
+
+    /// Carries out those waits.
+    pub fn await_stop(&self) -> Result<(), Error> {
+        self.perform(&self.stopped)
+    }
+
+    /// What its counters, and the registers of `start`, now hold.
+    pub fn describe(&self) -> String {
+        let counters = [("ready", &self.ready), ("dropped", &self.errors)].into_iter();
+        let counters =
+            counters.filter_map(|(name, it)| Some((name.to_owned(), &it.as_ref()?.word)));
+        let started = self.start.iter().filter_map(|it| Some(&it.1.as_ref()?.0));
+        let all = counters.chain(started.map(|it| (it.register.to_string(), it)));
+        let values =
+            all.filter_map(|(name, it)| Some(format!("{name} reads {:#x}", it.read().ok()?)));
+        match values.unique().join(", ") {
+            text if text.is_empty() => "it has no registers".into(),
+            text => text,
+        }
     }
 
     /// The writes that stop it.
@@ -202,6 +315,7 @@ impl Controls {
         self.errors.as_mut().map_or(Ok(0), Counter::read)
     }
 
+    /// Whether it is told of frames.
     pub fn acknowledges(&self) -> bool {
         self.acknowledge.is_some()
     }
@@ -299,6 +413,32 @@ mod tests {
             controls.ready(),
             Err(Error::NotACounter { from: 3, to: 2, .. })
         ));
+    }
+
+    #[test]
+    fn a_start_changes_only_the_bits_of_its_mask_and_ends_at_a_wait_that_is_not_met() {
+        let bar = Mmio::anonymous(32).unwrap();
+        let config: config::Config = toml::from_str(
+            "board = { ram = '2G', controller = '' }\nfpga.bars = []\n[source]
+             queue = 0\nmode = 'st'\nregister_bar = 2\ntimeout_seconds = 0.01
+             start = [{ register = 0, value = 0x10, mask = 0x30 }, { pause_microseconds = 1 },
+                      { register = 4, until = 2, mask = 2 }, { register = 8, value = 1 }]",
+        )
+        .unwrap();
+        let map = config.source.unwrap().registers;
+        let mut controls = Controls::new("source", &map, Some(&bar), |_| Ok(0)).unwrap();
+        bar.write(0, Le32::new(0xa2a)).unwrap();
+        for unmet in [5, u32::MAX] {
+            bar.write(4, Le32::new(unmet)).unwrap();
+            assert!(matches!(controls.start(), Err(Error::NotReached { .. })));
+            assert_eq!([get(&bar, 0), get(&bar, 8)], [0xa1a, 0]);
+        }
+        bar.write(4, Le32::new(7)).unwrap();
+        controls.start().unwrap();
+        assert_eq!(
+            controls.describe(),
+            "0x0 reads 0xa1a, 0x4 reads 0x7, 0x8 reads 0x1"
+        );
     }
 
     #[test]

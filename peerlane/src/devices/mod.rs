@@ -1,7 +1,9 @@
 //! The hardware that a run holds, and what every source, route and sink needs of it.
 
+mod bitstream;
 mod bus_errors;
 mod card;
+mod card_dma;
 mod controls;
 mod fabric;
 mod fpga;
@@ -9,8 +11,10 @@ mod links;
 mod owner;
 mod setup;
 
+pub use bitstream::{Bitstream, spare_queue};
 pub use bus_errors::BusErrors;
 pub use card::RingCard;
+pub use card_dma::CardDma;
 pub use controls::{Controls, Endpoint, Word};
 pub use fabric::{Locate, Machine, check_requests, survey};
 pub use fpga::Fpga;

@@ -25,7 +25,7 @@ impl Owner {
 
     pub fn pool(&self) -> Option<&Pool> {
         match self {
-            Self::Fpga(fpga) => Some(&fpga.device),
+            Self::Fpga(fpga) => Some(fpga.device()),
             Self::Pool(pool) => Some(pool),
             Self::Process(_) => None,
         }

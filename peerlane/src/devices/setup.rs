@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 
 use compute::Kernel;
 use config::design::{Card, Register, RegisterMap};
-use fpga_xilinx::Qdma;
+use fpga_xilinx::Dma;
 use pcie::{BusAddr, Le32, Mapping, PciAddress, Size, Span};
 use platform::{LONGEST_STANDSTILL, PAGE, PoolBuffer};
 use ring::handshake::{Condition, Gap, Op};
@@ -118,6 +118,14 @@ impl<'a> Setup<'a> {
         Ok(part)
     }
 
+    /// The next two parts, which are then handed out again.
+    pub fn borrow(&mut self, [first, second]: [Size; 2]) -> Result<[PoolBuffer; 2], Error> {
+        let used = self.used;
+        let parts = [self.take(first)?, self.take(second)?];
+        self.used = used;
+        Ok(parts)
+    }
+
     /// A ring of empty slots in the host's memory. Without `has_frames`, only its records lie there.
     pub fn host_ring(&mut self, has_frames: bool) -> Result<Frames, Error> {
         let (offset, records) = (self.used, self.layout.first_frame());
@@ -190,7 +198,7 @@ impl<'a> Setup<'a> {
         size: Size,
     ) -> Result<Location, Error> {
         let fpga = self.owner.fpga().ok_or(Error::NoSource)?;
-        let device = card.map_or(&fpga.device, |it| fpga.card(it));
+        let device = card.map_or(fpga.device(), |it| fpga.card(it));
         let (start, end) = (
             offset - offset % PAGE.0,
             (offset + size.0).next_multiple_of(PAGE.0),
@@ -228,7 +236,9 @@ impl<'a> Setup<'a> {
         register: Register,
     ) -> Result<(), Obstacle> {
         let fpga = self.fpga()?;
-        let mapped = card.map_or(&fpga.device, |it| fpga.card(it)).map_bar(bar)?;
+        let mapped = card
+            .map_or(fpga.device(), |it| fpga.card(it))
+            .map_bar(bar)?;
         let read = || mapped.read::<Le32>(register.offset()).map(Le32::get);
         let at = self.import_bar(card, bar, register.offset() as u64, Size(4))?;
         let mut result = Ok(());
@@ -247,15 +257,16 @@ impl<'a> Setup<'a> {
         result
     }
 
-    /// What the GPU is to find in a register of the QDMA, if the run uses that and it has one.
-    pub fn qdma_register(
+    /// What the GPU is to find in a register of the DMA engine, if the run uses that and it has one.
+    pub fn dma_register(
         &mut self,
-        holds: impl FnOnce(&Qdma) -> Option<fpga_xilinx::Condition>,
+        holds: impl FnOnce(&Dma) -> Option<fpga_xilinx::Condition>,
     ) -> Result<Option<Condition>, Error> {
         let fpga = self.fpga()?;
-        let (Some(it), bar) = (fpga.qdma.as_ref().and_then(holds), fpga.dma_bar) else {
+        let Some(it) = fpga.dma.as_ref().and_then(holds) else {
             return Ok(None);
         };
+        let bar = fpga.bitstream.dma_bar()?;
         let at = self.import_bar(None, bar, it.offset, Size(4))?;
         Ok(Some(Condition::bits(at, it.mask, it.value)))
     }
@@ -282,7 +293,7 @@ impl<'a> Setup<'a> {
         let (dma_buf, bits) = (self.gpu.export(buffer)?, self.dma_bits(card));
         let fpga = self.fpga()?;
         let vram = card
-            .map_or(&fpga.device, |it| fpga.card(it))
+            .map_or(fpga.device(), |it| fpga.card(it))
             .pin_vram(fpga.machine.gpu, dma_buf)?;
         log::debug!("a buffer of VRAM is pinned as {vram} on the bus");
         // An address that the card cut short would lie in DDR.

@@ -64,15 +64,15 @@ pub enum Fault {
          make the frame size, and any packet_size, agree with it"
     )]
     BadInput(u64),
-    #[error("the QDMA reported a DMA error; check the design and its addresses")]
+    #[error("the DMA engine reported an error; check the design and its addresses")]
     Dma,
     #[error(
-        "the QDMA did not fetch a frame in {0:?}; reset the FPGA, or raise source.timeout_seconds"
+        "the DMA engine did not fetch a frame in {0:?}; reset the FPGA, or raise source.timeout_seconds"
     )]
     SourceStuck(Duration),
     #[error(
         "the source was silent for {0:?}; check its start writes, or raise its timeout_seconds, \
-         to inf if it is triggered"
+         to inf if it is triggered. `peerlane selftest` shows its registers"
     )]
     Silent(Duration),
     #[error(

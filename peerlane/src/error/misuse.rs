@@ -17,7 +17,7 @@ pub enum Misuse {
     #[error("the stream's results stay in VRAM; start it without skipping them")]
     NoResults,
     #[error(
-        "BAR {0} holds the QDMA's registers (fpga.dma_bar), which are Peerlane's; name the \
+        "BAR {0} holds the DMA engine's registers (fpga.dma_bar), which are Peerlane's; name the \
          design's own BAR"
     )]
     DmaBar(u8),

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use config::design::Register;
+use config::design::{BitstreamId, Register};
 use config::{DesignError, FileError, Route, printable};
 use fpga_xilinx::Faults;
 use pcie::{BusAddr, CardAddr, OutOfRange, PayloadMismatch, PciAddress, Size, Span, Verdict};
@@ -111,8 +111,45 @@ pub enum Error {
          each other; `peerlane doctor` shows the fix, and route auto takes bounce until then"
     )]
     Redirected(PciAddress),
+    #[error(
+        "the sizes of the FPGA's BARs do not tell which holds its DMA engine ({0}), and reading \
+         another could hang the card; set fpga.dma_bar to the number that the design gives it"
+    )]
+    NoDmaBar(String),
+    #[error(
+        "the FPGA holds another bitstream: register {} of BAR {} reads {found:#x}, and fpga.id \
+         expects {:#x}. Nothing was written; load the right one, or correct fpga.id",
+        id.register, id.bar, id.value
+    )]
+    WrongBitstream { id: BitstreamId, found: u32 },
+    #[error(
+        "the {table}'s register {register} still read {:#x} after {waited:?}, and the bits {:#x} were \
+         to be {:#x}; check that step and the design's clock, or raise timeout_seconds",
+        bits[0], bits[1], bits[2]
+    )]
+    NotReached {
+        table: &'static str,
+        register: Register,
+        bits: [u32; 3],
+        waited: Duration,
+    },
+    #[error(
+        "the source's buffers could not be marked, which shows whether it writes them; check \
+         source.memory, or set source.read_only = true if only the design can write there: {0}"
+    )]
+    Marking(Box<Error>),
+    #[error(
+        "the source announced frame {0} without having written its buffer; check source.memory, \
+         source.buffer_size and the start writes. `peerlane selftest` shows what it does write"
+    )]
+    Unwritten(u64),
+    #[error(
+        "the source announced frame {0} without having written its last bytes; make the frame size \
+         agree with the design. `peerlane selftest` shows how much it writes"
+    )]
+    ShortFrame(u64),
     #[error(transparent)]
-    Qdma(#[from] fpga_xilinx::Error),
+    Dma(#[from] fpga_xilinx::Error),
     #[error(transparent)]
     Gpu(#[from] GpuError),
     #[error("the host is short of memory or threads: {0}")]
@@ -128,15 +165,15 @@ pub enum Error {
         cause: io::Error,
     },
     #[error(
-        "the source was silent for {0:?}; check its start writes and its ready register, \
+        "the source was silent for {0:?} ({1}); check its start writes and its ready register, \
          or raise source.timeout_seconds, to inf if it is triggered"
     )]
-    NoFrames(Duration),
+    NoFrames(Duration, String),
     #[error(
-        "the source was silent for {0:?} ({1}); check its start writes and its queue, \
+        "the source was silent for {0:?} ({1}; {2}); check its start writes and its queue, \
          or raise source.timeout_seconds, to inf if it is triggered"
     )]
-    NoPackets(Duration, Faults),
+    NoPackets(Duration, String, Faults),
     #[error(
         "for {0:?} the source overwrote every frame before it could be fetched; \
          slow it down, or give it more buffers"
@@ -151,7 +188,7 @@ pub enum Error {
         "the source sent a packet of {found} bytes where one of {due} was due; \
          make source.packet_size and the frame size agree with the design"
     )]
-    Framing { found: u16, due: u64 },
+    Framing { found: u32, due: u64 },
     #[error(
         "the sink took no frame for {0:?}; check its start writes and its ready register, \
          or raise sink.timeout_seconds"
@@ -250,7 +287,8 @@ impl Error {
                 | Self::Parameters { .. }
                 | Self::Setting(_)
                 | Self::Device(platform::Error::NoSuchBar(..) | platform::Error::NoSuchCard(_))
-                | Self::Qdma(
+                | Self::NoDmaBar(_)
+                | Self::Dma(
                     NoSuchQueue { .. } | NoSuchEngine(_) | PacketSize { .. } | RingTooLong { .. }
                 )
         )
@@ -317,7 +355,7 @@ pub enum Obstacle {
     )]
     WordLost,
     #[error(
-        "the QDMA did not answer the GPU's doorbell for a ring in VRAM within {0:?}; \
+        "the DMA engine did not answer the GPU's doorbell for a ring in VRAM within {0:?}; \
          try direct-pull, or `peerlane stream --kernel`"
     )]
     DoorbellLost(Duration),

@@ -65,7 +65,7 @@ impl Taken {
         if !(1..=64).contains(&bits) {
             return Err(Misuse::AddressBits(bits).into());
         }
-        let device = fpga.device.open_card(address)?;
+        let device = fpga.device().open_card(address)?;
         // A card answers to its BARs only once it has been taken.
         let topology = survey([address])?;
         let frames = match memory {

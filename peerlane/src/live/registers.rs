@@ -70,7 +70,10 @@ pub struct Bars {
 impl Bars {
     /// `design` is given for the FPGA. Mapping a BAR does not touch it.
     pub fn map(device: &Device, design: Option<&Spec>) -> Result<Self, Error> {
-        let dma_bar = design.map(|spec| spec.config.fpga.dma_bar);
+        let sizes = (0..)
+            .take(BARS)
+            .filter_map(|it| Some((it, device.bar_size(it)?)));
+        let dma_bar = design.and_then(|spec| spec.config.dma_bar(sizes));
         let mut mapped = Vec::new();
         for number in (0..).take(BARS).filter(|&number| Some(number) != dma_bar) {
             let memory = match device.map_bar(number) {

@@ -43,7 +43,7 @@ impl LiveStream {
             pipeline.lend_to(program.clone());
         }
         let running = pipeline.arm()?;
-        let device = &running.owner.fpga().ok_or(Error::NoSource)?.device;
+        let device = running.owner.fpga().ok_or(Error::NoSource)?.device();
         let results = program.lock().results.take();
         Ok(Self {
             peers: Vec::new(),
@@ -98,7 +98,7 @@ impl LiveStream {
     pub fn frame(&self) -> Option<Frame<'_>> {
         Some(Frame {
             held: self.results.as_ref()?.0.held()?,
-            device: &self.running.as_ref()?.owner.fpga()?.device,
+            device: self.running.as_ref()?.owner.fpga()?.device(),
         })
     }
 
@@ -148,7 +148,7 @@ impl LiveStream {
             .and_then(|it| it.owner.fpga())
             .ok_or(Misuse::Stopped)?;
         let (_, results) = self.results.as_ref().ok_or(Misuse::NoResults)?;
-        let ours = [fpga.device.address(), fpga.machine.gpu];
+        let ours = [fpga.device().address(), fpga.machine.gpu];
         if ours.contains(&address) || self.peers.iter().any(|it| it.address() == address) {
             return Err(Misuse::NotAPeer(address).into());
         }

@@ -1,12 +1,14 @@
-//! The bounce route: the QDMA writes and reads the pool, and the GPU copies from and to there.
+//! The bounce route: the DMA engine writes and reads the pool, and the GPU copies from and to there.
 
 use config::Route;
 use config::design::Port;
-use fpga_xilinx::{RING_MEMORY, ReceiveQueue, SendQueue};
+use fpga_xilinx::{RING_MEMORY, SendQueue};
+use pcie::{CardAddr, Le32, Size};
+use platform::PAGE;
 use ring::Delivery;
 
-use super::path::{Channel, FlushingRead, Path};
-use super::qdma;
+use super::dma;
+use super::path::{Channel, Inbound, Path, View};
 use crate::devices::{Frames, Setup};
 use crate::error::Error;
 
@@ -17,17 +19,29 @@ impl Path for Bounce {
         Delivery::Copied
     }
 
-    fn inbound(
+    fn write_card(
         &self,
         setup: &mut Setup,
-        port: &Port,
-        frames: &Frames,
-    ) -> Result<(Channel<ReceiveQueue>, Option<FlushingRead>), Error> {
+        places: &[CardAddr],
+        word: Le32,
+    ) -> Result<bool, Error> {
+        let [rings, data] = setup.borrow([RING_MEMORY, PAGE])?;
+        dma::write_card(setup, [&rings, &data], places, word)
+    }
+
+    fn inbound(&self, setup: &mut Setup, port: &Port, frames: &Frames) -> Result<Inbound, Error> {
         let descriptors = setup.take(RING_MEMORY)?;
-        Ok((
-            qdma::inbound(setup, (port, Route::Bounce), &descriptors, frames.bus)?,
-            None,
-        ))
+        let first = setup.layout.first_frame().try_into().unwrap_or(usize::MAX);
+        Ok(Inbound {
+            channel: dma::inbound(setup, (port, Route::Bounce), &descriptors, frames.bus, None)?,
+            flushing_read: None,
+            feed: dma::feed(setup, port, |setup, pattern| {
+                let part = setup.take(Size((pattern.len() as u64).next_multiple_of(PAGE.0)))?;
+                part.mapping().write_bytes(0, pattern)?;
+                Ok(part.bus_address())
+            })?,
+            view: View::Slots(frames.memory.part(first, frames.memory.len() - first)?),
+        })
     }
 
     fn outbound(
@@ -37,6 +51,6 @@ impl Path for Bounce {
         frames: &Frames,
     ) -> Result<Channel<SendQueue>, Error> {
         let descriptors = setup.take(RING_MEMORY)?;
-        qdma::outbound(setup, (port, Route::Bounce), &descriptors, frames.bus)
+        dma::outbound(setup, (port, Route::Bounce), &descriptors, frames.bus)
     }
 }

@@ -1,4 +1,4 @@
-//! Copying between slots and card memory, which the QDMA or the GPU can do.
+//! Copying between slots and card memory, which the DMA engine or the GPU can do.
 
 use std::collections::VecDeque;
 use std::time::Instant;

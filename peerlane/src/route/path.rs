@@ -2,7 +2,8 @@
 
 use config::design::{CardMemory, Port};
 use fpga_xilinx::{Direction, MemoryQueue, ReceiveQueue, SendQueue};
-use pcie::CardAddr;
+use pcie::{BusAddr, CardAddr, Le32, Mapping};
+use platform::Mmio;
 use ring::handshake::{Arrival, Descriptors, Transfer};
 use ring::{Delivery, RingAt};
 
@@ -15,13 +16,12 @@ pub trait Path {
     /// What is left for the GPU to do, in a run that the CPU drives.
     fn delivery(&self) -> Delivery;
 
-    /// What fills a ring from the source's `port` in such a run, and what must follow each batch.
-    fn inbound(
-        &self,
-        setup: &mut Setup,
-        port: &Port,
-        frames: &Frames,
-    ) -> Result<(Channel<ReceiveQueue>, Option<FlushingRead>), Error>;
+    /// Before anything else, writes a word to these `places` of the source's memory. False if it has no way to.
+    fn write_card(&self, setup: &mut Setup, places: &[CardAddr], word: Le32)
+    -> Result<bool, Error>;
+
+    /// What fills a ring from the source's `port` in such a run.
+    fn inbound(&self, setup: &mut Setup, port: &Port, frames: &Frames) -> Result<Inbound, Error>;
 
     /// What empties one to the sink's.
     fn outbound(
@@ -58,7 +58,33 @@ pub struct Transfers {
 pub enum Channel<PacketQueue> {
     Memory(CardCopier, CardMemory),
     /// With the size of a full packet.
-    Packets(Box<PacketQueue>, BusFrames, u16),
+    Packets(Box<PacketQueue>, BusFrames, u32),
+}
+
+/// The way into a ring.
+pub struct Inbound {
+    pub channel: Channel<ReceiveQueue>,
+    /// What must follow each batch.
+    pub flushing_read: Option<FlushingRead>,
+    pub view: View,
+    /// For a loopback.
+    pub feed: Option<Feed>,
+}
+
+/// What Peerlane sends through a loopback: a pattern, again and again.
+pub struct Feed {
+    pub queue: SendQueue,
+    pub pattern: BusAddr,
+    /// The pattern's length, which is a frame or whole packets.
+    pub period: u64,
+}
+
+/// Where the CPU can look at a few words of a frame that has arrived.
+pub enum View {
+    /// Among the ring's frames.
+    Slots(Mapping),
+    /// In card memory, which this shows from that address on.
+    Card(Mmio, CardAddr),
 }
 
 /// A queue that reads frames' last words back into scratch memory.

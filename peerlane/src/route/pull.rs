@@ -1,18 +1,18 @@
-//! The direct-pull route: the GPU reads and writes card memory through a BAR. The QDMA is idle.
+//! The direct-pull route: the GPU reads and writes card memory through a BAR. The DMA engine is idle.
 
 use std::collections::VecDeque;
 use std::time::Instant;
 
 use config::Route;
 use config::design::{CardMemory, Port};
-use fpga_xilinx::{Direction, ReceiveQueue, SendQueue};
-use pcie::{CardAddr, Size, Span, barrier};
+use fpga_xilinx::{Direction, SendQueue};
+use pcie::{CardAddr, Le32, Size, Span, barrier};
 use platform::Mmio;
 use ring::handshake::{Condition, Op, Transfer};
 use ring::{Delivery, Location, Queue, RingAt};
 
 use super::copier::{CardCopier, Engine};
-use super::path::{Channel, FlushingRead, Path, Transfers};
+use super::path::{Channel, Inbound, Path, Transfers, View};
 use super::period::LowBits;
 use super::probe::{FIRST_WORD, LEN, Probe};
 use super::safe_frame::SafeFrame;
@@ -78,7 +78,7 @@ impl Imported {
             let (memory, (bar, offset)) = buffers(setup.spec, port, way)?;
             let at = setup.import_bar(None, bar, offset, memory.span().size)?;
             let [offset, len] = [offset, memory.span().size.0].map(index);
-            let window = setup.fpga()?.device.map_bar(bar)?.part(offset, len)?;
+            let window = setup.fpga()?.device().map_bar(bar)?.part(offset, len)?;
             Ok::<_, Obstacle>(Self {
                 memory,
                 start: memory.buffer_of(0),
@@ -135,7 +135,7 @@ impl Pull {
             .copy(&[[spare, pattern], [pattern, spare.plus(LEN)]], LEN)?;
         probe.judge(setup)?;
         // Any memory would have given the pattern back. This shows that it was the card's.
-        let bar = setup.fpga()?.device.map_bar(bar)?;
+        let bar = setup.fpga()?.device().map_bar(bar)?;
         probe.compare(|found| bar.read_bytes(index(offset), found))?;
         if setup.spec.kind == Kind::Loop {
             // It also writes single words, with another engine.
@@ -154,16 +154,31 @@ impl Path for Pull {
         Delivery::Pulled(self.pattern, FIRST_WORD.get())
     }
 
-    fn inbound(
+    fn write_card(
         &self,
         setup: &mut Setup,
-        port: &Port,
-        frames: &Frames,
-    ) -> Result<(Channel<ReceiveQueue>, Option<FlushingRead>), Error> {
-        Ok((
-            Imported::new(setup, port, Direction::FromCard)?.channel(frames)?,
-            None,
-        ))
+        places: &[CardAddr],
+        word: Le32,
+    ) -> Result<bool, Error> {
+        let port = setup.spec.config.source.as_ref().ok_or(Error::NoSource)?;
+        let card = Imported::new(setup, port, Direction::FromCard)?;
+        for at in places.iter().map(|&it| index(card.offset_of(it))) {
+            card.window.write_bytes(at, &word.to_bytes())?;
+            // Keeps a write to a register from overtaking it inside the card.
+            barrier();
+            card.window.read_bytes(at, &mut [0])?;
+        }
+        Ok(true)
+    }
+
+    fn inbound(&self, setup: &mut Setup, port: &Port, frames: &Frames) -> Result<Inbound, Error> {
+        let card = Imported::new(setup, port, Direction::FromCard)?;
+        Ok(Inbound {
+            view: View::Card(card.window.clone(), card.memory.buffer_of(0)),
+            channel: card.channel(frames)?,
+            flushing_read: None,
+            feed: None,
+        })
     }
 
     fn outbound(

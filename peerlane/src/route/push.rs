@@ -1,24 +1,23 @@
-//! The direct-push route: the QDMA writes and reads VRAM that is pinned inside the GPU's BAR.
+//! The direct-push route: the DMA engine writes and reads VRAM that is pinned inside the GPU's BAR.
 
 use std::thread::sleep;
 use std::time::Duration;
 
 use config::Route;
-use config::design::{Mode, Port};
+use config::design::{Mode, Port, Register};
 use fpga_xilinx::{
-    self as xilinx, CyclicQueue, CyclicRing, Direction, MemoryQueue, RING_MEMORY, ReceiveQueue,
-    SendQueue,
+    self as xilinx, Cycle, CyclicQueue, CyclicRing, Direction, MemoryQueue, RING_MEMORY, SendQueue,
 };
-use pcie::{BusAddr, CardAddr, Size, Span};
-use platform::PoolBuffer;
+use pcie::{BusAddr, CardAddr, Le32, Size, Span};
+use platform::{PAGE, PoolBuffer};
 use ring::handshake::{Arrival, Condition, Descriptors, Op, Transfer};
 use ring::{Delivery, Location, RingAt};
 
-use super::path::{Channel, FlushingRead, Path, Transfers, last_word};
+use super::dma;
+use super::path::{Channel, FlushingRead, Inbound, Path, Transfers, View, last_word};
 use super::period::LowBits;
 use super::probe::{LEN, Probe};
-use super::qdma;
-use crate::devices::{BusFrames, Frames, Setup};
+use crate::devices::{BusFrames, Frames, Setup, spare_queue};
 use crate::error::{Error, Obstacle};
 use crate::report::Kind;
 
@@ -38,44 +37,59 @@ fn pin(setup: &mut Setup, buffer: Location) -> Result<BusFrames, Error> {
         .map_err(|it| it.on(Route::DirectPush))
 }
 
-/// Puts the rings into VRAM, and gives their place beside the queue.
-fn start_cyclic(setup: &mut Setup, cyclic: &CyclicRing) -> Result<(CyclicQueue, Location), Error> {
-    let image = setup.gpu.allocate(Size(cyclic.image.len() as u64))?;
-    let on_bus = pin(setup, image)?.0.start;
-    setup.gpu.write(image, &cyclic.image)?;
-    let queue = setup.fpga()?.start_qdma()?.start_cyclic(cyclic, on_bus)?;
-    Ok((queue, image))
+/// Puts a cycle's rings into VRAM, and gives their place beside the queue.
+fn start_cyclic(
+    setup: &mut Setup,
+    cycle: &Cycle,
+) -> Result<(CyclicQueue, CyclicRing, Location), Error> {
+    let dma = setup.fpga()?.start_dma()?.clone();
+    let size = dma.lay_out(cycle, BusAddr(0))?.image.len();
+    let image = setup.gpu.allocate(Size(size as u64))?;
+    let ring = dma.lay_out(cycle, pin(setup, image)?.0.start)?;
+    setup.gpu.write(image, &ring.image)?;
+    Ok((dma.start_cyclic(&ring)?, ring, image))
 }
 
 fn doorbell(setup: &mut Setup, offset: usize) -> Result<Location, Error> {
-    let dma_bar = setup.fpga()?.dma_bar;
+    let dma_bar = setup.fpga()?.bitstream.dma_bar()?;
     setup.import_bar(None, dma_bar, offset as u64, Size(4))
 }
 
 impl Push {
     /// Carries a pattern from VRAM to the card and back, with queues that it then gives up.
     pub fn probe(setup: &mut Setup) -> Result<Self, Obstacle> {
-        let scratch = setup
-            .spec
-            .config
-            .direct
-            .scratch_span()
-            .ok_or(Obstacle::NoScratch)?;
         let mut take = || setup.take(RING_MEMORY);
-        let push = Self {
-            scratch,
-            descriptors: [take()?, take()?, take()?],
-        };
-        let probe = Probe::new(setup)?;
+        let descriptors = [take()?, take()?, take()?];
+        let (config, dma) = (&setup.spec.config, setup.fpga()?.start_dma()?.clone());
+        let (queue, scratch) = (spare_queue(&dma, config), config.direct.scratch_span());
+        if dma.variant().has_write_back() && config.ports().all(|it| it.1.memory().is_none()) {
+            // No pattern can go through a design's own streams. But such an engine reports a frame
+            // by the way that the frame took, and so never one that has not arrived.
+            let bar = setup.fpga()?.bitstream.dma_bar()?;
+            setup.probe_register(None, bar, Register::FIRST)?;
+            let scratch = Span::at(0, Size(0));
+            return Ok(Self {
+                scratch,
+                descriptors,
+            });
+        }
+        let scratch = scratch.ok_or(Obstacle::NoScratch)?;
+        let (push, probe) = (
+            Self {
+                scratch,
+                descriptors,
+            },
+            Probe::new(setup)?,
+        );
         let vram = setup.pin(None, probe.vram)?;
         probe.load(setup)?;
         match setup.spec.kind {
             Kind::Stream => push.carry_by_cpu(setup, vram)?,
-            Kind::Loop => push.carry_by_gpu(setup, vram)?,
+            Kind::Loop => push.carry_by_gpu(setup, vram, queue)?,
         }
         setup.fpga()?.check()?;
         probe.judge(setup)?;
-        let released = setup.fpga()?.device.release_earlier_pins();
+        let released = setup.fpga()?.device().release_earlier_pins();
         released.map_err(Error::from)?;
         Ok(push)
     }
@@ -100,13 +114,17 @@ impl Push {
     }
 
     /// As in a loop, the rings lie in VRAM and the GPU rings the doorbells.
-    fn carry_by_gpu(&self, setup: &mut Setup, vram: BusFrames) -> Result<(), Obstacle> {
+    fn carry_by_gpu(&self, setup: &mut Setup, vram: BusFrames, queue: u16) -> Result<(), Obstacle> {
         for (way, offset) in [(Direction::ToCard, 0), (Direction::FromCard, LEN)] {
             let host = BusAddr(vram.0.start.0 + offset);
-            let transfer = xilinx::Transfer::Memory(way, host, vec![self.scratch.start]);
-            let id = setup.spec.config.scratch_queue();
-            let cyclic = CyclicRing::new(id, transfer, LEN, vram.0, 1)?;
-            let (_queue, image) = start_cyclic(setup, &cyclic)?;
+            let cycle = Cycle {
+                queue,
+                transfer: xilinx::Transfer::Memory(way, host, vec![self.scratch.start]),
+                len: LEN,
+                buffers: vram.0,
+                period: 1,
+            };
+            let (_queue, cyclic, image) = start_cyclic(setup, &cycle)?;
             let phase = &cyclic.phases[0];
             for &(offset, value) in &phase.doorbells {
                 let at = doorbell(setup, offset)?;
@@ -133,15 +151,10 @@ impl Push {
         descriptors: usize,
         vram: BusFrames,
     ) -> Result<MemoryQueue, Error> {
-        let (id, region) = (
-            setup.spec.config.scratch_queue(),
-            qdma::region(&self.descriptors[descriptors], vram),
-        );
+        let (config, dma) = (&setup.spec.config, setup.fpga()?.start_dma()?);
+        let region = dma::region(&self.descriptors[descriptors], vram);
         let card = self.scratch.start..CardAddr(self.scratch.end());
-        Ok(setup
-            .fpga()?
-            .start_qdma()?
-            .memory_queue(id, way, region, card, SCRATCH_LIMIT)?)
+        Ok(dma.memory_queue(spare_queue(dma, config), way, region, card, SCRATCH_LIMIT)?)
     }
 }
 
@@ -150,31 +163,46 @@ impl Path for Push {
         Delivery::Pushed
     }
 
-    fn inbound(
+    fn write_card(
         &self,
         setup: &mut Setup,
-        port: &Port,
-        frames: &Frames,
-    ) -> Result<(Channel<ReceiveQueue>, Option<FlushingRead>), Error> {
-        let frames = pin(setup, frames.vram.ok_or(Error::NoSource)?)?;
-        let channel = qdma::inbound(
+        places: &[CardAddr],
+        word: Le32,
+    ) -> Result<bool, Error> {
+        dma::write_card(
             setup,
-            (port, Route::DirectPush),
-            &self.descriptors[0],
-            frames,
-        )?;
-        let (queue, scratch) = (
-            self.scratch_queue(setup, Direction::ToCard, 2, frames)?,
-            self.scratch.start,
-        );
-        Ok((
+            [&self.descriptors[1], &self.descriptors[2]],
+            places,
+            word,
+        )
+    }
+
+    fn inbound(&self, setup: &mut Setup, port: &Port, frames: &Frames) -> Result<Inbound, Error> {
+        let vram = frames.vram.ok_or(Error::NoSource)?;
+        let (frames, mut write_back) = (pin(setup, vram)?, None);
+        if setup.fpga()?.start_dma()?.variant().has_write_back() {
+            let page = setup.gpu.allocate(PAGE)?;
+            let on_bus = pin(setup, page)?.0.start;
+            write_back = Some((setup.gpu.map(page)?, on_bus));
+        }
+        let needs_flushing = write_back.is_none();
+        let way = (port, Route::DirectPush);
+        let channel = dma::inbound(setup, way, &self.descriptors[0], frames, write_back)?;
+        let queue = needs_flushing.then(|| self.scratch_queue(setup, Direction::ToCard, 2, frames));
+        Ok(Inbound {
             channel,
-            Some(FlushingRead {
+            flushing_read: queue.transpose()?.map(|queue| FlushingRead {
                 queue,
                 frames,
-                scratch,
+                scratch: self.scratch.start,
             }),
-        ))
+            view: View::Slots(setup.gpu.map(vram)?),
+            feed: dma::feed(setup, port, |setup, pattern| {
+                let vram = setup.gpu.allocate(Size(pattern.len() as u64))?;
+                let on_bus = pin(setup, vram)?.0.start;
+                Ok(setup.gpu.write(vram, pattern).map(|()| on_bus)?)
+            })?,
+        })
     }
 
     fn outbound(
@@ -184,7 +212,7 @@ impl Path for Push {
         frames: &Frames,
     ) -> Result<Channel<SendQueue>, Error> {
         let frames = pin(setup, frames.vram.ok_or(Error::NoSource)?)?;
-        qdma::outbound(
+        dma::outbound(
             setup,
             (port, Route::DirectPush),
             &self.descriptors[1],
@@ -215,55 +243,54 @@ impl Path for Push {
                 )
             }
             Mode::Streaming { packet_size } if way == Direction::FromCard => {
-                let region = qdma::region(&self.descriptors[0], frames);
-                setup
-                    .fpga()?
-                    .start_qdma()?
-                    .discard_packets(port.queue, region)?;
                 let slots = (0..ring.layout.slots()).map(frame).collect();
                 (xilinx::Transfer::Receive(slots, packet_size), 1)
             }
             Mode::Streaming { packet_size } => (xilinx::Transfer::Send(frame(0), packet_size), 1),
         };
-        let cyclic = CyclicRing::new(
-            port.queue,
+        let cycle = Cycle {
+            queue: port.queue,
             transfer,
             len,
-            Span::between(frame(0).0, pinned.end()),
+            buffers: Span::between(frame(0).0, pinned.end()),
             period,
-        )?;
-        let (queue, image) = start_cyclic(setup, &cyclic)?;
+        };
+        let (queue, cyclic, image) = start_cyclic(setup, &cycle)?;
         setup.fpga()?.queues.push(queue);
 
         let condition =
             |it: xilinx::Condition| Condition::bits(image.plus(it.offset), it.mask, it.value);
         let mut phases = Vec::new();
         for phase in &cyclic.phases {
-            let write = |&(offset, value): &_| Ok(Op::Write(doorbell(setup, offset)?, value));
+            let mut start = Vec::from_iter(phase.clear.map(|it| Op::Write(image.plus(it), 0)));
+            for &(offset, value) in &phase.doorbells {
+                start.push(Op::Write(doorbell(setup, offset)?, value));
+            }
             phases.push(Transfer {
-                start: phase
-                    .doorbells
-                    .iter()
-                    .map(write)
-                    .collect::<Result<_, Error>>()?,
-                done: Some(condition(phase.done)),
+                start,
+                done: Some(Condition {
+                    is_equal: phase.clear.is_none(),
+                    ..condition(phase.done)
+                }),
                 sound: cyclic.sound.map(condition),
                 written: None,
             });
         }
         let packets = cyclic.completions.map(|it| Arrival::Completions {
             at: image.plus(it.offset),
+            stride_words: it.stride / 4,
             per_frame: it.per_frame,
-            bits: [it.mask, it.colour, it.error],
-            due: [it.full, it.last],
+            bits: [it.mask, it.arrival, it.error],
+            laps: it.laps.map(|it| [it.absent, it.full, it.last]),
         });
-        let descriptors = cyclic.fetching_descriptors().map(|(all, bytes_each)| {
-            let by_buffer = setup.gpu.allocate(Size(all.len() as u64))?;
-            setup.gpu.write(by_buffer, all)?;
+        let descriptors = cyclic.fetching.map(|it| {
+            let by_buffer = setup.gpu.allocate(Size(cyclic.image.len() as u64))?;
+            setup.gpu.write(by_buffer, &cyclic.image)?;
             Ok::<_, Error>(Descriptors {
                 by_phase: image,
                 by_buffer,
-                words: bytes_each / 4,
+                stride_words: it.stride / 4,
+                words: it.movable / 4,
             })
         });
         Ok(Transfers {

@@ -2,7 +2,7 @@
 
 use config::Route;
 use fpga_xilinx::Direction;
-use pcie::{PciAddress, Topology};
+use pcie::{Function, PciAddress, Topology};
 use platform::VRAM_BAR;
 
 use super::bounce::Bounce;
@@ -36,8 +36,10 @@ pub fn check_settings(spec: &Spec, route: Route) -> Result<(), Obstacle> {
                 .try_for_each(|port| pull::buffers(spec, port, way).map(drop))?;
         }
     }
+    // An XDMA that is built for packets has no card memory, and needs none.
+    let may_need_none = config.may_have_xdma() && config.ports().all(|it| it.1.memory().is_none());
     match (route, config.direct.scratch) {
-        (Route::DirectPush, None) => Err(Obstacle::NoScratch),
+        (Route::DirectPush, None) if !may_need_none => Err(Obstacle::NoScratch),
         _ => Ok(()),
     }
 }
@@ -58,7 +60,13 @@ pub fn check_fabric(
         Route::DirectPush => {
             let names = ["the FPGA's writes to VRAM", "the FPGA's reads of VRAM"];
             check_requests(topology, (fpga, gpu), VRAM_BAR, names)?;
-            is_loop.then_some(config.fpga.dma_bar)
+            let bars = topology
+                .get(fpga)
+                .into_iter()
+                .flat_map(Function::memory_bars);
+            config
+                .dma_bar(bars.filter_map(|it| Some((it.number, it.size?))))
+                .filter(|_| is_loop)
         }
     };
     // In a loop the GPU also works the design's registers.

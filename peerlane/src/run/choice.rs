@@ -124,7 +124,7 @@ fn build(
             .map_err(|it| it.on(route))?;
     }
     let mut owner = match machine.fpga {
-        Some(fpga) => Owner::Fpga(Fpga::open(fpga, machine, spec.config.fpga.dma_bar)?.into()),
+        Some(fpga) => Owner::Fpga(Fpga::open(fpga, machine, &spec.config)?.into()),
         None => Owner::Pool(Pool::open()?),
     };
     // The board may have been booted with another configuration.

@@ -209,11 +209,18 @@ impl Scheduler {
         if before >= self.wanted {
             return Ok(false);
         }
-        let Stages { source, gpu, .. } = &mut self.stages;
+        let Stages {
+            source, marks, gpu, ..
+        } = &mut self.stages;
         let losses = source.losses();
         while self.received < self.wanted.min(before + FRAMES_PER_POLL)
             && let Some((mut slot, header)) = source.poll(&mut **gpu)?
         {
+            if let Some(it) = marks
+                && !it.check(&slot, header.sequence)?
+            {
+                *marks = None;
+            }
             slot.publish(header)?;
             self.safety
                 .iter_mut()
@@ -532,7 +539,9 @@ impl Driver for Scheduler {
     }
 
     fn halt(&mut self, failed: bool) -> bool {
-        let Stages { source, sinks, gpu } = &mut self.stages;
+        let Stages {
+            source, sinks, gpu, ..
+        } = &mut self.stages;
         let sent = match self.safety.as_ref().is_some_and(Safety::has_stalled) {
             true => source.count_late_losses().map(|()| false),
             false if failed || self.fault.is_some() => sinks

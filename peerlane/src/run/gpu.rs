@@ -188,6 +188,8 @@ impl Supervised {
                 Error::Late(self.limits.deadline)
             }
             Ending::SinkStuck => Error::SinkStuck(self.limits.sink),
+            Ending::Unwritten => Error::Unwritten(sequence),
+            Ending::ShortFrame => Error::ShortFrame(sequence),
             Ending::NoneThrough => Error::NoneThrough(self.limits.source),
         })
     }

@@ -50,6 +50,8 @@ pub fn choose_ends(spec: &mut Spec, options: &Options) -> Result<Combination, Er
         Some("--frame-rate paces --input, and a card keeps its own pace; leave it out")
     } else if options.deadline.is_some() && options.input.is_some() {
         Some("a deadline guards a card, and no card gets the results of --input; leave it out")
+    } else if spec.kind == Kind::Loop && config.source.as_ref().is_some_and(|it| it.loopback) {
+        Some("only the CPU sends frames through a loopback; use `peerlane stream --kernel`")
     } else {
         combination.refusal()
     };
@@ -103,9 +105,7 @@ fn blind_spots(spec: &Spec) -> impl Iterator<Item = (&'static str, &Port, &'stat
     spec.config.ports().filter_map(|(table, port)| {
         let (map, is_source) = (&port.registers, table == "source");
         let why = match port.memory() {
-            None if is_source => map
-                .errors
-                .is_none()
+            None if is_source => (map.errors.is_none() && !port.is_asked())
                 .then_some("dropped, lost frames go unnoticed"),
             _ if map.ready.is_some() => None,
             _ if is_source => Some("ready, lost, repeated and torn frames go unnoticed"),

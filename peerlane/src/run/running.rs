@@ -247,6 +247,9 @@ impl Running {
         let (counts, latency) = (self.counts(), self.latency()?);
         let skipped = self.driver.skipped();
         drop(self.driver);
+        if let Owner::Fpga(fpga) = &mut self.owner {
+            result = result.and_then(|()| fpga.await_stop());
+        }
         if let Some(debugger) = self.debugger {
             result = result.map_err(|it| debugger.blame(it));
         }

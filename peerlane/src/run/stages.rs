@@ -7,12 +7,13 @@ use crate::devices::{Frames, Setup};
 use crate::error::Error;
 use crate::route::Path;
 use crate::sink::Consumer;
-use crate::source::Producer;
+use crate::source::{Marked, Producer};
 use crate::verify::Verifier;
 
 /// What works on the frames, in the order in which it is dropped.
 pub struct Stages {
     pub source: Producer,
+    pub marks: Option<Marked>,
     pub sinks: Vec<Consumer>,
     pub gpu: Box<dyn Queue>,
 }
@@ -45,7 +46,7 @@ impl Stages {
         let vram = output.or(is_in_place.then_some(input));
         let outbound = outbound.transpose()?.map(|it| Frames { vram, ..it });
 
-        let source = plan.source.attach(&mut setup, path, &inbound)?;
+        let (source, marks) = plan.source.attach(&mut setup, path, &inbound)?;
         let mut sinks = Vec::new();
         for (frames, sink) in outbound.iter().cycle().zip(&plan.sinks) {
             sinks.push(sink.attach(&mut setup, path, frames)?);
@@ -72,6 +73,14 @@ impl Stages {
             outbound: outbound.as_ref().map(ring).transpose()?,
             is_in_place,
         };
-        Ok((Self { source, sinks, gpu }, rings))
+        Ok((
+            Self {
+                source,
+                marks,
+                sinks,
+                gpu,
+            },
+            rings,
+        ))
     }
 }

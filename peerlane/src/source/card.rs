@@ -23,7 +23,7 @@ impl Source for RingCard {
             phase.release.extend(self.writes(setup, slot)?);
         }
         handshake.gap = gap;
-        handshake.intact = setup.qdma_register(|it| Some(it.intact()))?;
+        handshake.intact = setup.dma_register(|it| Some(it.intact()))?;
         handshake.stop = setup.stop_ops(Some(&self.0), &self.0.registers, &controls)?;
         Ok((handshake, Box::new(controls)))
     }

@@ -1,6 +1,6 @@
 //! Holding a pushed frame back until it is really in VRAM.
 //!
-//! The QDMA reports a transfer by a write to DDR, which leaves the switch by another port than the
+//! A QDMA reports a transfer by a write to DDR, which leaves the switch by another port than the
 //! frame did and can arrive first. A read cannot pass the same requester's writes to the same
 //! target. So the FPGA reads the newest frame's last word back, into scratch memory.
 

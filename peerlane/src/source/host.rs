@@ -15,7 +15,7 @@ use ring::handshake::SourceHandshake;
 use ring::{Cursor, EMPTY, FrameSource, Header, Losses, Queue, RingAt, Slot};
 
 use super::fills::{Contents, Fills};
-use super::interface::{Producer, Source};
+use super::interface::{Attached, Source};
 use crate::devices::{Endpoint, Frames, Setup};
 use crate::error::Error;
 use crate::files::FrameFile;
@@ -81,14 +81,14 @@ impl HostSource {
 }
 
 impl Source for HostSource {
-    fn attach(&self, setup: &mut Setup, _: &dyn Path, frames: &Frames) -> Result<Producer, Error> {
+    fn attach(&self, setup: &mut Setup, _: &dyn Path, frames: &Frames) -> Result<Attached, Error> {
         let ring = Cursor::new(&frames.memory, &frames.memory, setup.layout);
         let (offered, (sender, filled)) = (Arc::default(), sync_channel(setup.layout.slots()));
         let handover = Handover {
             offered: Arc::clone(&offered),
             filled: sender,
         };
-        Ok(Box::new(Offers {
+        let offers = Offers {
             thread: self.thread(setup, ring, Some(handover)),
             offered,
             untold: 0,
@@ -98,7 +98,8 @@ impl Source for HostSource {
             slots: per_slot(),
             due: 0,
             lost: 0,
-        }))
+        };
+        Ok((Box::new(offers), None))
     }
 
     fn handshake(

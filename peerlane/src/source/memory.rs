@@ -1,4 +1,4 @@
-//! A source that leaves its frames in card memory, for the QDMA or the GPU to fetch.
+//! A source that leaves its frames in card memory, for the DMA engine or the GPU to fetch.
 
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -192,7 +192,10 @@ impl MemorySource {
         // While a transfer runs, the deadline is the copier's.
         if let Some(now) = time.filter(|_| self.fetching == 0) {
             if self.silence.has_expired(now) {
-                return Err(Error::NoFrames(self.silence.limit));
+                return Err(Error::NoFrames(
+                    self.silence.limit,
+                    self.controls.describe(),
+                ));
             }
             self.overrun.note_empty(now);
         }

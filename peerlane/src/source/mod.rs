@@ -7,10 +7,13 @@ mod fills;
 mod flushed;
 mod host;
 mod interface;
+mod marks;
 mod memory;
 mod overrun;
 mod packets;
+mod requests;
 
 pub use fills::Contents;
 pub use host::HostSource;
 pub use interface::{Producer, Source};
+pub use marks::Marked;

@@ -7,6 +7,7 @@ use fpga_xilinx::ReceiveQueue;
 use ring::{FrameSource, Header, Limits, Losses, Queue, Slot, Timeout};
 
 use super::arrivals::Arrivals;
+use super::requests::Requests;
 use crate::devices::{BusFrames, Controls};
 use crate::error::Error;
 use crate::spec::per_slot;
@@ -15,16 +16,19 @@ use crate::spec::per_slot;
 const CATCHING_UP: Duration = Duration::from_millis(1);
 
 /// The fewest frames of `length` bytes that so many `dropped` packets can have belonged to.
-pub fn frames_hit(dropped: u32, length: u32, packet_size: u16) -> u64 {
-    let per_frame = length.div_ceil(packet_size.max(1).into());
+pub fn frames_hit(dropped: u32, length: u32, packet_size: u32) -> u64 {
+    let per_frame = length.div_ceil(packet_size.max(1));
     dropped.div_ceil(per_frame.max(1)).into()
 }
 
 /// Posts each slot as a row of buffers, so that a frame's packets land end to end.
 pub struct PacketSource {
     controls: Controls,
+    /// Before the queue, which has to take in what they have asked for.
+    requests: Option<Requests>,
+    is_started: bool,
     queue: ReceiveQueue,
-    packet_size: u16,
+    packet_size: u32,
     frames: BusFrames,
     length: u32,
     /// Of these, the first `filled` hold a frame.
@@ -47,8 +51,8 @@ impl PacketSource {
     pub fn new(
         limits: Limits,
         controls: Controls,
-        queue: ReceiveQueue,
-        packet_size: u16,
+        (queue, requests): (ReceiveQueue, Option<Requests>),
+        packet_size: u32,
         frames: BusFrames,
         length: u32,
     ) -> Self {
@@ -56,6 +60,8 @@ impl PacketSource {
             arrivals: Arrivals::new(limits),
             timeouts: [limits.silence, limits.source].map(Timeout::new),
             controls,
+            requests,
+            is_started: false,
             queue,
             packet_size,
             frames,
@@ -101,7 +107,11 @@ impl PacketSource {
             self.queue.check()?;
             self.dropped = self.controls.errors()?;
         } else if !self.slots.is_empty() && timeout.has_expired(now) {
-            return Err(Error::NoPackets(timeout.limit, self.queue.faults()));
+            return Err(Error::NoPackets(
+                timeout.limit,
+                self.controls.describe(),
+                self.queue.faults(),
+            ));
         }
         Ok(())
     }
@@ -121,12 +131,16 @@ impl FrameSource for PacketSource {
     }
 
     fn flush(&mut self, _: &mut dyn Queue) -> Result<(), Error> {
-        Ok(self.queue.flush()?)
+        self.queue.flush()?;
+        let counts = [self.filled, self.slots.len()].map(|it| self.sequence + it as u64);
+        let requests = self.requests.as_mut().filter(|_| self.is_started);
+        requests.map_or(Ok(()), |it| it.make(&self.controls, counts))
     }
 
     fn start(&mut self) -> Result<(), Error> {
         self.queue.flush()?;
         self.arrivals.note(0, Instant::now());
+        self.is_started = true;
         self.controls.start()
     }
 
@@ -158,11 +172,17 @@ impl FrameSource for PacketSource {
 
     /// The design does not tell, but one that found no slot most likely has a frame waiting.
     fn under_way(&self) -> usize {
-        self.relieved.iter().count()
+        let open = self
+            .requests
+            .as_ref()
+            .map(|it| it.open(self.sequence + self.filled as u64));
+        open.map_or(self.relieved.iter().count(), |it| {
+            it.try_into().unwrap_or(usize::MAX)
+        })
     }
 
     fn drops_when_starved(&self) -> bool {
-        true
+        self.requests.is_none()
     }
 
     fn unready_at(&mut self, sequence: u64) -> Option<Instant> {

@@ -28,8 +28,8 @@ static void registers_are_checked(void)
 
     OK(peerlane_read_register(board, DESIGN, IDENTITY, &value));
     CHECK(value == 0x43414d31);
-    REFUSED(peerlane_read_register(board, 0, 0, &value), PEERLANE_BAD_INPUT, "QDMA");
-    REFUSED(peerlane_write_register(board, 0, 0, 0), PEERLANE_BAD_INPUT, "QDMA");
+    REFUSED(peerlane_read_register(board, 0, 0, &value), PEERLANE_BAD_INPUT, "DMA engine");
+    REFUSED(peerlane_write_register(board, 0, 0, 0), PEERLANE_BAD_INPUT, "DMA engine");
     REFUSED(peerlane_read_register(board, 4, 0, &value), PEERLANE_BAD_INPUT, "no memory BAR 4");
     REFUSED(peerlane_read_register(board, 258, 0, &value), PEERLANE_BAD_INPUT, "no BAR 258");
     REFUSED(peerlane_read_register(board, DESIGN, IDENTITY + 2, &value), PEERLANE_BAD_INPUT, "of 4");

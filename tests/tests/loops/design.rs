@@ -199,7 +199,7 @@ fn a_faulty_design_ends_the_loop_with_its_cause() {
     // The deaf sink's run takes 10 descriptors, and a probe takes two.
     let script = "loop deaf; loop mm; loop short; loop mm --frames 3 --verify";
     let ([sink, dma, packets, after], _) = runs(board.model("qdma-error=20"), script);
-    dma.fails(1, "the QDMA reported");
+    dma.fails(1, "the DMA engine reported");
     packets.fails(1, "wrong length");
     sink.fails(1, "the sink took no frame");
     after.is_clean_on("direct-push", 3);

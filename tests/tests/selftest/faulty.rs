@@ -117,7 +117,7 @@ fn frames_lost_on_a_route_that_a_stream_does_not_take_are_a_warning() {
 
 #[test]
 fn an_engine_that_we_cannot_drive_leaves_only_direct_pull_and_a_stream_is_left_alone() {
-    let board = board().model("qdma=xdma").model("camera-fps=20");
+    let board = board().model("qdma=bypass-only").model("camera-fps=20");
     let board = board
         .file("st.toml", config(ST))
         .file("bounce.toml", config_for("bounce"));
@@ -130,7 +130,7 @@ fn an_engine_that_we_cannot_drive_leaves_only_direct_pull_and_a_stream_is_left_a
     let needs_qdma = ["fpga-registers", "dma", "bounce", "direct-push", "rates"];
     said["mm"].passes_without(&[&needs_qdma[..], &LOOPBACK].concat());
     said["st"].fails_at("direct-push", "every route is ruled out");
-    said["bounce"].fails_at("fpga-registers", "XDMA");
+    said["bounce"].fails_at("fpga-registers", "bypass-only");
 
     assert_eq!(said["beside"].status, 1);
     said["beside"].finds("error", "in use by another process");

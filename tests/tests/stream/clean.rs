@@ -84,10 +84,13 @@ fn both_devices_work_at_once_and_only_the_named_card_memory_is_written() {
         busy > said.json["seconds"].as_f64().unwrap() / 2.0,
         "both busy for {busy} s"
     );
-    assert_eq!(
-        run.report["card_written"],
-        serde_json::json!([[MIB, 9 * MIB]])
-    );
+    // The sink's buffer, and the marks at both ends of the source's first two.
+    let written = [
+        [MIB, 9 * MIB + 4],
+        [17 * MIB - 4, 17 * MIB + 4],
+        [25 * MIB - 4, 25 * MIB],
+    ];
+    assert_eq!(run.report["card_written"], serde_json::json!(written));
 }
 
 #[test]
@@ -137,7 +140,8 @@ fn other_shapes_of_design_are_clean() {
 
 #[test]
 fn without_a_sink_frames_stay_in_vram_unless_they_are_verified() {
-    let board = with_design(board(), "in", &MM[..MM.find("[sink]").unwrap()]);
+    let source = format!("{}read_only = true", &MM[..MM.find("[sink]").unwrap()]);
+    let board = with_design(board(), "in", &source);
     let (said, run) = streams::<2>(
         board,
         "stream in --frames 20; stream in --frames 2 --verify",

@@ -40,7 +40,7 @@ fn under_a_hundredth_of_the_payload_crosses_the_upstream_link() {
         // Scratch memory, and the sink's four buffers if it has any.
         let named = [[0, 4096], [MIB, 5 * MIB]];
         let named = &named[..if design == "mm" { 2 } else { 1 }];
-        assert_eq!(run.report["card_written"], serde_json::json!(named));
+        assert_eq!(run.written_below_source(), named);
     }
 }
 

@@ -19,8 +19,7 @@ poke() { printf "\\$(printf %o $(($2)))" | dd of=$config bs=1 seek=$(($1)) conv=
 
 /// The sink's four buffers, and so no probe.
 fn only_frames_were_written(run: &Run) {
-    let buffers = serde_json::json!([[MIB, MIB + 4 * 65536]]);
-    assert_eq!(run.report["card_written"], buffers);
+    assert_eq!(run.written_below_source(), [[MIB, MIB + 4 * 65536]]);
 }
 
 #[test]
@@ -83,9 +82,9 @@ fn auto_says_what_it_passed_over() {
 #[test]
 fn auto_pulls_from_a_card_that_cannot_push() {
     let script = "via auto mm --verify --frame-size 64K --frames 5";
-    let ([said], run) = streams(board().model("qdma=xdma"), script);
+    let ([said], run) = streams(board().model("qdma=bypass-only"), script);
     said.is_clean_on("direct-pull", 5);
-    assert!(run.stderr.contains("DMA engine is XDMA"));
+    assert!(run.stderr.contains("DMA engine is a bypass-only QDMA"));
 
     let narrow = edited(BOARD, "[fpga]", "[fpga]\ndma_bits = 31");
     let board = board().file("narrow.toml", narrow + MM);

@@ -141,11 +141,9 @@ fn a_design_that_does_not_do_as_described_is_named() {
 #[test]
 fn other_engines_are_refused_by_name() {
     for (variant, name) in [
-        ("3.x", "QDMA 3.x"),
         ("cpm4", "Versal CPM4"),
-        ("cpm5", "Versal CPM5"),
         ("versal", "Versal soft"),
-        ("xdma", "XDMA"),
+        ("bypass-only", "a bypass-only QDMA"),
     ] {
         let ([said], run) = streams(board().model(&format!("qdma={variant}")), "stream mm");
         said.fails(1, &format!("DMA engine is {name}"));
@@ -160,7 +158,7 @@ fn ends_with(fault: &str, design: &str, cause: &str) -> Said {
     failed.fails(1, cause);
     let ([frames, lost, corrupt], [good, bad]) = (failed.counts(), judged_by_board(&run));
     assert!(
-        frames < 50 && good <= frames + next.counts()[0],
+        frames < 50 && good <= frames + next.json["frames"].as_u64().unwrap_or(0),
         "{frames} frames, {good} good"
     );
     assert_eq!([lost, corrupt, bad], [0; 3]);

@@ -7,6 +7,7 @@ SRC_URI += "\
     file://Cargo.lock;subdir=${BP} \
     file://Cargo.toml;subdir=${BP} \
     file://LICENSES;subdir=${BP} \
+    file://examples;subdir=${BP} \
     file://kernels;subdir=${BP} \
 "
 

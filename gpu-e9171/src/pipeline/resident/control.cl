@@ -14,7 +14,7 @@ enum { NO_GAP, UNWRITTEN, UNREAD };
 enum { WAIT, SKIP, STOP };
 enum { RUN, DISCARD, ASK_AGAIN, END };
 enum { NO_DETOUR, HOLD_BACK, FETCH_AHEAD };
-enum { FINISHED = 1, OVERRUN = 4, BAD_INPUT = 5, DMA_ERROR = 6, LATE = 9, NONE_THROUGH = 13 };
+enum { FINISHED = 1, OVERRUN = 4, BAD_INPUT = 5, DMA_ERROR = 6, LATE = 9, NONE_THROUGH = 13, UNWRITTEN_FRAME = 15, SHORT_FRAME = 16 };
 #define NEVER (1ul << 60)
 #define MOST_WAITING 512
 #define NOTHING_WRONG UINT_MAX
@@ -27,6 +27,11 @@ typedef struct {
     uint flag, length;
     ulong sequence, rest[6];
 } record;
+
+/* The entries on one lap of the completions: a frame's last before it arrives; a full packet's; the last. */
+typedef struct {
+    uint absent, full, last;
+} lap;
 
 typedef struct {
     global uint *frames;
@@ -50,15 +55,18 @@ typedef struct {
     uint arrival, overrun, verifies, reference_frames;
     /* How many frames the source can hold for us. */
     uint backlog, acknowledged;
-    /* The entries for a frame; their bits; and what those are for a full packet, and for the last. */
-    uint packets, entry_mask, entry_colour, entry_error, full_entry, last_entry;
+    /* The entries for a frame, the words from one to the next, and their bits. */
+    uint packets, entry_words, entry_mask, entry_arrival, entry_error;
+    lap laps[2];
     /* What the cards' counters start from. */
     uint first_made, first_dropped, first_taken;
     uint sink_records, compares_checksum;
     /* How a request that was lost shows in a frame, and as what word. */
     uint gap, gap_word;
-    /* Those of one frame's descriptors; and whether `admit` is to do the work of `take` too. */
-    uint descriptor_words, admit_takes;
+    /* The word that is left at either end of a frame that the source did not write, and in how many frames. */
+    uint mark, marked_frames;
+    /* Of one frame's descriptors, and of those to rewrite; and whether `admit` is to do the work of `take` too. */
+    uint descriptor_stride, descriptor_words, admit_takes;
     /* Whether work on the next frame can begin before this one is published. */
     uint can_fetch_ahead;
 } settings;
@@ -85,6 +93,8 @@ typedef struct {
     uint detour;
     /* Whether a count of all ones is no failed read; whether `take` and `wipe` are to see to the next frame. */
     uint is_confirmed, is_ahead;
+    /* Whether the next frame's transfer has been started. */
+    uint is_fetching, unused;
 } mailbox;
 
 #pragma clang diagnostic pop
@@ -154,10 +164,10 @@ PL_INLINE uint end(global state *b, uint ending)
 /* The completions of a phase's frame. The phases go round their ring twice. */
 PL_INLINE global const uint *completions_of(global const settings *s, uint phase)
 {
-    return s->completions + 2 * (phase % (s->in.phases / 2)) * s->packets;
+    return s->completions + s->entry_words * (phase % (s->in.phases / 2)) * s->packets;
 }
 
-PL_INLINE uint colour_of(global const settings *s, uint phase) { return phase < s->in.phases / 2 ? s->entry_colour : 0; }
+PL_INLINE global const lap *lap_of(global const settings *s, uint phase) { return &s->laps[phase >= s->in.phases / 2]; }
 
 /* Lengths are all that marks a frame's end, so after a wrong one nothing can be placed. */
 PL_INLINE void check_packets(global state *b, uint phase)
@@ -165,8 +175,8 @@ PL_INLINE void check_packets(global state *b, uint phase)
     global const settings *s = &b->s;
     global const uint *entries = completions_of(s, phase);
     for (uint at = get_local_id(0); at < s->packets; at += GROUP) {
-        uint entry = entries[2 * at], due = at + 1 < s->packets ? s->full_entry : s->last_entry;
-        if ((entry & s->entry_mask) != (due | colour_of(s, phase)))
+        uint entry = entries[s->entry_words * at], due = at + 1 < s->packets ? lap_of(s, phase)->full : lap_of(s, phase)->last;
+        if ((entry & s->entry_mask) != due)
             atomic_max(&b->m.ending, entry & s->entry_error ? (uint)DMA_ERROR : (uint)BAD_INPUT);
     }
 }
@@ -243,7 +253,7 @@ PL_INLINE bool is_ready(global const state *b, uint after)
         return false;
     if (s->arrival == FLAGS)
         return s->in.records[phase].flag != 0;
-    return (completions_of(s, phase)[2 * s->packets - 2] & s->entry_colour) == colour_of(s, phase);
+    return (completions_of(s, phase)[s->entry_words * (s->packets - 1)] & s->entry_arrival) != lap_of(s, phase)->absent;
 }
 
 /* A frame that is seen for the first time came no sooner than the last look that did not find it. */
@@ -306,7 +316,7 @@ TOGETHER void choose(global state *b)
     barrier(CLK_GLOBAL_MEM_FENCE);
     uint words = s->descriptor_words, phase = b->m.source_phase, buffer = (phase + b->buffer_shift) % s->backlog;
     for (uint at = get_local_id(0); at < words; at += GROUP)
-        s->descriptors[phase * words + at] = s->descriptors_by_buffer[buffer * words + at];
+        s->descriptors[phase * s->descriptor_stride + at] = s->descriptors_by_buffer[buffer * s->descriptor_stride + at];
 }
 
 PL_INLINE uint first_word(global const state *b) { return (b->number + b->unnumbered) * b->s.in.words; }
@@ -341,6 +351,11 @@ PL_INLINE uint judge(global state *b)
     if (verdict == ASK_AGAIN)
         return is_late ? end(b, LATE) : ASK_AGAIN;
 
+    if (verdict == RUN && b->number < s->marked_frames) {
+        global const uint *frame = b->is_taken ? s->input : frame_of(&s->in, b->m.source_phase);
+        if (frame[0] == s->mark || frame[s->in.words - 1] == s->mark)
+            return end(b, frame[0] == s->mark ? UNWRITTEN_FRAME : SHORT_FRAME);
+    }
     b->dropped += (uint)(b->m.dropped - s->first_dropped - b->dropped);
     if (verdict == RUN && s->verifies && !s->reference_frames && s->arrival != FLAGS)
         follow_counter(b);
@@ -516,7 +531,7 @@ PL_INLINE void expect_usual(global state *b)
     uint phase = b->m.source_phase, made = b->m.made_before + 1;
     expectation it = { &b->m.made, frame_of(&s->in, phase), { UINT_MAX }, { made }, s->first_dropped + b->dropped };
     if (s->arrival == COUNTER) {
-        it.is_possible = s->backlog > 1 && made != UINT_MAX;
+        it.is_possible = s->backlog > 1 && made != UINT_MAX && b->number >= s->marked_frames;
     } else if (s->arrival == FLAGS) {
         it.words = &s->in.records[phase].length;
         it.value[0] = 4 * s->in.words;
@@ -525,7 +540,7 @@ PL_INLINE void expect_usual(global state *b)
         it.is_possible = b->number != 0;
     } else {
         it.words = completions_of(s, phase);
-        it.value[0] = s->last_entry | colour_of(s, phase);
+        it.value[0] = lap_of(s, phase)->last;
         it.mask[0] = s->entry_mask;
         it.is_possible = s->packets == 1;
     }

@@ -46,7 +46,8 @@ pub const RELEASE_PHASE: Location = mailbox::at(184);
 pub const DETOUR: Location = mailbox::at(188);
 pub const IS_CONFIRMED: Location = mailbox::at(192);
 pub const IS_AHEAD: Location = mailbox::at(196);
-const SETTINGS_AT: u64 = 200;
+pub const IS_FETCHING: Location = mailbox::at(200);
+const SETTINGS_AT: u64 = 208;
 /// Room for `state`.
 const PAGE: Size = Size::kib(12);
 
@@ -94,14 +95,16 @@ struct Settings {
     backlog: Le32,
     acknowledged: Le32,
     packets: Le32,
+    entry_words: Le32,
     entry_bits: [Le32; 3],
-    entries_due: [Le32; 2],
+    laps: [[Le32; 3]; 2],
     source_origins: [Le32; 2],
     first_taken: Le32,
     sink_records: Le32,
     compares_checksum: Le32,
     gap: [Le32; 2],
-    descriptor_words: Le32,
+    marks: [Le32; 2],
+    descriptor_words: [Le32; 2],
     admit_takes: Le32,
     can_fetch_ahead: Le32,
 }
@@ -199,6 +202,7 @@ impl Settings {
                 Gap::Unread => [2, u32::MAX],
             }
             .map(Le32::new),
+            marks: <[u32; 2]>::from(source.marks).map(Le32::new),
             admit_takes: u32::from(groups(source.input) == 1).into(),
             can_fetch_ahead: u32::from(works_while_sending(run)).into(),
             source_origins: source.origins.map(Le32::new),
@@ -213,13 +217,15 @@ impl Settings {
             }
             Arrival::Completions {
                 at,
+                stride_words,
                 per_frame,
                 bits,
-                due,
+                laps,
             } => {
                 (it.arrival, it.backlog) = (1.into(), it.rings[0].slots);
                 (it.completions, it.packets) = (find(at)?, per_frame.into());
-                (it.entry_bits, it.entries_due) = (bits.map(Le32::new), due.map(Le32::new));
+                (it.entry_words, it.entry_bits) = (stride_words.into(), bits.map(Le32::new));
+                it.laps = laps.map(|it| it.map(Le32::new));
             }
             Arrival::Counter {
                 buffers,
@@ -229,7 +235,7 @@ impl Settings {
             } => {
                 if let Some(ring) = descriptors {
                     it.descriptors = [find(ring.by_buffer)?, find(ring.by_phase)?];
-                    it.descriptor_words = ring.words.into();
+                    it.descriptor_words = [ring.stride_words, ring.words].map(Le32::new);
                     // A short frame is there before the way to its doorbell is found.
                     it.can_fetch_ahead = u32::from(groups(source.input) > 1).into();
                 }

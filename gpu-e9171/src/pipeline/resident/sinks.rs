@@ -51,7 +51,9 @@ impl Builder<'_> {
         let (sinks, phases) = (&sinks, self.shaders.sink_phases);
         let (copies_first, page_fault) = (self.copies_first(), self.exit(Ending::PageFault));
         let publish = |script: &mut Script, phase| {
-            if self.send(script, sinks, phase, self.watch(DUE, Ending::SinkStuck)) || copies_first {
+            let watch = self.watch(DUE, Ending::SinkStuck);
+            let is_started = self.shaders.works_while_sending;
+            if self.send(script, sinks, (phase, is_started), watch) || copies_first {
                 self.check_status(script);
                 let faulted = copies_first.then_some(page_fault);
                 self.check_control(script, faulted.unwrap_or(self.copy_faulted), copies_first);
@@ -74,7 +76,6 @@ impl Builder<'_> {
         self.clear_output(script);
         if self.shaders.works_while_sending {
             self.take_ahead(script);
-            // This starts the transfer again, which does nothing.
             script.switch(SINK_PHASE, phases, publish);
         }
     }
@@ -131,11 +132,13 @@ impl Builder<'_> {
         &self,
         script: &mut Script,
         sinks: &[SinkHandshake],
-        phase: usize,
+        (phase, is_started): (usize, bool),
         watch: Watch,
     ) -> bool {
         for sink in in_phase(sinks, phase) {
-            script.ops(&sink.send.start);
+            if !is_started {
+                script.ops(&sink.send.start);
+            }
             if sink.send.done.is_some() && watch.due == DUE {
                 say(script, Waiting::Sink);
                 start_timer(script, self.shaders, self.sink_limit());
@@ -175,7 +178,7 @@ impl Builder<'_> {
             for room in in_phase(&cards, phase).filter_map(|it| it.room) {
                 watch.until(script, room);
             }
-            if self.send(script, &cards, phase, watch) {
+            if self.send(script, &cards, (phase, false), watch) {
                 self.check_safe_copies(script);
             }
             in_phase(&cards, phase).for_each(|it| script.ops(&it.publish));

@@ -1,7 +1,7 @@
 //! Taking a frame from the source, and giving its room back.
 
 use ring::control::{self, Ending, Waiting};
-use ring::handshake::{Arrival, Condition, Op, Wait, mailbox};
+use ring::handshake::{Arrival, Condition, Op, Transfer, Wait, mailbox};
 
 use super::builder::Builder;
 use super::script::{Script, control};
@@ -98,7 +98,7 @@ impl Builder<'_> {
         script.switch(SOURCE_PHASE, source.phases.len(), |script, phase| {
             let transfer = &source.phases[phase].fetch;
             self.wait_for_frame(script, source.phases[phase].ready);
-            script.ops(&transfer.start);
+            self.start_once(script, transfer);
             if transfer.done.is_some() {
                 say(script, Waiting::Source);
                 start_timer(script, self.shaders, limits.source.min(limits.deadline));
@@ -111,8 +111,20 @@ impl Builder<'_> {
         script.check_register(source.gapless, self.has_gap);
     }
 
+    /// A doorbell may add to what the last has asked for.
+    fn start_once(&self, script: &mut Script, transfer: &Transfer) {
+        if !self.shaders.can_fetch_ahead || transfer.done.is_none() {
+            return script.ops(&transfer.start);
+        }
+        let started = script.label();
+        script.jump_if(!Condition::is(IS_FETCHING, 0), started);
+        script.ops(&transfer.start);
+        script.place(started);
+        script.ops(&[Op::Write(IS_FETCHING, 0)]);
+    }
+
     /// If `admit` has said so, starts the next phase's transfer into the slot that has just been
-    /// taken from, and goes on at `then`. The next round starts it again, which does nothing.
+    /// taken from, and goes on at `then`.
     pub fn fetch_ahead(&self, script: &mut Script, then: Label) {
         let (phases, otherwise) = (&self.run.source.phases, script.label());
         script.jump_if(!Condition::is(DETOUR, FETCH_AHEAD), otherwise);
@@ -120,6 +132,7 @@ impl Builder<'_> {
         script.switch(SOURCE_PHASE, phases.len(), |script, phase| {
             script.ops(&phases[(phase + 1) % phases.len()].fetch.start);
         });
+        script.ops(&[Op::Write(IS_FETCHING, 1)]);
         script.jump(then);
         script.place(otherwise);
     }

@@ -148,6 +148,7 @@ fn run(fault: Fault, mut watch: impl FnMut(Counts) -> ControlFlow<()>) -> Ending
     let ring = || Ring::new(&Mapping::anonymous(3 * 4096).unwrap(), layout).unwrap();
     let delivered = Arc::default();
     let stages = Stages {
+        marks: None,
         source: Box::new(Camera(VecDeque::new(), 0, fault)),
         sinks: vec![
             Box::new(file),

@@ -13,7 +13,7 @@ use std::hint::black_box;
 use std::sync::atomic::{AtomicU32, Ordering, fence};
 use std::time::Duration;
 
-use fpga_xilinx::{Direction, DmaRegion, MemoryQueue, Qdma, RING_MEMORY, RegisterAccess};
+use fpga_xilinx::{Direction, Dma, DmaRegion, MemoryQueue, RING_MEMORY, RegisterAccess};
 use gpu_e9171::{Command, Gpu};
 use pcie::{BusAddr, CardAddr, Le32, Le64, Mapping, OutOfRange, PciAddress, Size};
 use peerlane::device::{Device, Mmio, PoolBuffer};
@@ -51,7 +51,7 @@ impl RegisterAccess for Released {
 }
 
 struct Card {
-    qdma: Qdma,
+    qdma: Dma,
     frames: PoolBuffer,
     device: Device,
 }
@@ -59,7 +59,7 @@ struct Card {
 impl Card {
     fn open<R: RegisterAccess + 'static>(fpga: PciAddress, wrap: impl FnOnce(Mmio) -> R) -> Self {
         let device = Device::open(fpga).unwrap();
-        let qdma = Qdma::open(wrap(device.map_bar(0).unwrap())).unwrap();
+        let qdma = Dma::open(wrap(device.map_bar(0).unwrap())).unwrap();
         device.enable_dma().unwrap();
         let frames = device.export(2 * RING_MEMORY.0, Size::kib(8)).unwrap();
         // A page fault has barriers of its own.
@@ -79,6 +79,7 @@ impl Card {
         let rings = self.device.export(index * RING_MEMORY.0, RING_MEMORY);
         let rings = rings.unwrap();
         DmaRegion {
+            write_back: None,
             rings: rings.mapping().clone(),
             rings_at: rings.bus_address(),
             buffers: self.frame(0)..self.frame(2),
@@ -118,13 +119,13 @@ impl Card {
         let (design, size) = (self.device.map_bar(2).unwrap(), 4096);
         let mut queue = self.qdma.receive_queue(0, self.region(0), size).unwrap();
         let set = |register, value: u32| design.write(register, Le32::new(value)).unwrap();
-        set(CAMERA_FRAME_SIZE, size.into());
+        set(CAMERA_FRAME_SIZE, size);
         set(CAMERA_CONTROL, 3);
         for round in 1..=ROUNDS {
-            queue.post(self.frame(0), size.into()).unwrap();
+            queue.post(self.frame(0), size).unwrap();
             // The board's timeout is the deadline: reading the clock runs a barrier.
             while queue.poll().unwrap().is_none() {}
-            assert_eq!(self.last_word(0), round * u32::from(size / 4) - 1);
+            assert_eq!(self.last_word(0), round * size / 4 - 1);
         }
         set(CAMERA_CONTROL, 0);
     }

@@ -126,6 +126,8 @@ pub fn page_fault(cards: Cards) {
     gpu.finish(SECOND).unwrap();
 
     system::unmap_from_gpu(&gpu, vram.address(), PAGE);
+    // amdgpu clears the entry with a job that ours does not wait for.
+    std::thread::sleep(SECOND / 100);
     let job = gpu.submit(&commands).unwrap();
     match gpu.finish(SECOND) {
         Err(Error::PageFault { address, .. }) => assert_eq!(address, vram.address()),

@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use pcie::BusAddr;
 
-use crate::descriptors::RingSize;
+use super::registers::{self, RingSize};
+use crate::bar::{RegisterAccess, halves};
 use crate::error::Error;
 use crate::name::{Direction, QueueName};
-use crate::registers::{self, RegisterAccess};
+use crate::variant::Variant;
 
 const BUSY: u32 = 1;
 const COMMAND_LIMIT: Duration = Duration::from_millis(500);
@@ -18,6 +19,12 @@ const COMMAND_POLL: Duration = Duration::from_micros(10);
 const TRIGGER_EVERY_ENTRY: u32 = 1;
 /// Each write of the completion doorbell sets that mode again.
 pub const DOORBELL_MODE: u32 = TRIGGER_EVERY_ENTRY << 24;
+
+/// In the second word of a software context, and of a hardware context.
+pub const SOFTWARE_FLAGS: &[(u32, &str)] =
+    &[(0, "enabled"), (26, "fetch error"), (27, "DMA error")];
+pub const HARDWARE_FLAGS: &[(u32, &str)] = &[(8, "descriptors pending"), (9, "not idle")];
+pub const DESCRIPTORS_PENDING: u32 = 1 << 8;
 
 pub type Words = [u32; 8];
 
@@ -116,10 +123,6 @@ impl Context {
     }
 }
 
-fn halves(value: u64) -> (u32, u32) {
-    ((value & 0xffff_ffff) as u32, (value >> 32) as u32)
-}
-
 /// Gives a function the queues from 0 up to `count`.
 pub fn function_map(count: u16) -> Words {
     [0, count.into(), 0, 0, 0, 0, 0, 0]
@@ -145,7 +148,7 @@ pub fn software(queue: QueueName, function: u16, ring: BusAddr, size: RingSize) 
         (true, Direction::FromCard) => FETCH_AGAINST_CREDIT,
     };
     let settings = ENABLE | FETCH_MOST | u32::from(size.index) << 12 | kind;
-    let (low, high) = halves(ring.0);
+    let [low, high] = halves(ring.0);
     [u32::from(function) << 17, settings, low, high, 0, 0, 0, 0]
 }
 
@@ -155,10 +158,10 @@ pub fn prefetch(size_index: u8) -> Words {
     [u32::from(size_index) << 1, VALID, 0, 0, 0, 0, 0, 0]
 }
 
-/// An empty ring of 8-byte completions at `ring`, which is a multiple of 64.
+/// An empty ring of 8-byte completions at `ring`, which is a multiple of 4 KiB.
 ///
 /// No status is written behind it: an entry's colour says the same, for half the writes.
-pub fn completion(function: u16, ring: BusAddr, size: RingSize) -> Words {
+pub fn completion(variant: Variant, function: u16, ring: BusAddr, size: RingSize) -> Words {
     const FIRST_COLOUR: u32 = 1 << 27;
     const VALID: u32 = 1 << 28;
     const FROM_CARD: u32 = 1 << 18;
@@ -167,6 +170,7 @@ pub fn completion(function: u16, ring: BusAddr, size: RingSize) -> Words {
         | u32::from(function) << 5
         | FIRST_COLOUR
         | u32::from(size.index) << 28;
-    let (low, high) = halves(ring.0 >> 6);
-    [settings, low, high, VALID, FROM_CARD, 0, 0, 0]
+    let [low, high] = halves(ring.0 >> 6);
+    let direction = FROM_CARD * u32::from(variant != Variant::Qdma3);
+    [settings, low, high, VALID, direction, 0, 0, 0]
 }

@@ -1,18 +1,18 @@
-//! The QDMA's queues for a port, wherever its frames lie.
+//! The DMA engine's queues for a port, wherever its frames lie.
 
 use std::time::{Duration, Instant};
 
 use config::Route;
 use config::design::{Mode, Port};
-use fpga_xilinx::{Direction, DmaRegion, MemoryQueue, Qdma, ReceiveQueue, SendQueue};
-use pcie::{BusAddr, CardAddr, Size};
+use fpga_xilinx::{Direction, Dma, DmaRegion, MemoryQueue, RING_MEMORY, ReceiveQueue, SendQueue};
+use pcie::{BusAddr, CardAddr, Le32, Mapping, Size, Span};
 use platform::PoolBuffer;
 use ring::{Queue, prefetch_parts};
 
 use super::copier::{CardCopier, Engine};
-use super::path::Channel;
+use super::path::{Channel, Feed};
 use super::safe_frame::SafeFrame;
-use crate::devices::{BusFrames, Setup};
+use crate::devices::{BusFrames, CardDma, Setup, spare_queue};
 use crate::error::Error;
 
 /// Between two checks of an end that has no handshake, if its frames go no further than VRAM.
@@ -26,7 +26,41 @@ pub fn region(descriptors: &PoolBuffer, frames: BusFrames) -> DmaRegion {
         rings: descriptors.mapping().clone(),
         rings_at: descriptors.bus_address(),
         buffers: frames.range(),
+        write_back: None,
     }
+}
+
+/// Writes a word to these `places` of card memory, if an MM queue can. The pool's parts are not in use yet.
+pub fn write_card(
+    setup: &mut Setup,
+    [rings, data]: [&PoolBuffer; 2],
+    places: &[CardAddr],
+    word: Le32,
+) -> Result<bool, Error> {
+    let (config, dma) = (&setup.spec.config, &setup.fpga()?.start_dma()?.clone());
+    // A design may have been built with no queue to spare.
+    let queues = [
+        Some(spare_queue(dma, config)),
+        config.source.as_ref().map(|it| it.queue),
+    ];
+    let mut queues = queues.into_iter().flatten();
+    let Some(queue) = queues.find(|&it| dma.has_queue(it, Direction::ToCard, false)) else {
+        return Ok(false);
+    };
+    let spans = Vec::from_iter(places.iter().map(|it| Span::at(it.0, Size(4))));
+    let card = CardDma {
+        dma,
+        queue,
+        rings,
+        data,
+    };
+    card.copy(
+        Direction::ToCard,
+        &spans,
+        |_, part| Ok(part.store(0, word)?),
+    )?;
+    data.mapping().write_bytes(0, &vec![0; 64 * places.len()])?;
+    Ok(true)
 }
 
 pub fn inbound(
@@ -34,19 +68,47 @@ pub fn inbound(
     (port, route): (&Port, Route),
     descriptors: &PoolBuffer,
     frames: BusFrames,
+    write_back: Option<(Mapping, BusAddr)>,
 ) -> Result<Channel<ReceiveQueue>, Error> {
-    let packets = |qdma: &Qdma, region: DmaRegion, size| {
-        qdma.discard_packets(port.queue, region.clone())?;
-        qdma.receive_queue(port.queue, region, size)
-    };
+    let packets = |dma: &Dma, region, size| dma.receive_queue(port.queue, region, size);
     channel(
         setup,
         (port, route),
         Direction::FromCard,
-        descriptors,
+        DmaRegion {
+            write_back,
+            ..region(descriptors, frames)
+        },
         frames,
         packets,
     )
+}
+
+/// The queue that sends a loopback its frames. `place` puts their pattern where the card finds it.
+pub fn feed(
+    setup: &mut Setup,
+    port: &Port,
+    place: impl FnOnce(&mut Setup, &[u8]) -> Result<BusAddr, Error>,
+) -> Result<Option<Feed>, Error> {
+    let (Some(period), Mode::Streaming { packet_size }) = (setup.spec.feed_size(), port.mode)
+    else {
+        return Ok(None);
+    };
+    let words = (0..=u16::MAX).cycle().flat_map(u16::to_le_bytes);
+    let pattern = place(
+        setup,
+        &Vec::from_iter(words.take(period.0.try_into().unwrap_or(0))),
+    )?;
+    let region = region(
+        &setup.take(RING_MEMORY)?,
+        BusFrames(Span::at(pattern.0, period)),
+    );
+    let dma = setup.fpga()?.start_dma()?;
+    Ok(Some(Feed {
+        queue: dma.send_queue(port.queue, region, packet_size, port.registers.timeout)?,
+        pattern,
+        period: period.0,
+    }))
 }
 
 pub fn outbound(
@@ -55,14 +117,13 @@ pub fn outbound(
     descriptors: &PoolBuffer,
     frames: BusFrames,
 ) -> Result<Channel<SendQueue>, Error> {
-    let packets = |qdma: &Qdma, region, size| {
-        qdma.send_queue(port.queue, region, size, port.registers.timeout)
-    };
+    let packets =
+        |dma: &Dma, region, size| dma.send_queue(port.queue, region, size, port.registers.timeout);
     channel(
         setup,
         (port, route),
         Direction::ToCard,
-        descriptors,
+        region(descriptors, frames),
         frames,
         packets,
     )
@@ -72,20 +133,17 @@ fn channel<Q>(
     setup: &mut Setup,
     (port, route): (&Port, Route),
     way: Direction,
-    descriptors: &PoolBuffer,
+    region: DmaRegion,
     frames: BusFrames,
-    packets: impl FnOnce(&Qdma, DmaRegion, u16) -> Result<Q, fpga_xilinx::Error>,
+    packets: impl FnOnce(&Dma, DmaRegion, u32) -> Result<Q, fpga_xilinx::Error>,
 ) -> Result<Channel<Q>, Error> {
-    let (mode, region) = (
-        port.mode.for_frames(setup.spec.frame_size(way)),
-        region(descriptors, frames),
-    );
+    let mode = port.mode.for_frames(setup.spec.frame_size(way));
     let passes_on = setup.spec.feeds_a_card() || setup.spec.reads_back();
     let is_slow = route == Route::Bounce && setup.spec.frame_size(way) >= SLOW_FRAME;
-    let qdma = setup.fpga()?.start_qdma()?;
+    let dma = setup.fpga()?.start_dma()?;
     Ok(match mode {
         Mode::MemoryMapped(memory) => {
-            let queue = qdma.memory_queue(
+            let queue = dma.memory_queue(
                 port.queue,
                 way,
                 region,
@@ -108,7 +166,7 @@ fn channel<Q>(
             Channel::Memory(copier, memory)
         }
         Mode::Streaming { packet_size } => Channel::Packets(
-            packets(qdma, region, packet_size)?.into(),
+            packets(dma, region, packet_size)?.into(),
             frames,
             packet_size,
         ),

@@ -1,40 +1,14 @@
-//! The configuration BAR.
+//! A QDMA's configuration BAR.
 
-use pcie::{Le32, OutOfRange};
-use platform::Mmio;
+use pcie::OutOfRange;
 
+use crate::bar::RegisterAccess;
 use crate::name::Direction;
 
-/// The QDMA's 32-bit registers. Each access is ordered after all earlier accesses to memory.
-pub trait RegisterAccess: Send + Sync {
-    /// The size of the BAR in bytes.
-    fn size(&self) -> usize;
-    /// Reads one register.
-    fn read(&self, offset: usize) -> Result<u32, OutOfRange>;
-    /// Writes one register.
-    fn write(&self, offset: usize, value: u32) -> Result<(), OutOfRange>;
-}
-
-impl RegisterAccess for Mmio {
-    fn size(&self) -> usize {
-        self.len()
-    }
-
-    fn read(&self, offset: usize) -> Result<u32, OutOfRange> {
-        Mmio::read(self, offset).map(Le32::get)
-    }
-
-    fn write(&self, offset: usize, value: u32) -> Result<(), OutOfRange> {
-        Mmio::write(self, offset, Le32::new(value))
-    }
-}
-
-pub const IDENTIFIER: usize = 0x000;
 pub const ENGINES: usize = 0x118;
 pub const QUEUE_COUNT: usize = 0x120;
 pub const FUNCTION: usize = 0x12c;
-pub const VERSION: usize = 0x134;
-pub const RING_SIZES: usize = 0x204;
+const RING_SIZES: usize = 0x204;
 pub const ERROR_SUMMARY: usize = 0x248;
 pub const ERROR_SUMMARY_MASK: usize = 0x24c;
 pub const DESCRIPTOR_CONFIG: usize = 0x250;
@@ -46,6 +20,7 @@ pub const PREFETCH_CONFIG_2: usize = 0xa84;
 pub const PACKETS_ACCEPTED: usize = 0xa88;
 pub const PACKETS_COMPLETED: usize = 0xa94;
 pub const BUFFER_SIZES: usize = 0xab0;
+pub const PREFETCH_CONFIG: usize = 0xb08;
 pub const TIMER_TICK: usize = 0xb0c;
 pub const PACKETS_DROPPED: usize = 0xb10;
 pub const COALESCE_CONFIG: usize = 0xb50;
@@ -55,16 +30,36 @@ pub const SEND_THROTTLE: usize = 0xe24;
 pub const MM_FROM_CARD_CONTROL: usize = 0x1004;
 pub const MM_TO_CARD_CONTROL: usize = 0x1204;
 
-/// Some bits of a little-endian word, in a queue's rings or among the registers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(
-    missing_docs,
-    reason = "the word at `offset`, cut to `mask`, is `value`"
-)]
-pub struct Condition {
-    pub offset: u64,
-    pub mask: u32,
-    pub value: u32,
+/// An entry of the card's table of ring sizes.
+#[derive(Clone, Copy)]
+pub struct RingSize {
+    pub index: u8,
+    /// The table holds one more than this, as it counts the status that follows the ring.
+    pub entries: u16,
+}
+
+impl RingSize {
+    // The table is shared by all functions, so these keep the places that Xilinx's driver uses.
+    pub const DESCRIPTORS: Self = Self::at(0, 2048);
+    pub const COMPLETIONS: Self = Self::at(11, 4096);
+
+    const fn at(index: u8, entries: u32) -> Self {
+        let entries = (entries & 0xffff) as u16;
+        Self { index, entries }
+    }
+
+    pub fn cyclic_descriptors(direction: Direction, entries: u32) -> Self {
+        Self::at(13 + u8::from(direction == Direction::ToCard), entries)
+    }
+
+    pub fn cyclic_completions(entries: u32) -> Self {
+        Self::at(15, entries)
+    }
+
+    pub fn enter(self, bar: &dyn RegisterAccess) -> Result<(), OutOfRange> {
+        let entry = RING_SIZES + 4 * usize::from(self.index);
+        bar.write(entry, u32::from(self.entries) + 1)
+    }
 }
 
 const DOORBELLS: usize = 0x1_8000;
@@ -89,9 +84,4 @@ impl Doorbell {
     pub fn of_queue(self, queue: u16) -> usize {
         DOORBELLS + DOORBELL_STRIDE * usize::from(queue) + self as usize
     }
-}
-
-/// Bits `high` down to `low` of `word`, of which there are at most 16.
-pub fn field(word: impl Into<u64>, high: u32, low: u32) -> u16 {
-    (word.into() >> low & ((1 << (high - low + 1)) - 1) & 0xffff) as u16
 }
