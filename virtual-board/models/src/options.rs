@@ -1,7 +1,9 @@
 //! What varies from one virtual board to the next.
 
+use std::fs::File;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use crate::fpga::Variant;
 use crate::fpga::bitstream::{Bitstream, Channels};
@@ -27,6 +29,8 @@ pub struct Options {
     pub report: Option<PathBuf>,
     /// Where to write all that the GPU receives.
     pub(crate) trace: Option<PathBuf>,
+    /// Takes each write to the FPGA's registers.
+    pub(crate) fpga_trace: Option<Rc<File>>,
     /// The control words of the GPU's port and the FPGA's.
     pub(crate) acs: [u32; 2],
     pub(crate) panel: bool,
@@ -116,6 +120,10 @@ impl Options {
             "rom-bar" => self.rom_bar_unreadable = choice("readable", "unreadable")?,
             "report" => self.report = Some(value.into()),
             "trace" => self.trace = Some(value.into()),
+            "fpga-trace" => {
+                let file = File::create(value).map_err(|error| bad(&format!("a file: {error}")))?;
+                self.fpga_trace = Some(file.into());
+            }
             "acs" => self.acs = [if choice("off", "on")? { 0x1d } else { 0 }; 2],
             "acs-gpu" | "acs-fpga" => {
                 let control = value
@@ -143,7 +151,7 @@ impl Options {
             }
             "qdma" => {
                 self.qdma = Variant::named(value)
-                    .ok_or_else(|| bad("4.0, 5.0, 3.x, cpm5, bypass-only, cpm4, versal or xdma"))?;
+                    .ok_or_else(|| bad("4.0, 5.0, 3.x, cpm5, bypass-only, cpm4 or versal"))?;
             }
             "dma" => {
                 self.xdma = match value {

@@ -25,7 +25,7 @@ pub enum Bitstream {
 }
 
 /// What answers in a BAR.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Region {
     Qdma,
     Xdma,

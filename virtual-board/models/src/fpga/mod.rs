@@ -11,6 +11,7 @@ pub mod scene;
 mod xdma;
 
 use std::cell::{Cell, RefCell};
+use std::io::Write;
 use std::rc::Rc;
 
 use serde_json::{Value, json};
@@ -22,7 +23,7 @@ use crate::fabric::config::COMMAND;
 use crate::fabric::{Card, Dma, register_access};
 use crate::faults::Fault;
 use crate::memory::Memory;
-use crate::rule::Checked;
+use crate::rule::{Broken, Checked};
 use crate::sim::{Counter, Nanos, Signal, Sim, Task};
 use crate::{Options, bytes, words};
 
@@ -129,6 +130,14 @@ impl Fpga {
         self.options.qdma_error == Some(count) || fabric.strikes(Fault::CompletionError).is_some()
     }
 
+    fn trace(&self, region: Region, offset: u64, value: u32) -> Checked {
+        let Some(mut file) = self.options.fpga_trace.as_deref() else {
+            return Ok(());
+        };
+        writeln!(file, "{region:?} {offset:#x} {value:#x}")
+            .map_err(|error| Broken::input(format!("cannot write the FPGA's trace: {error}")))
+    }
+
     /// Who answers an access, and the offset there.
     fn decode(&self, bar: usize, offset: u64, len: usize) -> Checked<(Region, u64)> {
         let region = self.bitstream.bars().iter().find(|it| it.0 == bar);
@@ -207,6 +216,9 @@ impl Card for Fpga {
     fn write(self: Rc<Self>, bar: usize, offset: u64, data: &[u8]) -> Checked {
         let (region, offset) = self.decode(bar, offset, data.len())?;
         let value = || words(data)[0];
+        if region != Region::Memory {
+            self.trace(region, offset, value())?;
+        }
         match region {
             Region::Memory => self.write_for_host(offset, data),
             Region::Qdma => {

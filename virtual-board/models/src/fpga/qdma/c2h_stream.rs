@@ -16,6 +16,7 @@ const DROPPED: u64 = 0xb10;
 
 /// Packets that the engine holds at once.
 const PIPELINE: usize = 2;
+const ARMED: u32 = 1 << 25;
 const TRIGGER_ON_EVERY_ENTRY: u32 = 1;
 /// How fast a dropped packet is read and thrown away.
 const BYTES_PER_NANOSECOND: u64 = 4;
@@ -194,7 +195,8 @@ impl Fpga {
         })
     }
 
-    fn store_completion(
+    /// A ring that is armed and not empty interrupts once.
+    fn store_and_interrupt(
         &self,
         number: u32,
         Completion {
@@ -203,10 +205,16 @@ impl Fpga {
             consumed,
             ..
         }: Completion,
-    ) {
+    ) -> Checked {
+        if bit(words[0], 1) && words[0] & ARMED != 0 && produced != consumed {
+            words[0] &= !ARMED;
+            let status = [consumed << 16 | produced, bits(words[0], 27, 27)];
+            self.announce(number, Way::ToHost, bits(words[4], 15, 4), status)?;
+        }
         words[2] = bits(words[2], 27, 0) | produced << 28;
         words[3] = words[3] & 0xf000_0000 | consumed << 12 | produced >> 4;
         self.set_context(COMPLETION, number, words);
+        Ok(())
     }
 
     fn complete_packet(&self, number: u32, len: u32, failed: bool) -> Checked {
@@ -241,18 +249,12 @@ impl Fpga {
                 &bytes(&[ring.consumed << 16 | next, bits(ring.words[0], 27, 27)]),
             )?;
         }
-        self.store_completion(number, ring);
-        Ok(())
+        self.store_and_interrupt(number, ring)
     }
 
     /// Each write also replaces the context's trigger mode and status enable.
     pub(super) fn completion_doorbell(&self, number: u32, value: u32) -> Checked {
         let mut ring = self.completion(number)?;
-        require!(
-            !(bit(value, 28) && bit(ring.words[0], 1)),
-            "not modelled",
-            "interrupts for the completions of queue {number}"
-        );
         let index = bits(value, 15, 0);
         let ahead = |index| (index + ring.entries - ring.consumed) % ring.entries;
         require!(
@@ -263,7 +265,7 @@ impl Fpga {
         );
         ring.consumed = index;
         ring.words[0] = ring.words[0] & !0x1d | bits(value, 26, 24) << 2 | bits(value, 27, 27);
-        self.store_completion(number, ring);
-        Ok(())
+        ring.words[0] = ring.words[0] & !ARMED | if bit(value, 28) { ARMED } else { 0 };
+        self.store_and_interrupt(number, ring)
     }
 }

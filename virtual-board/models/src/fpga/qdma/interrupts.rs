@@ -18,8 +18,15 @@ impl Fpga {
         }
         queue.is_armed.set(false);
         queue.owes_interrupt.set(false);
-        let index = bits(queue.interrupt, 10, 0);
-        if !bit(queue.interrupt, 11) {
+        let indices = queue.done.get() << 16 | queue.posted.get();
+        let status = [indices, queue.errors.get() << 3];
+        self.announce(queue.number, queue.way, queue.interrupt, status)
+    }
+
+    /// `target` is a vector, or with bit 11 a ring.
+    pub(super) fn announce(&self, number: u32, way: Way, target: u32, status: [u32; 2]) -> Checked {
+        let index = bits(target, 10, 0);
+        if !bit(target, 11) {
             return self.interrupt(index);
         }
 
@@ -27,18 +34,12 @@ impl Fpga {
         require!(
             bit(ring[0], 0),
             "QDMA context",
-            "queue {} interrupts through ring {index}, which is not valid",
-            queue.number
+            "queue {number} interrupts through ring {index}, which is not valid"
         );
         let base = join(ring[0], ring[1]) >> 15 << 12 | u64::from(bits(ring[2], 2, 0)) << 61;
         let (entries, produced) = (512 * (bits(ring[2], 5, 3) + 1), bits(ring[2], 17, 6));
-        let entry = [
-            queue.done.get() << 16 | queue.posted.get(),
-            bits(ring[0], 14, 14) << 31
-                | queue.number << 7
-                | u32::from(queue.way == Way::ToHost) << 6
-                | queue.errors.get() << 3,
-        ];
+        let origin = number << 7 | u32::from(way == Way::ToHost) << 6;
+        let entry = [status[0], status[1] | origin | bits(ring[0], 14, 14) << 31];
         self.dma
             .post(base + 8 * u64::from(produced), &bytes(&entry))?;
         let next = (produced + 1) % entries;

@@ -134,7 +134,6 @@ impl Fpga {
     }
 
     pub(in crate::fpga) fn read_qdma(&self, offset: u64) -> Checked<u32> {
-        let (identifier, version) = self.options.qdma.identity();
         let size_in_use = |bytes: usize| (bytes.ilog2() - 7) * 0x11;
         let config = self.dma.fabric.config(self.dma.node);
         let in_window = (CONTEXT_DATA..CONTEXT_MASK).contains(&offset);
@@ -144,8 +143,8 @@ impl Fpga {
             "its data was read while the command was busy"
         );
         Ok(match (offset, mm_register(offset)) {
-            (IDENTIFIER, _) => identifier,
-            (VERSION, _) => version,
+            (IDENTIFIER, _) => 0x1fd3_0000,
+            (VERSION, _) => self.options.qdma.version(),
             (ENGINES, _) => 0x3_0000 | (0x101 * ((1 << self.options.qdma.mm_channels()) - 1)),
             (0x008, _) => size_in_use(config.payload()),
             (0x00c, _) => size_in_use(config.read_request()),

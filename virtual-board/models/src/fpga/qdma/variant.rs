@@ -12,7 +12,6 @@ pub enum Variant {
     BypassOnly,
     Cpm4,
     VersalSoft,
-    Xdma,
 }
 
 impl Variant {
@@ -25,16 +24,14 @@ impl Variant {
             "bypass-only" => Self::BypassOnly,
             "cpm4" => Self::Cpm4,
             "versal" => Self::VersalSoft,
-            "xdma" => Self::Xdma,
             _ => return None,
         })
     }
 
-    /// The identifier and version registers.
-    pub(super) fn identity(self) -> (u32, u32) {
+    /// Its version register.
+    pub(super) fn version(self) -> u32 {
         let qdma = |device: u32, release: u32, ip: u32, descriptor_mode: u32| {
-            let version = device << 28 | release << 24 | ip << 20 | descriptor_mode << 2;
-            (0x1fd3_0000, version)
+            device << 28 | release << 24 | ip << 20 | descriptor_mode << 2
         };
         match self {
             Self::Eqdma4 => qdma(0, 1, 1, 0),
@@ -44,7 +41,6 @@ impl Variant {
             Self::BypassOnly => qdma(0, 1, 1, 1),
             Self::Cpm4 => qdma(1, 0, 0, 0),
             Self::VersalSoft => qdma(1, 0, 1, 0),
-            Self::Xdma => (0x1fc0_0006, 0),
         }
     }
 
