@@ -122,7 +122,7 @@ impl Card {
         set(CAMERA_FRAME_SIZE, size);
         set(CAMERA_CONTROL, 3);
         for round in 1..=ROUNDS {
-            queue.post(self.frame(0), size).unwrap();
+            queue.post(self.frame(0), size.into()).unwrap();
             // The board's timeout is the deadline: reading the clock runs a barrier.
             while queue.poll().unwrap().is_none() {}
             assert_eq!(self.last_word(0), round * size / 4 - 1);
