@@ -1,39 +1,47 @@
 //! The OpenCL C that calls a step's kernel. All that is known of its arguments and its launch goes
 //! into that text, so that every step is launched alike, on either GPU.
 
+use std::sync::LazyLock;
+
 use itertools::{Itertools, iproduct};
 
 use super::source::{HEADER, Wrapping};
 use super::survey::{Argument, Signature};
 
-const HEADERS: [&str; 5] = [
+const HEADERS: [&str; 6] = [
     HEADER,
     include_str!("include/work_items.h"),
     include_str!("include/atomics.h"),
     include_str!("include/sqrt.h"),
+    include_str!("include/half_stores.h"),
     include_str!("include/printf.h"),
 ];
 const IMAGE: &str = include_str!("include/image.h");
 const CALL: &str = include_str!("include/call.h");
 
 /// All that goes before any kernel.
-pub fn built_ins() -> String {
+pub static BUILT_INS: LazyLock<String> = LazyLock::new(|| {
+    let widths = ["", "2", "3", "4", "8", "16"];
     // OpenCL saturates a NaN to 0, which libclc leaves undefined.
     let conversions = iproduct!(
         ["char", "short", "int", "long"],
         ["", "u"],
-        ["", "2", "3", "4", "8", "16"],
+        widths,
         ["", "_rte", "_rtz", "_rtp", "_rtn"]
     );
-    let macros = conversions.map(|(integer, sign, width, rounding)| {
+    let conversions = conversions.map(|(integer, sign, width, rounding)| {
         let name = format!("convert_{sign}{integer}{width}_sat{rounding}");
         format!(
             "#define {name}(...) {name}(({{ __auto_type pl_value = (__VA_ARGS__); \
              pl_value == pl_value ? pl_value : (__typeof__(pl_value))0; }}))\n"
         )
     });
-    HEADERS.concat() + &macros.collect::<String>()
-}
+    let stores = iproduct!(["", "a"], widths, ["rtp", "rtn"]).map(|(aligned, width, rounding)| {
+        let name = format!("vstore{aligned}_half{width}_{rounding}");
+        format!("#define {name} pl_{name}\n")
+    });
+    HEADERS.concat() + &String::from_iter(conversions.chain(stores))
+});
 
 /// The sizes of a launch, in one to three dimensions.
 pub struct Grid {
@@ -98,7 +106,7 @@ impl Call {
              #define PL_GLOBAL {global}\n#define PL_LOCAL {}\n#define PL_GROUP_SIZE {group_size}\n",
             three(local)
         );
-        before += &built_ins();
+        before += &BUILT_INS;
         if !self.images.is_empty() {
             before += &format!("#define PL_IMAGES {}\n{IMAGE}", self.images.join(", "));
         }

@@ -1,6 +1,6 @@
 //! A kernel with Peerlane's own signature, whose source says how it is launched.
 
-use super::call::{Call, Grid, built_ins};
+use super::call::{BUILT_INS, Call, Grid};
 use super::source::{Source, Wrapping};
 use super::survey::{Signature, Survey};
 use super::unit::Unit;
@@ -39,7 +39,7 @@ pub fn plan(source: Source, survey: &Survey) -> Result<(Description, Vec<Unit>),
     );
     // On the E9171 it is the entry itself, and its constants describe it.
     unit.for_gcn = Some(Wrapping {
-        before: built_ins(),
+        before: BUILT_INS.clone(),
         after: if kernel.needs_whole_groups() {
             WHOLE_GROUPS
         } else {

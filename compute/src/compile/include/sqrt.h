@@ -29,6 +29,6 @@ PL_NARROW_ROOTS() PL_ROOTS(2) PL_ROOTS(3) PL_ROOTS(4) PL_ROOTS(8) PL_ROOTS(16)
 #pragma OPENCL EXTENSION cl_khr_fp16 : disable
 
 /* LLVM would put its own in place of any function of that name. */
-#define sqrt(x) pl_sqrt(x)
+#define sqrt(...) pl_sqrt(__VA_ARGS__)
 
 #endif
