@@ -9,7 +9,7 @@ use super::state::Run;
 
 const PATH: &str = "/run/peerlane/parameters";
 
-/// Without any, it removes an earlier run's.
+/// It replaces an earlier run's, also if this one has none.
 pub fn publish(pid: u32, block: Option<&ParameterBlock>) -> io::Result<()> {
     let draft = Path::new(PATH).with_extension("new");
     fs::write(

@@ -6,7 +6,6 @@ use platform::Pool;
 
 use super::cpu::Scheduler;
 use super::cuda::Cuda;
-use super::debugger::Debugger;
 use super::driver::Driver;
 use super::gpu::Supervised;
 use super::monitor::Monitor;
@@ -35,9 +34,7 @@ pub fn open(mut plan: Plan, locate: Locate) -> Result<Running, Error> {
             Route::Bounce,
             None,
         )?;
-        let mut running = Running::new(&plan, driver, owner, Route::Bounce, layout);
-        running.debugger = traces.map(Debugger::start).transpose()?;
-        return Ok(running);
+        return Running::new(&plan, driver, owner, Route::Bounce, layout, traces);
     }
     let spec = &plan.spec;
     let machine = locate(&spec.config, spec.uses_fpga())?;
@@ -142,9 +139,8 @@ fn build(
     let (setup, traces) =
         Setup::on_e9171(spec, layout, machine.gpu, plan.kernel.as_ref(), &mut owner)?;
     let driver = drive(plan, setup, route, ceiling)?;
-    let mut running = Running::new(plan, driver, owner, route, layout);
+    let mut running = Running::new(plan, driver, owner, route, layout, traces)?;
     running.ceiling = ceiling;
-    running.debugger = traces.map(Debugger::start).transpose()?;
     Ok(running)
 }
 

@@ -9,7 +9,7 @@ use compute::Setting;
 use config::Route;
 use pcie::Region;
 use platform::{Failsafe, Pulse};
-use ring::{GpuError, Latency, Layout};
+use ring::{GpuError, Latency, Layout, Traces};
 
 use super::cpu::Scheduler;
 use super::debugger::Debugger;
@@ -31,7 +31,7 @@ pub struct Running {
     // Dropped in this order.
     failsafe: Option<Failsafe>,
     driver: Box<dyn Driver>,
-    pub(super) debugger: Option<Debugger>,
+    debugger: Option<Debugger>,
     pub(super) monitor: Option<Monitor>,
     pub(crate) owner: Owner,
     pub(crate) route: Route,
@@ -56,8 +56,9 @@ impl Running {
         owner: Owner,
         route: Route,
         layout: Layout,
-    ) -> Self {
-        Self {
+        traces: Option<Traces>,
+    ) -> Result<Self, Error> {
+        let mut it = Self {
             failsafe: None,
             driver,
             debugger: None,
@@ -74,7 +75,10 @@ impl Running {
             began: None,
             sent_safe_frame: false,
             outcome: None,
-        }
+        };
+        // Only now, so that a failure drops the parts in their order.
+        it.debugger = traces.map(Debugger::start).transpose()?;
+        Ok(it)
     }
 
     /// Starts the sinks and the source, unless they have been.
