@@ -1,9 +1,19 @@
 //! A step's PTX as inline assembly. `steps.cu` declares the registers that it uses.
 
+const BARRIER: &str = "bar.sync 1, pl_threads;";
+/// The same for a group that ends inside a warp, whose other threads never come.
+const COUNTING_BARRIER: &str = "{ .reg .b32 pl_count; .reg .pred pl_is_early;
+    add.u32 pl_due, pl_due, pl_size;
+    red.release.cta.shared.add.u32 [pl_arrivals], 1;
+    pl_look: ld.acquire.cta.shared.u32 pl_count, [pl_arrivals];
+    sub.u32 pl_count, pl_count, pl_due;
+    setp.lt.s32 pl_is_early, pl_count, 0;
+    @pl_is_early bra pl_look; }";
+
 /// Gives a C string, and the bytes of local memory that it needs.
 ///
 /// Each `.shared` variable becomes an address in one array, which all steps use in turn.
-pub fn of(ptx: &str) -> (String, u64) {
+pub fn of(ptx: &str, counts_arrivals: bool) -> (String, u64) {
     let (mut string, mut end) = (String::from("\""), 0_u64);
     for line in ptx.lines() {
         let line = match shared(line) {
@@ -12,6 +22,7 @@ pub fn of(ptx: &str) -> (String, u64) {
                 end = start.saturating_add(bytes).min(u32::MAX.into());
                 format!(".reg .b64 {name}; add.u64 {name}, pl_local, {start};")
             }
+            None if counts_arrivals && line == BARRIER => COUNTING_BARRIER.replace('\n', ""),
             None => line.to_owned(),
         };
         string += &line

@@ -43,10 +43,7 @@ impl Backend {
         input_bytes: u32,
         loop_verifies: Option<bool>,
     ) -> Result<Traces, Error> {
-        let shape = Shape::of(kernel, input_bytes, loop_verifies == Some(true))?;
-        if let Some((why, _)) = shape.misfit.clone().zip(loop_verifies) {
-            return Err(Error::Kernel(why));
-        }
+        let shape = Shape::of(kernel, input_bytes, loop_verifies)?;
         let (loaded, traces) = Loaded::new(&self.gpu, self.stream, kernel, shape)?;
         self.kernel = Some(loaded);
         Ok(traces)
@@ -75,6 +72,9 @@ impl ring::Gpu for Backend {
     }
 
     fn queue(self: Box<Self>, settings: QueueSettings) -> Result<Box<dyn Queue>, GpuError> {
+        if self.kernel.as_ref().is_some_and(|it| it.shape.is_loop()) {
+            return Err(GpuError::Unsupported("stream with a loop's kernel"));
+        }
         Ok(Box::new(Batches::new(
             self.gpu,
             self.stream,
@@ -87,7 +87,8 @@ impl ring::Gpu for Backend {
     fn resident(self: Box<Self>, settings: &LoopSettings) -> Result<Resident, GpuError> {
         let kernel = self
             .kernel
-            .ok_or(GpuError::Unsupported("loop without a kernel"))?;
+            .filter(|it| it.shape.is_loop())
+            .ok_or(GpuError::Unsupported("loop without a loop's kernel"))?;
         resident::launch(self.gpu, self.stream, &self.buffers, &kernel, settings)
     }
 }

@@ -15,6 +15,12 @@ template <int first, int end, uint threads, class Meet> PL_INLINE void pl_run(co
         *(volatile uint *)PL_BEGUN = first;
 #pragma unroll 1
     for (uint group = team.block; group < step::groups; group += team.blocks) {
+        if constexpr (step::counts_arrivals) {
+            __syncthreads();
+            if (threadIdx.x == 0)
+                pl_arrivals = 0;
+            __syncthreads();
+        }
         if (step::size == threads || threadIdx.x < step::size)
             if (uint error = step::run(frame, step::groups == 1 ? 0 : group))
                 *frame.error = error;

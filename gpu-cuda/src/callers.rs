@@ -36,10 +36,8 @@ pub struct Shape {
     pub block_size: u32,
     /// The launches that a stream's frame gets.
     pub passes: Vec<Pass>,
-    /// Why one block cannot run all steps, if it cannot.
-    pub misfit: Option<String>,
-    /// Whether a loop compares each input with what is due, and digests each output.
-    pub verifies: bool,
+    /// Absent for a stream. Whether a loop compares each input with what is due, and digests each output.
+    pub loop_verifies: Option<bool>,
 }
 
 /// One launch.
@@ -58,20 +56,25 @@ pub struct Marks {
     pub begun: u64,
 }
 
+/// Whether a block of this size has idle threads in the step's last warp, for which the GPU's own barrier would wait.
+fn is_misfit(step: &compute::Step, block_size: u32) -> bool {
+    let size = step.code.group_size();
+    step.has_barrier() && size != block_size && !size.is_multiple_of(WARP)
+}
+
 impl Shape {
-    pub fn of(kernel: &Kernel, input_bytes: u32, verifies: bool) -> Result<Self, Error> {
+    pub fn of(
+        kernel: &Kernel,
+        input_bytes: u32,
+        loop_verifies: Option<bool>,
+    ) -> Result<Self, Error> {
         let pass = |it: compute::Step| Pass {
             blocks: it.groups(input_bytes).count,
             threads: it.code.group_size(),
         };
         let mut passes = Vec::from_iter(kernel.steps().map(pass));
         let block_size = passes.iter().map(|it| it.threads).fold(1, u32::max);
-        // A barrier waits for whole warps, so a step's last one must have no idle threads.
-        let fits = |size: u32| size == block_size || size.is_multiple_of(WARP);
-        let misfit = kernel
-            .steps()
-            .find(|it| it.has_barrier() && !fits(it.code.group_size()));
-        if misfit.is_none() && passes.iter().all(|it| it.blocks == 1) {
+        if passes.iter().all(|it| it.blocks == 1) {
             passes = vec![Pass {
                 blocks: 1,
                 threads: block_size,
@@ -79,14 +82,17 @@ impl Shape {
         }
         Ok(Self {
             input_bytes,
-            output_bytes: kernel.output_bytes(input_bytes).map_err(|it| Error::Kernel(it.cause))?,
+            output_bytes: kernel
+                .output_bytes(input_bytes)
+                .map_err(|it| Error::Kernel(it.cause))?,
             block_size,
             passes,
-            misfit: misfit.map(|it| {
-                format!("{it} has a barrier, so in a loop its work-groups must have a multiple of {WARP} work-items, or the {block_size} of the largest; change its local")
-            }),
-            verifies,
+            loop_verifies,
         })
+    }
+
+    pub fn is_loop(&self) -> bool {
+        self.loop_verifies.is_some()
     }
 
     /// How many blocks move a frame.
@@ -102,7 +108,7 @@ impl Shape {
     }
 }
 
-/// Code with the entries of `call.cu` and `resident.cu`.
+/// Code with the entries of `call.cu`, and with a stream's passes or with `resident.cu`.
 pub fn compile(
     kernel: &Kernel,
     shape: &Shape,
@@ -112,7 +118,9 @@ pub fn compile(
     let (mut text, mut local_bytes) = (String::from("#include <steps.cu>\n"), 0);
     for (index, step) in kernel.steps().enumerate() {
         let unfit = |why: &str| Error::Kernel(format!("{step} cannot run with CUDA: {why}"));
-        let (string, bytes) = assembly::of(step.ptx().map_err(unfit)?);
+        let shares_blocks = shape.is_loop() || shape.passes.len() == 1;
+        let counts = shares_blocks && is_misfit(&step, shape.block_size);
+        let (string, bytes) = assembly::of(step.ptx().map_err(unfit)?, counts);
         if bytes > MOST_LOCAL_BYTES {
             return Err(unfit(&format!(
                 "it has {bytes} bytes of local memory, and {MOST_LOCAL_BYTES} is the most"
@@ -123,12 +131,16 @@ pub fn compile(
         let (count, items) = (groups.count, groups.items(size));
         let _ = writeln!(
             text,
-            "PL_STEP({index}, {size}, {count}, {items}, {bytes}, {string})"
+            "PL_STEP({index}, {size}, {count}, {items}, {bytes}, {counts}, {string})"
         );
     }
-    text += "#include <call.cu>\n#include <resident.cu>\n";
+    text += "#include <call.cu>\n";
+    // Each caller has a copy of the steps, which takes NVRTC as long again.
+    if shape.is_loop() {
+        text += "#include <resident.cu>\n";
+    }
     let steps = kernel.steps().count();
-    for (index, pass) in shape.passes.iter().enumerate() {
+    for (index, pass) in shape.passes.iter().enumerate().filter(|_| !shape.is_loop()) {
         let end = if shape.passes.len() == 1 {
             steps
         } else {
@@ -143,7 +155,7 @@ pub fn compile(
         format!("LOCAL_BYTES={local_bytes}"),
         format!("INPUT_BYTES={}u", shape.input_bytes),
         format!("OUTPUT_BYTES={}u", shape.output_bytes),
-        format!("VERIFIES={}", shape.verifies),
+        format!("VERIFIES={}", shape.loop_verifies == Some(true)),
         format!("ONE_BLOCK={}", shape.blocks() == 1),
         format!("PARAMETER_BYTES={}u", kernel.default_parameters().len()),
         format!("MOST_IN_A_BATCH={MOST_IN_A_BATCH}"),

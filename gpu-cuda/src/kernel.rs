@@ -12,12 +12,12 @@ use crate::driver::{Context, FRAME_LIMIT, Function, Stream};
 
 /// A kernel that is built for one size of frame, with its default parameters and its state.
 pub struct Loaded {
-    /// The entries of `call.cu`. There is one to compute for each of the shape's passes.
+    /// The entries of `call.cu`.
     pub take_inputs: Function,
     pub show_inputs: Function,
-    pub compute: Vec<Function>,
     pub give_outputs: Function,
-    pub resident: Function,
+    /// What runs the steps: one for each of a stream's passes, or a loop's resident kernel.
+    pub compute: Vec<Function>,
     pub parameters: GpuAddr,
     pub parameter_bytes: usize,
     pub state: GpuAddr,
@@ -68,11 +68,13 @@ impl Loaded {
         let it = Self {
             take_inputs: gpu.function(module, c"pl_take_inputs")?,
             show_inputs: gpu.function(module, c"pl_show_inputs")?,
-            compute: (0..shape.passes.len())
-                .map(pass)
-                .collect::<Result<_, _>>()?,
+            compute: match shape.is_loop() {
+                true => vec![gpu.function(module, c"pl_resident")?],
+                false => (0..shape.passes.len())
+                    .map(pass)
+                    .collect::<Result<_, _>>()?,
+            },
             give_outputs: gpu.function(module, c"pl_give_outputs")?,
-            resident: gpu.function(module, c"pl_resident")?,
             parameters: holding(defaults.len(), defaults.to_vec())?,
             parameter_bytes: defaults.len(),
             state: holding(kernel.state_bytes() as usize, table)?,

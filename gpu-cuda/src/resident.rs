@@ -73,11 +73,12 @@ pub fn launch(
         LEASE.as_secs() * NANOSECONDS,
         run.overrun.into(),
     ];
-    let blocks = gpu.resident_blocks(kernel.resident, kernel.shape.block_size)?;
+    let resident = kernel.compute[0];
+    let blocks = gpu.resident_blocks(resident, kernel.shape.block_size)?;
     let (ended, control) = (gpu.event()?, Block(control));
     gpu.launch(
         stream,
-        kernel.resident,
+        resident,
         [
             blocks.min(kernel.shape.blocks()),
             1,

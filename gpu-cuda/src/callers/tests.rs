@@ -26,8 +26,8 @@ fn stored(name: &str) -> Kernel {
 }
 
 /// The callers' PTX.
-fn build(kernel: &Kernel, input_bytes: u32) -> Result<String, Error> {
-    let shape = Shape::of(kernel, input_bytes, input_bytes > 1024)?;
+fn build(kernel: &Kernel, input_bytes: u32, is_loop: bool) -> Result<String, Error> {
+    let shape = Shape::of(kernel, input_bytes, is_loop.then_some(input_bytes > 1024))?;
     let marks = Marks {
         begun: 4096,
         ..Marks::default()
@@ -41,16 +41,18 @@ fn build(kernel: &Kernel, input_bytes: u32) -> Result<String, Error> {
 #[ignore = "needs NVRTC"]
 fn nvrtc_builds_the_examples_and_a_chain_into_their_callers() {
     assert!(
-        build(&example("controller.cl"), 256)
+        build(&example("controller.cl"), 256, true)
             .unwrap()
             .contains("bar.sync 1")
     );
     assert!(
-        build(&stored("chain.hsaco"), 1 << 20)
+        build(&stored("chain.hsaco"), 1 << 20, false)
             .unwrap()
             .contains("pl_compute_0")
     );
-    let refusal = build(&stored("filter.hsaco"), 256).unwrap_err().to_string();
+    let refusal = build(&stored("filter.hsaco"), 256, false)
+        .unwrap_err()
+        .to_string();
     assert!(refusal.contains("compile it again"), "{refusal}");
 }
 
@@ -61,7 +63,7 @@ fn nvrtc_gives_every_flag_an_acquire() {
     let acquires = |ptx: &str| ptx.matches("ld.acquire.sys.global.u32").count();
     let filter = example("filter.cl");
     for input_bytes in [1024, 65_532] {
-        let ptx = build(&filter, input_bytes).unwrap();
+        let ptx = build(&filter, input_bytes, true).unwrap();
         // The input's in both polls, the output's, the parameters' and GO.
         assert!(acquires(&ptx) >= 5, "{}", acquires(&ptx));
     }
@@ -69,13 +71,10 @@ fn nvrtc_gives_every_flag_an_acquire() {
 }
 
 #[test]
-fn steps_share_a_launch_unless_one_has_many_groups_or_a_barrier_in_part_of_a_warp() {
-    let shape = Shape::of(&stored("chain.hsaco"), 80, false).unwrap();
-    assert_eq!((shape.passes.len(), shape.block_size), (2, 32));
-    assert!(
-        shape
-            .misfit
-            .unwrap()
-            .starts_with("step 2 (reverse) has a barrier")
-    );
+#[ignore = "needs NVRTC"]
+fn nvrtc_counts_arrivals_at_a_barrier_in_part_of_a_warp() {
+    for is_loop in [false, true] {
+        let ptx = build(&stored("chain.hsaco"), 80, is_loop).unwrap();
+        assert!(ptx.contains("pl_look") && !ptx.contains("bar.sync 1"));
+    }
 }
