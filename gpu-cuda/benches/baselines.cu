@@ -1,6 +1,6 @@
 /* What plain CUDA does with frames of a size, for scripts/upkeep/bench-cuda. It prints GB/s.
  *
- * usage: baselines upload|duplex|moves|read|write|streams|batches BYTES FRAMES FILE
+ * usage: baselines upload|duplex|moves|read|check|write|streams|batches|paced BYTES FRAMES FILE
  */
 #include <algorithm>
 #include <chrono>
@@ -68,7 +68,7 @@ int main(int count, char **words)
     const std::string what = words[1];
     const size_t bytes = atoll(words[2]), all = bytes * atoll(words[3]);
     const size_t large = 64 << 20, piece = 1 << 20;
-    const bool blurs = what == "streams" || what == "batches";
+    const bool blurs = what == "streams" || what == "batches" || what == "paced";
     const unsigned batch = what == "batches" ? std::clamp<size_t>(large / 4 / bytes, 1, 32) : 1;
     const size_t each = blurs ? batch * bytes : large;
     buffers sets[] = { buffers(each), buffers(each), buffers(each) };
@@ -82,6 +82,10 @@ int main(int count, char **words)
             cudaMemcpyAsync(it.input, it.from, each, cudaMemcpyHostToDevice, it.stream);
             blur<<<dim3((bytes + 1023) / 1024, batch), 256, 0, it.stream>>>(it.input, it.output, bytes / 4);
             cudaMemcpyAsync(it.to, it.output, each, cudaMemcpyDeviceToHost, it.stream);
+            if (what == "paced") {
+                cudaStreamSynchronize(it.stream);
+                std::this_thread::sleep_until(began + (turn + 1) * std::chrono::microseconds(1000000 / 30));
+            }
         }
     } else if (what == "moves") {
         for (buffers &it = sets[0]; done < all; done += large)
@@ -89,7 +93,7 @@ int main(int count, char **words)
     } else if (what == "write") {
         for (const int file = open(words[4], O_WRONLY | O_CREAT, 0600); done < all; done += large)
             check(write(file, sets[0].to, large) == large);
-    } else if (what != "read") {
+    } else if (what != "read" && what != "check") {
         /* The link alone, one way or both at once. */
         for (; done < all; done += large) {
             cudaMemcpyAsync(sets[0].input, sets[0].from, large, cudaMemcpyHostToDevice, sets[0].stream);
@@ -97,21 +101,33 @@ int main(int count, char **words)
                 cudaMemcpyAsync(sets[1].to, sets[1].output, large, cudaMemcpyDeviceToHost, sets[1].stream);
         }
     } else {
-        /* Each core reads pieces of the file into pinned memory of its own, and sends them on. */
+        /* Each core reads pieces of the file into pinned memory of its own, and sends them on. Or it
+         * writes a counter there, fetches that back and checks it.
+         */
         const int file = open(words[4], O_RDONLY), cores = std::min(std::thread::hardware_concurrency(), 16u);
         const size_t size = lseek(file, 0, SEEK_END) / piece * piece, depth = large / piece / 16;
         std::vector<std::thread> threads;
         for (int core = 0; core < cores; core++)
             threads.emplace_back([&, core] {
                 std::vector<cudaEvent_t> sent(depth);
+                const bool checks = what == "check";
                 for (auto &event : sent)
                     cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
                 for (size_t at = core * piece, turn = 0; at < all; at += cores * piece, turn = (turn + 1) % depth) {
                     size_t word = (core * depth + turn) * piece / 4;
                     cudaEventSynchronize(sent[turn]);
-                    check(pread(file, sets[0].from + word, piece, at % size) == piece);
-                    cudaMemcpyAsync(sets[0].input + word, sets[0].from + word, piece, cudaMemcpyHostToDevice,
-                                    cudaStreamPerThread);
+                    unsigned *from = sets[0].from + word, *to = sets[0].to + word, wrong = 0;
+                    if (checks) {
+                        const unsigned first = at / 4, last = first - depth * cores * piece / 4;
+                        for (unsigned n = 0; n < piece / 4; n++)
+                            from[n] = first + n, wrong |= to[n] ^ (last + n);
+                        check(!wrong || at < depth * cores * piece);
+                    } else {
+                        check(pread(file, from, piece, at % size) == piece);
+                    }
+                    cudaMemcpyAsync(sets[0].input + word, from, piece, cudaMemcpyHostToDevice, cudaStreamPerThread);
+                    if (checks)
+                        cudaMemcpyAsync(to, sets[0].input + word, piece, cudaMemcpyDeviceToHost, cudaStreamPerThread);
                     cudaEventRecord(sent[turn], cudaStreamPerThread);
                 }
             });

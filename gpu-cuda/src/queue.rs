@@ -75,8 +75,10 @@ impl Batches {
         settings: QueueSettings,
     ) -> Result<Self, GpuError> {
         let (layout, slots) = (settings.layout, settings.layout.slots());
-        let limit = kernel.as_ref().map_or(slots, |_| MOST_IN_A_BATCH);
-        let most_frames = slots.div_ceil(BATCHES_IN_A_RING).min(limit);
+        // A kernel's batch has more stages, each of which holds one.
+        let with_kernel = slots.div_ceil(2 * BATCHES_IN_A_RING).min(MOST_IN_A_BATCH);
+        let most_frames =
+            (kernel.as_ref()).map_or(slots.div_ceil(BATCHES_IN_A_RING), |_| with_kernel);
         let launches = kernel.map(|it| Launches::new(&gpu, it, layout, most_frames));
         Ok(Self {
             launches: launches.transpose()?,

@@ -12,6 +12,8 @@ use crate::error::Error;
 
 /// How many bytes are usually given to one thread at a time.
 pub const PIECE: usize = 256 << 10;
+/// Less is done before another thread would have begun.
+pub const WORTH_A_THREAD: usize = 32 << 10;
 /// For the source's own thread, the sinks' and the one that drives the GPU.
 const OTHER_CORES: usize = 3;
 const MOST_THREADS: usize = 16;
@@ -34,13 +36,25 @@ pub fn pieces(length: usize, piece: usize) -> impl Iterator<Item = Range<usize>>
 
 /// Without a pool, the caller's thread does the work.
 #[derive(Clone, Default)]
-pub struct Helpers(pub Option<Arc<ThreadPool>>);
+pub struct Helpers(Option<Arc<ThreadPool>>);
 
 impl Helpers {
     pub fn new(threads: usize) -> Result<Self, Error> {
         let pool = (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).build());
         let pool = (pool.transpose()).map_err(|it| Error::Host(io::Error::other(it)))?;
         Ok(Self(pool.map(Arc::new)))
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.as_ref().map_or(0, |it| it.current_num_threads())
+    }
+
+    /// Has a `task` done after those that came before it.
+    pub fn spawn(&self, task: impl FnOnce() + Send + 'static) {
+        match &self.0 {
+            Some(pool) => pool.spawn_fifo(task),
+            None => task(),
+        }
     }
 
     /// Does all `tasks`, with the caller's help.

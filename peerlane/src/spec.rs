@@ -12,6 +12,7 @@ use platform::{PAGE, Pulse};
 use ring::{Layout, Limits, control};
 
 use crate::error::Error;
+use crate::helpers::Helpers;
 use crate::report::Kind;
 
 const SMALLEST_FRAME: Size = Size(4);
@@ -41,6 +42,8 @@ const COPY_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A workstation has memory to spare, and a link that takes more to fill.
 const CUDA_RING: Size = Size::mib(64);
+/// With a kernel a frame keeps its slots for longer, and the GPU must not wait for the source to get one back.
+const CUDA_KERNEL_RING: Size = Size::mib(96);
 /// One frame each can be filled, arrive, leave and be saved.
 const LEAST_CUDA_SLOTS: u32 = 4;
 /// A smaller ring of pages would stay in the caches of the cores that fill it, where the GPU reads slowly.
@@ -52,8 +55,8 @@ pub struct Spec {
     pub config: Config,
     pub kind: Kind,
     pub is_cuda: bool,
-    /// How many threads may fill frames, and how many check them.
-    pub helpers: usize,
+    /// The threads that fill frames and check them.
+    pub helpers: Helpers,
     /// The bytes that the kernel makes of a frame, if there is one.
     pub kernel_output: Option<Size>,
     pub verifies: bool,
@@ -94,7 +97,7 @@ impl Spec {
             config,
             kind: Kind::Stream,
             is_cuda: false,
-            helpers: 0,
+            helpers: Helpers::default(),
             kernel_output: None,
             verifies: false,
             takes_results: false,
@@ -279,8 +282,11 @@ impl Spec {
         let within = |ring: Size| u32::try_from(ring.0 / room.0).unwrap_or(u32::MAX);
         let usual = match self.is_cuda {
             // This one stays in the cache that all cores share.
-            true if self.kernel_output.is_none() && !self.reads_back() => {
+            true if self.kernel_output.is_none() && !self.takes_results => {
                 within(USUAL_RING).clamp(LEAST_CUDA_SLOTS, most)
+            }
+            true if self.kernel_output.is_some() && !is_loop => {
+                within(CUDA_KERNEL_RING).clamp(LEAST_CUDA_SLOTS, most)
             }
             true => {
                 within(CUDA_RING).clamp(LEAST_CUDA_SLOTS, if is_loop { FEW_SLOTS } else { most })

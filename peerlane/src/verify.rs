@@ -1,22 +1,26 @@
 //! Comparing every byte of a frame with what it should be. A loop's GPU does the same by itself.
 
+mod ahead;
+mod compare;
+
 use std::collections::VecDeque;
 use std::mem::take;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::task::Poll;
 
-use pcie::{Le32, Region, Size};
+use pcie::{Mapping, Region, Size};
 use ring::{Header, Job, Queue, Slot, WIPE_BYTE};
 
+use self::ahead::{Frames, Lookahead};
+pub use self::compare::write_counter;
+use self::compare::{CHUNK, compare, counter_gap};
 use crate::error::Error;
 use crate::files::FrameFile;
-use crate::helpers::{Helpers, PIECE, pieces};
+use crate::helpers::Helpers;
 use crate::options::Expected;
 
 /// About how much the CPU reads before the devices are served again.
 pub const BYTES_PER_POLL: usize = 256 << 10;
-const CHUNK: usize = 16 << 10;
 /// From two whole words on, no single wrong word can make one frame of the counter into another.
 const SELF_EVIDENT: usize = 8;
 const MOST_WARNINGS: u64 = 10;
@@ -39,9 +43,7 @@ pub struct Verifier {
     /// The first wrong byte of each frame that has been screened and has yet to come back.
     screened: VecDeque<Option<usize>>,
     pub corrupt: u64,
-    pub helpers: Helpers,
-    /// How many of the next frames they have found right.
-    vouched: usize,
+    ahead: Option<Lookahead>,
 }
 
 impl Verifier {
@@ -59,8 +61,7 @@ impl Verifier {
             skipped: 0,
             screened: VecDeque::new(),
             corrupt: 0,
-            helpers: Helpers::default(),
-            vouched: 0,
+            ahead: None,
         })
     }
 
@@ -98,37 +99,24 @@ impl Verifier {
         Ok(())
     }
 
-    /// Has the helpers compare the next `frames`, each in a slot and with the header of the first of a
-    /// pair. From the first that is not right, or cannot be read, they are left to be judged in turn.
-    fn look_ahead<'a>(&mut self, frames: impl Iterator<Item = [&'a Slot; 2]>) {
-        if self.helpers.0.is_none() || self.vouched > 0 || self.is_midway() {
-            return;
-        }
-        let (length, frames) = (self.length, Vec::from_iter(frames.enumerate()));
-        let runs = frames.chunks((PIECE / length).max(1));
-        let tasks =
-            Vec::from_iter(runs.flat_map(|run| pieces(length, PIECE).map(move |it| (run, it))));
-        let right = AtomicUsize::new(frames.len());
-        self.helpers.for_each(&tasks, |(run, part)| {
-            let mut chunks = [(); 2].map(|()| vec![0; CHUNK.min(length)]);
-            let mut check = |[named, slot]: [&Slot; 2]| {
-                let due = named.header()?.sequence + self.skipped;
-                let frame = slot.room()?.part(self.input_at, length)?;
-                compare(&self.reference, &mut chunks, due, &frame, part.clone())
-            };
-            for &(index, slots) in *run {
-                if index < right.load(Ordering::Relaxed) && !matches!(check(slots), Ok(None)) {
-                    right.fetch_min(index, Ordering::Relaxed);
-                }
-            }
-        });
-        self.vouched = right.into_inner();
+    /// Shares the work with any `helpers`. The frames come back in the ring in this `memory`.
+    pub fn share_with(&mut self, helpers: &Helpers, memory: Mapping) {
+        let frames = Frames {
+            memory,
+            at: self.input_at,
+            length: self.length,
+            reference: self.reference.clone(),
+        };
+        self.ahead = (helpers.count() > 0).then(|| Lookahead::new(helpers.clone(), frames));
     }
 
     /// Judges at `most` so many frames that the GPU holds back from its kernel. Says if there were any.
     pub fn screen(&mut self, gpu: &mut dyn Queue, dropped: u64, most: u64) -> Result<bool, Error> {
-        let held = gpu.all_held().into_iter();
-        self.look_ahead(held.filter_map(|it| Some([&it.input, it.output.as_ref()?])));
+        if let Some(ahead) = &mut self.ahead {
+            let held = gpu.all_held().into_iter().skip(ahead.begun());
+            let pairs = held.filter_map(|it| Some([&it.input, it.output.as_ref()?]));
+            ahead.start(pairs, self.skipped)?;
+        }
         let mut count = 0;
         while count < most
             && let Some(Job {
@@ -146,9 +134,10 @@ impl Verifier {
     }
 
     /// Readies it for the calls of [`accept`](Self::accept) with these slots, in this order.
-    pub fn expect<'a>(&mut self, slots: impl Iterator<Item = &'a Slot>) {
-        if self.screened.is_empty() {
-            self.look_ahead(slots.map(|it| [it; 2]));
+    pub fn expect<'a>(&mut self, slots: impl Iterator<Item = &'a Slot>) -> Result<(), Error> {
+        match self.ahead.as_mut().filter(|_| self.screened.is_empty()) {
+            Some(ahead) => ahead.start(slots.skip(ahead.begun()).map(|it| [it; 2]), self.skipped),
+            None => Ok(()),
         }
     }
 
@@ -173,12 +162,18 @@ impl Verifier {
     }
 
     fn judge(&mut self, header: Header, slot: &Slot, dropped: u64) -> Result<Verdict, Error> {
-        if self.vouched > 0 {
-            self.vouched -= 1;
-            return Ok(Poll::Ready(None));
+        let verdict = match self.ahead.as_mut().map(|it| it.vouches(self.skipped)) {
+            Some(Poll::Pending) => Poll::Pending,
+            Some(Poll::Ready(true)) => Poll::Ready(None),
+            _ => {
+                let frame = slot.room()?.part(self.input_at, self.length)?;
+                self.first_error(header, &frame, dropped)?
+            }
+        };
+        if let Some(ahead) = self.ahead.as_mut().filter(|_| verdict.is_ready()) {
+            ahead.pass();
         }
-        let frame = slot.room()?.part(self.input_at, self.length)?;
-        self.first_error(header, &frame, dropped)
+        Ok(verdict)
     }
 
     /// Compares the next part of a frame.
@@ -226,87 +221,6 @@ impl Verifier {
     ) -> Result<Option<usize>, Error> {
         compare(&self.reference, &mut self.chunks, number, frame, part)
     }
-}
-
-/// The first wrong byte in this `part` of the frame with that `number`.
-fn compare(
-    reference: &Option<FrameFile>,
-    chunks: &mut [Vec<u8>; 2],
-    number: u64,
-    frame: &Region,
-    part: Range<usize>,
-) -> Result<Option<usize>, Error> {
-    for offset in part.clone().step_by(CHUNK) {
-        let len = CHUNK.min(part.end - offset);
-        let [found, due] = chunks.each_mut().map(|it| &mut it[..len]);
-        frame.read_bytes(offset, found)?;
-        let error = match reference {
-            Some(file) => {
-                file.read_at(file.offset_of(number) + offset as u64, due)?;
-                let is_wrong = due != found;
-                is_wrong
-                    .then(|| found.iter().zip(due).position(|(a, b)| a != b))
-                    .flatten()
-            }
-            None => compare_with_counter(counter_at(number, frame.len(), offset), found),
-        };
-        if let Some(at) = error {
-            return Ok(Some(offset + at));
-        }
-    }
-    Ok(None)
-}
-
-/// The counter's value at byte `offset` of frame `number`.
-fn counter_at(number: u64, length: usize, offset: usize) -> u32 {
-    let before = number.wrapping_mul(length.div_ceil(4) as u64);
-    (before.wrapping_add(offset as u64 / 4) & 0xffff_ffff) as u32
-}
-
-/// How many frames after `due` this one's first word belongs, if it starts a later frame at all.
-fn counter_gap(due: u64, frame: &Region) -> Result<Option<u64>, Error> {
-    let ahead = frame
-        .load::<Le32>(0)?
-        .get()
-        .wrapping_sub(counter_at(due, frame.len(), 0));
-    let words = frame.len().div_ceil(4) as u64;
-    let ahead = u64::try_from(ahead.cast_signed()).ok();
-    Ok(ahead
-        .filter(|&ahead| ahead > 0 && ahead % words == 0)
-        .map(|ahead| ahead / words))
-}
-
-fn compare_with_counter(first: u32, found: &[u8]) -> Option<usize> {
-    // The usual case is one pass over pairs of words, with no branch in it. Where the counter wraps,
-    // that would carry from one word into the other.
-    let (pairs, tail) = found.as_chunks::<8>();
-    let wraps = u64::from(first) + found.len() as u64 >= 1 << 32;
-    let (pair, step) = (u64::from(first), 2 << 32 | 2);
-    let start = (pair | (pair + 1) << 32, 0);
-    let (next, wrong_bits) = pairs.iter().fold(start, |(due, wrong_bits), pair| {
-        let wrong = u64::from_le_bytes(*pair) ^ due;
-        (due.wrapping_add(step), wrong_bits | wrong)
-    });
-    if !wraps && wrong_bits == 0 && next.to_le_bytes().starts_with(tail) {
-        return None;
-    }
-    let due = (0..).flat_map(|index| first.wrapping_add(index).to_le_bytes());
-    found.iter().zip(due).position(|(&found, due)| found != due)
-}
-
-/// Writes the counter's frame `number`, of `length` bytes, from its byte `offset` on. Its last word
-/// may be cut short.
-pub fn write_counter(number: u64, length: usize, offset: usize, to: &Region) -> Result<(), Error> {
-    let mut chunk = [[0; 4]; 1024];
-    for done in (0..to.len()).step_by(size_of_val(&chunk)) {
-        let (first, len) = (counter_at(number, length, offset + done), to.len() - done);
-        for (word, index) in chunk.iter_mut().take(len.div_ceil(4)).zip(0..) {
-            *word = first.wrapping_add(index).to_le_bytes();
-        }
-        let bytes = chunk.as_flattened();
-        to.write_bytes(done, &bytes[..len.min(bytes.len())])?;
-    }
-    Ok(())
 }
 
 #[cfg(test)]

@@ -17,7 +17,6 @@ use super::safety::Safety;
 use super::stages::{Rings, Stages};
 use crate::devices::{BusErrors, Setup};
 use crate::error::Error;
-use crate::helpers::Helpers;
 use crate::report::Counts;
 use crate::route::{Ceiling, Path};
 use crate::spec::per_slot;
@@ -87,7 +86,11 @@ impl Scheduler {
         let fpga = (setup.owner.fpga())
             .map(|it| (Block(it.control.mapping().clone()), it.bus_errors.clone()));
         let (stages, rings) = Stages::open(plan, setup, path)?;
-        let mut it = Self::new(stages, rings, plan.verifier.clone(), plan.frames);
+        let mut verifier = plan.verifier.clone();
+        if let Some((verifier, memory)) = verifier.as_mut().zip(rings.outbound_memory.clone()) {
+            verifier.share_with(&spec.helpers, memory);
+        }
+        let mut it = Self::new(stages, rings, verifier, plan.frames);
         let delivery = path.delivery();
         let (frame_size, is_direct) = (spec.config.stream.frame_size, delivery != Delivery::Copied);
         it.parameters.clone_from(&plan.parameters);
@@ -111,11 +114,8 @@ impl Scheduler {
             it.frames_per_check = slots / if it.is_pulled { 2 } else { 4 };
         }
         if spec.reads_back() {
-            let bytes = BYTES_PER_POLL * (PIECES_PER_HELPER * spec.helpers).max(1);
+            let bytes = BYTES_PER_POLL * (PIECES_PER_HELPER * spec.helpers.count()).max(1);
             it.reads_per_poll = (bytes as u64).div_ceil(frame_size.0);
-        }
-        if let Some(verifier) = &mut it.verifier {
-            verifier.helpers = Helpers::new(spec.helpers)?;
         }
         Ok(it)
     }
@@ -332,7 +332,7 @@ impl Scheduler {
         }
         let dropped = self.stages.source.losses().dropped;
         let most = usize::try_from(self.reads_per_poll).unwrap_or(usize::MAX);
-        (self.verifier.iter_mut()).for_each(|it| it.expect(self.returned.iter().take(most)));
+        (self.verifier.iter_mut()).try_for_each(|it| it.expect(self.returned.iter().take(most)))?;
         for _ in 0..most {
             let Some(slot) = self.returned.pop_front() else {
                 break;

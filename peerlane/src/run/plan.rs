@@ -16,7 +16,7 @@ use crate::combination::Combination;
 use crate::devices::RingCard;
 use crate::error::{Error, Misuse};
 use crate::files::{FrameFile, Output, Target};
-use crate::helpers::threads_for;
+use crate::helpers::{Helpers, threads_for};
 use crate::options::{Expected, Gpu, Input, Options};
 use crate::report::{Checks, Kind};
 use crate::sink::{FileSink, Sink};
@@ -145,7 +145,7 @@ fn spec(mut config: Config, options: &mut Options) -> Result<Spec, Error> {
         config,
         kind: options.kind,
         is_cuda,
-        helpers: helpers.unwrap_or(0),
+        helpers: Helpers::new(helpers.unwrap_or(0))?,
         kernel_output: output.transpose()?.map(|bytes| Size(bytes.into())),
         verifies: options.verify.is_some(),
         // The loop of CUDA always fills a ring.

@@ -1,5 +1,6 @@
 //! What a stream's frames pass through, and the rings in which they lie meanwhile.
 
+use pcie::Mapping;
 use ring::{Delivery, Queue, QueueSettings, Ring};
 
 use super::plan::Plan;
@@ -22,6 +23,7 @@ pub struct Rings {
     pub inbound: Ring,
     /// Absent when frames stay in VRAM.
     pub outbound: Option<Ring>,
+    pub outbound_memory: Option<Mapping>,
     /// Whether both have the same frames.
     pub is_in_place: bool,
 }
@@ -71,6 +73,7 @@ impl Stages {
         let rings = Rings {
             inbound: ring(&inbound)?,
             outbound: outbound.as_ref().map(ring).transpose()?,
+            outbound_memory: outbound.map(|it| it.memory),
             is_in_place,
         };
         Ok((

@@ -46,7 +46,8 @@ impl Sink for FileSink {
             self.0.clone(),
         );
         work.spins = spec.is_cuda;
-        work.helpers = Helpers::new(if work.has_digests { spec.helpers } else { 0 })?;
+        // Of its own, since it waits for them, and the source's have a backlog.
+        work.helpers = Helpers::new(spec.helpers.count() * usize::from(work.has_digests))?;
         let taken = Arc::clone(&work.taken);
         // If it fails, it ends the loop, which would wait for it for ever.
         let worker = Worker::new(|stop, control| {

@@ -8,13 +8,11 @@ use ring::Cursor;
 
 use crate::error::Error;
 use crate::files::FrameFile;
-use crate::helpers::{Helpers, PIECE, pieces};
+use crate::helpers::{Helpers, PIECE, WORTH_A_THREAD, pieces};
 use crate::verify::write_counter;
 
 /// With smaller pieces, the thread that hands them out cannot keep a link busy.
 const LARGEST_PIECE: usize = 1 << 20;
-/// Less is done before another thread would have begun.
-const WORTH_A_THREAD: usize = 32 << 10;
 
 #[derive(Clone)]
 pub enum Contents {
@@ -55,26 +53,25 @@ pub struct Fills {
     piece: usize,
     /// Each with the errors of its pieces. It is over once they have all hung up.
     pending: VecDeque<(Range<u64>, Receiver<Error>)>,
+    /// The first number of those that are over, and have not been taken.
+    gathered: Option<u64>,
 }
 
 impl Fills {
     /// For a ring of so many `slots`, whose frames have `length` bytes.
-    pub fn new(
-        contents: Contents,
-        slots: usize,
-        length: usize,
-        threads: usize,
-    ) -> Result<Self, Error> {
-        let has_work = !matches!(contents, Contents::Untouched);
+    pub fn new(contents: Contents, slots: usize, length: usize, helpers: Helpers) -> Self {
         // A quarter of the ring has a piece for each thread.
-        let share = (slots * length / 4).checked_div(threads).unwrap_or(0);
-        Ok(Self {
+        let share = (slots * length / 4)
+            .checked_div(helpers.count())
+            .unwrap_or(0);
+        Self {
             contents,
             length,
-            helpers: Helpers::new(if has_work { threads } else { 0 })?,
+            helpers,
             piece: share.clamp(PIECE, LARGEST_PIECE) / PIECE * PIECE,
             pending: VecDeque::new(),
-        })
+            gathered: None,
+        }
     }
 
     /// How many frames one fill should have at most.
@@ -101,19 +98,30 @@ impl Fills {
             let (run, errors) = (run.clone(), errors.clone());
             move || _ = run.fill(part).map_err(|error| errors.send(error))
         };
-        match (self.helpers.0.as_ref()).filter(|_| bytes >= WORTH_A_THREAD as u64) {
-            Some(threads) => pieces(length, self.piece).for_each(|it| threads.spawn_fifo(task(it))),
-            None => task(0..length)(),
+        let has_work = !matches!(self.contents, Contents::Untouched);
+        match has_work && self.helpers.count() > 0 && bytes >= WORTH_A_THREAD as u64 {
+            true => pieces(length, self.piece).for_each(|it| self.helpers.spawn(task(it))),
+            false => task(0..length)(),
         }
     }
 
-    /// The numbers of the oldest fill, if it is over.
-    pub fn take_finished(&mut self) -> Result<Option<Range<u64>>, Error> {
-        match self.pending.front().map(|(_, errors)| errors.try_recv()) {
-            None | Some(Err(TryRecvError::Empty)) => Ok(None),
-            Some(Err(TryRecvError::Disconnected)) => Ok(self.pending.pop_front().map(|it| it.0)),
-            Some(Ok(error)) => Err(error),
+    /// The numbers of the oldest fills that are over: at `least` so many, or else all. Unless that is 0,
+    /// the numbers must have no gaps.
+    pub fn take_finished(&mut self, least: u64) -> Result<Option<Range<u64>>, Error> {
+        while let Some((numbers, errors)) = self.pending.front() {
+            match errors.try_recv() {
+                Err(TryRecvError::Empty) => break,
+                Err(TryRecvError::Disconnected) => {}
+                Ok(error) => return Err(error),
+            }
+            let numbers = *self.gathered.get_or_insert(numbers.start)..numbers.end;
+            self.pending.pop_front();
+            if self.pending.is_empty() || numbers.end - numbers.start >= least {
+                self.gathered = None;
+                return Ok(Some(numbers));
+            }
         }
+        Ok(None)
     }
 }
 
@@ -121,5 +129,27 @@ impl Fills {
 impl Drop for Fills {
     fn drop(&mut self) {
         self.pending.iter().flat_map(|it| &it.1).for_each(drop);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pcie::{Mapping, Size};
+    use ring::Layout;
+
+    use super::*;
+
+    #[test]
+    fn fills_gather_until_there_are_enough_or_no_more() {
+        let memory = Mapping::anonymous(9 * 4096).unwrap();
+        let slots = Cursor::new(&memory, &memory, Layout::new(8, Size(4)).unwrap());
+        let mut fills = Fills::new(Contents::Untouched, 8, 4, Helpers::default());
+        (0..4).for_each(|it| fills.start(slots.clone(), it..it + 1));
+        let (unfinished, errors) = mpsc::channel();
+        fills.pending.push_back((4..5, errors));
+        let found = [(); 2].map(|()| fills.take_finished(3).unwrap());
+        drop(unfinished);
+        assert_eq!(found, [Some(0..3), None]);
+        assert_eq!(fills.take_finished(3).unwrap(), Some(3..5));
     }
 }

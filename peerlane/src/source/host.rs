@@ -19,6 +19,7 @@ use super::interface::{Attached, Source};
 use crate::devices::{Endpoint, Frames, Setup};
 use crate::error::Error;
 use crate::files::FrameFile;
+use crate::helpers::Helpers;
 use crate::route::Path;
 use crate::spec::{length, per_slot};
 use crate::worker::{INTERVAL, LONGEST_SPIN, Worker, rest};
@@ -42,7 +43,7 @@ struct Work {
     length: u32,
     /// Whether the host has a core to spare.
     spins: bool,
-    helpers: usize,
+    helpers: Helpers,
     /// A loop has none, and uses the ring's flags.
     handover: Option<Handover>,
     /// How many slots it has handed over.
@@ -71,7 +72,7 @@ impl HostSource {
             slots: setup.layout.slots() as u64,
             length,
             spins,
-            helpers: setup.spec.helpers,
+            helpers: setup.spec.helpers.clone(),
             handover,
             sent: 0,
             moved: Instant::now(),
@@ -202,14 +203,18 @@ impl Work {
         mut goes_on: impl FnMut() -> bool,
     ) -> Result<(), Error> {
         let slots = usize::try_from(self.slots).unwrap_or(1);
-        let mut fills = Fills::new(contents, slots, self.length as usize, self.helpers)?;
+        let mut fills = Fills::new(contents, slots, self.length as usize, self.helpers.clone());
         // The GPU can start on one part of the ring while the next is filled.
         let most = fills.most_frames().min(self.slots.div_ceil(4));
+        // Frames that the GPU reads as soon as they are written can halve the pace of their writers. So
+        // a stream with no rate lets them gather, for as long as more are being filled.
+        let gathers = self.handover.is_some() && self.source.rate.is_none();
+        let least = if gathers { self.slots / 4 } else { 0 };
         let (began, mut sequence) = (Instant::now(), 0);
         // The first slot that no fill has, and how many are being filled.
         let (mut ahead, mut filling) = (self.ring.clone(), 0);
         while goes_on() {
-            while let Some(numbers) = fills.take_finished()? {
+            while let Some(numbers) = fills.take_finished(least)? {
                 filling -= numbers.end - numbers.start;
                 self.publish(numbers)?;
             }

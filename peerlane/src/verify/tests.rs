@@ -1,9 +1,9 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use pcie::Mapping;
-
+use super::compare::compare_with_counter;
 use super::*;
+use crate::helpers::PIECE;
 
 fn counter_frame(number: u64, length: usize) -> Vec<u8> {
     let first = number * length.div_ceil(4) as u64;
@@ -162,7 +162,7 @@ proptest! {
 
 #[test]
 fn helpers_vouch_for_no_frame_that_is_wrong_or_follows_a_gap() {
-    for length in [12, 2 * PIECE + 5] {
+    for length in [PIECE / 2 - 3, 2 * PIECE + 5] {
         let size = Size(length as u64);
         let layout = ring::Layout::new(8, size).unwrap();
         let memory = Mapping::anonymous(layout.size().0.try_into().unwrap()).unwrap();
@@ -177,21 +177,22 @@ fn helpers_vouch_for_no_frame_that_is_wrong_or_follows_a_gap() {
             slot
         }));
         let mut verifier = Verifier::open(&Expected::Counter, size).unwrap();
-        verifier.helpers = Helpers::new(3).unwrap();
+        verifier.share_with(&Helpers::new(3).unwrap(), memory.clone());
         let found = Vec::from_iter((0..slots.len()).map(|next| {
-            verifier.expect(slots[next..].iter());
-            let vouched = verifier.vouched;
+            verifier.expect(slots[next..].iter()).unwrap();
+            let (ahead, skipped) = (verifier.ahead.as_mut().unwrap(), verifier.skipped);
+            while ahead.vouches(skipped).is_pending() {}
+            let is_vouched = ahead.vouches(skipped) == Poll::Ready(true);
             loop {
                 if let Poll::Ready(is_good) = verifier.accept(&slots[next], 0).unwrap() {
-                    return (vouched, is_good);
+                    return (is_vouched, is_good);
                 }
             }
         }));
         let good = [true, true, false, true, true, true, true, false];
-        assert_eq!(
-            found,
-            Vec::from_iter([2, 1, 0, 1, 0, 2, 1, 0].into_iter().zip(good))
-        );
+        // A short frame shares its task with the wrong one before it.
+        let vouched = (0..).map(|at| at < 2 || at == 3 && length > PIECE);
+        assert_eq!(found, Vec::from_iter(vouched.zip(good)));
         assert_eq!((verifier.corrupt, verifier.skipped()), (2, 2));
     }
 }

@@ -159,6 +159,7 @@ fn run(fault: Fault, mut watch: impl FnMut(Counts) -> ControlFlow<()>) -> Ending
     let rings = Rings {
         inbound: ring(),
         outbound: Some(ring()),
+        outbound_memory: None,
         is_in_place: false,
     };
     let mut scheduler = Scheduler::new(stages, rings, Some(verifier), Some(6));
