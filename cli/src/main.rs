@@ -95,7 +95,7 @@ fn main() -> ExitCode {
         Command::Stream(args) => run::stream::run(args),
         Command::Loop(args) => run::looping::run(args),
         Command::Set(args) => run::requests::set(args),
-        Command::Reload(_) => run::requests::reload(),
+        Command::Reload(args) => run::requests::reload(args),
         Command::Bench(args) => bench::run(args),
         Command::Manual(args) => manual::run(args, Cli::command()),
     };

@@ -19,7 +19,7 @@ use serde_json::json;
 use crate::outcome::{Failure, Outcome};
 use crate::planned::Planned;
 use crate::report::{table, with_findings};
-use crate::run::count;
+use crate::run::{count, parameters, requests};
 
 /// Show a running stream's counters, and the LAWs, windows, link and BARs beside the plan
 #[derive(clap::Args)]
@@ -27,6 +27,8 @@ use crate::run::count;
 pub struct Args {
     #[command(flatten)]
     planned: Planned,
+    #[command(flatten)]
+    target: requests::Target,
 }
 
 /// A memory BAR or a bridge window below the root port.
@@ -42,6 +44,9 @@ struct Found {
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
+    if args.target.pid.is_some() {
+        return requests::show(args.target);
+    }
     let (board, stale) = args.planned.look()?;
     Ok(status(&board, stale)?)
 }
@@ -136,12 +141,7 @@ fn describe(run: &Run) -> String {
         Kind::Stream => "stream",
         Kind::Loop => "loop",
     };
-    // A matrix would fill the screen.
-    let line = |(name, value): &(String, Value)| match value.to_string() {
-        text if text.len() > 100 => format!("\n  {name} = {text:.96} ..."),
-        text => format!("\n  {name} = {text}"),
-    };
-    let parameters = String::from_iter(health::parameters(run).iter().map(line));
+    let parameters = parameters::describe(&health::parameters(run));
     format!(
         "a {kind} on {} in process {}, {}: {} frames of {} in {:.1} s, {} lost, {} corrupt{parameters}",
         run.route,

@@ -33,20 +33,18 @@ pub fn run(
     .map(|((path, kernel), parameters)| ParameterFile::open(path, kernel, parameters, &args.set));
     let file = file.transpose()?;
     file.iter().try_for_each(ParameterFile::follow)?;
-    // A workstation may have many runs at once, and no /run/peerlane.
-    let mut served =
-        (pipeline.parameters().map(|it| (it, file))).filter(|_| !args.machine.gpu.is_cuda());
+    let (mut to_serve, mut served) = (pipeline.parameters().map(|it| (it, file)), None);
 
     peerlane::health::feed_watchdog();
     let gpu = pipeline.gpu_name().map(str::to_owned);
     watch.arm();
     let report = pipeline.run(|counts| {
-        served
-            .take()
-            .into_iter()
-            .for_each(|(it, file)| serve(it, file));
+        if let Some((parameters, file)) = to_serve.take() {
+            served = serve(gpu.is_some(), parameters, file);
+        }
         watch.look(counts)
     });
+    drop(served);
     let (signal, report) = (watch.end(), report?);
 
     let mut outcome = summary::of(&report, frame_size);

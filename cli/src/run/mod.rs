@@ -3,7 +3,7 @@
 mod command;
 pub mod looping;
 mod options;
-mod parameters;
+pub mod parameters;
 mod pool;
 pub mod requests;
 pub mod stream;

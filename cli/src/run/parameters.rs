@@ -9,9 +9,10 @@ use std::{fs, thread};
 use nix::sys::signal::{SigSet, Signal};
 use peerlane::files::write_all;
 use peerlane::kernel::read_parameters;
-use peerlane::{Error, Parameters, Setting, health};
+use peerlane::{Error, Parameters, Setting, Value, health};
+use serde_json::json;
 
-use super::requests::{self, Answer, Request};
+use super::requests::{self, Answer, Request, Served};
 use crate::outcome::Failure;
 
 /// Where the service keeps the last good parameters.
@@ -104,10 +105,28 @@ impl ParameterFile {
     }
 }
 
-/// Answers `peerlane set` and `peerlane reload`, in a thread.
-pub fn serve(parameters: Parameters, file: Option<ParameterFile>) {
+/// A line for each, after a line break.
+pub fn describe(values: &[(String, Value)]) -> String {
+    // A matrix would fill the screen.
+    let line = |(name, value): &(String, Value)| match value.to_string() {
+        text if text.len() > 100 => format!("\n  {name} = {text:.96} ..."),
+        text => format!("\n  {name} = {text}"),
+    };
+    values.iter().map(line).collect()
+}
+
+/// Answers `peerlane set`, `reload` and `status --pid`, in a thread.
+pub(super) fn serve(
+    is_cuda: bool,
+    parameters: Parameters,
+    file: Option<ParameterFile>,
+) -> Option<Served> {
     let answer = move |request| {
         let done = match (request, &file) {
+            (Request::Show, _) => {
+                let values = parameters.values();
+                return Answer::Shown(describe(&values), json!(Value::Fields(values)));
+            }
             (Request::Reload, None) => return Answer::NoFile,
             (Request::Reload, Some(file)) => file.reload(),
             (Request::Set(texts), _) => requests::parse(&texts)
@@ -116,7 +135,9 @@ pub fn serve(parameters: Parameters, file: Option<ParameterFile>) {
         };
         done.map_or_else(Answer::Refused, |()| Answer::Done)
     };
-    if let Err(cause) = requests::serve(answer) {
-        log::warn!("`peerlane set` and `reload` will not reach this run: {cause}");
-    }
+    requests::serve(is_cuda, answer)
+        .inspect_err(|cause| {
+            log::warn!("`peerlane set` and `reload` will not reach this run: {cause}")
+        })
+        .ok()
 }

@@ -2,8 +2,11 @@
 #![allow(clippy::unwrap_used)]
 
 use std::fs;
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -46,13 +49,21 @@ impl Machine {
         machine
     }
 
-    fn run(&self, line: &str, status: i32) -> Value {
-        let output = Command::new(env!("CARGO_BIN_EXE_peerlane"))
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_peerlane"));
+        command
             .current_dir(&self.0)
             .env("LD_LIBRARY_PATH", self.0.path())
-            .args(line.split(' ').chain(["--gpu", "cuda", "--json"]))
-            .output()
-            .unwrap();
+            .args(line.split(' ').chain(["--json"]));
+        command
+    }
+
+    fn run(&self, line: &str, status: i32) -> Value {
+        self.ask(&format!("{line} --gpu cuda"), status)
+    }
+
+    fn ask(&self, line: &str, status: i32) -> Value {
+        let output = self.command(line).output().unwrap();
         assert_eq!(output.status.code(), Some(status), "{line}: {output:?}");
         serde_json::from_slice(&output.stdout).unwrap()
     }
@@ -188,6 +199,43 @@ fn parameters_last_until_the_driver_has_read_them() {
         0,
     );
     assert_eq!(machine.read_words("out"), [0, 1, 78]);
+}
+
+#[test]
+fn set_and_status_reach_a_run_by_its_process() {
+    let machine = Machine::with_driver(13_000, 1, 9);
+    let line = "stream --gpu cuda --kernel k.cl --frame-size 4 --input - --output out";
+    let mut run = machine.command(line);
+    let mut run = run
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    let (pid, began) = (run.id(), Instant::now());
+    let folder = format!("/tmp/peerlane-{pid}");
+    let status = format!("status --pid {pid}");
+    while !machine.command(&status).output().unwrap().status.success() {
+        assert!(began.elapsed() < Duration::from_secs(60));
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    assert_eq!(fs::metadata(&folder).unwrap().mode() & 0o777, 0o700);
+    machine.ask(&format!("set --pid {pid} last=5"), 0);
+    machine.ask(&format!("set --pid {pid} last=-1"), 2);
+    machine.ask(&format!("reload --pid {pid}"), 1);
+    assert_eq!(
+        machine.ask(&status, 0)["running"]["parameters"],
+        json!({ "last": 5 })
+    );
+
+    run.stdin.take().unwrap().write_all(&[9, 0, 0, 0]).unwrap();
+    assert!(run.wait().unwrap().success());
+    assert_eq!(machine.read_words("out"), [9, 1, 5]);
+    assert!(!Path::new(&folder).exists());
+    assert!(
+        machine.ask(&status, 1)["error"]
+            .to_string()
+            .contains("is no `peerlane stream`")
+    );
 }
 
 #[test]
