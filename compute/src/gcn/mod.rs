@@ -1,5 +1,6 @@
 //! Code objects: what clang and ld.lld make of a kernel.
 
+mod brief;
 mod descriptor;
 mod elf;
 mod error;
@@ -10,6 +11,7 @@ mod metadata;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use self::brief::StraightWords;
 pub use self::descriptor::Descriptor;
 pub(crate) use self::elf::section;
 pub use self::error::CodeError;
@@ -30,6 +32,7 @@ pub struct CodeObject {
     entry: u64,
     descriptor: Descriptor,
     group_size: u32,
+    straight: StraightWords,
 }
 
 impl CodeObject {
@@ -61,6 +64,7 @@ impl CodeObject {
         Ok(Self {
             group_size: kernel.group_size()?,
             arguments: kernel.own_arguments()?,
+            straight: StraightWords::of(section(file, ".text")?),
             name: kernel.name,
             image,
             constants,
@@ -72,6 +76,11 @@ impl CodeObject {
     /// The work-items in each of its groups.
     pub fn group_size(&self) -> u32 {
         self.group_size
+    }
+
+    /// Whether it has no loop, and is so short that a launch of these `groups` soon ends.
+    pub fn is_brief(&self, groups: Groups) -> bool {
+        self.straight.are_brief(groups, self.group_size)
     }
 
     /// The local memory of each group, in bytes.

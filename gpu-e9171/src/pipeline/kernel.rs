@@ -9,6 +9,8 @@ use crate::{Buffer, Gpu, Place, Step};
 pub struct Loaded {
     /// Its steps, on `input` and `output`. In a ring, a stray access would reach the neighbouring frame.
     pub dispatches: Vec<Step>,
+    /// For each, whether it is sure to end soon.
+    pub are_brief: Vec<bool>,
     pub arguments: Place,
     /// The word after it is spare.
     pub error: Place,
@@ -84,6 +86,9 @@ impl Loaded {
         };
         Ok(Self {
             dispatches: steps.map(dispatch).collect::<Result<_, _>>()?,
+            are_brief: (kernel.steps())
+                .map(|it| it.code.is_brief(it.groups(input_bytes)))
+                .collect(),
             guarded: named.into_iter().map(guarded).collect(),
             printed: printed.map(|it| it.1),
             arguments,

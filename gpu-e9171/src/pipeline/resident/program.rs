@@ -142,10 +142,13 @@ impl Builder<'_> {
         let Some((&last, earlier)) = self.kernel.dispatches.split_last() else {
             return;
         };
-        for (value, &step) in (2..).zip(earlier) {
-            let at = script.find(COMPUTED);
-            script.add(&[step, Step::Signal { at, value }]);
-            self.await_kernel(script, value);
+        for ((value, &step), is_brief) in (2..).zip(earlier).zip(&self.kernel.are_brief) {
+            script.add(&[step]);
+            if !is_brief {
+                let at = script.find(COMPUTED);
+                script.add(&[Step::Signal { at, value }]);
+                self.await_kernel(script, value);
+            }
             script.add(&[Step::Barrier]);
         }
         script.start(&[last], COMPUTED);
