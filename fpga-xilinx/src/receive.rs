@@ -149,8 +149,11 @@ impl ReceiveQueue {
 
     /// Waits for the packets under way. Those that lack a buffer get the bit bucket.
     pub fn drain(&mut self) -> Result<(), Error> {
-        self.post_bit_bucket();
         let name = self.descriptors.queue.name;
+        if !self.descriptors.queue.engine().is_running(name) {
+            return Ok(());
+        }
+        self.post_bit_bucket();
         drain::wait(name, || {
             let backlog = self.descriptors.queue.engine().backlog(name)?;
             while backlog.is_any != Some(false) && self.poll()?.is_some() {}

@@ -75,6 +75,7 @@ impl Qdma {
         for size in [RingSize::DESCRIPTORS, RingSize::COMPLETIONS] {
             size.enter(bar)?;
         }
+        tuning::tune_reading(bar, self.variant)?;
         if self.has_streaming() {
             tuning::tune_streaming(bar, self.variant)?;
         }
@@ -211,8 +212,9 @@ impl Engine for Qdma {
     fn buffers_for(&self, queue: QueueName, size: u32) -> Result<Buffers, Error> {
         let refusal = |rule| Error::PacketSize { queue, size, rule };
         if queue.receives_packets() {
-            let rule = "they must divide into at most 31 equal buffers of at most 16 KiB";
-            let size = receive_buffer_size(size).ok_or(refusal(rule))?;
+            let rule = "they must divide into equal buffers of at most 16 KiB: at most 31, or on QDMA 3.x, 7";
+            let most = if self.variant == Variant::Qdma3 { 7 } else { 31 };
+            let size = receive_buffer_size(size).filter(|it| size / it <= most).ok_or(refusal(rule))?;
             // The card may fill the last one to its end.
             return Ok(Buffers {
                 size,

@@ -8,6 +8,9 @@ use crate::name::Direction;
 pub const ENGINES: usize = 0x118;
 pub const QUEUE_COUNT: usize = 0x120;
 pub const FUNCTION: usize = 0x12c;
+pub const BRIDGE_READ_THROTTLE: usize = 0x158;
+pub const PCIE_READ_THROTTLE: usize = 0x15c;
+pub const AXI_READ_THROTTLE: usize = 0x160;
 const RING_SIZES: usize = 0x204;
 pub const ERROR_SUMMARY: usize = 0x248;
 pub const ERROR_SUMMARY_MASK: usize = 0x24c;
@@ -27,8 +30,14 @@ pub const COALESCE_CONFIG: usize = 0xb50;
 pub const PREFETCH_DEPTH: usize = 0xbe0;
 pub const COALESCE_DEPTH: usize = 0xbe4;
 pub const SEND_THROTTLE: usize = 0xe24;
+pub const AXI_SEND_THROTTLE: usize = 0xe2c;
 pub const MM_FROM_CARD_CONTROL: usize = 0x1004;
 pub const MM_TO_CARD_CONTROL: usize = 0x1204;
+pub const MM_TO_CARD_THROTTLE: usize = 0x12ec;
+pub const CREDIT_COALESCE_1: usize = 0x1400;
+pub const CREDIT_COALESCE_2: usize = 0x1404;
+pub const PREFETCH_CONFIG_3: usize = 0x147c;
+pub const PREFETCH_CONFIG_4: usize = 0x1484;
 
 /// An entry of the card's table of ring sizes.
 #[derive(Clone, Copy)]

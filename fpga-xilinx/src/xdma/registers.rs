@@ -44,12 +44,12 @@ pub const BUSY: u32 = 1 << 0;
 pub const NOTE_COMPLETED: u32 = 1 << 2;
 pub const WRITE_BACK: u32 = 1 << 26;
 /// In the status. The same bits of the control register have it note them, and stop the channel.
-pub const ERRORS: u32 = 0b111 << 3 | 0x7fff << 9;
+/// Bit 5 is not among them: it is set for any packet that does not fill the bus's last beat.
+pub const ERRORS: u32 = 0b11 << 3 | 0x7fff << 9;
 
-const COMMON_ERRORS: [(u32, &str); 8] = [
+const COMMON_ERRORS: [(u32, &str); 7] = [
     (3, "a misaligned descriptor"),
     (4, "a descriptor without its magic number"),
-    (5, "a descriptor of an invalid length"),
     (19, "the host refused the ring's address"),
     (20, "the host aborted a descriptor fetch"),
     (21, "a parity error in a descriptor"),
