@@ -25,6 +25,8 @@ pub mod health;
 
 pub mod files;
 
+mod receive;
+
 mod helpers;
 
 mod verify;
@@ -60,6 +62,7 @@ pub use live::{Board, Frame, LiveStream, Memory, Peer, Registers};
 pub use options::{Expected, Gpu, Input, Options};
 pub use pcie::{BusAddr, PciAddress, Size};
 pub use platform as device;
+pub use receive::{Received, receive};
 pub use report::{Checks, Counts, Kind, Report};
 pub use ring::{GpuError, Latency};
 pub use route::Ceiling;

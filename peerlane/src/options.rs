@@ -36,8 +36,11 @@ pub struct Options {
     pub settings: Vec<Setting>,
     /// Compares every byte of the source's frames, and a kernel's output with the sink's checksum.
     pub verify: Option<Expected>,
-    /// Saves the good frames, end to end. `-` is standard output.
+    /// Saves the good frames, end to end. `-` is standard output, and `udp://HOST:PORT` or
+    /// `tcp://HOST:PORT` sends them there.
     pub output: Option<PathBuf>,
+    /// Each of these gets them too.
+    pub further_outputs: Vec<PathBuf>,
 }
 
 /// The GPU of a run.
@@ -62,7 +65,8 @@ pub struct CudaOptions {
 /// Frames that a thread of the host supplies.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Input {
-    /// Those in a file, over and over; or those in a pipe, once. `-` is standard input.
+    /// Those in a file, over and over; or those in a pipe, once. `-` is standard input, and
+    /// `udp://HOST:PORT` or `tcp://HOST:PORT` listens there.
     File(PathBuf),
     /// Those of [`Expected::Counter`].
     Counter,

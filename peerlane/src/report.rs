@@ -56,6 +56,8 @@ pub struct Report {
     pub counts: Counts,
     /// Those of the lost frames that `overrun = "skip"` passed over for a newer one.
     pub skipped: u64,
+    /// The frames that a network output left out, or that the network refused, over all such outputs.
+    pub unsent: u64,
     /// What the counts rest on.
     pub checks: Checks,
     /// Whether the run failed, and the sink took its safe frame before it was stopped.
@@ -69,8 +71,11 @@ pub struct Report {
 }
 
 impl Report {
-    /// Whether nothing failed, and no frame was corrupt, or lost other than by being skipped.
+    /// Whether nothing failed, and no frame was corrupt, unsent, or lost other than by being skipped.
     pub fn is_clean(&self) -> bool {
-        self.failure.is_none() && self.counts.lost == self.skipped && self.counts.corrupt == 0
+        self.failure.is_none()
+            && self.counts.lost == self.skipped
+            && self.counts.corrupt == 0
+            && self.unsent == 0
     }
 }

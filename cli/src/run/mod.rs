@@ -1,10 +1,11 @@
-//! `peerlane stream` and `peerlane loop`, which are one pipeline.
+//! `peerlane stream` and `peerlane loop`, which are one pipeline, and `receive`, which takes what they send.
 
 mod command;
 pub mod looping;
 mod options;
 pub mod parameters;
 mod pool;
+pub mod receive;
 pub mod requests;
 pub mod stream;
 mod summary;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pcie::Size;
 use peerlane::config::{Deadline, FileError, Route};
-use peerlane::files::Target;
+use peerlane::files::{Target, is_stdout};
 use peerlane::kernel::Kernel;
 use peerlane::{Expected, Gpu, Input, Kind, Options, Setting, cuda};
 
@@ -40,12 +40,13 @@ pub struct Shared {
     #[arg(long, value_name = "REFERENCE_FILE")]
     verify: Option<Option<PathBuf>>,
     /// Send this file's frames in place of the FPGA's, once or until --frames; - is standard input.
-    /// No card gets the results
+    /// udp://HOST:PORT or tcp://HOST:PORT listens there. No card gets the results
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
-    /// Save the good frames to this file, end to end; - is standard output
+    /// Save the good frames to this file, end to end; - is standard output. udp://HOST:PORT or
+    /// tcp://HOST:PORT sends them there. It may be given several times
     #[arg(long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
+    output: Vec<PathBuf>,
     /// With --input or --gpu cuda: send this many frames a second, and drop those that find no slot
     /// [default: as many as are taken]
     #[arg(long, value_name = "HZ", value_parser = frame_rate)]
@@ -56,6 +57,11 @@ pub struct Shared {
 }
 
 impl Shared {
+    /// The output that is standard output, if one is.
+    pub fn stdout(&self) -> Option<&Path> {
+        self.output.iter().map(|it| &**it).find(|it| is_stdout(it))
+    }
+
     /// The library knows only of the files that it opens itself.
     fn spare_files(&self, kernel: Option<&Path>) -> Result<(), FileError> {
         let mut used = Vec::from(self.machine.files());
@@ -63,14 +69,14 @@ impl Shared {
             ("kernel", kernel),
             ("parameter file", self.params.as_deref()),
         ]);
-        if let Some(output) = &self.output {
+        for output in &self.output {
             Target::new(output, "--output", &used)?;
         }
         used.extend([
             ("input", self.input.as_deref()),
             ("reference", self.verify.as_ref().and_then(Option::as_deref)),
-            ("output", self.output.as_deref()),
         ]);
+        used.extend(self.output.iter().map(|it| ("output", Some(&**it))));
         self.pool
             .iter()
             .try_for_each(|it| Target::new(it, "--pool", &used).map(drop))
@@ -120,7 +126,8 @@ impl Shared {
                 .verify
                 .clone()
                 .map(|file| file.map_or(Expected::Counter, Expected::File)),
-            output: self.output.clone(),
+            output: self.output.first().cloned(),
+            further_outputs: self.output.iter().skip(1).cloned().collect(),
             ..Options::default()
         };
         Ok((options, lent))

@@ -20,6 +20,7 @@ pub fn of(report: &Report, frame_size: Size) -> Outcome {
         counts,
         checks,
         skipped,
+        unsent,
         ..
     } = *report;
     let (frames, seconds) = (counts.frames, report.elapsed.as_secs_f64());
@@ -40,6 +41,10 @@ pub fn of(report: &Report, frame_size: Size) -> Outcome {
     } else {
         String::new()
     };
+    let not_sent = match unsent {
+        0 => String::new(),
+        count => format!(", {count} unsent"),
+    };
     let safe = if report.sent_safe_frame {
         ", then the safe frame"
     } else {
@@ -47,10 +52,10 @@ pub fn of(report: &Report, frame_size: Size) -> Outcome {
     };
     Outcome {
         text: format!(
-            "{route}: {frames} frames of {frame_size}{safe}, {lost} lost{of_them}, {corrupt} corrupt ({checked}); {seconds:.3} s"
+            "{route}: {frames} frames of {frame_size}{safe}, {lost} lost{of_them}, {corrupt} corrupt{not_sent} ({checked}); {seconds:.3} s"
         ),
         json: json!({
-            "route": route, "frames": frames, "skipped": skipped,
+            "route": route, "frames": frames, "skipped": skipped, "unsent": unsent,
             "lost": checks.counts_lost.then_some(counts.lost),
             "corrupt": checks.counts_corrupt.then_some(counts.corrupt),
             "verified": input, "output_verified": output, "safe_frame": report.sent_safe_frame,

@@ -213,8 +213,14 @@ impl Engine for Qdma {
         let refusal = |rule| Error::PacketSize { queue, size, rule };
         if queue.receives_packets() {
             let rule = "they must divide into equal buffers of at most 16 KiB: at most 31, or on QDMA 3.x, 7";
-            let most = if self.variant == Variant::Qdma3 { 7 } else { 31 };
-            let size = receive_buffer_size(size).filter(|it| size / it <= most).ok_or(refusal(rule))?;
+            let most = if self.variant == Variant::Qdma3 {
+                7
+            } else {
+                31
+            };
+            let size = receive_buffer_size(size)
+                .filter(|it| size / it <= most)
+                .ok_or(refusal(rule))?;
             // The card may fill the last one to its end.
             return Ok(Buffers {
                 size,

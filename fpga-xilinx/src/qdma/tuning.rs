@@ -40,7 +40,10 @@ pub fn tune_streaming(bar: &dyn RegisterAccess, variant: Variant) -> Result<(), 
     let coalescing = |entries: u32| (COALESCE_CONFIG, entries << 26 | 25 << 14 | 5 << 2);
     let settings: &[_] = match variant {
         Variant::Qdma3 => &[
-            (PREFETCH_CONFIG, (less(4) / 2) << 25 | (depth / 2) << 18 | 8 << 9 | 256),
+            (
+                PREFETCH_CONFIG,
+                (less(4) / 2) << 25 | (depth / 2) << 18 | 8 << 9 | 256,
+            ),
             (DESCRIPTOR_CONFIG, 0x30),
             (SEND_THROTTLE, 0xc1_4000),
             (TIMER_TICK, 25),
@@ -79,5 +82,7 @@ pub fn tune_streaming(bar: &dyn RegisterAccess, variant: Variant) -> Result<(), 
 }
 
 fn write_all(bar: &dyn RegisterAccess, settings: &[(usize, u32)]) -> Result<(), OutOfRange> {
-    settings.iter().try_for_each(|&(at, value)| bar.write(at, value))
+    settings
+        .iter()
+        .try_for_each(|&(at, value)| bar.write(at, value))
 }

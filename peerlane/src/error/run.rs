@@ -149,6 +149,10 @@ pub enum Error {
     )]
     ShortFrame(u64),
     #[error(transparent)]
+    Network(#[from] network::Error),
+    #[error("a frame of {found} came among frames of {due}; give both sides the same frame size")]
+    OtherFrameSize { found: Size, due: Size },
+    #[error(transparent)]
     Dma(#[from] fpga_xilinx::Error),
     #[error(transparent)]
     Gpu(#[from] GpuError),
@@ -268,6 +272,7 @@ impl Error {
         match self {
             Self::Obstructed { obstacle, .. } => return obstacle.is_bad_input(),
             Self::NeedsDirect(all) => return all.iter().all(Obstacle::is_bad_input),
+            Self::Network(error) => return error.is_bad_input(),
             Self::Loop(fault) => return fault.is_bad_input(),
             _ => {}
         }

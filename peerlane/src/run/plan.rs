@@ -7,6 +7,7 @@ use compute::Kernel;
 use config::design::Role;
 use config::{Config, Route, SafeFrame};
 use fpga_xilinx::Direction;
+use network::Address;
 use pcie::Size;
 
 use super::cuda::{self, Cuda};
@@ -15,12 +16,13 @@ use super::rules;
 use crate::combination::Combination;
 use crate::devices::RingCard;
 use crate::error::{Error, Misuse};
-use crate::files::{FrameFile, Output, Target};
+use crate::files::FrameFile;
 use crate::helpers::{Helpers, threads_for};
 use crate::options::{Expected, Gpu, Input, Options};
 use crate::report::{Checks, Kind};
+use crate::sink::destination::{self, Destination};
 use crate::sink::{FileSink, Sink};
-use crate::source::{Contents, HostSource, Source};
+use crate::source::{Contents, HostSource, Listener, Source};
 use crate::spec::{Spec, check_frame_size, length};
 use crate::verify::Verifier;
 
@@ -32,7 +34,8 @@ pub struct Plan {
     pub source: Box<dyn Source>,
     /// A frame passes them in this order.
     pub sinks: Vec<Box<dyn Sink>>,
-    pub output: Option<Arc<Output>>,
+    pub outputs: Vec<Arc<dyn Destination>>,
+    pub listener: Option<Listener>,
     pub verifier: Option<Verifier>,
     pub frames: Option<u64>,
     pub parameters: Option<Parameters>,
@@ -53,16 +56,19 @@ impl Plan {
         let frame_size = spec.config.stream.frame_size;
         let combination = rules::choose_ends(&mut spec, &options)?;
 
-        let input = match &options.input {
-            Some(Input::File(path)) => Some(FrameFile::open(path, true, frame_size)?),
-            _ => None,
-        };
+        let (mut input, mut listener) = (None, None);
+        if let Some(Input::File(name)) = &options.input {
+            match Address::of(name)? {
+                Some(address) => listener = Some(Listener::open(&address, frame_size)?),
+                None => input = Some(FrameFile::open(name, true, frame_size)?),
+            }
+        }
         let mut verifier = options
             .verify
             .as_ref()
             .map(|it| Verifier::open(it, frame_size))
             .transpose()?;
-        let output = output(&spec, &options, &sources)?;
+        let outputs = outputs(&spec, &options, &sources)?;
         let frames = options.frames.or(input.as_ref().and_then(|it| it.frames));
 
         let (cuda, pool) = match options.gpu {
@@ -75,7 +81,7 @@ impl Plan {
         };
         spec.layout(spec.config.stream.route, pool)?;
         let output_size = spec.frame_size(Direction::ToCard);
-        (output.iter()).try_for_each(|it| it.check_room(output_size))?;
+        (outputs.iter()).try_for_each(|it| it.check_room(output_size))?;
         rules::check_loop(&spec)?;
         let checks = rules::checks(&spec, verifier.as_ref())?;
         spec.safe_pattern = safe_pattern(&spec)?;
@@ -89,9 +95,10 @@ impl Plan {
             verifier.input_at = usize::try_from(at).unwrap_or(usize::MAX);
         }
 
-        let contents = options.input.map(|it| match (input, it) {
-            (Some(file), _) => Contents::File(file),
-            (_, Input::Counter) => Contents::Counter,
+        let contents = options.input.map(|it| match (input, listener.clone(), it) {
+            (Some(file), ..) => Contents::File(file),
+            (_, Some(listener), _) => Contents::Network(listener),
+            (.., Input::Counter) => Contents::Counter,
             _ => Contents::Untouched,
         });
         let source: Box<dyn Source> = match (contents, spec.config.looping.card(Role::Source)) {
@@ -102,14 +109,15 @@ impl Plan {
             (_, Some(card)) => Box::new(RingCard(card.clone())),
             _ => Box::new(spec.config.source.clone().ok_or(Error::NoSource)?),
         };
-        let (sinks, kernel) = (sinks(&spec, output.clone()), options.kernel);
+        let (sinks, kernel) = (sinks(&spec, outputs.clone()), options.kernel);
         Ok(Self {
             spec,
             combination,
             checks,
             source,
             sinks,
-            output,
+            outputs,
+            listener,
             verifier,
             frames,
             parameters,
@@ -149,7 +157,9 @@ fn spec(mut config: Config, options: &mut Options) -> Result<Spec, Error> {
         kernel_output: output.transpose()?.map(|bytes| Size(bytes.into())),
         verifies: options.verify.is_some(),
         // The loop of CUDA always fills a ring.
-        takes_results: options.output.is_some() || is_cuda && options.kind == Kind::Loop,
+        takes_results: options.output.is_some()
+            || !options.further_outputs.is_empty()
+            || is_cuda && options.kind == Kind::Loop,
         safe_pattern: None,
     })
 }
@@ -171,11 +181,11 @@ fn safe_pattern(spec: &Spec) -> Result<Option<Arc<[u8]>>, Error> {
     }
 }
 
-fn output(
+fn outputs(
     spec: &Spec,
     options: &Options,
     sources: &[PathBuf],
-) -> Result<Option<Arc<Output>>, Error> {
+) -> Result<Vec<Arc<dyn Destination>>, Error> {
     let mut reads = Vec::from_iter(sources.iter().map(|it| ("chain's input", Some(&**it))));
     if let Some(Input::File(path)) = &options.input {
         reads.push(("input", Some(&**path)));
@@ -186,15 +196,18 @@ fn output(
     if let SafeFrame::File(path) = &spec.config.stream.safe_frame {
         reads.push(("safe frame", Some(&**path)));
     }
-    let target = |path| Target::new(path, "--output", &reads).map_err(Error::Config);
-    (options
-        .output
-        .as_deref()
-        .map(|it| Output::open(target(it)?)))
-    .transpose()
+    let mut outputs = Vec::new();
+    for name in options.output.iter().chain(&options.further_outputs) {
+        if reads.contains(&("other output", Some(name))) {
+            return Err(Error::bad_file(name, "output", "it is named twice"));
+        }
+        outputs.push(destination::open(name, &reads, spec.kind)?);
+        reads.push(("other output", Some(name)));
+    }
+    Ok(outputs)
 }
 
-fn sinks(spec: &Spec, output: Option<Arc<Output>>) -> Vec<Box<dyn Sink>> {
+fn sinks(spec: &Spec, outputs: Vec<Arc<dyn Destination>>) -> Vec<Box<dyn Sink>> {
     let (design, looping) = (spec.config.sink.clone(), &spec.config.looping);
     let others = looping.cards.iter().filter(|it| it.role.is_none());
     let cards = looping.card(Role::Sink).into_iter().chain(others);
@@ -209,9 +222,16 @@ fn sinks(spec: &Spec, output: Option<Arc<Output>>) -> Vec<Box<dyn Sink>> {
         };
         // So the design must not wait for ever behind the file.
         if spec.kind == Kind::Stream && spec.feeds_a_card() {
-            output.iter().for_each(|it| it.set_deadline());
+            outputs.iter().for_each(|it| it.set_deadline());
         }
-        sinks.insert(place, Box::new(FileSink(output)));
+        let each = match spec.kind {
+            Kind::Stream if outputs.len() > 1 => outputs.into_iter().map(|it| vec![it]).collect(),
+            _ => vec![outputs],
+        };
+        sinks.splice(
+            place..place,
+            each.into_iter().map(|it| Box::new(FileSink(it)) as _),
+        );
     }
     sinks
 }

@@ -19,9 +19,10 @@ use super::parameters::Parameters;
 use super::plan::Plan;
 use crate::devices::{Fpga, Owner};
 use crate::error::{Error, Fault, Misuse};
-use crate::files::Output;
 use crate::report::{Checks, Counts, Report};
 use crate::route::Ceiling;
+use crate::sink::destination::Destination;
+use crate::source::Listener;
 
 /// Between two looks at a GPU that is about to take new parameters.
 const PARAMETER_POLL: Duration = Duration::from_micros(50);
@@ -37,7 +38,8 @@ pub struct Running {
     pub(crate) route: Route,
     pub(crate) parameters: Option<Parameters>,
     pub(super) ceiling: Option<Ceiling>,
-    output: Option<Arc<Output>>,
+    outputs: Vec<Arc<dyn Destination>>,
+    listener: Option<Listener>,
     slots: usize,
     checks: Checks,
     pulse: Pulse,
@@ -67,7 +69,8 @@ impl Running {
             route,
             parameters: plan.parameters.clone(),
             ceiling: None,
-            output: plan.output.clone(),
+            outputs: plan.outputs.clone(),
+            listener: plan.listener.clone(),
             slots: layout.slots(),
             checks: plan.checks,
             pulse: plan.spec.pulse(),
@@ -231,7 +234,7 @@ impl Running {
 
     /// Takes no more frames, sees those that have arrived through to the sinks, and frees the devices.
     pub fn stop(mut self) -> Result<Report, Error> {
-        self.output.iter().for_each(|it| it.set_deadline());
+        self.outputs.iter().for_each(|it| it.set_deadline());
         self.driver.stop();
         while self.began.is_some() && !self.step(None) {}
         self.failsafe = None;
@@ -248,9 +251,12 @@ impl Running {
             )) => self.owner.fpga().map_or(Ok(()), Fpga::check).and(result),
             failed => failed,
         };
-        let (counts, latency) = (self.counts(), self.latency()?);
+        let (mut counts, latency) = (self.counts(), self.latency()?);
         let skipped = self.driver.skipped();
         drop(self.driver);
+        counts.lost = counts
+            .lost
+            .saturating_add(self.listener.map_or(0, |it| it.finish()));
         if let Owner::Fpga(fpga) = &mut self.owner {
             result = result.and_then(|()| fpga.await_stop());
         }
@@ -272,6 +278,7 @@ impl Running {
             slots: self.slots,
             counts,
             skipped,
+            unsent: self.outputs.iter().map(|it| it.unsent()).sum(),
             checks: self.checks,
             sent_safe_frame: self.sent_safe_frame,
             elapsed: self.began.map_or(Duration::ZERO, |began| ended - began),

@@ -1,4 +1,4 @@
-//! A file. In a loop, a thread of the host keeps the consumer's side of a ring for it.
+//! Files and network addresses. In a loop, a thread of the host keeps the consumer's side of a ring for it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
@@ -8,22 +8,22 @@ use ring::control::{Abort, Block};
 use ring::handshake::SinkHandshake;
 use ring::{Cursor, EMPTY, FULL, RingAt, digest};
 
+use super::destination::Destination;
 use super::interface::{Consumer, Sink};
 use super::writer::{Discard, Writer};
 use crate::devices::{Endpoint, Frames, Setup};
 use crate::error::Error;
-use crate::files::Output;
 use crate::helpers::{Helpers, PIECE, pieces};
 use crate::route::Path;
 use crate::spec::per_slot;
 use crate::worker::{Worker, rest};
 
-/// Without a file, it takes the frames and drops them.
-pub struct FileSink(pub Option<Arc<Output>>);
+/// Without any, it takes the frames and drops them. A stream has one for each.
+pub struct FileSink(pub Vec<Arc<dyn Destination>>);
 
 impl Sink for FileSink {
     fn attach(&self, setup: &mut Setup, _: &dyn Path, _: &Frames) -> Result<Consumer, Error> {
-        Ok(match self.0.clone() {
+        Ok(match self.0.first().cloned() {
             // The design's sink gets each frame only after the file.
             Some(output) => Box::new(Writer::new(output, setup.spec.limits().sink)?),
             None => Box::new(Discard(per_slot())),
@@ -84,7 +84,7 @@ struct Work {
     /// Whether the GPU leaves a digest with each frame.
     has_digests: bool,
     spins: bool,
-    output: Option<Arc<Output>>,
+    outputs: Vec<Arc<dyn Destination>>,
     helpers: Helpers,
     length: usize,
     /// The least sequence number that the next frame may have.
@@ -93,12 +93,17 @@ struct Work {
 }
 
 impl Work {
-    fn new(ring: Cursor, length: u32, has_digests: bool, output: Option<Arc<Output>>) -> Self {
+    fn new(
+        ring: Cursor,
+        length: u32,
+        has_digests: bool,
+        outputs: Vec<Arc<dyn Destination>>,
+    ) -> Self {
         Self {
             ring,
             has_digests,
             spins: false,
-            output,
+            outputs,
             helpers: Helpers::default(),
             length: length as usize,
             due: 0,
@@ -142,10 +147,16 @@ impl Work {
         }
         if !self.is_good()? {
             self.taken.bad.fetch_add(1, Ordering::Relaxed);
-        } else if let Some(output) = &self.output {
-            while output.append(&[self.ring.frame(self.length)?])? == 0 {
-                if stop.load(Ordering::Acquire) {
-                    output.set_deadline();
+        } else {
+            let (frame, sequence) = (
+                [self.ring.frame(self.length)?],
+                [self.ring.header()?.sequence],
+            );
+            for output in &self.outputs {
+                while output.take(&frame, &sequence)? == 0 {
+                    if stop.load(Ordering::Acquire) {
+                        output.set_deadline();
+                    }
                 }
             }
         }
@@ -161,7 +172,7 @@ impl Work {
             let is_stopped = stop.load(Ordering::Acquire);
             match self.try_take(stop)? {
                 true => last = Instant::now(),
-                false if is_stopped => return self.output.iter().try_for_each(|it| it.finish()),
+                false if is_stopped => return self.outputs.iter().try_for_each(|it| it.finish()),
                 false => rest(self.spins, last),
             }
         }
@@ -198,7 +209,7 @@ mod tests {
     fn bad(sequence: u64, spoil: impl Fn(&mut [u8; 64])) -> u64 {
         let memory = Mapping::anonymous(5 * 4096).unwrap();
         let mut gpu = Cursor::new(&memory, &memory, Layout::new(4, Size(64)).unwrap());
-        let work = Work::new(gpu.clone(), 64, true, None);
+        let work = Work::new(gpu.clone(), 64, true, Vec::new());
         for (slot, sequence) in [0, sequence, 2].into_iter().enumerate() {
             let mut frame = [0; 64];
             count(sequence, &mut frame);
@@ -235,7 +246,7 @@ mod tests {
             .unwrap()
             .write_bytes(0, &frame)
             .unwrap();
-        let mut work = Work::new(ring, length, true, None);
+        let mut work = Work::new(ring, length, true, Vec::new());
         work.helpers = Helpers::new(3).unwrap();
         assert_eq!(work.digest(5).unwrap(), digest(&frame, 0, 5));
     }

@@ -3,6 +3,7 @@
 mod card;
 mod checksum;
 mod design;
+pub mod destination;
 mod file;
 mod interface;
 mod program;

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use ring::{FrameSink, Queue, Slot, Timeout};
 
+use super::destination::Destination;
 use crate::error::Error;
-use crate::files::Output;
 use crate::worker::Worker;
 
 /// Linux takes no more in one call.
@@ -23,7 +23,7 @@ pub struct Writer {
     unsaved: Option<Sender<Vec<Slot>>>,
     saved: Receiver<Vec<Slot>>,
     worker: Worker,
-    output: Arc<Output>,
+    output: Arc<dyn Destination>,
     /// How many slots the thread has.
     pending: usize,
     timeout: Timeout,
@@ -32,7 +32,7 @@ pub struct Writer {
 /// Each write gives a batch back, which is empty if a pipe is full. Once it is to `stop`, it
 /// still saves what it can without waiting for a reader.
 fn save(
-    output: &Output,
+    output: &dyn Destination,
     (unsaved, saved): (Receiver<Vec<Slot>>, Sender<Vec<Slot>>),
     stop: &AtomicBool,
 ) -> Result<(), Error> {
@@ -45,9 +45,12 @@ fn save(
             slots = batch;
         }
         slots.extend(unsaved.try_iter().flatten());
-        let frames = (slots.iter().take(MOST_IN_A_WRITE))
-            .map(|it| Ok(it.room()?.part(0, it.header()?.length as usize)?));
-        let count = output.append(&frames.collect::<Result<Vec<_>, Error>>()?)?;
+        let frames = slots.iter().take(MOST_IN_A_WRITE).map(|it| {
+            let header = it.header()?;
+            Ok((it.room()?.part(0, header.length as usize)?, header.sequence))
+        });
+        let (frames, sequences): (Vec<_>, Vec<_>) = frames.collect::<Result<_, Error>>()?;
+        let count = output.take(&frames, &sequences)?;
         if count == 0 && stop.load(Ordering::Acquire) {
             return Ok(());
         }
@@ -57,10 +60,10 @@ fn save(
 
 impl Writer {
     /// It fails if one write takes longer than `limit`.
-    pub fn new(output: Arc<Output>, limit: Duration) -> Result<Self, Error> {
+    pub fn new(output: Arc<dyn Destination>, limit: Duration) -> Result<Self, Error> {
         let [(unsaved, given), (taken, saved)] = [(); 2].map(|()| channel());
         let shared = Arc::clone(&output);
-        let mut worker = Worker::new(move |stop, _| save(&shared, (given, taken), stop));
+        let mut worker = Worker::new(move |stop, _| save(&*shared, (given, taken), stop));
         worker.start(None)?;
         Ok(Self {
             unsent: Vec::new(),

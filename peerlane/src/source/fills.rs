@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, Receiver, TryRecvError};
 
 use ring::Cursor;
 
+use super::listener::Listener;
 use crate::error::Error;
 use crate::files::FrameFile;
 use crate::helpers::{Helpers, PIECE, WORTH_A_THREAD, pieces};
@@ -17,6 +18,8 @@ const LARGEST_PIECE: usize = 1 << 20;
 #[derive(Clone)]
 pub enum Contents {
     File(FrameFile),
+    /// As with a pipe, each frame comes in its turn, and none is filled from here.
+    Network(Listener),
     Counter,
     Untouched,
 }
@@ -40,7 +43,7 @@ impl Run {
             Contents::File(file) => file.read_frames(self.numbers.start, part.start, &parts),
             Contents::Counter => (parts.iter().zip(self.numbers.clone()))
                 .try_for_each(|(to, number)| write_counter(number, self.length, part.start, to)),
-            Contents::Untouched => Ok(()),
+            Contents::Network(_) | Contents::Untouched => Ok(()),
         }
     }
 }

@@ -10,6 +10,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::thread::{sleep, yield_now};
 use std::time::{Duration, Instant};
 
+use pcie::Region;
 use ring::control::{Abort, Block};
 use ring::handshake::SourceHandshake;
 use ring::{Cursor, EMPTY, FrameSource, Header, Losses, Queue, RingAt, Slot};
@@ -18,7 +19,6 @@ use super::fills::{Contents, Fills};
 use super::interface::{Attached, Source};
 use crate::devices::{Endpoint, Frames, Setup};
 use crate::error::Error;
-use crate::files::FrameFile;
 use crate::helpers::Helpers;
 use crate::route::Path;
 use crate::spec::{length, per_slot};
@@ -171,14 +171,21 @@ impl Work {
     /// Sends frames for as long as it has any and `goes_on`.
     fn send(&mut self, goes_on: impl FnMut() -> bool) -> Result<(), Error> {
         match self.source.contents.clone() {
-            Contents::File(pipe) if pipe.frames.is_none() => self.send_piped(pipe, goes_on),
+            Contents::File(mut pipe) if pipe.frames.is_none() => self.send_in_turn(
+                |frame, goes_on| Ok(pipe.read_next(frame, goes_on)?.then_some(0)),
+                goes_on,
+            ),
+            Contents::Network(it) => {
+                self.send_in_turn(|frame, goes_on| it.read_next(frame, goes_on), goes_on)
+            }
             contents => self.send_stored(contents, goes_on),
         }
     }
 
-    fn send_piped(
+    /// `read_next` fills a frame and says how many were lost before it, unless there are no more.
+    fn send_in_turn(
         &mut self,
-        mut pipe: FrameFile,
+        mut read_next: impl FnMut(&Region, &mut dyn FnMut() -> bool) -> Result<Option<u64>, Error>,
         mut goes_on: impl FnMut() -> bool,
     ) -> Result<(), Error> {
         let (began, mut sequence) = (Instant::now(), 0);
@@ -186,7 +193,10 @@ impl Work {
             let early = self.earliness(began, sequence);
             if early > 0.0 || !self.has_room(&self.ring, 0)? {
                 self.rest(early);
-            } else if pipe.read_next(&*self.ring.frame(self.length as usize)?, &mut goes_on)? {
+            } else if let Some(lost) =
+                read_next(&*self.ring.frame(self.length as usize)?, &mut goes_on)?
+            {
+                sequence = lost.saturating_add(sequence).min(u64::MAX - 1);
                 self.publish(sequence..sequence + 1)?;
                 sequence += 1;
             } else {

@@ -66,6 +66,7 @@ SRC_URI += "\
     crate://crates.io/log/0.4.35 \
     crate://crates.io/memchr/2.8.4 \
     crate://crates.io/memmap2/0.9.12 \
+    crate://crates.io/memoffset/0.9.1 \
     crate://crates.io/multiversion_no_op/1.0.0 \
     crate://crates.io/nb/1.1.0 \
     crate://crates.io/nix/0.27.1 \
@@ -145,6 +146,7 @@ SRC_URI += "\
     file://fpga-xilinx;subdir=${BP} \
     file://gpu-cuda;subdir=${BP} \
     file://gpu-e9171;subdir=${BP} \
+    file://network;subdir=${BP} \
     file://pcie;subdir=${BP} \
     file://peerlane;subdir=${BP} \
     file://platform;subdir=${BP} \
@@ -219,6 +221,7 @@ SRC_URI[linux-raw-sys-0.12.1.sha256sum] = "32a66949e030da00e8c7d4434b251670a9155
 SRC_URI[log-0.4.35.sha256sum] = "5d15f86d12da44cd8d4ec3c73984537eb7f4cadcb9776a575a0a8a05ca11005c"
 SRC_URI[memchr-2.8.4.sha256sum] = "4566d79b1fa17cb1520b5ec00f8d8865b2121b8e2e27a6ebbac504f45d86eb36"
 SRC_URI[memmap2-0.9.12.sha256sum] = "6b0ca1155a9ecc25aa12e8313a119f32edf0255fea2f44839c4ac0a12b2ac157"
+SRC_URI[memoffset-0.9.1.sha256sum] = "488016bfae457b036d996092f6cb448677611ce4449e970ceaf42695203f218a"
 SRC_URI[multiversion_no_op-1.0.0.sha256sum] = "743fb55ba31b18fb1ecef6bdc9aa2743314978ac084044301a7eee33fb99a20d"
 SRC_URI[nb-1.1.0.sha256sum] = "8d5439c4ad607c3c23abf66de8c8bf57ba8adcd1f129e699851a6e43935d339d"
 SRC_URI[nix-0.27.1.sha256sum] = "2eb04e9c688eff1c89d72b407f168cf79bb9e867a9d3323ed6c01519eb9cc053"
