@@ -15,8 +15,8 @@ const SECOND_BAR: u64 = 1 << 20;
 const STOP: u64 = 1;
 const REPORT: u64 = 2;
 const END_OF_PACKET: u64 = 0x10;
-/// Run, log everything, and write the count back.
-const RUN: u32 = 0x4f8_3e7f;
+/// Run, log everything but odd lengths, and write the count back.
+const RUN: u32 = 0x4f8_3e5f;
 const PROGRESS: u64 = POOL + 0xf00;
 const RESULTS: u64 = POOL + 0xf40;
 
@@ -112,6 +112,11 @@ fn the_loopback_keeps_the_ends_of_packets() {
     assert_eq!(card.ddr.read(BUFFER + 256, 200), data);
     let results = [0, 4, 8, 12].map(|at| card.word(RESULTS + at));
     assert_eq!(results, [0x52b4_0000, 128, 0x52b4_0001, 72]);
+
+    card.set(H2C + 4, 0).unwrap();
+    card.set(H2C + 4, RUN | 1 << 5).unwrap();
+    card.settle().unwrap();
+    assert_eq!(card.register(H2C + 0x40), Ok(1 << 5));
 }
 
 #[test]

@@ -12,6 +12,8 @@ use crate::rule::{Checked, require};
 use crate::{bit, bytes, pieces};
 
 const RESULT_MAGIC: u32 = 0x52b4;
+/// Bytes of the data path.
+const WIDTH: usize = 16;
 
 impl Fpga {
     pub(super) async fn move_data(&self, channel: &Channel) -> Checked {
@@ -132,6 +134,11 @@ impl Fpga {
                 self.write_for_host(descriptor.destination, &data)?;
                 return self.complete(channel, descriptor);
             };
+            // No driver of the vendor's or of Linux asks for this check.
+            let is_checked = channel.state.borrow().control & BAD_LENGTH != 0;
+            if is_checked && !data.len().is_multiple_of(WIDTH) {
+                return self.fail_channel(channel, BAD_LENGTH).await;
+            }
             let sent = stream.send(Burst {
                 queue: channel.number,
                 data,
