@@ -128,3 +128,27 @@ impl Destination for Network {
         self.sender().unsent()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use pcie::Mapping;
+
+    use super::*;
+
+    #[test]
+    fn a_reader_that_takes_nothing_holds_a_stream_up_but_not_a_loop() {
+        let memory = Mapping::anonymous(1 << 20).unwrap();
+        let frame = [memory.view(0, memory.len()).unwrap()];
+        for kind in [Kind::Stream, Kind::Loop] {
+            let reader = TcpListener::bind("127.0.0.1:0").unwrap();
+            let name = format!("tcp://{}", reader.local_addr().unwrap());
+            let output = open(name.as_ref(), &[], kind).unwrap();
+            let taken: usize = (0..64).map(|it| output.take(&frame, &[it]).unwrap()).sum();
+            assert_eq!(taken == 64, kind == Kind::Loop);
+            drop(reader);
+            assert!(output.finish().is_err() && output.unsent() > 0);
+        }
+    }
+}
