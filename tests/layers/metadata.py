@@ -29,7 +29,6 @@ CORE_CLASSES = [
     "cargo",
     "core-image",
     "deploy",
-    "kernel",
     "kernel-artifact-names",
     "kernel-fit-image",
     "module",
@@ -86,6 +85,7 @@ class Build:
         self.folder = Path(self._scratch.name)
         for name in CORE_CLASSES:
             write(self.folder / f"classes/{name}.bbclass", "")
+        write(self.folder / "classes/kernel.bbclass", 'S = "${STAGING_KERNEL_DIR}"')
         write(self.folder / "conf/machine/include/powerpc/tune-ppce5500.inc", CORE_TUNE)
         write(self.folder / "conf/machine/other.conf", "")
 

@@ -193,6 +193,12 @@ class Linux(Case):
             "linux-mine_%.bbappend", self.own("6.12", OWN_LINUX).getVar("__SKIPPED")
         )
 
+    def test_the_class_does_not_hide_the_folder_of_our_archive(self):
+        linux = self.build().recipe(recipe_file("linux-peerlane"))
+        self.assertEqual(
+            Path(linux.getVar("S")).parent, Path(linux.getVar("UNPACKDIR"))
+        )
+
     def test_a_lost_option_fails_the_build_by_name(self):
         linux = self.build().recipe(recipe_file("linux-peerlane"))
         unpack(linux)

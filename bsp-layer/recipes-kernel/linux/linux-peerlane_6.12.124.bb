@@ -17,12 +17,17 @@ SRC_URI = "\
 "
 SRC_URI[sha256sum] = "a56acb0770104b4aa279ad3e4745e61cf0003086c9506e306e177453331d1bec"
 
-S = "${UNPACKDIR}/linux-6.12-${PV}"
-
 inherit kernel
+
+# After the class, which sets its own.
+S = "${UNPACKDIR}/linux-6.12-${PV}"
 
 require peerlane-kernel-changes.inc
 
 LINUX_VERSION = "${PV}"
+
+# The include runs Kconfig once it has added its options. A run before that would drop our choices
+# that depend on those, and so build amdgpu's display code.
+KERNEL_CONFIG_COMMAND = "true"
 
 COMPATIBLE_MACHINE = "^t104x-rdb$"

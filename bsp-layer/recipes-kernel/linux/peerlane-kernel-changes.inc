@@ -60,6 +60,10 @@ peerlane_check_options() {
 peerlane_check_options[doc] = "Fails if the configuration has lost an option that Peerlane needs"
 do_compile[prefuncs] += "peerlane_check_options"
 
+# Linux for these cores relocates itself.
+# nooelint: oelint.vars.insaneskip,oelint.vars.specific
+INSANE_SKIP:${KERNEL_PACKAGE_NAME}-vmlinux += "textrel"
+
 # The base tree is built but set aside, so that nothing installs or deploys it under the name that
 # the planned one takes.
 KERNEL_DEVICETREE:remove = "${PEERLANE_REPLACED_DTB}"

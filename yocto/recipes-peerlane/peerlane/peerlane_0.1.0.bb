@@ -17,9 +17,16 @@ inherit cargo peerlane_board ptest
 
 CARGO_BUILD_FLAGS += "--package peerlane-cli"
 
-# The board's program cannot run here, and the native one has the same commands.
+# The board's program cannot run here, and the native one has the same commands. It must not write
+# in do_install: it renames files without the C library, which pseudo does not see and then aborts on.
+do_compile:append:class-target() {
+    rm -rf ${B}/share
+    peerlane manual ${B}/share
+}
+
 do_install:append:class-target() {
-    peerlane manual ${D}${datadir}
+    install -d ${D}${datadir}
+    cp -R ${B}/share/. ${D}${datadir}
 }
 
 PACKAGES =+ "${PN}-bash-completion ${PN}-fish-completion ${PN}-zsh-completion"
