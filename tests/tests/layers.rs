@@ -35,28 +35,24 @@ fn kconfig_keeps_every_option_of_the_board_defconfig() {
     assert_eq!(lost, [""; 0]);
 }
 
+/// Debian offers only its latest release, so the pin may fall behind, but never run ahead.
 #[test]
-fn the_recipe_pins_the_linux_that_is_tested() {
+fn the_recipe_pins_a_linux_that_the_tests_have_reached() {
+    let numbers = |version: &str| -> Vec<u32> {
+        let parts = version.trim().split('.');
+        parts.map(|it| it.parse().unwrap()).collect()
+    };
     let release = built("linux-shipped").join("include/config/kernel.release");
-    let recipe = format!(
-        "linux-peerlane_{}.bb",
-        fs::read_to_string(release).unwrap().trim()
-    );
-    assert!(
-        root().join(LINUX).join(&recipe).exists(),
-        "there is no {recipe}; see \"Changing the layers\" in docs/yocto.md"
-    );
+    let tested = numbers(&fs::read_to_string(release).unwrap());
+    let find = r"ls | sed -n 's/^linux-peerlane_\(.*\)\.bb$/\1/p'";
+    let pinned = numbers(&output_of(&mut bash(&root().join(LINUX), find)));
+    assert_eq!((&pinned[..2], pinned.len()), (&tested[..2], 3));
+    assert!(pinned <= tested, "{pinned:?} is later than {tested:?}");
 }
 
 #[test]
 fn the_example_kernels_that_are_checked_in_are_up_to_date() {
-    // That section names the tools' exact versions.
-    let script = r#"
-        sums() { cd "$1"; for it in *.hsaco; do echo "$it"; llvm-objcopy-22 -R .comment "$it" - | sha256sum; done; }
-        stored=yocto/recipes-peerlane/peerlane-kernels/files/compiled
-        diff <(sums $stored) <(sums "$(scripts/build/kernels)") >&2 ||
-            { echo "run: cp \$(scripts/build/kernels)/*.hsaco $stored" >&2; exit 1; }"#;
-    output_of(&mut bash(root(), script));
+    output_of(&mut bash(root(), "scripts/upkeep/update-kernels --check"));
 }
 
 #[test]
