@@ -5,7 +5,9 @@ usage: console.py u-boot FOLDER LINE...    ends with FOLDER/memory and board.dtb
        console.py linux FOLDER FILE...     logs in, brings the files over, and runs the one named init
 """
 
+import os
 import select
+import signal
 import socket
 import sys
 import time
@@ -14,26 +16,21 @@ from pathlib import Path
 PROMPT = b"\n=> "
 SHELL_PROMPT = b"# "
 FILES = "/tmp/board"
-# QEMU has opened its sockets long before.
+# QEMU has opened its ends long before.
 CONNECT_SECONDS = 60
 
 
 class Port:
-    def __init__(self, path: Path) -> None:
-        self.socket = socket.socket(socket.AF_UNIX)
+    def __init__(self, source: int, sink: int) -> None:
+        self.source, self.sink = source, sink
         self.unread = b""
-        deadline = time.monotonic() + CONNECT_SECONDS
-        while self.socket.connect_ex(str(path)):
-            if time.monotonic() > deadline or not path.parent.exists():
-                sys.exit(1)
-            time.sleep(0.02)
 
     def fileno(self) -> int:
-        return self.socket.fileno()
+        return self.source
 
     def receive(self) -> None:
         """Ends the program when QEMU has ended, whose time limit is thus ours."""
-        self.unread += self.socket.recv(1 << 16) or sys.exit(1)
+        self.unread += os.read(self.source, 1 << 16) or sys.exit(1)
 
     def read_to(self, *ends: bytes) -> bytes:
         while not (found := [it for it in ends if it in self.unread]):
@@ -41,15 +38,32 @@ class Port:
         text, end, self.unread = self.unread.partition(found[0])
         return text + end
 
-    def type(self, line: str) -> None:
-        self.socket.sendall(line.encode() + b"\n")
+    def type(self, text: str, end: str = "\n") -> None:
+        os.write(self.sink, (text + end).encode())
+
+
+def open_console(path: Path) -> Port:
+    """Pipes, since a socket soon fills with single bytes, and QEMU then logs some twice."""
+    signal.alarm(CONNECT_SECONDS)
+    port = Port(os.open(f"{path}.out", os.O_RDONLY), os.open(f"{path}.in", os.O_WRONLY))
+    signal.alarm(0)
+    return port
 
 
 class Debugger(Port):
     """GDB's remote protocol."""
 
+    def __init__(self, path: Path) -> None:
+        self.socket = socket.socket(socket.AF_UNIX)
+        deadline = time.monotonic() + CONNECT_SECONDS
+        while self.socket.connect_ex(str(path)):
+            if time.monotonic() > deadline or not path.parent.exists():
+                sys.exit(1)
+            time.sleep(0.02)
+        super().__init__(self.socket.fileno(), self.socket.fileno())
+
     def send(self, text: str) -> None:
-        self.socket.sendall(f"+${text}#{sum(text.encode()) % 256:02x}".encode())
+        self.type(f"+${text}#{sum(text.encode()) % 256:02x}", end="")
 
     def answer(self) -> str:
         self.read_to(b"$")
@@ -70,12 +84,12 @@ class Debugger(Port):
 
 
 def boot(folder: Path, lines: list[str]) -> None:
-    console, debugger = Port(folder / "u-boot"), Debugger(folder / "gdb")
+    console, debugger = open_console(folder / "u-boot"), Debugger(folder / "gdb")
     # Linux's entry.
     debugger.ask("Z0,0,4")
     debugger.send("c")
     console.read_to(b"to stop autoboot")
-    console.socket.sendall(b" ")
+    console.type(" ", end="")
     for line in lines:
         console.read_to(PROMPT)
         console.type(line)
@@ -94,7 +108,7 @@ def boot(folder: Path, lines: list[str]) -> None:
 
 
 def log_in(folder: Path, files: list[Path]) -> None:
-    console = Port(folder / "linux")
+    console = open_console(folder / "linux")
     console.read_to(b" login: ")
     console.type("root")
     answer = console.read_to(SHELL_PROMPT, b"Password:", b"Login incorrect")
@@ -109,8 +123,8 @@ def log_in(folder: Path, files: list[Path]) -> None:
         console.type(line)
         console.read_to(SHELL_PROMPT)
     console.type(f"BOARD_FILES={FILES} sh {FILES}/init; reboot")
-    # QEMU would stand still behind a full socket.
-    while console.socket.recv(1 << 16):
+    # QEMU would stand still behind a full pipe.
+    while os.read(console.source, 1 << 16):
         pass
 
 

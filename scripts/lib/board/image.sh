@@ -53,7 +53,7 @@ run_u_boot() {
     timeout --foreground "$limit" "$("$ROOT/scripts/build/qemu-stock")/qemu-system-ppc64" -M ppce500 -cpu e5500 -smp 4 -m 2G \
         -nodefaults -display none -no-reboot -bios "$U_BOOT" -S -gdb "unix:$work/gdb,server=on,wait=off" \
         -device "loader,file=$work/laws,addr=$LAW_PAGE,force-raw=on" "${u_boot_devices[@]}" \
-        -chardev "socket,id=console,path=$work/u-boot,server=on,wait=off,logfile=$work/console" -serial chardev:console \
+        -chardev "pipe,id=console,path=$work/u-boot,logfile=$work/console" -serial chardev:console \
         2> >(grep -v 'terminating on signal' >&2) &
     qemu_pid=$!
     mapfile -t commands <"$work/commands"
@@ -76,6 +76,7 @@ run_u_boot() {
 # Sets what `boot` gives QEMU. With a command, someone logs in and types it.
 prepare_image() {
     insert_card
+    mkfifo "$work"/{u-boot,linux}.{in,out}
     linux_network=$NETWORK
     if [ "$netboot" ]; then prepare_servers; else prepare_disk; fi
     run_u_boot
@@ -85,7 +86,7 @@ prepare_image() {
         console=(-chardev "stdio,id=console,mux=on,signal=off,$log_to" -serial chardev:console)
         return
     fi
-    console=(-chardev "socket,id=console,path=$work/linux,server=on,wait=off,$log_to" -serial chardev:console)
+    console=(-chardev "pipe,id=console,path=$work/linux,$log_to" -serial chardev:console)
     cp "$ROOT/virtual-board/guest/init" "$root/etc/board/"
     "$ROOT/scripts/lib/board/console.py" linux "$work" "$root/etc/board/"* &
     typist_pid=$!
