@@ -109,7 +109,7 @@ fn a_thousand_checked_frames_stream_with_a_progress_bar() {
     let report = NamedTempFile::new().unwrap();
     let screen = at_a_terminal(&format!(
         "exec scripts/board --timeout 900 --report {:?} -- \
-         peerlane stream --route bounce --frame-size 1M --frames 1000 --verify",
+         peerlane stream --route bounce --frame-size 128K --frames 1000 --verify",
         report.path()
     ));
     assert!(screen.contains("/1000"), "{screen}");

@@ -60,7 +60,7 @@ impl Card {
 
 #[test]
 fn it_boots_to_a_read_only_root_and_streams_checked_frames() {
-    let card = Card::new();
+    let card = Card::for_ram("6 GiB");
     let commands =
         card.sh("deploy card.img --card big.img --append peerlane=off; truncate -s 1G big.img");
     let typed = "mmc rescan && ext2load mmc 0:1 5000000 /boot.scr && source 5000000";
@@ -77,10 +77,11 @@ fn it_boots_to_a_read_only_root_and_streams_checked_frames() {
         grep '^/dev/root / ext4 ro' /proc/mounts
         test $(stat -f -c %b /data) -gt $((600 * 256))
         lspci -n | grep 10ee:
+        udevadm settle; test -c /dev/dri/by-path/*-render
         peerlane selftest --until switch
         test -s /data/home/peerlane-selftest-1.txt
         peerlane-blur >/dev/null";
-    let run = card.board("big.img").run(script).exits(0);
+    let run = card.board("big.img").ram("8G").run(script).exits(0);
     assert!(
         run.console
             .contains(&typed.replace("rescan", "scan").replace("mmc", "virtio"))
@@ -94,6 +95,8 @@ fn it_boots_to_a_read_only_root_and_streams_checked_frames() {
     }
     for line in [
         "## Executing script",
+        "Linux gets only 6144 MiB",
+        "/6291456K available",
         "SDHCI controller on ffe114000.sdhc",
         "Watchdog running with a hardware timeout of 30s",
     ] {
@@ -105,7 +108,9 @@ fn it_boots_to_a_read_only_root_and_streams_checked_frames() {
 fn its_files_boot_by_tftp_and_nfs_on_a_network_with_no_way_out() {
     // The stream starts only if it finds its safe frame.
     let (card, _) = Card::with_safe_frame("frames/at rest.raw");
+    // Yocto's fstab would remount the root.
     let script = "set -e
+        mount -o remount,ro /; /usr/libexec/peerlane-data start
         peerlane --json stream --frame-size 64K --frames 20 --output /data/recordings/take.raw
         mv /data/recordings /data/moved; sync; echo 3 >/proc/sys/vm/drop_caches
         test $(cat /data/moved/* | wc -c) = $((20 * 65536))
@@ -162,71 +167,51 @@ fn two_builds_give_the_same_bytes_and_nothing_is_overwritten() {
     assert_eq!(card.sh("ls -A"), "board.toml\ncard.img\nother place\n");
 }
 
-/// The reset drops all that Linux has not written to the card.
+/// Each reset drops all that Linux has not written to the card, and the next boot takes it as it is.
 #[test]
-fn a_power_cut_during_a_recording_keeps_the_settings_and_the_system() {
+fn the_card_outlives_damage_and_power_cuts_while_it_grows_and_records() {
     let card = Card::new();
-    let cut = "echo 'stream --frame-size 4K --frames 7' >/etc/peerlane/command; sync
+    let boot = |from: &str, to: &str| card.board(from).option("--keep-card", card.path(to));
+    // Without ext4's magic number there are no settings.
+    card.sh("truncate -s 16G card.img; cp card.img damaged.img
+        printf 00 | dd of=damaged.img bs=1 seek=$(((324 << 20) + 1080)) conv=notrunc status=none");
+    // The last sync puts a part of the growth on the card.
+    let script = r"grep one=1.2 /proc/cmdline && test ! -e /sys/module/peerlane || exit
+        printf '\123\357' | dd of=/dev/mmcblk0p3 bs=1 seek=1080 conv=fsync
+        /usr/libexec/peerlane-data start &
+        until grep -q ' /data ' /proc/mounts && [ $(stat -f -c %b /data) -gt 16384 ]; do :; done
+        sync; echo b >/proc/sysrq-trigger";
+    let board = boot("damaged.img", "growing.img").option("--append", "one=1;2");
+    let console = board.run(script).console;
+    assert!(console.contains("peerlane-data: /dev/mmcblk0p3 is damaged"));
+    assert!(console.contains("resizing filesystem") && !console.contains("resized filesystem"));
+    assert!(console.contains("sysrq: Resetting"));
+
+    let script = "systemctl is-active peerlane-setup || exit
+        test $(stat -f -c %b /data) -gt $((15 << 18)) || exit
+        echo 'stream --frame-size 4K --frames 7' >/etc/peerlane/command; sync
         peerlane stream --frame-size 64K --output /data/recordings/take.raw &
         sleep 0.05; sync /data/recordings; sleep 0.02
         echo b >/proc/sysrq-trigger";
-    let board = card.board("card.img").model("camera-fps=500");
-    let run = board.option("--keep-card", card.path("cut.img")).run(cut);
-    assert!(run.console.contains("sysrq: Resetting"));
-    card.sh("cmp --ignore-initial=4M --bytes=320M card.img cut.img");
+    let board = boot("growing.img", "recording.img").model("camera-fps=500");
+    let console = board.run(script).console;
+    assert!(console.contains("recovering journal") && console.contains("sysrq: Resetting"));
+    card.sh("cmp --ignore-initial=4M --bytes=320M card.img recording.img");
 
     let script =
         "until journalctl -u peerlane-stream | grep '7 frames of 4 KiB'; do sleep 0.1; done";
-    let board = card
-        .board("cut.img")
-        .option("--keep-card", card.path("after.img"));
-    let run = board.run(script).exits(0);
-    card.sh("e2fsck -fn after.img?offset=$((324 << 20))");
-    assert!(run.console.contains("recovering journal"));
-}
-
-#[test]
-fn a_power_cut_while_the_settings_partition_grows_does_no_harm() {
-    let card = Card::new();
-    card.sh("truncate -s 16G card.img");
-    // The sync puts a part of the growth on the card.
-    let cut = "/usr/libexec/peerlane-data start &
-        until grep -q ' /data ' /proc/mounts && [ $(stat -f -c %b /data) -gt 16384 ]; do :; done
-        sync; echo b >/proc/sysrq-trigger";
-    let board = card.board("card.img");
-    let board = board.option(
-        "--append",
-        "peerlane=off systemd.mask=peerlane-data.service",
-    );
-    let run = board.option("--keep-card", card.path("cut.img")).run(cut);
-    assert!(run.console.contains("resizing filesystem"));
-    assert!(run.console.contains("sysrq: Resetting"));
-    assert!(!run.console.contains("resized filesystem"));
-
-    let script = "systemctl is-active peerlane-setup && stat -f -c %b /data";
-    let board = card.board("cut.img");
-    let run = board
-        .option("--keep-card", card.path("after.img"))
-        .run(script);
-    let run = run.exits(0);
-    let blocks: u64 = run.stdout.lines().last().unwrap().parse().unwrap();
-    assert!(blocks << 12 > 15 << 30);
+    let run = boot("recording.img", "after.img").run(script).exits(0);
     assert!(run.console.contains("recovering journal"));
     card.sh("data=after.img?offset=$((324 << 20)); e2fsck -fn $data
         debugfs -R 'cat settings/peerlane.toml' $data | cmp - board.toml");
 }
 
 #[test]
-fn the_script_holds_the_plan_to_the_ram_that_is_fitted() {
+fn too_little_ram_is_named_before_linux_starts() {
     let card = Card::for_ram("6 GiB");
     let run = card.board("card.img").ram("5G").run("true").exits(125);
     let refusal = "peerlane: this card is for 6144 MiB of RAM, and the board has less";
     assert!(run.console.contains(refusal) && !run.console.contains("Booting kernel"));
-
-    let board = card.board("card.img").ram("8G");
-    let run = board.run("peerlane stream --frames 3 --verify").exits(0);
-    assert!(run.console.contains("Linux gets only 6144 MiB"));
-    assert!(run.console.contains("/6291456K available"));
 }
 
 #[test]
@@ -244,17 +229,4 @@ fn a_missing_bitstream_is_named_on_the_console() {
     let board = card.board("card.img").model("fpga=absent");
     let run = board.run("systemctl is-failed peerlane-setup").exits(0);
     assert!(run.console.contains("bitstream"));
-}
-
-#[test]
-fn without_its_settings_nothing_starts() {
-    let card = Card::new();
-    card.sh("dd if=/dev/zero of=card.img bs=1M seek=324 count=64 conv=notrunc status=none");
-    let board = card.board("card.img").option("--append", "one=1;2");
-    let run = board.run("grep one=1.2 /proc/cmdline && test ! -e /sys/module/peerlane");
-    assert!(
-        run.exits(0)
-            .console
-            .contains("peerlane-data: /dev/mmcblk0p3 is damaged")
-    );
 }

@@ -78,7 +78,7 @@ fn u_boot_boots_from_the_server_and_hands_on_every_argument() {
         ));
         let console = boot(&bench, NETWORK, &format!("go 0x0fff0000\n{commands}"));
         let expected = format!(
-            "Kernel command line: console=ttyS0,115200 root=/dev/nfs nfsroot=10.0.2.2:{},v3,tcp rw \
+            "Kernel command line: console=ttyS0,115200 pty.legacy_count=0 root=/dev/nfs nfsroot=10.0.2.2:{},v3,tcp rw \
              ip={ip} pci=pcie_bus_safe pcie_port_pm=off {more}\r",
             bench.path("nfs").display()
         );

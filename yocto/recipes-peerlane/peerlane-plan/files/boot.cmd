@@ -67,7 +67,8 @@ if itest ${refused} == 0; then
     setenv bootm_low
     setenv bootm_mapsize
     setenv fdt_high
-    setenv bootargs console=ttyS0,115200 "${root_args}" '@ARGUMENTS@' ${peerlane_args}
+    # BSD's terminals would be four in five of the devices that udev has to set up.
+    setenv bootargs console=ttyS0,115200 pty.legacy_count=0 "${root_args}" '@ARGUMENTS@' ${peerlane_args}
     echo "peerlane: starting Linux with bootm_size=${bootm_size}"
 
     # Both lie above the 64 MiB that Linux is unpacked into, and are copied down before it starts.
