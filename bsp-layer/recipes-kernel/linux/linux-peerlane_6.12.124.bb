@@ -26,8 +26,8 @@ require peerlane-kernel-changes.inc
 
 LINUX_VERSION = "${PV}"
 
-# The include runs Kconfig once it has added its options. A run before that would drop our choices
-# that depend on those, and so build amdgpu's display code.
+# The include runs Kconfig once it has added its options. A run before that would settle
+# defaults without them, and so give another configuration than the one that is tested.
 KERNEL_CONFIG_COMMAND = "true"
 
 COMPATIBLE_MACHINE = "^t104x-rdb$"

@@ -60,7 +60,7 @@ peerlane_check_options() {
 peerlane_check_options[doc] = "Fails if the configuration has lost an option that Peerlane needs"
 do_compile[prefuncs] += "peerlane_check_options"
 
-# Linux for these cores relocates itself.
+# A relocatable Linux, as ours is, has these by design.
 # nooelint: oelint.vars.insaneskip,oelint.vars.specific
 INSANE_SKIP:${KERNEL_PACKAGE_NAME}-vmlinux += "textrel"
 
