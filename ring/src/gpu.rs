@@ -138,6 +138,8 @@ pub struct QueueSettings {
     pub wipes: bool,
     /// Whether the module sets [`PAGE_FAULT`](crate::control::PAGE_FAULT).
     pub marks_faults: bool,
+    /// Whether the source has so few buffers that it stands still whenever the CPU is kept from it.
+    pub has_scarce_source: bool,
 }
 
 /// How frames get into VRAM.

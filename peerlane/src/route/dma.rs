@@ -21,6 +21,13 @@ const FEW_BUFFERS: u64 = 8;
 /// From this size on, the slot's link takes longer over a frame than the CPU does.
 const SLOW_FRAME: Size = Size::kib(2);
 
+/// Whether it has only a few in card memory, and a handshake for them.
+pub fn has_few_buffers(port: &Port, frame_size: Size) -> bool {
+    let handshake = port.registers.ready.or(port.registers.acknowledge);
+    let memory = port.mode.for_frames(frame_size).memory();
+    handshake.is_some() && memory.is_some_and(|it| it.buffers() <= FEW_BUFFERS)
+}
+
 pub fn region(descriptors: &PoolBuffer, frames: BusFrames) -> DmaRegion {
     DmaRegion {
         rings: descriptors.mapping().clone(),
@@ -140,6 +147,8 @@ fn channel<Q>(
     let mode = port.mode.for_frames(setup.spec.frame_size(way));
     let passes_on = setup.spec.feeds_a_card() || setup.spec.reads_back();
     let is_slow = route == Route::Bounce && setup.spec.frame_size(way) >= SLOW_FRAME;
+    // Each of a design's few buffers must go back to it while the link is busy with the others.
+    let is_scarce = is_slow && has_few_buffers(port, setup.spec.frame_size(way));
     let dma = setup.fpga()?.start_dma()?;
     Ok(match mode {
         Mode::MemoryMapped(memory) => {
@@ -151,8 +160,6 @@ fn channel<Q>(
                 port.registers.timeout,
             )?;
             let handshake = port.registers.ready.or(port.registers.acknowledge);
-            // Each of a design's few buffers must go back to it while the link is busy with the others.
-            let is_scarce = is_slow && handshake.is_some() && memory.buffers() <= FEW_BUFFERS;
             let copies = Copies {
                 queue,
                 frames,

@@ -14,6 +14,7 @@ mod select;
 
 pub use ceiling::Ceiling;
 pub use copier::CardCopier;
+pub use dma::has_few_buffers;
 pub use path::{Channel, Feed, FlushingRead, Path, View, last_word};
 pub use period::LowBits;
 pub use safe_frame::SafeFrame;

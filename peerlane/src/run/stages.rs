@@ -6,7 +6,7 @@ use ring::{Delivery, Queue, QueueSettings, Ring};
 use super::plan::Plan;
 use crate::devices::{Frames, Setup};
 use crate::error::Error;
-use crate::route::Path;
+use crate::route::{Path, has_few_buffers};
 use crate::sink::Consumer;
 use crate::source::{Marked, Producer};
 use crate::verify::Verifier;
@@ -64,6 +64,8 @@ impl Stages {
             input_copy_at: spec.input_copy_at(),
             wipes,
             marks_faults: pool.is_some_and(|it| it.mark_faults().is_ok()),
+            has_scarce_source: (spec.config.source.as_ref())
+                .is_some_and(|it| has_few_buffers(it, spec.config.stream.frame_size)),
         })?;
 
         let ring = |it: &Frames| match it.memory.len() as u64 >= layout.size().0 {

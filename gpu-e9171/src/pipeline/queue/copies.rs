@@ -22,7 +22,7 @@ const MOST_JOB_BYTES: u64 = 16 << 20;
 pub const MOST_SHORT_BYTES: u64 = 128 << 10;
 /// From this size on, the next copy goes to another queue if one is idle.
 const SHARE_BYTES: u64 = 32 << 10;
-/// A batch that waits for a user queue takes no more from this size on.
+/// A scarce source's batch that waits for a user queue takes no more from this size on.
 const TRICKLE_BYTES: u64 = 16 << 10;
 /// Room is kept for the read-back.
 const MOST_SHORT_COMMANDS: usize = BUFFER_WORDS / pm4::COPY_WORDS - 2;
@@ -73,6 +73,7 @@ pub struct Copies {
     queues: Range<usize>,
     latest: usize,
     most_bytes: u64,
+    has_scarce_source: bool,
     read_back: Option<ReadBack>,
     /// Those of all waiting batches, and then those of the open one.
     commands: VecDeque<Command>,
@@ -93,11 +94,17 @@ pub struct Copies {
 
 impl Copies {
     /// A batch grows to at most `most_bytes`, and ends with any `read_back`.
-    pub fn new(queues: Range<usize>, most_bytes: u64, read_back: Option<ReadBack>) -> Self {
+    pub fn new(
+        queues: Range<usize>,
+        most_bytes: u64,
+        has_scarce_source: bool,
+        read_back: Option<ReadBack>,
+    ) -> Self {
         Self {
             latest: queues.start,
             queues,
             most_bytes: most_bytes.min(MOST_JOB_BYTES),
+            has_scarce_source,
             read_back,
             commands: VecDeque::with_capacity(2 * MAX_COMMANDS),
             packets: Vec::with_capacity(BUFFER_WORDS),
@@ -221,10 +228,10 @@ impl Copies {
             self.start(gpu, batch, engine)?;
             self.waiting.pop_front().or_else(|| self.open.take());
         }
-        // What trickles in is not to grow into a job. That would keep the CPU from the source, and
-        // SDMA's many reads would hold up the card's descriptors.
-        let has_jobs = self.has_jobs();
-        let is_enough = |it: &mut Batch| !has_jobs && it.is_short() && it.bytes >= TRICKLE_BYTES;
+        // A job would keep the CPU from a scarce source, and SDMA's many reads would hold up its
+        // descriptors. Any other source fills the link, and then only SDMA keeps up.
+        let may_grow = self.has_jobs() || !self.has_scarce_source;
+        let is_enough = |it: &mut Batch| !may_grow && it.is_short() && it.bytes >= TRICKLE_BYTES;
         if let Some(batch) = self.open.take_if(is_enough) {
             self.waiting.push_back(batch);
         }

@@ -130,7 +130,12 @@ impl Frames {
         let stage = || VecDeque::with_capacity(layout.slots());
         Ok(Self {
             gpu,
-            copies: Copies::new(first..end, most_bytes, read_back),
+            copies: Copies::new(
+                first..end,
+                most_bytes,
+                settings.has_scarce_source,
+                read_back,
+            ),
             inbound: buffers.buffer(settings.inbound)?,
             outbound,
             input,
