@@ -59,6 +59,15 @@ fn acs_passes_no_bad_frame_with_the_vram_bar_among_the_addresses_of_ram() {
 }
 
 #[test]
+fn an_xdma_passes_no_bad_frame_either() {
+    let soaked = soak(
+        "--xdma --faults=16 kill descriptor-error completion-error brief-acs stream/direct-push loop/direct-push/mm loop/direct-push/st",
+    );
+    assert_eq!(soaked.status, Some(0));
+    assert!(soaked.log.contains("has status"));
+}
+
+#[test]
 fn a_sink_that_is_left_running_fails_the_run() {
     let soaked = soak("--faults=1 left-running stream/bounce/mm");
     assert_eq!(soaked.status, Some(1));

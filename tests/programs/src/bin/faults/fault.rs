@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::program::{Ends, Path};
+use crate::program::{Ends, Path, has_xdma};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Blow {
@@ -146,7 +146,9 @@ impl Fault {
     pub fn can_strike(&self, path: Path) -> bool {
         use Injected::*;
         match self.injected() {
-            Some(DescriptorError | CompletionError | RamErrorIn | RamErrorOut) => path.uses_qdma(),
+            // It drops no packet, and reports no error of its RAM.
+            Some(DroppedPacket | RamErrorIn | RamErrorOut) if has_xdma() => false,
+            Some(DescriptorError | CompletionError | RamErrorIn | RamErrorOut) => path.uses_dma(),
             Some(NeverIdle | LinkDown) => path.ends != Ends::Cards,
             Some(DroppedPacket) => path.ends == Ends::Packets,
             Some(FailedWord) => path.is_loop && path.ends != Ends::Cards,

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::os::fd::AsFd;
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -18,6 +19,12 @@ const VISION: &str = include_str!("../../../../../examples/virtual-vision.toml")
 const FILTER: &str = "/usr/share/peerlane/kernels/filter.hsaco";
 /// With these parameters it changes nothing, so the board can judge its output.
 const IDENTITY: [u32; 11] = [64, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0];
+
+static BOARD: LazyLock<String> = LazyLock::new(|| fs::read_to_string("soak.toml").unwrap());
+
+pub fn has_xdma() -> bool {
+    BOARD.contains(r#"bars = ["1 MiB", "64 KiB""#)
+}
 
 /// What the source and the sink are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,7 +63,7 @@ pub const PATHS: [Path; 9] = [
 ];
 
 impl Path {
-    pub fn uses_qdma(self) -> bool {
+    pub fn uses_dma(self) -> bool {
         self.route != "direct-pull" && self.ends != Ends::Cards
     }
 
@@ -74,14 +81,25 @@ impl Path {
         }
         let start = format!("start = [{{ register = 0xff_f018, value = {period} }},");
         let (stop, scratch) = ("0xff_f050, value = 0", "0xff_f004, value = 0");
-        if self.ends == Ends::Packets { ST } else { MM }
+        let tables = if self.ends == Ends::Packets { ST } else { MM }
             .replace("\"has_kernel\"", "0")
             .replace(
                 "register_bar",
                 "start_clears_counters = false\nregister_bar",
             )
             .replace(stop, if options.never_stops { scratch } else { stop })
-            .replacen("start = [", &start, 1)
+            .replacen("start = [", &start, 1);
+        if !has_xdma() {
+            return tables;
+        }
+        // Its design has a BAR of its own, and its channels 2 and 3 carry packets.
+        let first = 2 * u8::from(self.ends == Ends::Packets);
+        tables
+            .replace("register_bar = 2", "register_bar = 0")
+            .replace("0xff_f000", "16M")
+            .replace("0xff_f0", "0x0")
+            .replace("queue = 1", &format!("queue = {}", first + 1))
+            .replace("queue = 0", &format!("queue = {first}"))
     }
 }
 
@@ -127,8 +145,7 @@ impl Program {
     pub fn start(name: &'static str, path: Path, options: Options) -> Self {
         let design = path.tables(options);
         // Its last table is the stream's.
-        let board = fs::read_to_string("soak.toml").unwrap();
-        let config = format!("{board}slots = {}\n{design}", options.slots);
+        let config = format!("{}slots = {}\n{design}", *BOARD, options.slots);
         fs::write(format!("{name}.toml"), config).unwrap();
 
         let mut command = Command::new("peerlane");

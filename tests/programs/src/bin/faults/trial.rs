@@ -210,7 +210,7 @@ impl Bench {
             frames = moved();
         } else {
             // A pull needs no QDMA, and a loop takes missing packets for a pause.
-            let notices = path.uses_qdma() && !(path.is_loop && path.ends == Ends::Packets);
+            let notices = path.uses_dma() && !(path.is_loop && path.ends == Ends::Packets);
             let goes_on = |it: &&Fault| {
                 it.errors(path).is_empty()
                     || !notices && it.is(Injected::NeverIdle)
