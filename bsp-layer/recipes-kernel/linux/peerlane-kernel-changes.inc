@@ -51,7 +51,7 @@ peerlane_check_options() {
         bbfatal "With CONFIG_PCIEAER, a stream could miss a lost request and pass a wrong frame on. Remove whatever turns it on."
     fi
     if [ "${@peerlane_linux_series(d)}" != 6.12 ]; then
-        bbwarn "Peerlane has run only on Linux 6.12. On this one, its patches and module have only been compiled."
+        bbwarn "Peerlane has run only on Linux 6.12. On 6.18.15, 'peerlane apply' fails; see docs/linux.md."
     fi
     if grep -qx CONFIG_IO_STRICT_DEVMEM=y ${B}/.config; then
         bbwarn "With CONFIG_IO_STRICT_DEVMEM, 'peerlane apply' works only if the kernel is booted with iomem=relaxed."
