@@ -114,9 +114,13 @@ impl Datagrams {
         );
         let send = || sendmsg::<()>(fd, &pieces, cut_up, MsgFlags::empty(), None);
         if let Err(earlier) = send() {
-            self.count_refused(self.last.clone(), earlier);
             self.part_size = part_size(&self.socket).unwrap_or(self.part_size);
-            if let Err(cause) = send() {
+            let again = send();
+            // An error that comes twice is this call's own.
+            if again != Err(earlier) {
+                self.count_refused(self.last.clone(), earlier);
+            }
+            if let Err(cause) = again {
                 self.count_refused(frames.clone(), cause);
             }
         }
