@@ -1,22 +1,20 @@
 //! A source's or a sink's own registers: starting, stopping and counting.
 
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use config::DesignError;
 use config::design::{Port, Register, RegisterMap, RegisterWrite, Step, Value};
 use fpga_xilinx::Direction;
 use itertools::Itertools;
-use pcie::{Le32, Size};
+use pcie::Size;
 use platform::{Device, Mmio};
 use ring::control::Block;
 
+use super::word::{CLEARING, Counter, Word};
 use crate::error::Error;
 
-/// How long a design may take to clear its counters.
-const CLEARING: Duration = Duration::from_millis(1);
 const STARTS: u32 = 3;
-const WAIT_POLL: Duration = Duration::from_micros(50);
 
 /// What the CPU still does for one end of a loop.
 pub trait Endpoint: Send {
@@ -26,72 +24,6 @@ pub trait Endpoint: Send {
     /// Once the GPU has let go of it, after having passed it so many `frames`. Gives how many of
     /// those it did not get, and how many it found bad, beyond what the GPU has counted.
     fn finish(&mut self, frames: u64) -> Result<[u64; 2], Error>;
-}
-
-/// One register of a mapped BAR.
-#[derive(Clone)]
-pub struct Word {
-    register: Register,
-    memory: Mmio,
-}
-
-impl Word {
-    fn new(
-        table: &'static str,
-        bar: Option<&Mmio>,
-        register: Register,
-    ) -> Result<Self, DesignError> {
-        let memory = bar.and_then(|bar| bar.part(register.offset(), 4).ok());
-        memory
-            .map(|memory| Self { register, memory })
-            .ok_or_else(|| {
-                let size = Size(bar.map_or(0, Mmio::len) as u64);
-                let why = format!(
-                    "register {register} lies outside its BAR of {size}; check it and register_bar"
-                );
-                DesignError { table, why }
-            })
-    }
-
-    pub fn read(&self) -> Result<u32, Error> {
-        let value = self.memory.read::<Le32>(0)?.get();
-        log::trace!("design register {} reads {value:#x}", self.register);
-        Ok(value)
-    }
-
-    fn falls_below(&self, count: u32) -> Result<bool, Error> {
-        let began = Instant::now();
-        loop {
-            let is_last = began.elapsed() > CLEARING;
-            let is_below = self.read()? < count;
-            if is_below || is_last {
-                return Ok(is_below);
-            }
-        }
-    }
-
-    fn write(&self, value: u32) -> Result<(), Error> {
-        log::trace!("design register {} gets {value:#x}", self.register);
-        Ok(self.memory.write(0, Le32::new(value))?)
-    }
-}
-
-/// A 32-bit counter, followed across its wrap.
-struct Counter {
-    word: Word,
-    last: u32,
-    total: u64,
-}
-
-impl Counter {
-    fn read(&mut self) -> Result<u64, Error> {
-        let (from, to) = (self.last, self.word.read()?);
-        let step = u64::try_from(to.wrapping_sub(from).cast_signed());
-        let register = self.word.register;
-        self.total += step.map_err(|_| Error::NotACounter { register, from, to })?;
-        self.last = to;
-        Ok(self.total)
-    }
 }
 
 /// A step, with its register and its value if it has them.
@@ -156,13 +88,7 @@ impl Controls {
             checked.map_err(|why| DesignError { table, why })?;
             Ok((*step, access))
         };
-        let counter = |register| {
-            word(register).map(|word| Counter {
-                word,
-                last: 0,
-                total: 0,
-            })
-        };
+        let counter = |register| word(register).map(Counter::new);
         Ok(Self {
             table,
             start: map.start.iter().map(action).collect::<Result<_, _>>()?,
@@ -222,7 +148,9 @@ impl Controls {
                 (Step::Change(_, mask), Some((word, value))) => {
                     word.write(word.read()? & !mask | value)?
                 }
-                (Step::Wait(_, mask), Some((word, value))) => self.wait(word, mask, *value)?,
+                (Step::Wait(_, mask), Some((word, value))) => {
+                    word.wait(mask, *value, self.timeout)?
+                }
                 (Step::Pause(time), _) => {
                     // A posted write may be under way for any time, unless a read follows it.
                     written.map(Word::read).transpose()?;
@@ -233,25 +161,6 @@ impl Controls {
             written = access.as_ref().map(|it| &it.0).or(written);
         }
         Ok(())
-    }
-
-    fn wait(&self, word: &Word, mask: u32, value: u32) -> Result<(), Error> {
-        let began = Instant::now();
-        loop {
-            let (is_last, found) = (began.elapsed() > self.timeout, word.read()?);
-            // So does a card that has gone read.
-            if found & mask == value && (found != u32::MAX || mask == u32::MAX) {
-                return Ok(());
-            } else if is_last {
-                return Err(Error::NotReached {
-                    table: self.table,
-                    register: word.register,
-                    bits: [found, mask, value],
-                    waited: self.timeout,
-                });
-            }
-            sleep(WAIT_POLL);
-        }
     }
 
     /// Makes the writes of `stop`.
@@ -358,7 +267,9 @@ fn write_all(writes: &[(Word, u32)]) -> Result<(), Error> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Controls, DesignError, Error, Le32, Mmio, Size};
+    use pcie::Le32;
+
+    use super::{Controls, DesignError, Error, Mmio, Size};
 
     fn controls(extra: &str, bar: &Mmio) -> Result<Controls, DesignError> {
         let config: config::Config = toml::from_str(&format!(

@@ -21,7 +21,7 @@ use crate::helpers::{Helpers, threads_for};
 use crate::options::{Expected, Gpu, Input, Options};
 use crate::report::{Checks, Kind};
 use crate::sink::destination::{self, Destination};
-use crate::sink::{FileSink, Sink};
+use crate::sink::{HostSink, Sink};
 use crate::source::{Contents, HostSource, Listener, Source};
 use crate::spec::{Spec, check_frame_size, length};
 use crate::verify::Verifier;
@@ -230,7 +230,7 @@ fn sinks(spec: &Spec, outputs: Vec<Arc<dyn Destination>>) -> Vec<Box<dyn Sink>> 
         };
         sinks.splice(
             place..place,
-            each.into_iter().map(|it| Box::new(FileSink(it)) as _),
+            each.into_iter().map(|it| Box::new(HostSink(it)) as _),
         );
     }
     sinks

@@ -4,13 +4,13 @@ mod card;
 mod checksum;
 mod design;
 pub mod destination;
-mod file;
+mod host;
 mod interface;
 mod program;
 mod sender;
 mod writer;
 
-pub use file::FileSink;
+pub use host::HostSink;
 pub use interface::{Consumer, Sink};
 pub use program::{Program, Results};
 #[cfg(test)]

@@ -19,9 +19,9 @@ use crate::spec::per_slot;
 use crate::worker::{Worker, rest};
 
 /// Without any, it takes the frames and drops them. A stream has one for each.
-pub struct FileSink(pub Vec<Arc<dyn Destination>>);
+pub struct HostSink(pub Vec<Arc<dyn Destination>>);
 
-impl Sink for FileSink {
+impl Sink for HostSink {
     fn attach(&self, setup: &mut Setup, _: &dyn Path, _: &Frames) -> Result<Consumer, Error> {
         Ok(match self.0.first().cloned() {
             // The design's sink gets each frame only after the file.
@@ -172,10 +172,13 @@ impl Work {
             let is_stopped = stop.load(Ordering::Acquire);
             match self.try_take(stop)? {
                 true => last = Instant::now(),
-                false if is_stopped => return self.outputs.iter().try_for_each(|it| it.finish()),
+                false if is_stopped => break,
                 false => rest(self.spins, last),
             }
         }
+        // One that fails must not cost the others their last frames.
+        let finished = Vec::from_iter(self.outputs.iter().map(|it| it.finish()));
+        finished.into_iter().collect()
     }
 }
 
