@@ -175,7 +175,11 @@ class Linux(Case):
 
     def test_linux_6_18_gets_each_port_in_the_place_of_its_patch(self):
         old, new = (self.own(it).getVar("SRC_URI") for it in ["6.12", "6.18+git"])
-        self.assertEqual(new.replace("/6.18/", "/"), old)
+        own = (
+            "file://fsl-pci/6.18/0003-PCI-size-bridge-windows-as-Linux-6.12-does.patch "
+        )
+        self.assertIn(own, new)
+        self.assertEqual(new.replace(own, "").replace("/6.18/", "/"), old)
         ports = list(LINUX_FILES.glob("*/6.18/*.patch"))
         self.assertEqual(new.count("/6.18/"), len(ports))
         self.assertNotEqual(ports, [])

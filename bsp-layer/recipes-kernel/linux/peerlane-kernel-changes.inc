@@ -11,10 +11,13 @@ def peerlane_patches(d):
     # A patch that comes or goes changes its folder, and the recipe is parsed again.
     for folder in glob.glob(glob.escape(top) + '/**/', recursive=True):
         bb.parse.mark_dependency(d, folder)
-    for patch in sorted(glob.glob(glob.escape(top) + '/*/*.patch')):
-        # Where one does not fit a later Linux, a folder beside it has its port.
-        port = os.path.join(os.path.dirname(patch), peerlane_linux_series(d), os.path.basename(patch))
-        yield 'file://' + os.path.relpath(port if os.path.exists(port) else patch, top)
+    # A folder that is named for a Linux has the patches that it alone needs, and ports of the others.
+    patches = {}
+    for pattern in ('*/*.patch', '*/%s/*.patch' % peerlane_linux_series(d)):
+        for path in glob.glob(os.path.join(glob.escape(top), pattern)):
+            path = os.path.relpath(path, top)
+            patches[path.split('/')[0] + '/' + os.path.basename(path)] = path
+    return ['file://' + patches[name] for name in sorted(patches)]
 
 PEERLANE_KERNEL_FILES := "${THISDIR}/files"
 PEERLANE_PATCHES = "${@' '.join(peerlane_patches(d))}"
@@ -49,9 +52,6 @@ peerlane_check_options() {
     fi
     if grep -qx CONFIG_PCIEAER=y ${B}/.config; then
         bbfatal "With CONFIG_PCIEAER, a stream could miss a lost request and pass a wrong frame on. Remove whatever turns it on."
-    fi
-    if [ "${@peerlane_linux_series(d)}" != 6.12 ]; then
-        bbwarn "Peerlane has run only on Linux 6.12. On 6.18.15, 'peerlane apply' fails; see docs/linux.md."
     fi
     if grep -qx CONFIG_IO_STRICT_DEVMEM=y ${B}/.config; then
         bbwarn "With CONFIG_IO_STRICT_DEVMEM, 'peerlane apply' works only if the kernel is booted with iomem=relaxed."
