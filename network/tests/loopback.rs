@@ -30,6 +30,10 @@ fn frame(sequence: u64, length: usize) -> Frame {
 }
 
 #[test]
+#[cfg_attr(
+    target_arch = "powerpc64",
+    ignore = "qemu-ppc64 lacks IP_MTU, so the suite `network` sends UDP on the board"
+)]
 fn frames_of_any_size_come_whole_and_a_udp_receiver_misses_those_that_were_passed_over() {
     for (protocol, length) in [
         ("udp", 1),
@@ -69,6 +73,10 @@ fn frames_of_any_size_come_whole_and_a_udp_receiver_misses_those_that_were_passe
 }
 
 #[test]
+#[cfg_attr(
+    target_arch = "powerpc64",
+    ignore = "qemu-ppc64 lacks IP_MTU, so the suite `network` sends UDP on the board"
+)]
 fn frames_for_a_udp_port_that_nobody_has_are_counted() {
     let mut sender = Sender::connect(&unused("udp")).unwrap();
     (0..20).for_each(|it| sender.send(frame(it, 100_000)));
