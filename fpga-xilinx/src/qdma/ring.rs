@@ -79,10 +79,13 @@ impl Ring for QueueRing {
         let first = self.bytes * usize::from(index);
         let [a, b, c, _] = descriptor(self.name, piece);
         // The fourth is zero from the start.
-        let words = [(0, a), (8, b), (16, c)].into_iter();
-        words
-            .filter(|(at, _)| *at < self.bytes)
-            .try_for_each(|(at, word)| self.memory.store(first + at, Le64::new(word)))
+        let store = |at, word| match at < self.bytes {
+            true => self.memory.store(first + at, Le64::new(word)),
+            false => Ok(()),
+        };
+        store(0, a)?;
+        store(8, b)?;
+        store(16, c)
     }
 
     fn doorbell(&self, producer: u16, _: u16) -> (usize, u32) {
